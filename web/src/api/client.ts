@@ -1,0 +1,61 @@
+import {
+  create,
+  fromJson,
+  toJson,
+  type DescMessage,
+  type JsonValue,
+  type MessageInitShape,
+  type MessageShape,
+} from "@bufbuild/protobuf";
+
+export class ApiError extends Error {
+  /** `status` is the HTTP status, or 0 if no reply came. */
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof ApiError && error.status === status;
+}
+
+async function errorFrom(response: Response): Promise<ApiError> {
+  // A proxy in front of the server may answer with something other than JSON.
+  const body = (await response.json().catch(() => null)) as { message?: unknown } | null;
+  return new ApiError(
+    response.status,
+    typeof body?.message === "string" && body.message !== ""
+      ? body.message
+      : `The server answered with HTTP ${response.status}.`,
+  );
+}
+
+/** Like `fetch`, but throws an ApiError unless the reply is a success. */
+export async function send(path: string, init: RequestInit): Promise<Response> {
+  const response = await fetch(path, init).catch((error: unknown) => {
+    if (init.signal?.aborted) throw error;
+    throw new ApiError(0, "The server cannot be reached. Check that it is still running.");
+  });
+  if (!response.ok) throw await errorFrom(response);
+  return response;
+}
+
+/** Calls a method of the Warpline service, such as `Warpline.method.getReport`. */
+export async function call<Input extends DescMessage, Output extends DescMessage>(
+  method: { name: string; input: Input; output: Output },
+  request: MessageInitShape<Input>,
+  signal?: AbortSignal,
+): Promise<MessageShape<Output>> {
+  const response = await send(`/api/v1/${method.name}`, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(toJson(method.input, create(method.input, request))),
+    signal,
+  });
+  // A tab may stay open while the server is upgraded.
+  const options = { ignoreUnknownFields: true };
+  return fromJson(method.output, (await response.json()) as JsonValue, options);
+}

@@ -1,0 +1,34 @@
+import { Button, Menu, Text } from "@mantine/core";
+import { useMutation } from "@tanstack/react-query";
+import { signOut } from "../api/session";
+import { Icon } from "../components/Icon";
+import type { Identity } from "../gen/warpline/v1/api_pb";
+
+export function AccountMenu({ identity }: { identity: Identity }) {
+  const leaving = useMutation({ mutationFn: signOut });
+  return (
+    <Menu position="bottom-end" width={220} shadow="md" closeOnItemClick={false}>
+      <Menu.Target>
+        <Button
+          variant="subtle"
+          color="gray"
+          size="compact-sm"
+          maw={220}
+          aria-label={`Account: ${identity.name}`}
+          rightSection={<Icon name="down" />}
+        >
+          {identity.name || "Account"}
+        </Button>
+      </Menu.Target>
+      <Menu.Dropdown>
+        <Menu.Label>Warpline {identity.serverVersion}</Menu.Label>
+        <Menu.Item onClick={() => leaving.mutate()}>Sign out</Menu.Item>
+        {leaving.error && (
+          <Text role="alert" size="xs" c="red" px="sm" py={4}>
+            {leaving.error.message}
+          </Text>
+        )}
+      </Menu.Dropdown>
+    </Menu>
+  );
+}

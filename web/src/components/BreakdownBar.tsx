@@ -1,0 +1,22 @@
+import { formatPercent } from "../format/units";
+import type { Breakdown } from "../gen/warpline/v1/api_pb";
+import { partsOf, type PartKind } from "../model/breakdown";
+import classes from "./BreakdownBar.module.css";
+
+export function BreakdownBar({ breakdown, height }: { breakdown: Breakdown; height: number }) {
+  const parts = partsOf(breakdown);
+  const label = parts.map((part) => `${part.label} ${formatPercent(part.percent)}`).join(", ");
+  return (
+    <div className={classes.bar} style={{ height }} role="img" aria-label={label} title={label}>
+      {parts
+        .filter((part) => part.ns > 0n)
+        .map((part) => (
+          <div key={part.kind} className={classes[part.kind]} style={{ flex: part.percent }} />
+        ))}
+    </div>
+  );
+}
+
+export function Swatch({ kind }: { kind: PartKind }) {
+  return <span className={`${classes.swatch} ${classes[kind]}`} aria-hidden />;
+}

@@ -1,0 +1,85 @@
+import { Group, Progress, Table } from "@mantine/core";
+import { formatCount } from "../format/units";
+import { Unit, type Cell, type Column, type Row } from "../gen/warpline/v1/api_pb";
+import { arrangeColumns, formatCell, type ShownColumn } from "../model/stats";
+import { LongName } from "./LongName";
+import table from "./table.module.css";
+
+interface Props {
+  label: string;
+  columns: Column[];
+  rows: Row[];
+}
+
+/** Any table from the server, formatted by its columns' units alone. */
+export function DataTable({ label, columns, rows }: Props) {
+  const shown = arrangeColumns(columns);
+  return (
+    <Table.ScrollContainer minWidth={960} type="native">
+      <Table className={table.table} aria-label={label} highlightOnHover>
+        <Table.Thead>
+          <Table.Tr>
+            {shown.map(({ index, title, isText }) => (
+              <Table.Th key={index} className={isText ? undefined : table.number}>
+                {title}
+              </Table.Th>
+            ))}
+          </Table.Tr>
+        </Table.Thead>
+        <Table.Tbody>
+          {rows.map(({ cells }, row) => (
+            <Table.Tr key={row}>
+              {shown.map((column, position) => (
+                <DataCell
+                  key={column.index}
+                  cell={cells[column.index]}
+                  column={column}
+                  isFirst={position === 0}
+                />
+              ))}
+            </Table.Tr>
+          ))}
+        </Table.Tbody>
+      </Table>
+    </Table.ScrollContainer>
+  );
+}
+
+function DataCell({
+  cell,
+  column,
+  isFirst,
+}: {
+  cell?: Cell;
+  column: ShownColumn;
+  isFirst: boolean;
+}) {
+  const text = formatCell(cell, column.unit);
+  const value = cell?.value.value;
+  if (column.isText && isFirst) {
+    return (
+      <Table.Td className={table.fill}>
+        <LongName name={text} isSymbol={column.unit === Unit.SYMBOL} />
+      </Table.Td>
+    );
+  }
+  if (value === undefined || typeof value === "string")
+    return <Table.Td c="dimmed">{text}</Table.Td>;
+
+  if (column.unit === Unit.PERCENT) {
+    return (
+      <Table.Td className={table.number}>
+        <Group gap={0} wrap="nowrap" justify="space-between" w={116}>
+          <Progress value={Number(value)} w={60} size={6} color="var(--color-kernel)" aria-hidden />
+          {text}
+        </Group>
+      </Table.Td>
+    );
+  }
+  const exact = column.unit === Unit.NANOSECONDS ? `${formatCount(value)} ns` : undefined;
+  return (
+    <Table.Td className={table.number} title={exact}>
+      {text}
+    </Table.Td>
+  );
+}

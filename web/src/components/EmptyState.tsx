@@ -1,0 +1,29 @@
+import { Stack, Text, ThemeIcon, Title } from "@mantine/core";
+import type { ReactNode } from "react";
+import { Icon, type IconName } from "./Icon";
+
+interface Props {
+  icon: IconName;
+  color?: string;
+  title: string;
+  detail: ReactNode;
+  /** What the user can do next. */
+  children?: ReactNode;
+}
+
+export function EmptyState({ icon, color, title, detail, children }: Props) {
+  return (
+    <Stack align="center" gap="xs" py={56} px="md">
+      <ThemeIcon variant="light" color={color} size={48} radius="xl">
+        <Icon name={icon} size={24} />
+      </ThemeIcon>
+      <Title order={2} size="h4">
+        {title}
+      </Title>
+      <Text size="sm" c="dimmed" ta="center" maw={480} mb="xs" style={{ overflowWrap: "anywhere" }}>
+        {detail}
+      </Text>
+      {children}
+    </Stack>
+  );
+}

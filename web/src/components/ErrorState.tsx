@@ -1,0 +1,20 @@
+import { Button } from "@mantine/core";
+import { EmptyState } from "./EmptyState";
+
+interface Props {
+  title: string;
+  error: Error;
+  retry: () => unknown;
+}
+
+export function ErrorState({ title, error, retry }: Props) {
+  return (
+    <div role="alert">
+      <EmptyState icon="warning" color="red" title={title} detail={error.message}>
+        <Button variant="default" onClick={() => retry()}>
+          Try again
+        </Button>
+      </EmptyState>
+    </div>
+  );
+}

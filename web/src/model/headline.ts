@@ -1,0 +1,54 @@
+import { countOf, formatDuration, formatInterval, formatPercent } from "../format/units";
+import type { Breakdown, Summary } from "../gen/warpline/v1/api_pb";
+import { partsOf, type PartKind } from "./breakdown";
+
+export interface Headline {
+  sentence: string;
+  /** Which window the sentence is about, or what there is instead of GPU work. */
+  detail: string;
+}
+
+const ONE_GPU: Record<PartKind, string> = {
+  kernel: "The GPU ran kernels",
+  copy: "The GPU did nothing but move memory",
+  idle: "The GPU sat idle",
+};
+
+const SEVERAL_GPUS: Record<PartKind, string> = {
+  kernel: "At least one GPU ran kernels",
+  copy: "The GPUs did nothing but move memory",
+  idle: "All GPUs sat idle together",
+};
+
+function describeWindow({ startNs, endNs }: Breakdown, steady: boolean): string {
+  const [start, end] = formatInterval(startNs, endNs);
+  const length = formatDuration(endNs - startNs);
+  return steady
+    ? `Steady state: the ${length} from ${start} to ${end} after the program started.`
+    : `First to last GPU work: the ${length} from ${start} to ${end} after the program started.`;
+}
+
+function describeHostWork({ rangeCount, apiCallCount }: Summary): string {
+  const held = [];
+  if (rangeCount > 0n) held.push(countOf(rangeCount, "NVTX range"));
+  if (apiCallCount > 0n) held.push(countOf(apiCallCount, "CUDA call"));
+  return held.length > 0
+    ? `The report holds ${held.join(" and ")}, but no kernels or copies.`
+    : "The report holds no kernels, copies, CUDA calls or NVTX ranges.";
+}
+
+/** Leads with whatever took the most time. */
+export function headlineOf(summary: Summary): Headline {
+  if (!summary.headline) {
+    return { sentence: "No GPU work was recorded.", detail: describeHostWork(summary) };
+  }
+  const largest = partsOf(summary.headline).reduce((a, b) => (b.ns > a.ns ? b : a));
+  const subject = (summary.gpus.length > 1 ? SEVERAL_GPUS : ONE_GPU)[largest.kind];
+  return {
+    sentence:
+      largest.ns > 0n
+        ? `${subject} for ${formatPercent(largest.percent)} of the time.`
+        : "The GPU's work was too short to measure.",
+    detail: describeWindow(summary.headline, summary.headlineIsSteadyState),
+  };
+}

@@ -1,0 +1,67 @@
+import { formatBytes, formatCount, formatDuration, formatPercent } from "../format/units";
+import { Unit, type Cell, type Column, type Summary } from "../gen/warpline/v1/api_pb";
+
+export interface StatsTab {
+  /** The table's name in GetStats. */
+  name: string;
+  label: string;
+  /** What its rows sum up, in the plural. */
+  events: string;
+  count: (summary: Summary) => bigint;
+}
+
+export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
+  { name: "cuda_gpu_kern_sum", label: "Kernels", events: "kernels", count: (s) => s.kernelCount },
+  {
+    name: "cuda_gpu_mem_time_sum",
+    label: "Memory operations",
+    events: "copies or memsets",
+    count: (s) => s.copyCount + s.memsetCount,
+  },
+  { name: "cuda_api_sum", label: "CUDA API", events: "CUDA calls", count: (s) => s.apiCallCount },
+  { name: "nvtx_sum", label: "NVTX ranges", events: "NVTX ranges", count: (s) => s.rangeCount },
+];
+
+/** The tab that was asked for, or else the first that has rows. */
+export function chooseTab(requested: string | null, summary: Summary): StatsTab {
+  return (
+    STATS_TABS.find((tab) => tab.name === requested) ??
+    STATS_TABS.find((tab) => tab.count(summary) > 0n) ??
+    STATS_TABS[0]
+  );
+}
+
+export interface ShownColumn {
+  /** The position of its cell in a row. */
+  index: number;
+  title: string;
+  unit: Unit;
+  isText: boolean;
+}
+
+/** Moves the name, which the server puts last, to the front, and takes units out of titles. */
+export function arrangeColumns(columns: readonly Column[]): ShownColumn[] {
+  const shown = columns.map(({ title, unit }, index) => ({
+    index,
+    title: title.replace(/ \((ns|%)\)$/, ""),
+    unit,
+    isText: unit === Unit.TEXT || unit === Unit.SYMBOL,
+  }));
+  const name = shown.findLast((column) => column.isText);
+  return name ? [name, ...shown.filter((column) => column !== name)] : shown;
+}
+
+export function formatCell(cell: Cell | undefined, unit: Unit): string {
+  const value = cell?.value.value ?? "";
+  if (typeof value === "string") return value;
+  switch (unit) {
+    case Unit.NANOSECONDS:
+      return formatDuration(value);
+    case Unit.PERCENT:
+      return formatPercent(Number(value));
+    case Unit.BYTES:
+      return formatBytes(value);
+    default:
+      return formatCount(value);
+  }
+}

@@ -1,0 +1,18 @@
+import { Button } from "@mantine/core";
+import { Link } from "wouter";
+import { EmptyState } from "../components/EmptyState";
+import { usePageTitle } from "../components/usePageTitle";
+
+export function NotFoundPage({
+  title = "Page not found",
+  detail = "Nothing lives at this address.",
+}) {
+  usePageTitle(title);
+  return (
+    <EmptyState icon="search" color="gray" title={title} detail={detail}>
+      <Button component={Link} href="/" variant="default">
+        See all reports
+      </Button>
+    </EmptyState>
+  );
+}

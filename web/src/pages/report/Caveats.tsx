@@ -1,0 +1,56 @@
+import { Alert, List } from "@mantine/core";
+import type { ReactNode } from "react";
+import { Icon } from "../../components/Icon";
+import { countOf, formatCount } from "../../format/units";
+import type { Report } from "../../gen/warpline/v1/api_pb";
+import { isRecording, summaryOf } from "../../model/report";
+
+/** What qualifies the figures, shown before them. */
+export function Caveats({ report }: { report: Report }) {
+  const { truncated, lostEvents, losses, notes } = summaryOf(report);
+  return (
+    <>
+      {isRecording(report) && (
+        <Caveat color="violet">
+          <b>This is a recording that comes with Warpline.</b> The program ran earlier on another
+          machine, not on yours.
+        </Caveat>
+      )}
+      {truncated && (
+        <Caveat color="yellow">
+          <b>This report is truncated.</b> Events near its end may be missing without being counted
+          as lost.
+        </Caveat>
+      )}
+      {lostEvents > 0n && (
+        <Caveat color="yellow">
+          <b>{countOf(lostEvents, "event was", "events were")} lost.</b> Totals may be too low, and
+          idle time too high.
+          <List size="sm">
+            {losses.map(({ cause, events }, index) => (
+              <List.Item key={index}>
+                {formatCount(events)}: {cause}
+              </List.Item>
+            ))}
+          </List>
+        </Caveat>
+      )}
+      {notes.length > 0 && (
+        <Caveat color="gray">
+          {notes.map((note, index) => (
+            <div key={index}>{note}</div>
+          ))}
+        </Caveat>
+      )}
+    </>
+  );
+}
+
+function Caveat({ color, children }: { color: "yellow" | "violet" | "gray"; children: ReactNode }) {
+  const icon = <Icon name={color === "yellow" ? "warning" : "info"} size={18} />;
+  return (
+    <Alert role="note" color={color} icon={icon} py="xs" style={{ overflowWrap: "anywhere" }}>
+      {children}
+    </Alert>
+  );
+}

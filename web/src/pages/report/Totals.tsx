@@ -1,0 +1,60 @@
+import { SimpleGrid, Text } from "@mantine/core";
+import { countOf, formatBytes, formatCount, formatDuration } from "../../format/units";
+import type { Summary } from "../../gen/warpline/v1/api_pb";
+
+type Total = [label: string, value: string, detail: string];
+
+function gpuTotals(s: Summary): Total[] {
+  return [
+    ["Kernels", formatCount(s.kernelCount), "in the whole report"],
+    ["Kernel time", formatDuration(s.kernelNs), "sum of durations"],
+    [
+      "Copies",
+      formatCount(s.copyCount),
+      `${formatBytes(s.copyBytes)} in ${formatDuration(s.copyNs)}`,
+    ],
+    ["GPU span", formatDuration(s.spanNs), "first to last GPU work"],
+    ["Idle", formatDuration(s.idleNs), "within that span"],
+  ];
+}
+
+function hostTotals(s: Summary): Total[] {
+  return [
+    ["NVTX ranges", formatCount(s.rangeCount), "in the whole report"],
+    ["CUDA calls", formatCount(s.apiCallCount), "in the whole report"],
+  ];
+}
+
+export function Totals({ summary }: { summary: Summary }) {
+  const totals: Total[] = [
+    ...(summary.headline ? gpuTotals(summary) : hostTotals(summary)),
+    [
+      "Wall time",
+      formatDuration(summary.wallNs),
+      countOf(summary.processCount, "process", "processes"),
+    ],
+    ["Lost events", formatCount(summary.lostEvents), describeLoss(summary)],
+  ];
+  return (
+    <SimpleGrid cols={{ base: 2, xs: 4, md: 7 }} p="md">
+      {totals.map(([label, value, detail]) => (
+        <div key={label} role="group" aria-label={label}>
+          <Text size="xs" fw={500}>
+            {label}
+          </Text>
+          <Text fz={20} fw={600} lh={1.4}>
+            {value}
+          </Text>
+          <Text size="xs" c="dimmed">
+            {detail}
+          </Text>
+        </div>
+      ))}
+    </SimpleGrid>
+  );
+}
+
+function describeLoss({ lostEvents, truncated }: Summary): string {
+  if (truncated) return "more may be missing";
+  return lostEvents > 0n ? "causes are listed above" : "nothing was dropped";
+}
