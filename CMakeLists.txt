@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(Warpline VERSION 0.1.0 LANGUAGES C CXX)
+
+option(WARPLINE_TESTS "Build the tests and benchmarks" ON)
+option(WARPLINE_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections
+                    $<$<BOOL:${WARPLINE_WERROR}>:-Werror>)
+include_directories(${PROJECT_SOURCE_DIR})
+
+include(cmake/libraries.cmake)
+include(cmake/cuda.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(server)
+add_subdirectory(cli)
+if(WARPLINE_HAVE_CUDA)
+  add_subdirectory(agent)
+  add_subdirectory(deploy/examples)
+else()
+  message(STATUS "No CUDA Toolkit with CUPTI found: building the server and the CLI only")
+endif()
+if(WARPLINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "common/endpoint.h"
+#include "common/status.h"
+
+namespace grpc {
+class Channel;
+class ClientContext;
+class Status;
+}  // namespace grpc
+
+namespace warpline {
+
+// Both ends ping an idle connection this often, and the server permits pings twice as often.
+constexpr int kKeepaliveMs = 20'000;
+constexpr int kKeepaliveTimeoutMs = 10'000;
+
+// The RPC that takes `request`. Each unary RPC of warpline.v1 has a request type of its own.
+const google::protobuf::MethodDescriptor* MethodTaking(const google::protobuf::Descriptor* request);
+
+// An authenticated gRPC connection to a server. Copies share it, and any thread may call.
+class Channel {
+ public:
+  static constexpr std::chrono::seconds kDefaultTimeout{60};
+
+  // With a pin in the token, only that certificate is accepted; without, the system's roots are.
+  // A token is never sent in the clear beyond loopback.
+  static Result<Channel> Open(const Endpoint& endpoint, const std::string& token);
+
+  // Makes the unary call that takes `request`.
+  template <typename Response>
+  Result<Response> Call(const google::protobuf::Message& request,
+                        std::chrono::seconds timeout = kDefaultTimeout) const {
+    Response response;
+    RETURN_IF_ERROR(Invoke(request, &response, timeout));
+    return response;
+  }
+
+  const Endpoint& endpoint() const { return endpoint_; }
+
+  // For streaming calls, through a generated stub.
+  const std::shared_ptr<grpc::Channel>& grpc_channel() const { return channel_; }
+  void Authenticate(grpc::ClientContext* context) const;
+  Status Explain(const grpc::Status& status) const;
+
+ private:
+  Status Invoke(const google::protobuf::Message& request, google::protobuf::Message* response,
+                std::chrono::seconds timeout) const;
+
+  Endpoint endpoint_;
+  std::string token_;
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+// gRPC and protobuf log to stderr what they also return as a status. This stops them, unless
+// GRPC_VERBOSITY is set.
+void SilenceLibraryLogs();
+
+}  // namespace warpline

@@ -1,0 +1,31 @@
+// Facts about this process and its host.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace warpline {
+
+const char* Version();
+
+// `fallback` if the variable is unset or empty.
+std::string GetVariable(const char* name, const std::string& fallback = {});
+// Every variable, as NAME=VALUE.
+std::vector<std::string> Environment();
+
+std::string ExecutablePath();
+// Empty if the directory has been deleted.
+std::string WorkingDirectory();
+std::string HostName();
+// The user id as a number, if it has no name.
+std::string UserName();
+// WARPLINE_HOME, else ~/.warpline.
+std::string WarplineHome();
+
+// "SIGSEGV", or "signal 40" for one without a name.
+std::string SignalName(int signal);
+
+// The null-terminated array that exec takes. It points into `strings`.
+std::vector<char*> ExecArray(const std::vector<std::string>& strings);
+
+}  // namespace warpline

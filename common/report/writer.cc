@@ -1,0 +1,154 @@
+#include "common/report/writer.h"
+
+#include <algorithm>
+
+#include "common/report/slice_codec.h"
+
+namespace warpline {
+namespace {
+
+constexpr size_t kMetadataChunkBytes = size_t{1} << 20;
+constexpr size_t kMaxUnwrittenBytes = size_t{32} << 20;
+constexpr size_t kMaxNotes = 100;
+// Charged for each string besides its text, so that the byte limit also bounds their number.
+constexpr size_t kStringOverheadBytes = 32;
+
+}  // namespace
+
+Result<ReportWriter> ReportWriter::Create(const std::string& path, const v1::Origin& origin) {
+  ASSIGN_OR_RETURN(File file, File::Open(path, O_WRONLY | O_CREAT | O_TRUNC));
+  ReportWriter writer(std::move(file));
+  writer.unwritten_ = ReportHeader();
+  *writer.metadata_.mutable_origin() = origin;
+  RETURN_IF_ERROR(writer.Flush());
+  return writer;
+}
+
+uint32_t ReportWriter::InternString(std::string_view text) {
+  if (const auto found = strings_.find(text); found != strings_.end()) return found->second;
+  std::string valid = ToUtf8(text);
+  const size_t cost = valid.size() + kStringOverheadBytes;
+  if (cost > kMetadataChunkBytes || string_bytes_ + cost > kMaxStringBytes) return kNoRoom;
+  string_bytes_ += cost;
+  metadata_bytes_ += cost;
+  metadata_.add_strings(std::move(valid));
+  const uint32_t id = strings_.emplace(text, strings_.size()).first->second;
+  FlushIfFull();
+  return id;
+}
+
+uint32_t ReportWriter::InternLabel(const v1::Label& label) {
+  if (label.name() == kNoRoom || label.annotation().domain() == kNoRoom) return kNoRoom;
+  std::string key = label.SerializeAsString();
+  if (const auto found = labels_.find(key); found != labels_.end()) return found->second;
+  if (labels_.size() == kMaxLabels) return kNoRoom;
+  metadata_bytes_ += key.size();
+  *metadata_.add_labels() = label;
+  const uint32_t id = labels_.emplace(std::move(key), labels_.size()).first->second;
+  FlushIfFull();
+  return id;
+}
+
+bool ReportWriter::HasSpareLabels() const {
+  return labels_.size() < size_t{kMaxLabels} / 4 * 3 && string_bytes_ < kMaxStringBytes / 4 * 3;
+}
+
+void ReportWriter::Put(const v1::Process& process) {
+  *metadata_.add_processes() = process;
+  metadata_bytes_ += process.ByteSizeLong();
+}
+
+void ReportWriter::Put(const v1::Gpu& gpu) {
+  *metadata_.add_gpus() = gpu;
+  metadata_bytes_ += gpu.ByteSizeLong();
+}
+
+void ReportWriter::Put(const v1::Track& track) {
+  if (track.id() == kNoRoom) return;
+  *metadata_.add_tracks() = track;
+  metadata_bytes_ += track.ByteSizeLong();
+  FlushIfFull();
+}
+
+void ReportWriter::Add(const Slice& slice) {
+  if (!HasValidTimes(slice)) return AddLoss("invalid timestamps", 1);
+  if (slice.label == kNoRoom) return AddLoss("past the limit on distinct names in a report", 1);
+  if (slice.track == kNoRoom) return AddLoss("past the limit on tracks in a report", 1);
+  if (slice_count_ == kMaxSlices) return AddLoss("past the limit on events in a report", 1);
+  if (unwritten_.size() > kMaxUnwrittenBytes) return AddLoss("the disk was full", 1);
+  slices_.push_back(slice);
+  ++slice_count_;
+  FlushIfFull();
+}
+
+void ReportWriter::AddClockPair(int64_t monotonic_ns, int64_t unix_ns) {
+  v1::ClockPair* pair = metadata_.add_clocks();
+  pair->set_monotonic_ns(monotonic_ns);
+  pair->set_unix_ns(unix_ns);
+}
+
+void ReportWriter::AddLoss(std::string_view cause, uint64_t events) {
+  if (events == 0) return;
+  auto found = losses_.find(cause);
+  if (found == losses_.end()) found = losses_.emplace(cause, 0).first;
+  found->second += events;
+  lost_count_ += events;
+}
+
+void ReportWriter::AddNote(std::string_view note) {
+  if (notes_.size() > kMaxNotes || std::find(notes_.begin(), notes_.end(), note) != notes_.end()) {
+    return;
+  }
+  metadata_.add_notes(notes_.size() < kMaxNotes ? ToUtf8(note) : "Further notes were left out.");
+  notes_.emplace_back(note);
+}
+
+void ReportWriter::FlushIfFull() {
+  if (slices_.size() < kMaxSlicesPerChunk && metadata_bytes_ < kMetadataChunkBytes) return;
+  // The bytes stay in `unwritten_`, so the owner's next Flush meets any lasting failure.
+  Flush().Ignore();
+}
+
+Status ReportWriter::Pack() {
+  for (const auto& [cause, events] : losses_) {
+    v1::Loss* loss = metadata_.add_losses();
+    loss->set_cause(cause);
+    loss->set_events(events);
+  }
+  losses_.clear();
+
+  // Metadata goes first, so that no prefix of the file holds a slice without its label and track.
+  if (const std::string raw = metadata_.SerializeAsString(); !raw.empty()) {
+    ASSIGN_OR_RETURN(const std::string chunk, packer_.Pack(ChunkKind::kMetadata, raw));
+    unwritten_ += chunk;
+    metadata_.Clear();
+    metadata_bytes_ = 0;
+  }
+  if (slices_.empty()) return {};
+  std::stable_sort(slices_.begin(), slices_.end(),
+                   [](const Slice& a, const Slice& b) { return a.track < b.track; });
+  const EncodedSlices encoded = EncodeSlices(slices_);
+  slices_.clear();
+  ASSIGN_OR_RETURN(const std::string chunk,
+                   packer_.Pack(ChunkKind::kSlices, encoded.bytes, encoded.breaks));
+  unwritten_ += chunk;
+  return {};
+}
+
+Status ReportWriter::Flush() {
+  RETURN_IF_ERROR(Pack());
+  // A failed write leaves a prefix of these same bytes, so repeating it changes nothing that an
+  // uploader has already read.
+  RETURN_IF_ERROR(file_.WriteAt(file_bytes_, unwritten_));
+  file_bytes_ += unwritten_.size();
+  unwritten_.clear();
+  return {};
+}
+
+Status ReportWriter::Finish(const v1::Ending& ending) {
+  RETURN_IF_ERROR(Pack());
+  *metadata_.mutable_ending() = ending;
+  return Flush();
+}
+
+}  // namespace warpline

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/file.h"
+#include "common/report/chunk.h"
+#include "common/report/slice.h"
+#include "common/text.h"
+#include "warpline/v1/report.pb.h"
+
+namespace warpline {
+
+// Appends to a .wlr file, which is a valid report after every Flush. Not thread-safe.
+//
+// Adding never fails. What is invalid or past a limit is left out and counted as lost, and if the
+// disk refuses a write, it is tried again at the next Flush.
+class ReportWriter {
+ public:
+  // Stands in for a string, label or track past its limit. A slice that uses it counts as lost.
+  static constexpr uint32_t kNoRoom = UINT32_MAX;
+
+  static Result<ReportWriter> Create(const std::string& path, const v1::Origin& origin);
+
+  // Equal arguments give the same id.
+  uint32_t InternString(std::string_view text);
+  uint32_t InternLabel(const v1::Label& label);
+  // False once three quarters of the room for labels is taken. A source of unbounded names should
+  // stop adding them then, to leave room for kernels.
+  bool HasSpareLabels() const;
+
+  uint32_t NewProcessId() { return process_count_++; }
+  uint32_t NewGpuId() { return gpu_count_++; }
+  uint32_t NewTrackId() { return track_count_ < kMaxTracks ? track_count_++ : kNoRoom; }
+  // Describes a new id, or replaces its description.
+  void Put(const v1::Process& process);
+  void Put(const v1::Gpu& gpu);
+  void Put(const v1::Track& track);
+
+  void Add(const Slice& slice);
+  void AddClockPair(int64_t monotonic_ns, int64_t unix_ns);
+  void AddLoss(std::string_view cause, uint64_t events);
+  // Repeats are dropped.
+  void AddNote(std::string_view note);
+
+  Status Flush();
+  Status Finish(const v1::Ending& ending);
+
+  uint64_t slice_count() const { return slice_count_; }
+  uint64_t lost_count() const { return lost_count_; }
+
+ private:
+  explicit ReportWriter(File file) : file_(std::move(file)) {}
+
+  // Moves what has been added into `unwritten_`.
+  Status Pack();
+  void FlushIfFull();
+
+  File file_;
+  uint64_t file_bytes_ = 0;
+  std::string unwritten_;
+  ChunkPacker packer_;
+
+  v1::Metadata metadata_;
+  size_t metadata_bytes_ = 0;
+  std::vector<Slice> slices_;
+  std::map<std::string, uint64_t, std::less<>> losses_;
+
+  TextMap<uint32_t> strings_ = {{"", 0}};
+  TextMap<uint32_t> labels_;
+  std::vector<std::string> notes_;
+  uint64_t string_bytes_ = 0;
+  uint64_t slice_count_ = 0;
+  uint64_t lost_count_ = 0;
+  uint32_t process_count_ = 0;
+  uint32_t gpu_count_ = 0;
+  uint32_t track_count_ = 0;
+};
+
+}  // namespace warpline

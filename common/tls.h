@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/endpoint.h"
+#include "common/status.h"
+
+namespace warpline {
+
+// Every generated certificate holds this name, and a client with a pin asks for it, so the server
+// may be reached by any address.
+constexpr const char* kPinnedServerName = "warpline";
+
+// Owns an OpenSSL object.
+template <typename T, auto Free>
+using OpenSslPointer = std::unique_ptr<T, std::integral_constant<decltype(Free), Free>>;
+
+struct TlsIdentity {
+  std::string certificate_pem;
+  std::string key_pem;
+};
+
+// A self-signed certificate for kPinnedServerName and `hosts`, which are names or addresses.
+Result<TlsIdentity> GenerateTlsIdentity(const std::vector<std::string>& hosts);
+// The SHA-256 of the certificate's DER form, in hex.
+Result<std::string> CertificatePin(std::string_view certificate_pem);
+
+// Connects, and returns the certificate that the server shows, unverified. For a plain endpoint
+// it returns an empty string. Either way a failure says why the server cannot be reached.
+Result<std::string> ProbeServer(const Endpoint& endpoint);
+
+}  // namespace warpline

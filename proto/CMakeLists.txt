@@ -1,0 +1,19 @@
+find_program(PROTOC protoc REQUIRED)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+
+set(stems report run agent api local)
+list(TRANSFORM stems PREPEND warpline/v1/)
+list(TRANSFORM stems APPEND .proto OUTPUT_VARIABLE protos)
+list(TRANSFORM stems APPEND .pb.cc OUTPUT_VARIABLE sources)
+list(APPEND sources warpline/v1/agent.grpc.pb.cc warpline/v1/api.grpc.pb.cc)
+
+add_custom_command(OUTPUT ${sources}
+  COMMAND ${PROTOC} -I. --cpp_out=${CMAKE_CURRENT_BINARY_DIR} --grpc_out=${CMAKE_CURRENT_BINARY_DIR}
+          --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${protos}
+  DEPENDS ${protos} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+
+add_library(warpline_proto STATIC ${sources})
+# Generated code is on no hot path, and -O1 halves its compile time.
+target_compile_options(warpline_proto PRIVATE -w -O1)
+target_include_directories(warpline_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(warpline_proto PUBLIC lib_base)
