@@ -1,0 +1,62 @@
+// The part of CUPTI that the collector uses, opened at run time.
+#pragma once
+
+#include <cupti.h>
+
+#include <array>
+
+#include "agent/collector/cupti_version.h"
+
+namespace warpline::collector {
+
+// Record types as of CUDA 12.0. Every later version up to 13 only appends fields to them, so the
+// fields that these name lie at the same offsets in each; a test holds that against the headers.
+using KernelRecord = CUpti_ActivityKernel9;
+using CopyRecord = CUpti_ActivityMemcpy5;
+using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;
+using MemsetRecord = CUpti_ActivityMemset4;
+using MemoryRecord = CUpti_ActivityMemory3;
+using DeviceRecord = CUpti_ActivityDevice4;
+
+// CUpti_SubscriberParams, which the headers have only from CUDA 13.
+struct SubscriberParams {
+  size_t size = sizeof(SubscriberParams);
+  const char* name = nullptr;
+  char* other_name = nullptr;
+  size_t other_name_size = 0;
+};
+
+struct CuptiApi {
+  uint32_t version = 0;
+
+  decltype(&cuptiGetResultString) GetResultString = nullptr;
+  decltype(&cuptiGetTimestamp) GetTimestamp = nullptr;
+  decltype(&cuptiGetCallbackName) GetCallbackName = nullptr;
+  decltype(&cuptiGetStreamIdEx) GetStreamIdEx = nullptr;
+  decltype(&cuptiSubscribe) Subscribe = nullptr;
+  decltype(&cuptiEnableCallback) EnableCallback = nullptr;
+  decltype(&cuptiSetThreadIdType) SetThreadIdType = nullptr;
+  decltype(&cuptiActivitySetAttribute) ActivitySetAttribute = nullptr;
+  decltype(&cuptiActivityRegisterCallbacks) ActivityRegisterCallbacks = nullptr;
+  decltype(&cuptiActivityEnable) ActivityEnable = nullptr;
+  decltype(&cuptiActivityDisable) ActivityDisable = nullptr;
+  decltype(&cuptiActivityFlushAll) ActivityFlushAll = nullptr;
+  decltype(&cuptiActivityGetNextRecord) ActivityGetNextRecord = nullptr;
+  decltype(&cuptiActivityGetNumDroppedRecords) ActivityGetNumDroppedRecords = nullptr;
+  decltype(&cuptiFinalize) Finalize = nullptr;
+
+  // Null in older versions.
+  CUptiResult (*SubscribeV2)(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*,
+                             SubscriberParams*) = nullptr;
+  CUptiResult (*ActivityEnableAndDump)(CUpti_ActivityKind) = nullptr;
+  CUptiResult (*ActivityEnableRuntimeApi)(CUpti_CallbackId, uint8_t) = nullptr;
+  CUptiResult (*ActivityEnableDriverApi)(CUpti_CallbackId, uint8_t) = nullptr;
+
+  const char* Describe(CUptiResult result) const;
+};
+
+// Prefers the copy that the program has loaded, then one that it ships beside its CUDA runtime,
+// then `host_copy`. On failure it writes a note that says why.
+bool LoadCupti(const char* host_copy, CuptiApi* api);
+
+}  // namespace warpline::collector

@@ -1,0 +1,201 @@
+#include "agent/collector/cupti_session.h"
+
+#include "agent/collector/buffer_pool.h"
+#include "agent/collector/call_filter.h"
+#include "agent/collector/guest.h"
+#include "agent/collector/sync_calls.h"
+#include "agent/collector/thread_state.h"
+#include "agent/collector/translator.h"
+
+namespace warpline::collector::session {
+namespace {
+
+constexpr std::array kWorkKinds = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                   CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                   CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2};
+constexpr std::array kCallKinds = {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER};
+// The GPU tests show cuptiFinalize to be safe from here on. With graphs it crashed before 12.6.
+constexpr uint32_t kFirstVersionToFinalize = 130000;
+
+constinit CuptiApi cupti;
+constinit BufferPool pool;
+constinit Translator translator;
+wire::Control* control;
+CUpti_SubscriberHandle subscriber;
+std::atomic<bool> enabled;
+std::atomic<bool> closed;
+std::atomic<bool> finalize_wanted;
+std::atomic<uint64_t> buffers_given;
+std::atomic<uint64_t> buffers_returned;
+bool whole_call_kinds;
+
+void OnBufferRequested(uint8_t** buffer, size_t* bytes, size_t* max_records) {
+  const KeepErrno keep_errno;
+  *buffer = pool.Take();
+  *bytes = *buffer != nullptr ? BufferPool::kBufferBytes : 0;
+  *max_records = 0;
+  if (*buffer == nullptr) return;
+  buffers_given.fetch_add(1);
+  control->buffers_in_cupti.fetch_add(1);
+}
+
+void OnBufferCompleted(CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*bytes*/,
+                       size_t used_bytes) {
+  if (!pool.Owns(buffer)) return;
+  const KeepErrno keep_errno;
+  translator.Translate(buffer, used_bytes);
+  size_t dropped = 0;
+  cupti.ActivityGetNumDroppedRecords(context, stream, &dropped);
+  control->losses[wire::kLossInCupti].fetch_add(dropped);
+  pool.Return(buffer, used_bytes);
+  buffers_returned.fetch_add(1);
+  control->buffers_in_cupti.fetch_sub(1);
+}
+
+void SetCallback(CUpti_CallbackId id, bool on) {
+  cupti.EnableCallback(static_cast<uint32_t>(on), subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+void OnDriverCall(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id,
+                  const void* data) {
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  const KeepErrno keep_errno;
+  if (call.callbackSite != CUPTI_API_EXIT) return;
+  const bool succeeded = *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
+  if (closed) {
+    if (succeeded && finalize_wanted.exchange(false)) cupti.Finalize();
+  } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
+    if (!enabled && MonotonicNs() < control->stop_ns) Enable(false);
+  } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
+    Disable();
+  } else if (succeeded) {
+    WriteSyncCall(cupti, id, call);
+  }
+}
+
+bool Subscribe() {
+  std::array<char, 128> other{};
+  SubscriberParams params = {
+      .name = "Warpline", .other_name = other.data(), .other_name_size = other.size() - 1};
+  const CUptiResult result = cupti.SubscribeV2 != nullptr
+                                 ? cupti.SubscribeV2(&subscriber, OnDriverCall, nullptr, &params)
+                                 : cupti.Subscribe(&subscriber, OnDriverCall, nullptr);
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    WriteNote("CUDA was not traced: CUPTI serves one tool at a time, and %s has it.",
+              other[0] != '\0' ? other.data() : "another profiler or debugger in the process");
+  } else if (result != CUPTI_SUCCESS) {
+    WriteNote("CUDA was not traced: CUPTI answered %s.", cupti.Describe(result));
+  }
+  return result == CUPTI_SUCCESS;
+}
+
+// Sets the switch of every call that is traced, or of every one that is not.
+void SwitchCalls(bool traced, bool on) {
+  for (const auto domain : {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API}) {
+    const auto set = domain == CUPTI_CB_DOMAIN_DRIVER_API ? cupti.ActivityEnableDriverApi
+                                                          : cupti.ActivityEnableRuntimeApi;
+    for (uint32_t id = 1; set != nullptr && id < Translator::kCallIds; ++id) {
+      if (translator.CallName(domain, id) != nullptr && translator.IsTraced(domain, id) == traced) {
+        set(id, static_cast<uint8_t>(on));
+      }
+    }
+  }
+}
+
+void EnableKind(CUpti_ActivityKind kind) {
+  if (const CUptiResult result = cupti.ActivityEnable(kind); result != CUPTI_SUCCESS) {
+    WriteNote("Some CUDA events are missing: CUPTI answered %s for activity kind %d.",
+              cupti.Describe(result), static_cast<int>(kind));
+  }
+}
+
+}  // namespace
+
+bool Open(wire::SharedMemory* memory) {
+  control = &memory->control;
+  if (!LoadCupti(control->options.cupti_path.data(), &cupti) || !Subscribe()) return false;
+  translator.Start(&cupti, memory);
+  translator.SyncClocks();
+
+  uint8_t zeroed = 1;
+  size_t size = sizeof zeroed;
+  cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  cupti.SetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+  const CUptiResult result = cupti.ActivityRegisterCallbacks(OnBufferRequested, OnBufferCompleted);
+  if (result != CUPTI_SUCCESS) {
+    WriteNote("CUDA was not traced: CUPTI answered %s.", cupti.Describe(result));
+    return false;
+  }
+  control->cupti_version = cupti.version;
+  control->cuda_state = wire::CudaState::kTracing;
+  // Without the dump, a session that starts after cuInit never hears of the GPUs.
+  (cupti.ActivityEnableAndDump != nullptr ? cupti.ActivityEnableAndDump
+                                          : cupti.ActivityEnable)(CUPTI_ACTIVITY_KIND_DEVICE);
+  if (control->options.capture_profiler_api) {
+    SetCallback(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, true);
+    SetCallback(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, true);
+  }
+  return true;
+}
+
+void Enable(bool during_init) {
+  if (enabled.exchange(true)) return;
+  for (const auto kind : kWorkKinds) EnableKind(kind);
+  // Switching on single calls leaves the others free, but has no effect once cuInit has returned.
+  // Whole kinds always work, and then every call costs about 200 ns even with its switch off.
+  whole_call_kinds =
+      !during_init || control->options.all_api_calls || cupti.ActivityEnableRuntimeApi == nullptr;
+  if (whole_call_kinds) {
+    for (const auto kind : kCallKinds) EnableKind(kind);
+  }
+  SwitchCalls(!whole_call_kinds, !whole_call_kinds);
+  for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, true);
+  capture_epoch.fetch_add(1);
+}
+
+void Disable() {
+  if (!enabled.exchange(false)) return;
+  capture_epoch.fetch_add(1);
+  for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, false);
+  if (whole_call_kinds) {
+    for (const auto kind : kCallKinds) cupti.ActivityDisable(kind);
+  } else {
+    SwitchCalls(true, false);
+  }
+  for (const auto kind : kWorkKinds) cupti.ActivityDisable(kind);
+}
+
+void FlushFinished() { cupti.ActivityFlushAll(0); }
+
+void FlushEverything() {
+  const uint64_t expected = buffers_given;
+  cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  if (buffers_returned < expected) {
+    WriteNote(
+        "Another CUPTI client in the process, such as torch.profiler, took over the trace. CUDA "
+        "events from then on are missing.");
+    return;
+  }
+  control->cuda_state = wire::CudaState::kFlushed;
+}
+
+void Close() {
+  closed = true;
+  if (cupti.version < kFirstVersionToFinalize) {
+    WriteNote(
+        "CUPTI stayed loaded after the capture, because unloading it is tested only from CUDA 13. "
+        "Until the program ends, its CUDA calls are a little slower.");
+    return;
+  }
+  // Only cuptiFinalize gives the speed back, and it must be called as an API call returns. A call
+  // that has just waited for the GPU is the safest: no graph is being captured on its thread.
+  SetCallback(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, false);
+  SetCallback(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, false);
+  for (uint32_t id = 1; id < Translator::kCallIds; ++id) {
+    const char* name = translator.CallName(CUPTI_CB_DOMAIN_DRIVER_API, id);
+    if (name != nullptr && IsCallThatWaits(PlainCallName(name))) SetCallback(id, true);
+  }
+  finalize_wanted = true;
+}
+
+}  // namespace warpline::collector::session

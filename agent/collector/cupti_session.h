@@ -1,0 +1,25 @@
+// The process's one use of CUPTI: what is switched on, and where its records go.
+#pragma once
+
+#include "agent/collector/protocol.h"
+
+namespace warpline::collector::session {
+
+// Loads CUPTI and takes its one subscriber's place. On failure it writes a note that says why.
+// In a capture bounded by cudaProfilerStart and cudaProfilerStop, those calls then drive Enable
+// and Disable.
+bool Open(wire::SharedMemory* memory);
+
+// `during_init` says that the driver is still inside cuInit.
+void Enable(bool during_init);
+void Disable();
+
+// Takes the buffers whose work has all ended.
+void FlushFinished();
+// Takes every buffer. Work that has not ended is counted as lost.
+void FlushEverything();
+
+// Ends the session for good, after Disable and FlushEverything. No call above may follow.
+void Close();
+
+}  // namespace warpline::collector::session

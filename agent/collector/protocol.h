@@ -1,0 +1,292 @@
+// The shared memory between a profiled process and the agent.
+//
+// A process connects once to the socket that kSocketVariable names, receives a sealed memfd that
+// holds one SharedMemory, and closes both descriptors. From then on neither side waits for the
+// other. A writer (a thread, or the CUPTI translator) claims a block, appends records and publishes
+// their length. The agent reads blocks in the order of their claims and frees those that are
+// closed.
+//
+// The process can write anything here, so the agent checks all that it reads.
+#pragma once
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace warpline::wire {
+
+// Holds the name of an abstract Unix socket.
+constexpr const char* kSocketVariable = "WARPLINE_COLLECTOR_SOCKET";
+constexpr uint32_t kVersion = 1;
+
+constexpr size_t kBlockBytes = size_t{32} << 10;
+constexpr size_t kBlockCount = 2048;
+// Longer texts are cut.
+constexpr size_t kMaxTextBytes = size_t{16} << 10;
+constexpr size_t kMaxDomainBytes = 1024;
+// Kernel and call names are sent once into a slot, and records name the slot.
+constexpr uint32_t kNameSlots = 1U << 14;
+constexpr int64_t kNever = INT64_MAX;
+
+// Set by the agent before the process sees the memory.
+struct Options {
+  uint32_t version;
+  bool cuda;
+  bool nvtx;
+  bool all_api_calls;
+  bool capture_profiler_api;
+  int64_t start_ns;
+  // The host's libcupti, for a program that has none.
+  std::array<char, 1024> cupti_path;
+};
+
+enum class CudaState : uint32_t {
+  // CUDA has not started, or the capture has not.
+  kUnused,
+  // CUPTI may hold records that have not been written here.
+  kTracing,
+  kFlushed,
+};
+
+enum Loss : uint32_t {
+  kLossNoBlock,
+  kLossInCupti,
+  kLossInvalidTimes,
+  kLossReentered,
+  kLossTooDeep,
+  // The agent counts these itself, as ranges that never close.
+  kLossRangeEnd,
+  kLossCount,
+};
+
+struct Control {
+  Options options;
+  // The agent may bring this forward, and then calls Wake.
+  std::atomic<int64_t> stop_ns;
+  std::atomic<uint32_t> wakeups;
+
+  std::atomic<uint32_t> attached;
+  std::atomic<CudaState> cuda_state;
+  std::atomic<uint32_t> cupti_version;
+  // If this is 0 when the process dies, CUPTI took no record with it.
+  std::atomic<int32_t> buffers_in_cupti;
+  std::array<std::atomic<uint64_t>, kLossCount> losses;
+
+  alignas(64) std::atomic<uint64_t> next_sequence;
+  // A bit for each block: writers set it and the agent clears it.
+  std::array<std::atomic<uint64_t>, kBlockCount / 64> claimed;
+};
+
+inline void Wake(Control* control) {
+  control->wakeups.fetch_add(1);
+  syscall(SYS_futex, &control->wakeups, FUTEX_WAKE, INT32_MAX, nullptr, nullptr, 0);
+}
+
+enum class BlockState : uint32_t { kUnused, kOpen, kClosed };
+
+struct alignas(64) BlockHeader {
+  // The fields after `used` are valid once this leaves kUnused.
+  std::atomic<BlockState> state;
+  std::atomic<uint32_t> used;
+  uint64_t sequence;
+  // The writing thread; 0 for the CUPTI translator.
+  uint32_t thread;
+  std::array<char, 16> thread_name;
+};
+
+struct SharedMemory {
+  Control control;
+  std::array<BlockHeader, kBlockCount> headers;
+  alignas(4096) std::array<std::array<std::byte, kBlockBytes>, kBlockCount> blocks;
+};
+
+// ---- Records. Each is a Header and fixed fields, then its text, then padding to 8 bytes.
+
+enum class Type : uint16_t {
+  kNote = 1,
+  kName,
+  kClock,
+  kDevice,
+  kCall,
+  kKernel,
+  kCopy,
+  kMemset,
+  kMemory,
+  kSync,
+  kAnnotation,
+  kRangeEnd,
+  kThreadName,
+};
+
+struct Header {
+  Type type;
+  // Of the fixed fields and the text, without the padding.
+  uint16_t bytes;
+};
+
+constexpr size_t Padded(size_t bytes) { return (bytes + 7) & ~size_t{7}; }
+
+// Text: a sentence for the report.
+struct Note {
+  static constexpr Type kType = Type::kNote;
+  Header header;
+};
+
+// Text: the name that `slot` stands for from now on.
+struct Name {
+  static constexpr Type kType = Type::kName;
+  Header header;
+  uint32_t slot;
+};
+
+// One moment on both clocks. Times called `cupti` are on CUPTI's; the rest are monotonic.
+struct Clock {
+  static constexpr Type kType = Type::kClock;
+  Header header;
+  int64_t cupti_ns;
+  int64_t monotonic_ns;
+};
+
+// Text: the GPU's name.
+struct Device {
+  static constexpr Type kType = Type::kDevice;
+  Header header;
+  uint32_t device;
+  std::array<uint8_t, 16> uuid;
+  uint64_t memory_bytes;
+  uint32_t compute_major;
+  uint32_t compute_minor;
+  uint32_t multiprocessors;
+};
+
+struct Call {
+  static constexpr Type kType = Type::kCall;
+  Header header;
+  uint32_t name_slot;
+  int64_t cupti_start_ns;
+  int64_t cupti_end_ns;
+  uint32_t thread;
+  uint32_t correlation;
+  uint32_t result;
+};
+
+struct GpuWork {
+  int64_t cupti_start_ns;
+  int64_t cupti_end_ns;
+  uint64_t graph_node;
+  uint32_t device;
+  uint32_t stream;
+  uint32_t correlation;
+};
+
+struct LaunchShape {
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
+  uint32_t registers_per_thread;
+  uint32_t static_shared_bytes;
+  uint32_t dynamic_shared_bytes;
+  uint32_t local_bytes_per_thread;
+};
+
+struct Kernel {
+  static constexpr Type kType = Type::kKernel;
+  Header header;
+  uint32_t name_slot;
+  GpuWork work;
+  LaunchShape shape;
+};
+
+// The kinds in the next three records are CUPTI's numbers.
+struct Copy {
+  static constexpr Type kType = Type::kCopy;
+  Header header;
+  uint8_t copy_kind;
+  uint8_t source_kind;
+  uint8_t destination_kind;
+  GpuWork work;
+  uint64_t bytes;
+};
+
+struct Memset {
+  static constexpr Type kType = Type::kMemset;
+  Header header;
+  uint8_t memory_kind;
+  GpuWork work;
+  uint64_t bytes;
+};
+
+struct Memory {
+  static constexpr Type kType = Type::kMemory;
+  Header header;
+  uint8_t memory_kind;
+  uint8_t is_release;
+  int64_t cupti_ns;
+  uint64_t address;
+  uint64_t bytes;
+  uint32_t device;
+  uint32_t correlation;
+};
+
+enum class SyncKind : uint32_t { kStreamSync, kEventSync, kStreamWait, kEventRecord };
+
+struct Sync {
+  static constexpr Type kType = Type::kSync;
+  Header header;
+  SyncKind kind;
+  int64_t time_ns;
+  uint64_t event;
+  uint32_t stream;
+  uint32_t correlation;
+};
+
+enum class AnnotationKind : uint8_t { kMark, kPush, kStart };
+enum class PayloadType : uint8_t { kNone, kUnsigned, kSigned, kDouble };
+
+struct AnnotationStyle {
+  uint32_t category;
+  uint32_t color_argb;
+  // How much of the text is the domain's name; the rest is the message.
+  uint16_t domain_bytes;
+  AnnotationKind kind;
+  PayloadType payload_type;
+};
+
+// A mark, or the start of a range. `style` and the text adjoin, so together they are a label's key.
+struct Annotation {
+  static constexpr Type kType = Type::kAnnotation;
+  Header header;
+  // Counts cudaProfilerStart and cudaProfilerStop calls, so it is odd between them.
+  uint32_t capture_epoch;
+  int64_t time_ns;
+  // Unique in the thread for kPush and in the process for kStart.
+  uint64_t range;
+  uint64_t payload;
+  uint32_t reserved;
+  AnnotationStyle style;
+};
+static_assert(offsetof(Annotation, style) + sizeof(AnnotationStyle) == sizeof(Annotation));
+
+// Ranges from nvtxRangeStart have this bit in their id.
+constexpr uint64_t kStartEndBit = uint64_t{1} << 63;
+
+struct RangeEnd {
+  static constexpr Type kType = Type::kRangeEnd;
+  Header header;
+  uint32_t capture_epoch;
+  int64_t time_ns;
+  uint64_t range;
+};
+
+// Text: the name.
+struct ThreadName {
+  static constexpr Type kType = Type::kThreadName;
+  Header header;
+  uint32_t thread;
+};
+
+}  // namespace warpline::wire

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "agent/collector/block_writer.h"
+#include "agent/collector/connection.h"
+
+namespace warpline::collector {
+
+// What the collector keeps for each thread that writes records.
+struct ThreadState {
+  static constexpr uint32_t kMaxDepth = 480;
+
+  struct OpenRange {
+    const void* domain;
+    // 0 if the agent was not told of its start.
+    uint64_t id;
+  };
+
+  BlockWriter writer;
+  uint32_t generation = 0;
+  std::atomic<bool> in_use = false;
+  uint64_t last_range = 0;
+  uint32_t depth = 0;
+  // Pushes beyond kMaxDepth that have not been popped.
+  uint32_t excess_depth = 0;
+  std::array<OpenRange, kMaxDepth> open_ranges;
+};
+
+// Borrows the calling thread's state. It is empty if there is no agent, or if a signal handler has
+// interrupted another borrower, in which case the event is counted as lost.
+class ThreadScope {
+ public:
+  ThreadScope() : state_(current_) {
+    if (state_ == nullptr || state_->in_use.load(std::memory_order_relaxed) ||
+        state_->generation != fork_generation.load(std::memory_order_relaxed)) {
+      state_ = Prepare();
+      if (state_ == nullptr) return;
+    }
+    state_->in_use.store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  ThreadScope(const ThreadScope&) = delete;
+  ~ThreadScope() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (state_ != nullptr) state_->in_use.store(false, std::memory_order_relaxed);
+  }
+
+  explicit operator bool() const { return state_ != nullptr; }
+  ThreadState* operator->() const { return state_; }
+
+ private:
+  static ThreadState* Prepare();
+  static void Release(void* state);
+
+  static constinit thread_local ThreadState* current_;
+  ThreadState* state_;
+};
+
+// Adds a sentence to the report.
+__attribute__((format(printf, 1, 2))) void WriteNote(const char* format, ...);
+
+}  // namespace warpline::collector

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <pthread.h>
+
+#include "agent/collector/block_writer.h"
+#include "agent/collector/cupti_api.h"
+
+namespace warpline::collector {
+
+// Turns CUPTI's activity records into the wire's. Any thread may call it.
+class Translator {
+ public:
+  // Above every call id in CUDA 13, with room to grow.
+  static constexpr uint32_t kCallIds = 1536;
+
+  // Asks CUPTI for the name of every call.
+  void Start(const CuptiApi* cupti, wire::SharedMemory* memory);
+  void Translate(uint8_t* buffer, size_t bytes);
+  // Tells the agent how CUPTI's clock stands to the monotonic one.
+  void SyncClocks();
+
+  // Null for an id that CUPTI does not know.
+  const char* CallName(CUpti_CallbackDomain domain, uint32_t id) const;
+  bool IsTraced(CUpti_CallbackDomain domain, uint32_t id) const;
+
+ private:
+  struct CallInfo {
+    const char* name;
+    bool traced;
+  };
+
+  static size_t CallIndex(CUpti_CallbackDomain domain, uint32_t id);
+  wire::Clock ReadClocks() const;
+
+  void TranslateRecord(const CUpti_Activity& record);
+  void WriteCall(const CUpti_ActivityAPI& call);
+  void WriteKernel(const KernelRecord& kernel);
+  template <typename Record>
+  void WriteCopy(const Record& copy);
+  void WriteMemset(const MemsetRecord& memset);
+  void WriteMemory(const MemoryRecord& memory);
+  void WriteDevice(const DeviceRecord& device);
+
+  bool CheckTimes(uint64_t start, uint64_t end);
+  // Sends the name unless its slot already holds it. False, and one event counted, if it cannot.
+  bool SendName(std::string_view name, uint32_t* slot);
+
+  const CuptiApi* cupti_ = nullptr;
+  std::array<CallInfo, size_t{2} * kCallIds> calls_{};
+
+  // Guards what follows. It is never held across a call into CUPTI.
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  BlockWriter writer_;
+  std::array<uint64_t, wire::kNameSlots> name_hashes_{};
+};
+
+}  // namespace warpline::collector

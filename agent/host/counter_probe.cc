@@ -1,0 +1,95 @@
+#include "agent/host/counter_probe.h"
+
+#include <cupti_profiler_target.h>
+
+#include <vector>
+
+#include "agent/host/shared_library.h"
+#include "common/file.h"
+#include "common/text.h"
+
+namespace warpline::agent {
+namespace {
+
+using Answer = CounterProbe::Answer;
+
+bool DcgmIsRunning() {
+  for (const std::string& pid : ListDirectory("/proc")) {
+    const Result<std::string> name = ReadFile("/proc/" + pid + "/comm");
+    if (name.ok() && (*name == "nv-hostengine\n" || *name == "dcgm-exporter\n")) return true;
+  }
+  return false;
+}
+
+CounterProbe Interpret(int result) {
+  switch (result) {
+    case CUPTI_SUCCESS:
+      return {Answer::kGranted};
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+      return {Answer::kDenied};
+    case CUPTI_ERROR_HARDWARE_BUSY:
+      return {Answer::kBusy};
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+      return {Answer::kUnsupported, "a vGPU without profiling enabled"};
+    case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
+      return {Answer::kUnsupported, "confidential computing"};
+    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
+      return {Answer::kUnsupported, "this MIG layout"};
+    default:
+      if (DcgmIsRunning()) return {Answer::kBusy};
+      return {Answer::kInconclusive, Format("CUPTI answered with error {}", result)};
+  }
+}
+
+// Empty if the GPU is supported or CUPTI cannot tell.
+std::string UnsupportedFeature(const SharedLibrary& cupti, CUdevice device) {
+  CUpti_Profiler_DeviceSupported_Params params = {
+      .structSize = CUpti_Profiler_DeviceSupported_Params_STRUCT_SIZE, .cuDevice = device};
+  if (cupti.Call("cuptiProfilerDeviceSupported", &params) != CUPTI_SUCCESS) return {};
+  for (const auto& [level, feature] : {std::pair{params.architecture, "this GPU's architecture"},
+                                       {params.vGpu, "a vGPU without profiling enabled"},
+                                       {params.confidentialCompute, "confidential computing"},
+                                       {params.sli, "SLI"},
+                                       {params.cmp, "a mining processor"}}) {
+    if (level == CUPTI_PROFILER_CONFIGURATION_UNSUPPORTED ||
+        level == CUPTI_PROFILER_CONFIGURATION_DISABLED) {
+      return feature;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+CounterProbe CounterProbe::Run(const std::string& cupti_path) {
+  const SharedLibrary driver("libcuda.so.1");
+  const SharedLibrary cupti(cupti_path);
+  CUdevice device = 0;
+  CUcontext context = nullptr;
+  int result = driver.Call("cuInit", 0U);
+  if (result == CUDA_SUCCESS) result = driver.Call("cuDeviceGet", &device, 0);
+  if (result == CUDA_SUCCESS) result = driver.Call("cuDevicePrimaryCtxRetain", &context, device);
+  if (result != CUDA_SUCCESS) {
+    return {Answer::kInconclusive, Format("CUDA could not start (error {})", result)};
+  }
+  driver.Call("cuCtxSetCurrent", context);
+
+  CUpti_Profiler_Initialize_Params initialize = {CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+  result = cupti.Call("cuptiProfilerInitialize", &initialize);
+  if (result != CUPTI_SUCCESS) return Interpret(result);
+  if (std::string feature = UnsupportedFeature(cupti, device); !feature.empty()) {
+    return {Answer::kUnsupported, std::move(feature)};
+  }
+
+  // The first call gives only a size; the second has to reach the hardware.
+  CUpti_Profiler_GetCounterAvailability_Params availability = {
+      .structSize = CUpti_Profiler_GetCounterAvailability_Params_STRUCT_SIZE, .ctx = context};
+  result = cupti.Call("cuptiProfilerGetCounterAvailability", &availability);
+  if (result != CUPTI_SUCCESS) return Interpret(result);
+  std::vector<uint8_t> image(availability.counterAvailabilityImageSize);
+  availability.pCounterAvailabilityImage = image.data();
+  return Interpret(cupti.Call("cuptiProfilerGetCounterAvailability", &availability));
+}
+
+}  // namespace warpline::agent

@@ -1,0 +1,187 @@
+#include "agent/link/link.h"
+
+#include <grpcpp/channel.h>
+
+#include <future>
+#include <random>
+
+#include "agent/link/uploader.h"
+#include "common/log.h"
+#include "common/process.h"
+#include "warpline/v1/agent.grpc.pb.h"
+
+namespace warpline::agent {
+namespace {
+
+using std::chrono_literals::operator""ms;
+using std::chrono_literals::operator""s;
+
+// Often enough that no proxy takes the stream for idle.
+constexpr auto kIdleHeartbeat = 15s;
+constexpr auto kBusyHeartbeat = 100ms;
+constexpr auto kUploadRetry = 1s;
+constexpr std::chrono::milliseconds kFirstRedial = 500ms;
+constexpr std::chrono::milliseconds kLongestRedial = 15s;
+
+bool IsMisconfiguration(const Status& status) {
+  return status.code() == Code::kUnauthenticated || status.code() == Code::kPermissionDenied ||
+         status.code() == Code::kInvalidArgument;
+}
+
+}  // namespace
+
+// One connection: orders come in on the caller's thread; heartbeats and uploads have their own.
+class Link::Session {
+ public:
+  Session(Link* link, const Channel* channel, grpc::ClientContext* context)
+      : link_(link),
+        channel_(channel),
+        changed_(link->setting_.changed),
+        stream_(v1::AgentLink::NewStub(channel->grpc_channel())->Connect(context)) {}
+
+  Status Run(const v1::AgentMessage& hello) {
+    v1::Order order;
+    if (stream_->Write(hello) && stream_->Read(&order) && order.has_welcome()) {
+      const std::string host = order.welcome().host();
+      Log(LogLevel::kInfo, "connected to {} as {}; callers may run {}", channel_->endpoint().Url(),
+          host, link_->setting_.policy->Describe());
+      ++link_->sessions_;
+      link_->connected_ = true;
+      std::thread heartbeats(&Session::SendHeartbeats, this);
+      std::thread uploads(&Session::Upload, this);
+      while (stream_->Read(&order)) Obey(order, host);
+      link_->connected_ = false;
+      changed_->Notify();
+      heartbeats.join();
+      uploads.join();
+      checks_.clear();
+    }
+    const Status status = channel_->Explain(stream_->Finish());
+    return status.ok() ? Status(Code::kUnavailable, "the server closed the connection") : status;
+  }
+
+ private:
+  void Send(const v1::AgentMessage& message) {
+    const std::lock_guard lock(write_mutex_);
+    stream_->Write(message);
+  }
+
+  void Obey(const v1::Order& order, const std::string& host) {
+    if (order.has_start()) link_->runs_->Start(order.start(), host);
+    if (order.has_cancel_run()) link_->runs_->Cancel(order.cancel_run());
+    if (order.has_check_request()) {
+      std::erase_if(checks_, [](const std::future<void>& check) {
+        return check.wait_for(0s) == std::future_status::ready;
+      });
+      checks_.push_back(
+          std::async(std::launch::async, &Session::Check, this, order.check_request()));
+    }
+  }
+
+  void Check(uint64_t request) {
+    v1::AgentMessage message;
+    v1::CheckResult* result = message.mutable_check_result();
+    result->set_request(request);
+    // Two probes at once would find each other holding the counters.
+    const std::lock_guard lock(check_mutex_);
+    const Result<v1::HostInfo> info = link_->setting_.inspector->Thorough();
+    if (info.ok()) *result->mutable_info() = *info;
+    result->set_error(info.status().message());
+    Send(message);
+  }
+
+  void SendHeartbeats() {
+    const auto closed = [this] { return !link_->connected_; };
+    while (!closed()) {
+      const uint64_t seen = changed_->count();
+      v1::AgentMessage message;
+      *message.mutable_heartbeat() = link_->runs_->Heartbeat();
+      Send(message);
+      if (!changed_->WaitUntil(kBusyHeartbeat, closed)) changed_->Wait(seen, kIdleHeartbeat);
+    }
+  }
+
+  void Upload() {
+    Uploader uploader(channel_, link_->spool_, link_->runs_);
+    std::string last_failure;
+    for (uint64_t seen = changed_->count(); link_->connected_; seen = changed_->count()) {
+      const Result<bool> more = uploader.Step();
+      if (more.ok()) {
+        if (!*more) changed_->Wait(seen, kIdleHeartbeat);
+      } else {
+        if (more.status().message() != last_failure)
+          WriteLog(LogLevel::kError, more.status().message());
+        changed_->WaitUntil(kUploadRetry, [this] { return !link_->connected_; });
+      }
+      last_failure = more.status().message();
+    }
+  }
+
+  Link* link_;
+  const Channel* channel_;
+  Notifier* changed_;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::AgentMessage, v1::Order>> stream_;
+  std::mutex write_mutex_;
+  std::mutex check_mutex_;
+  std::vector<std::future<void>> checks_;
+};
+
+Result<v1::AgentMessage> Link::MakeHello() const {
+  v1::AgentMessage message;
+  v1::Hello* hello = message.mutable_hello();
+  ASSIGN_OR_RETURN(*hello->mutable_info(), setting_.inspector->Quick());
+  hello->set_host(options_.host);
+  hello->set_version(Version());
+  hello->set_spool_id(spool_->id());
+  hello->set_slots(options_.slots);
+  hello->set_policy(setting_.policy->Describe());
+  for (const std::string& run : runs_->Pending()) hello->add_runs(run);
+  return message;
+}
+
+Status Link::ConnectOnce() {
+  ASSIGN_OR_RETURN(const Channel channel, Channel::Open(options_.server, options_.token));
+  ASSIGN_OR_RETURN(const v1::AgentMessage hello, MakeHello());
+  grpc::ClientContext context;
+  channel.Authenticate(&context);
+  const auto publish = [this](grpc::ClientContext* current) {
+    const std::lock_guard lock(mutex_);
+    stream_context_ = current;
+  };
+  publish(&context);
+  Status status = stopping_ ? Status() : Session(this, &channel, &context).Run(hello);
+  publish(nullptr);
+  return status;
+}
+
+Status Link::Run() {
+  std::mt19937 random(std::random_device{}());
+  std::chrono::milliseconds longest_wait = kFirstRedial;
+  std::string last_failure;
+  while (!stopping_) {
+    const int sessions_before = sessions_;
+    Status status = ConnectOnce();
+    if (stopping_) break;
+    if (sessions_ == 0 && IsMisconfiguration(status)) return status;
+    if (sessions_ != sessions_before) longest_wait = kFirstRedial;
+    if (sessions_ != sessions_before || status.message() != last_failure) {
+      Log(LogLevel::kWarning, "{}; trying again", status.message());
+    }
+    last_failure = status.message();
+    // The first wait is random too, or a fleet would return to a restarted server all at once.
+    const auto wait = longest_wait * std::uniform_real_distribution(0.1, 1.0)(random);
+    setting_.changed->WaitUntil(std::chrono::duration_cast<std::chrono::nanoseconds>(wait),
+                                [this] { return stopping_.load(); });
+    longest_wait = std::min(2 * longest_wait, kLongestRedial);
+  }
+  return {};
+}
+
+void Link::Stop() {
+  stopping_ = true;
+  setting_.changed->Notify();
+  const std::lock_guard lock(mutex_);
+  if (stream_context_ != nullptr) stream_context_->TryCancel();
+}
+
+}  // namespace warpline::agent

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "agent/collector/protocol.h"
+#include "common/file.h"
+
+namespace warpline::agent {
+
+// Whole records from one writer, copied out of shared memory so that they cannot change.
+struct RecordBatch {
+  uint32_t thread;
+  std::string_view thread_name;
+  std::string_view records;
+};
+
+// The agent's side of one process's shared memory. It is sealed against shrinking, so the process
+// cannot make a read fault.
+class CollectorMemory {
+ public:
+  static Result<std::unique_ptr<CollectorMemory>> Create(const wire::Options& options,
+                                                         int64_t stop_ns);
+  CollectorMemory(const CollectorMemory&) = delete;
+  ~CollectorMemory();
+
+  // The descriptor for the process, once.
+  UniqueFd TakeFd() { return std::move(fd_); }
+  wire::SharedMemory& shared() const { return *shared_; }
+
+  // Passes on what was written since the last call, each writer's records in order.
+  void Drain(const std::function<void(const RecordBatch&)>& on_batch);
+
+ private:
+  CollectorMemory(UniqueFd fd, wire::SharedMemory* shared) : fd_(std::move(fd)), shared_(shared) {}
+  std::vector<size_t> BlocksInOrder() const;
+
+  UniqueFd fd_;
+  wire::SharedMemory* shared_;
+  std::array<uint32_t, wire::kBlockCount> consumed_{};
+};
+
+}  // namespace warpline::agent

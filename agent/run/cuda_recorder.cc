@@ -1,0 +1,217 @@
+#include "agent/run/cuda_recorder.h"
+
+#include <cupti_activity.h>
+
+namespace warpline::agent {
+namespace {
+
+// MemoryKind repeats CUPTI's numbers.
+static_assert(int{v1::MEMORY_KIND_PAGEABLE} == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE &&
+              int{v1::MEMORY_KIND_MANAGED_STATIC} == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC);
+
+v1::MemoryKind ToMemoryKind(uint8_t kind) {
+  return v1::MemoryKind_IsValid(kind) ? static_cast<v1::MemoryKind>(kind)
+                                      : v1::MEMORY_KIND_UNSPECIFIED;
+}
+
+struct CopyKind {
+  // As Nsight Systems names it.
+  const char* name;
+  v1::CopyDirection direction;
+};
+
+CopyKind DescribeCopy(uint8_t kind) {
+  switch (kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+      return {"[CUDA memcpy Host-to-Device]", v1::COPY_DIRECTION_HOST_TO_DEVICE};
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+      return {"[CUDA memcpy Host-to-Array]", v1::COPY_DIRECTION_HOST_TO_DEVICE};
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+      return {"[CUDA memcpy Device-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST};
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+      return {"[CUDA memcpy Array-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST};
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
+      return {"[CUDA memcpy Device-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE};
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
+      return {"[CUDA memcpy Array-to-Array]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE};
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
+      return {"[CUDA memcpy Array-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE};
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
+      return {"[CUDA memcpy Device-to-Array]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE};
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+      return {"[CUDA memcpy Host-to-Host]", v1::COPY_DIRECTION_HOST_TO_HOST};
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+      return {"[CUDA memcpy Peer-to-Peer]", v1::COPY_DIRECTION_PEER_TO_PEER};
+    default:
+      return {"[CUDA memcpy Unknown]", v1::COPY_DIRECTION_UNSPECIFIED};
+  }
+}
+
+std::pair<v1::SliceKind, const char*> DescribeSync(wire::SyncKind kind) {
+  switch (kind) {
+    case wire::SyncKind::kStreamSync:
+      return {v1::SLICE_KIND_STREAM_SYNC, "Stream sync"};
+    case wire::SyncKind::kEventSync:
+      return {v1::SLICE_KIND_EVENT_SYNC, "Event sync"};
+    case wire::SyncKind::kStreamWait:
+      return {v1::SLICE_KIND_STREAM_WAIT, "Stream wait"};
+    case wire::SyncKind::kEventRecord:
+      return {v1::SLICE_KIND_EVENT_RECORD, "Event record"};
+  }
+  return {v1::SLICE_KIND_UNSPECIFIED, ""};
+}
+
+// As nvidia-smi prints it.
+std::string FormatUuid(const std::array<uint8_t, 16>& uuid) {
+  const std::string hex = Hex({reinterpret_cast<const char*>(uuid.data()), uuid.size()});
+  return Format("GPU-{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4),
+                hex.substr(16, 4), hex.substr(20));
+}
+
+void SetLaunch(const wire::LaunchShape& shape, v1::KernelLaunch* launch) {
+  launch->set_grid_x(shape.grid[0]);
+  launch->set_grid_y(shape.grid[1]);
+  launch->set_grid_z(shape.grid[2]);
+  launch->set_block_x(shape.block[0]);
+  launch->set_block_y(shape.block[1]);
+  launch->set_block_z(shape.block[2]);
+  launch->set_registers_per_thread(shape.registers_per_thread);
+  launch->set_static_shared_bytes(shape.static_shared_bytes);
+  launch->set_dynamic_shared_bytes(shape.dynamic_shared_bytes);
+  launch->set_local_bytes_per_thread(shape.local_bytes_per_thread);
+}
+
+}  // namespace
+
+template <typename Describe>
+uint32_t CudaRecorder::LabelFor(const LabelKey& key, Describe describe) {
+  static_assert(std::has_unique_object_representations_v<LabelKey>);
+  const std::string_view bytes(reinterpret_cast<const char*>(&key), sizeof key);
+  if (const auto found = labels_.find(bytes); found != labels_.end()) return found->second;
+  v1::Label label;
+  label.set_kind(key.kind);
+  describe(label);
+  const uint32_t id = writer_->InternLabel(label);
+  if (id != ReportWriter::kNoRoom && labels_.size() < kMaxLabels) labels_.emplace(bytes, id);
+  return id;
+}
+
+uint32_t CudaRecorder::TransferLabel(v1::SliceKind kind, std::string_view name, uint8_t copy_kind,
+                                     uint8_t source, uint8_t destination) {
+  const uint32_t identity = copy_kind << 16 | source << 8 | destination;
+  return LabelFor({kind, identity}, [&](v1::Label& label) {
+    label.set_name(writer_->InternString(name));
+    label.mutable_transfer()->set_direction(DescribeCopy(copy_kind).direction);
+    label.mutable_transfer()->set_source(ToMemoryKind(source));
+    label.mutable_transfer()->set_destination(ToMemoryKind(destination));
+  });
+}
+
+uint32_t CudaRecorder::NameIn(uint32_t slot) const {
+  return slot < names_.size() ? names_[slot] : 0;
+}
+
+// A time that cannot be mapped makes the slice invalid, and the writer counts it.
+Slice CudaRecorder::Timed(int64_t cupti_start_ns, int64_t cupti_end_ns) const {
+  const int64_t start_ns = clock_.ToMonotonic(cupti_start_ns);
+  const int64_t end_ns = clock_.ToMonotonic(cupti_end_ns);
+  if (start_ns < 0 || end_ns < 0) return {.start_ns = -1};
+  return {.start_ns = start_ns, .duration_ns = end_ns - start_ns};
+}
+
+void CudaRecorder::Add(const wire::Name& name, std::string_view text) {
+  names_.resize(wire::kNameSlots);
+  if (name.slot < names_.size()) names_[name.slot] = writer_->InternString(text);
+}
+
+void CudaRecorder::Add(const wire::Clock& clock) {
+  clock_.AddPair(clock.cupti_ns, clock.monotonic_ns);
+}
+
+void CudaRecorder::Add(const wire::Device& device, std::string_view name) {
+  v1::Gpu gpu;
+  gpu.set_uuid(FormatUuid(device.uuid));
+  gpu.set_name(ToUtf8(name.substr(0, 256)));
+  gpu.set_memory_bytes(device.memory_bytes);
+  gpu.set_compute_major(device.compute_major);
+  gpu.set_compute_minor(device.compute_minor);
+  gpu.set_multiprocessors(device.multiprocessors);
+  for (const v1::Gpu& known : host_->gpus()) {
+    if (known.uuid() != gpu.uuid()) continue;
+    gpu.set_pcie_generation(known.pcie_generation());
+    gpu.set_pcie_lanes(known.pcie_lanes());
+  }
+  tracks_->DescribeGpu(device.device, std::move(gpu));
+}
+
+void CudaRecorder::Add(const wire::Call& call) {
+  const uint32_t name = NameIn(call.name_slot);
+  Slice slice = Timed(call.cupti_start_ns, call.cupti_end_ns);
+  slice.link = tracks_->Link(call.correlation);
+  slice.value = call.result;
+  slice.track = tracks_->ThreadTrack(v1::TRACK_KIND_API, call.thread);
+  slice.label =
+      LabelFor({v1::SLICE_KIND_API, name}, [&](v1::Label& label) { label.set_name(name); });
+  writer_->Add(slice);
+}
+
+void CudaRecorder::AddWork(const wire::GpuWork& work, uint32_t label, uint64_t bytes) {
+  Slice slice = Timed(work.cupti_start_ns, work.cupti_end_ns);
+  slice.link = tracks_->Link(work.correlation);
+  slice.value = bytes;
+  slice.object = work.graph_node;
+  slice.track = tracks_->GpuTrack(v1::TRACK_KIND_STREAM, work.device, work.stream);
+  slice.label = label;
+  writer_->Add(slice);
+  saw_gpu_work_ = true;
+}
+
+void CudaRecorder::Add(const wire::Kernel& kernel) {
+  const uint32_t name = NameIn(kernel.name_slot);
+  const auto describe = [&](v1::Label& label) {
+    label.set_name(name);
+    SetLaunch(kernel.shape, label.mutable_launch());
+  };
+  AddWork(kernel.work, LabelFor({v1::SLICE_KIND_KERNEL, name, kernel.shape}, describe), 0);
+}
+
+void CudaRecorder::Add(const wire::Copy& copy) {
+  AddWork(copy.work,
+          TransferLabel(v1::SLICE_KIND_COPY, DescribeCopy(copy.copy_kind).name, copy.copy_kind,
+                        copy.source_kind, copy.destination_kind),
+          copy.bytes);
+}
+
+void CudaRecorder::Add(const wire::Memset& memset) {
+  AddWork(memset.work,
+          TransferLabel(v1::SLICE_KIND_MEMSET, "[CUDA memset]", 0, 0, memset.memory_kind),
+          memset.bytes);
+}
+
+void CudaRecorder::Add(const wire::Memory& memory) {
+  Slice slice = Timed(memory.cupti_ns, memory.cupti_ns);
+  slice.link = tracks_->Link(memory.correlation);
+  slice.value = memory.bytes;
+  slice.object = memory.address;
+  slice.track = tracks_->GpuTrack(v1::TRACK_KIND_MEMORY, memory.device);
+  slice.label =
+      memory.is_release != 0
+          ? TransferLabel(v1::SLICE_KIND_RELEASE, "Release", 0, 0, memory.memory_kind)
+          : TransferLabel(v1::SLICE_KIND_ALLOCATION, "Allocation", 0, 0, memory.memory_kind);
+  writer_->Add(slice);
+}
+
+void CudaRecorder::Add(const wire::Sync& sync, uint32_t thread) {
+  const auto described = DescribeSync(sync.kind);
+  const auto describe = [&](v1::Label& label) {
+    label.set_name(writer_->InternString(described.second));
+  };
+  writer_->Add({.start_ns = sync.time_ns,
+                .link = tracks_->Link(sync.correlation),
+                .value = sync.stream,
+                .object = sync.event,
+                .track = tracks_->ThreadTrack(v1::TRACK_KIND_SYNC, thread),
+                .label = LabelFor({described.first}, describe)});
+}
+
+}  // namespace warpline::agent

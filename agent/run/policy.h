@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/run/launch_plan.h"
+#include "common/status.h"
+#include "warpline/v1/run.pb.h"
+
+namespace warpline::agent {
+
+struct PolicyOptions {
+  // Patterns for absolute paths, in which `*` also matches `/`. With none, nothing may run.
+  std::vector<std::string> allowed_programs;
+  // Variables that callers may set when the programs are restricted.
+  std::vector<std::string> allowed_variables;
+  // Empty means the agent's own user, unless that is root.
+  std::string run_as;
+  // Empty means the agent's own directory.
+  std::string work_directory;
+  // The caller is the user who started the agent, so anything goes, on that user's terminal.
+  bool local_caller = false;
+};
+
+// Starting a program for a remote caller is remote execution, so the host decides what may run,
+// and as whom. Nothing that the server sends can widen this.
+class Policy {
+ public:
+  static Result<Policy> Create(PolicyOptions options);
+
+  std::string Describe() const;
+  const std::string& user() const { return user_; }
+
+  // A plan with the account, directory and variables of every run, and no program yet.
+  LaunchPlan BasePlan() const;
+  Result<LaunchPlan> Authorize(const v1::RunSpec& spec) const;
+
+ private:
+  bool AllowsAnyProgram() const;
+  Status CheckVariables(const v1::RunSpec& spec) const;
+  Status CheckProgram(const std::string& path) const;
+
+  PolicyOptions options_;
+  std::string user_;
+  std::optional<Account> account_;
+};
+
+}  // namespace warpline::agent

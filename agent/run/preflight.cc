@@ -1,0 +1,74 @@
+#include "agent/run/preflight.h"
+
+#include "common/text.h"
+
+namespace warpline::agent {
+namespace {
+
+v1::Check FindCheck(const v1::HostInfo& host, std::string_view id) {
+  for (const v1::Check& check : host.checks()) {
+    if (check.id() == id) return check;
+  }
+  return {};
+}
+
+bool IsRefused(const v1::Check& check) {
+  return check.status() != v1::CHECK_STATUS_OK && check.status() != v1::CHECK_STATUS_UNKNOWN;
+}
+
+Status PlanCuda(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* collection) {
+  const v1::Check check = FindCheck(host, "gpu_trace");
+  if (check.status() == v1::CHECK_STATUS_OK) return {};
+  if (!IsRefused(check)) {
+    collection->warnings.push_back(Format("{} {}", check.detail(), check.fix()));
+    return {};
+  }
+  const bool has_driver =
+      !host.driver_version().empty() || check.status() == v1::CHECK_STATUS_DENIED;
+  if (has_driver || !collection->nvtx || spec.capture_profiler_api()) {
+    return Error(Code::kFailedPrecondition, "cannot trace CUDA. {} {}", check.detail(),
+                 check.fix());
+  }
+  collection->cuda = false;
+  collection->warnings.push_back(Format("{} CUDA tracing is skipped.", check.detail()));
+  return {};
+}
+
+}  // namespace
+
+Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& host) {
+  Collection collection;
+  collection.cuda = collection.nvtx = spec.trace().empty();
+  std::vector<std::string> unsupported;
+  for (const std::string& part : spec.trace()) {
+    if (part == "cuda") {
+      collection.cuda = true;
+    } else if (part == "nvtx") {
+      collection.nvtx = true;
+    } else {
+      unsupported.push_back(part);
+    }
+  }
+  if (!collection.cuda && (!collection.nvtx || spec.capture_profiler_api())) {
+    return Status(Code::kInvalidArgument,
+                  collection.nvtx
+                      ? "a capture between cudaProfilerStart and Stop needs --trace cuda"
+                      : "nothing to trace: this agent traces cuda and nvtx");
+  }
+  if (collection.cuda) {
+    RETURN_IF_ERROR(PlanCuda(spec, host, &collection));
+  }
+  if (!unsupported.empty()) {
+    collection.warnings.push_back(
+        Format("This agent traces cuda and nvtx, so it skips {}.", Join(unsupported, ", ")));
+  }
+  if (spec.sample_cpu()) {
+    const v1::Check check = FindCheck(host, "cpu_sampling");
+    collection.warnings.push_back(
+        IsRefused(check) ? Format("CPU sampling is skipped. {} {}", check.detail(), check.fix())
+                         : "This agent does not sample CPUs, so sampling is skipped.");
+  }
+  return collection;
+}
+
+}  // namespace warpline::agent

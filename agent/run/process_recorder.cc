@@ -1,0 +1,144 @@
+#include "agent/run/process_recorder.h"
+
+#include <cstring>
+
+#include "common/clock.h"
+
+namespace warpline::agent {
+namespace {
+
+constexpr size_t kMaxNoteBytes = 1024;
+
+constexpr std::array<std::pair<wire::Loss, std::string_view>, 5> kLossCauses = {{
+    {wire::kLossNoBlock, "the agent fell behind the program"},
+    {wire::kLossInCupti, "CUPTI dropped them"},
+    {wire::kLossInvalidTimes, "GPU work that had not ended, or had invalid timestamps"},
+    {wire::kLossReentered, "NVTX calls from a signal handler that interrupted another"},
+    {wire::kLossTooDeep, "NVTX ranges nested too deeply"},
+}};
+
+// Calls `use` with the record's fixed fields and, if it takes that too, its text.
+template <typename Record, typename Use>
+bool Parse(std::string_view bytes, Use use) {
+  if (bytes.size() < sizeof(Record)) return false;
+  Record record{};
+  std::memcpy(&record, bytes.data(), sizeof record);
+  use(record, bytes.substr(sizeof record));
+  return true;
+}
+
+}  // namespace
+
+ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<CollectorMemory> memory,
+                                 pid_t pid, const ProcStat& stat, const CaptureWindow& window,
+                                 const v1::HostInfo* host)
+    : writer_(writer),
+      memory_(std::move(memory)),
+      start_ticks_(stat.start_ticks),
+      tracks_(writer, pid, stat.name),
+      cuda_(writer, &tracks_, host),
+      nvtx_(writer, &tracks_, window) {}
+
+bool ProcessRecorder::HasExited() const {
+  const std::optional<ProcStat> stat = ProcStat::Read(pid());
+  return !stat || stat->exited || stat->start_ticks != start_ticks_;
+}
+
+void ProcessRecorder::StopCapture() {
+  control().stop_ns = MonotonicNs();
+  wire::Wake(&control());
+}
+
+void ProcessRecorder::Drain() {
+  memory_->Drain([this](const RecordBatch& batch) { Read(batch); });
+  tracks_.SetCuptiVersion(control().cupti_version);
+  CountLosses();
+}
+
+void ProcessRecorder::Read(const RecordBatch& batch) {
+  tracks_.NameThread(batch.thread, batch.thread_name, false);
+  std::string_view rest = batch.records;
+  while (!rest.empty()) {
+    wire::Header header{};
+    std::memcpy(&header, rest.data(), std::min(sizeof header, rest.size()));
+    if (wire::Padded(header.bytes) > rest.size() ||
+        !Dispatch(header.type, rest.substr(0, header.bytes), batch.thread)) {
+      // Nothing says where the next record starts, so the count is a lower bound.
+      writer_->AddLoss("the program overwrote the collector's memory", 1);
+      return;
+    }
+    rest.remove_prefix(wire::Padded(header.bytes));
+  }
+}
+
+bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_t thread) {
+  const auto to_cuda = [this](const auto& fields, std::string_view) { cuda_.Add(fields); };
+  const auto to_cuda_with_text = [this](const auto& fields, std::string_view text) {
+    cuda_.Add(fields, text);
+  };
+  switch (type) {
+    case wire::Type::kNote:
+      return Parse<wire::Note>(record, [&](const auto&, std::string_view text) { AddNote(text); });
+    case wire::Type::kName:
+      return Parse<wire::Name>(record, to_cuda_with_text);
+    case wire::Type::kDevice:
+      return Parse<wire::Device>(record, to_cuda_with_text);
+    case wire::Type::kClock:
+      return Parse<wire::Clock>(record, to_cuda);
+    case wire::Type::kCall:
+      return Parse<wire::Call>(record, to_cuda);
+    case wire::Type::kKernel:
+      return Parse<wire::Kernel>(record, to_cuda);
+    case wire::Type::kCopy:
+      return Parse<wire::Copy>(record, to_cuda);
+    case wire::Type::kMemset:
+      return Parse<wire::Memset>(record, to_cuda);
+    case wire::Type::kMemory:
+      return Parse<wire::Memory>(record, to_cuda);
+    case wire::Type::kSync:
+      return Parse<wire::Sync>(
+          record, [&](const auto& sync, std::string_view) { cuda_.Add(sync, thread); });
+    case wire::Type::kAnnotation:
+      return Parse<wire::Annotation>(record, [&](const auto& annotation, std::string_view) {
+        nvtx_.Add(annotation, record.substr(offsetof(wire::Annotation, style)), thread);
+      });
+    case wire::Type::kRangeEnd:
+      return Parse<wire::RangeEnd>(
+          record, [&](const auto& end, std::string_view) { nvtx_.Add(end, thread); });
+    case wire::Type::kThreadName:
+      return Parse<wire::ThreadName>(record, [&](const auto& name, std::string_view text) {
+        tracks_.NameThread(name.thread, text, true);
+      });
+  }
+  return false;
+}
+
+void ProcessRecorder::AddNote(std::string_view note) {
+  writer_->AddNote(note.substr(0, kMaxNoteBytes));
+  wrote_note_ = true;
+}
+
+void ProcessRecorder::CountLosses() {
+  for (const auto& [loss, cause] : kLossCauses) {
+    const uint64_t total = std::min<uint64_t>(control().losses[loss], uint64_t{1} << 40);
+    if (total <= counted_losses_[loss]) continue;
+    writer_->AddLoss(cause, total - counted_losses_[loss]);
+    counted_losses_[loss] = total;
+  }
+}
+
+bool ProcessRecorder::Finish(int64_t end_ns) {
+  Drain();
+  nvtx_.Finish(end_ns, control().losses[wire::kLossRangeEnd] != 0);
+  const std::string process = Format("Process {} ({})", pid(), tracks_.process().name());
+  if (control().attached == 0) {
+    writer_->AddNote(process + " could not use the collector's memory, and was not recorded.");
+    return false;
+  }
+  if (!is_tracing_cuda() || control().buffers_in_cupti <= 0) return true;
+  writer_->AddNote(process +
+                   " ended while CUPTI still held its last CUDA events; they are missing.");
+  return false;
+}
+
+}  // namespace warpline::agent

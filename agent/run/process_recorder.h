@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/run/collector_memory.h"
+#include "agent/run/cuda_recorder.h"
+#include "agent/run/nvtx_recorder.h"
+#include "agent/run/proc_stat.h"
+
+namespace warpline::agent {
+
+// Reads one process's shared memory into the report.
+class ProcessRecorder {
+ public:
+  ProcessRecorder(ReportWriter* writer, std::unique_ptr<CollectorMemory> memory, pid_t pid,
+                  const ProcStat& stat, const CaptureWindow& window, const v1::HostInfo* host);
+  ProcessRecorder(const ProcessRecorder&) = delete;
+
+  void Drain();
+  // Drains for the last time. Returns false if events may be missing that nothing counted.
+  bool Finish(int64_t end_ns);
+  // Asks the collector to end its CUDA capture now and flush it.
+  void StopCapture();
+
+  pid_t pid() const { return tracks_.process().pid(); }
+  bool HasExited() const;
+  bool is_tracing_cuda() const { return control().cuda_state == wire::CudaState::kTracing; }
+  bool started_cuda() const { return control().cuda_state != wire::CudaState::kUnused; }
+  bool wrote_note() const { return wrote_note_; }
+  bool saw_gpu_work() const { return cuda_.saw_gpu_work(); }
+
+ private:
+  wire::Control& control() const { return memory_->shared().control; }
+  void Read(const RecordBatch& batch);
+  // False if the record is too short for its type, or its type is unknown.
+  bool Dispatch(wire::Type type, std::string_view record, uint32_t thread);
+  void CountLosses();
+  void AddNote(std::string_view note);
+
+  ReportWriter* writer_;
+  std::unique_ptr<CollectorMemory> memory_;
+  uint64_t start_ticks_;
+  ProcessTracks tracks_;
+  CudaRecorder cuda_;
+  NvtxRecorder nvtx_;
+  std::array<uint64_t, wire::kLossCount> counted_losses_{};
+  bool wrote_note_ = false;
+};
+
+}  // namespace warpline::agent

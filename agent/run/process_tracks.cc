@@ -1,0 +1,99 @@
+#include "agent/run/process_tracks.h"
+
+#include "agent/run/proc_stat.h"
+
+namespace warpline::agent {
+namespace {
+
+constexpr size_t kMaxGpusInProcess = 64;
+constexpr size_t kMaxThreadNameBytes = 256;
+
+}  // namespace
+
+ProcessTracks::ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name)
+    : writer_(writer) {
+  process_.set_id(writer->NewProcessId());
+  process_.set_pid(pid);
+  process_.set_name(name);
+  writer->Put(process_);
+}
+
+uint64_t ProcessTracks::Link(uint32_t correlation) const {
+  return correlation == 0 ? 0 : uint64_t{process_.id()} << 32 | correlation;
+}
+
+uint32_t ProcessTracks::Add(const Key& key, v1::Track track) {
+  track.set_id(writer_->NewTrackId());
+  if (track.id() == ReportWriter::kNoRoom) return ReportWriter::kNoRoom;
+  track.set_kind(std::get<1>(key));
+  track.set_process(process_.id());
+  writer_->Put(track);
+  return tracks_.emplace(key, std::move(track)).first->second.id();
+}
+
+uint32_t ProcessTracks::ThreadTrack(v1::TrackKind kind, uint32_t thread) {
+  const Key key = {thread, kind, 0};
+  if (const auto found = tracks_.find(key); found != tracks_.end()) return found->second.id();
+  v1::Track track;
+  track.set_thread(thread);
+  if (const auto name = thread_names_.find(thread); name != thread_names_.end()) {
+    track.set_name(name->second.text);
+  } else if (Exists(Format("/proc/{}/task/{}", process_.pid(), thread))) {
+    track.set_name(ProcStat::Read(static_cast<pid_t>(thread)).value_or(ProcStat()).name);
+  }
+  return Add(key, std::move(track));
+}
+
+uint32_t ProcessTracks::GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t stream) {
+  const Key key = {stream, kind, device};
+  if (const auto found = tracks_.find(key); found != tracks_.end()) return found->second.id();
+  v1::Track track;
+  track.set_stream(stream);
+  if (const std::optional<uint32_t> gpu = GpuId(device)) track.set_gpu(*gpu);
+  return Add(key, std::move(track));
+}
+
+// Absent for the number that CUPTI gives host memory, and for any other that cannot be a GPU.
+std::optional<uint32_t> ProcessTracks::GpuId(uint32_t device) {
+  if (device >= kMaxGpusInProcess) return std::nullopt;
+  const auto [entry, added] = gpu_ids_.try_emplace(device);
+  if (added) {
+    // Work can arrive before the record that describes its GPU.
+    v1::Gpu gpu;
+    gpu.set_id(entry->second = writer_->NewGpuId());
+    gpu.set_name(Format("GPU {}", device));
+    writer_->Put(gpu);
+  }
+  return entry->second;
+}
+
+void ProcessTracks::DescribeGpu(uint32_t device, v1::Gpu gpu) {
+  const std::optional<uint32_t> id = GpuId(device);
+  if (!id) return;
+  gpu.set_id(*id);
+  writer_->Put(gpu);
+}
+
+void ProcessTracks::SetCuptiVersion(uint32_t version) {
+  if (process_.cupti_version() != 0 || version == 0) return;
+  process_.set_cupti_version(version);
+  writer_->Put(process_);
+}
+
+void ProcessTracks::NameThread(uint32_t thread, std::string_view name, bool from_nvtx) {
+  if (name.empty() || thread_names_.size() >= kMaxTracks) return;
+  ThreadName& known = thread_names_[thread];
+  const std::string text = ToUtf8(name.substr(0, kMaxThreadNameBytes));
+  if (known.from_nvtx && !from_nvtx) return;
+  known.from_nvtx = from_nvtx;
+  if (known.text == text) return;
+  known.text = text;
+  for (auto entry = tracks_.lower_bound({thread, v1::TRACK_KIND_UNSPECIFIED, 0});
+       entry != tracks_.end() && std::get<0>(entry->first) == thread; ++entry) {
+    if (entry->second.thread() != thread) continue;
+    entry->second.set_name(text);
+    writer_->Put(entry->second);
+  }
+}
+
+}  // namespace warpline::agent

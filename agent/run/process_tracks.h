@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "common/report/writer.h"
+
+namespace warpline::agent {
+
+// One process's entries in a report: itself, its GPUs and its tracks, each added at first use.
+class ProcessTracks {
+ public:
+  ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name);
+
+  const v1::Process& process() const { return process_; }
+  // CUPTI's correlation ids are unique only within a process.
+  uint64_t Link(uint32_t correlation) const;
+
+  uint32_t ThreadTrack(v1::TrackKind kind, uint32_t thread);
+  // `device` is the process's own number for a GPU.
+  uint32_t GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t stream = 0);
+
+  void DescribeGpu(uint32_t device, v1::Gpu gpu);
+  void SetCuptiVersion(uint32_t version);
+  // A name given through NVTX outranks the system's, which is cut to 15 bytes.
+  void NameThread(uint32_t thread, std::string_view name, bool from_nvtx);
+
+ private:
+  // The thread or stream comes first, so that a thread's tracks adjoin.
+  using Key = std::tuple<uint32_t, v1::TrackKind, uint32_t>;
+  struct ThreadName {
+    std::string text;
+    bool from_nvtx = false;
+  };
+
+  uint32_t Add(const Key& key, v1::Track track);
+  std::optional<uint32_t> GpuId(uint32_t device);
+
+  ReportWriter* writer_;
+  v1::Process process_;
+  std::map<Key, v1::Track> tracks_;
+  std::map<uint32_t, uint32_t> gpu_ids_;
+  std::map<uint32_t, ThreadName> thread_names_;
+};
+
+}  // namespace warpline::agent

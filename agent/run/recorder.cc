@@ -1,0 +1,115 @@
+#include "agent/run/recorder.h"
+
+#include <algorithm>
+
+#include "common/clock.h"
+
+namespace warpline::agent {
+namespace {
+
+constexpr size_t kMaxLiveProcesses = 1024;
+constexpr int kMaxAdmissionsInPoll = 64;
+constexpr int64_t kExitCheckPeriodNs = 100 * kMillisecond;
+
+}  // namespace
+
+Recorder::Recorder(ReportWriter* writer, const CollectorSocket* socket, Options options)
+    : writer_(writer),
+      socket_(socket),
+      options_(std::move(options)),
+      stop_ns_(options_.window.stop_ns) {
+  wire_options_ = {.version = wire::kVersion,
+                   .cuda = options_.collection.cuda,
+                   .nvtx = options_.collection.nvtx,
+                   .all_api_calls = options_.all_api_calls,
+                   .capture_profiler_api = options_.window.profiler_api,
+                   .start_ns = options_.window.start_ns};
+  options_.host.cupti_path().copy(wire_options_.cupti_path.data(),
+                                  wire_options_.cupti_path.size() - 1);
+}
+
+template <typename Condition>
+void Recorder::RetireIf(int64_t end_ns, Condition condition) {
+  std::erase_if(processes_, [&](const std::unique_ptr<ProcessRecorder>& process) {
+    if (!condition(*process)) return false;
+    complete_ &= process->Finish(end_ns);
+    any_cuda_ |= process->started_cuda();
+    any_gpu_work_ |= process->saw_gpu_work();
+    any_note_ |= process->wrote_note();
+    return true;
+  });
+}
+
+void Recorder::Admit(const CollectorSocket::Caller& caller, const ProcessTree& tree) {
+  // Anyone on the host can reach the socket.
+  const std::optional<ProcStat> stat = ProcStat::Read(caller.pid);
+  if (!stat || !tree.Contains(caller.pid)) return;
+  any_process_ = true;
+  // A process that calls again has replaced itself with exec.
+  RetireIf(MonotonicNs(), [&](const ProcessRecorder& known) { return known.pid() == caller.pid; });
+
+  Result<std::unique_ptr<CollectorMemory>> memory =
+      processes_.size() < kMaxLiveProcesses
+          ? CollectorMemory::Create(wire_options_, stop_ns_)
+          : Error(Code::kResourceExhausted, "{} others were being recorded", kMaxLiveProcesses);
+  if (!memory.ok()) {
+    writer_->AddNote(Format("Some processes were not recorded: {}.", memory.status().message()));
+    complete_ = false;
+    return;
+  }
+  // If this fails the process never attaches, which its recorder reports.
+  caller.Give((*memory)->TakeFd().get());
+  processes_.push_back(std::make_unique<ProcessRecorder>(writer_, *std::move(memory), caller.pid,
+                                                         *stat, options_.window, &options_.host));
+}
+
+void Recorder::Poll(const ProcessTree& tree) {
+  for (int i = 0; i < kMaxAdmissionsInPoll; ++i) {
+    const std::optional<CollectorSocket::Caller> caller = socket_->Accept();
+    if (!caller) break;
+    Admit(*caller, tree);
+  }
+  for (const auto& process : processes_) process->Drain();
+  if (const int64_t now = MonotonicNs(); now >= next_exit_check_ns_) {
+    next_exit_check_ns_ = now + kExitCheckPeriodNs;
+    RetireIf(now, [](const ProcessRecorder& process) { return process.HasExited(); });
+  }
+}
+
+void Recorder::StopCapture() {
+  stop_ns_ = MonotonicNs();
+  for (const auto& process : processes_) process->StopCapture();
+}
+
+bool Recorder::IsTracingCuda() const {
+  return std::any_of(processes_.begin(), processes_.end(),
+                     [](const auto& process) { return process->is_tracing_cuda(); });
+}
+
+void Recorder::ExplainAbsence() {
+  if (!any_process_) {
+    writer_->AddNote(
+        "The collector was never loaded: the program made no CUDA or NVTX call. If it did, it is "
+        "setuid, clears its environment or runs in another container.");
+  } else if (!options_.collection.cuda || any_gpu_work_ || any_note_) {
+    return;
+  } else if (!any_cuda_) {
+    writer_->AddNote("The program did not use CUDA during the capture.");
+  } else if (options_.window.profiler_api) {
+    writer_->AddNote("No GPU work was launched between cudaProfilerStart and cudaProfilerStop.");
+  } else {
+    writer_->AddNote("The program started CUDA, but ran nothing on a GPU during the capture.");
+  }
+}
+
+bool Recorder::Finish(int64_t end_ns) {
+  RetireIf(end_ns, [](const ProcessRecorder&) { return true; });
+  if (end_ns < options_.window.start_ns) {
+    writer_->AddNote("The program ended before the delay had passed, so nothing was recorded.");
+  } else {
+    ExplainAbsence();
+  }
+  return complete_;
+}
+
+}  // namespace warpline::agent

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "agent/run/collector_socket.h"
+#include "agent/run/preflight.h"
+#include "agent/run/process_recorder.h"
+#include "agent/run/process_tree.h"
+
+namespace warpline::agent {
+
+// Records all the processes of one run into its report.
+class Recorder {
+ public:
+  struct Options {
+    Collection collection;
+    CaptureWindow window;
+    bool all_api_calls = false;
+    v1::HostInfo host;
+  };
+
+  Recorder(ReportWriter* writer, const CollectorSocket* socket, Options options);
+
+  // Admits the processes of `tree` that are waiting, and reads what all have written.
+  void Poll(const ProcessTree& tree);
+  // Asks every collector to end its CUDA capture and flush it.
+  void StopCapture();
+  bool IsTracingCuda() const;
+  // Returns false if events may be missing that nothing counted.
+  bool Finish(int64_t end_ns);
+
+ private:
+  void Admit(const CollectorSocket::Caller& caller, const ProcessTree& tree);
+  template <typename Condition>
+  void RetireIf(int64_t end_ns, Condition condition);
+  void ExplainAbsence();
+
+  ReportWriter* writer_;
+  const CollectorSocket* socket_;
+  Options options_;
+  wire::Options wire_options_{};
+  int64_t stop_ns_;
+  int64_t next_exit_check_ns_ = 0;
+  std::vector<std::unique_ptr<ProcessRecorder>> processes_;
+
+  bool complete_ = true;
+  bool any_process_ = false;
+  bool any_cuda_ = false;
+  bool any_gpu_work_ = false;
+  bool any_note_ = false;
+};
+
+}  // namespace warpline::agent
