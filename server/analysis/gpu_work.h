@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "server/trace/trace.h"
+
+namespace warpline::server {
+
+struct TimeWindow {
+  int64_t length_ns() const { return end_ns - start_ns; }
+  bool operator==(const TimeWindow&) const = default;
+
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+};
+
+// A kernel, copy or memset.
+struct GpuWork {
+  static constexpr uint32_t kUnknownGpu = UINT32_MAX;
+
+  int64_t start_ns;
+  int64_t end_ns;
+  // A string id.
+  uint32_t name;
+  uint32_t gpu;
+  bool is_kernel;
+};
+
+// All of a trace's, in order of start.
+std::vector<GpuWork> CollectGpuWork(const Trace& trace);
+
+// From the first start to the last end.
+TimeWindow SpanOf(std::span<const GpuWork> work);
+
+struct BusyTime {
+  // While at least one kernel ran.
+  int64_t kernel_ns = 0;
+  // While any work ran.
+  int64_t any_ns = 0;
+};
+BusyTime BusyTimeIn(std::span<const GpuWork> work, const TimeWindow& window);
+
+}  // namespace warpline::server

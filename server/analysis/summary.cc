@@ -1,0 +1,100 @@
+#include "server/analysis/summary.h"
+
+#include <algorithm>
+
+#include "server/analysis/steady_state.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr int kMaxListedGpus = 256;
+
+// Returns the last moment of any slice.
+int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
+  struct Total {
+    uint64_t count = 0;
+    int64_t duration_ns = 0;
+    uint64_t value = 0;
+  };
+  std::array<Total, v1::SliceKind_ARRAYSIZE> totals{};
+  int64_t last_ns = 0;
+  for (const Track& track : trace.tracks) {
+    for (const Slice& slice : track.slices) {
+      const v1::SliceKind kind = trace.LabelOf(slice).kind();
+      Total& total = totals[kind >= 0 && kind <= v1::SliceKind_MAX ? kind : 0];
+      ++total.count;
+      total.duration_ns += slice.duration_ns;
+      total.value += slice.value;
+      last_ns = std::max(last_ns, slice.end_ns());
+    }
+  }
+  summary->set_kernel_count(totals[v1::SLICE_KIND_KERNEL].count);
+  summary->set_kernel_ns(totals[v1::SLICE_KIND_KERNEL].duration_ns);
+  summary->set_copy_count(totals[v1::SLICE_KIND_COPY].count);
+  summary->set_copy_ns(totals[v1::SLICE_KIND_COPY].duration_ns);
+  summary->set_copy_bytes(totals[v1::SLICE_KIND_COPY].value);
+  summary->set_memset_count(totals[v1::SLICE_KIND_MEMSET].count);
+  summary->set_api_call_count(totals[v1::SLICE_KIND_API].count);
+  summary->set_range_count(totals[v1::SLICE_KIND_RANGE].count);
+  return last_ns;
+}
+
+v1::Breakdown BreakDown(std::span<const GpuWork> work, const TimeWindow& window, int64_t zero_ns) {
+  const BusyTime busy = BusyTimeIn(work, window);
+  v1::Breakdown breakdown;
+  breakdown.set_start_ns(window.start_ns - zero_ns);
+  breakdown.set_end_ns(window.end_ns - zero_ns);
+  breakdown.set_kernel_ns(busy.kernel_ns);
+  breakdown.set_copy_ns(busy.any_ns - busy.kernel_ns);
+  breakdown.set_idle_ns(window.length_ns() - busy.any_ns);
+  return breakdown;
+}
+
+void AddGpuTime(const Trace& trace, v1::Summary* summary) {
+  const std::vector<GpuWork> work = CollectGpuWork(trace);
+  if (work.empty()) return;
+  const TimeWindow span = SpanOf(work);
+  summary->set_span_ns(span.length_ns());
+  summary->set_idle_ns(span.length_ns() - BusyTimeIn(work, span).any_ns);
+
+  const std::optional<TimeWindow> steady = FindSteadyState(work);
+  const TimeWindow window = steady.value_or(span);
+  summary->set_headline_is_steady_state(steady.has_value());
+  *summary->mutable_headline() = BreakDown(work, window, trace.origin.start_ns());
+
+  std::vector<std::vector<GpuWork>> by_gpu(trace.gpus.size());
+  for (const GpuWork& item : work) {
+    if (item.gpu != GpuWork::kUnknownGpu) by_gpu[item.gpu].push_back(item);
+  }
+  for (const v1::Gpu& gpu : trace.gpus) {
+    const std::vector<GpuWork>& own = by_gpu[gpu.id()];
+    if (own.empty() || summary->gpus_size() == kMaxListedGpus) continue;
+    v1::GpuSummary* entry = summary->add_gpus();
+    *entry->mutable_gpu() = gpu;
+    entry->set_kernel_count(
+        std::count_if(own.begin(), own.end(), [](const GpuWork& item) { return item.is_kernel; }));
+    *entry->mutable_breakdown() = BreakDown(own, window, trace.origin.start_ns());
+  }
+}
+
+}  // namespace
+
+v1::Summary Summarize(const Trace& trace) {
+  v1::Summary summary;
+  const int64_t last_ns = AddTotals(trace, &summary);
+  AddGpuTime(trace, &summary);
+  for (const auto& [cause, events] : trace.losses) {
+    v1::Loss* loss = summary.add_losses();
+    loss->set_cause(cause);
+    loss->set_events(events);
+    summary.set_lost_events(summary.lost_events() + events);
+  }
+  summary.set_truncated(!trace.ending || trace.ending->truncated());
+  summary.set_process_count(trace.processes.size());
+  const int64_t end_ns = trace.ending ? trace.ending->end_ns() : last_ns;
+  summary.set_wall_ns(std::max<int64_t>(0, end_ns - trace.origin.start_ns()));
+  summary.mutable_notes()->Assign(trace.notes.begin(), trace.notes.end());
+  return summary;
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,124 @@
+#include "server/api/agent_service.h"
+
+#include <deque>
+
+#include "common/text.h"
+#include "server/api/grpc_glue.h"
+#include "warpline/v1/agent.grpc.pb.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kMaxHostInfoBytes = size_t{256} << 10;
+
+// One agent's stream. It deletes itself when gRPC is done with it.
+class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>, public AgentLine {
+ public:
+  AgentStream(const Result<Caller>& caller, Fleet* fleet, RunQueue* queue)
+      : fleet_(fleet), queue_(queue) {
+    const Status allowed = caller.ok() ? Authorize(*caller, v1::ROLE_AGENT) : caller.status();
+    if (allowed.ok()) {
+      host_ = caller->name;
+      ReadNext();
+    } else {
+      AgentStream::Close(allowed);
+    }
+  }
+
+  void Send(const v1::Order& order) override {
+    const std::lock_guard lock(mutex_);
+    if (closed_) return;
+    outgoing_.push_back(order);
+    if (outgoing_.size() == 1) StartWrite(&outgoing_.front());
+  }
+
+  void Close(const Status& reason) override {
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(closed_, true)) Finish(ToGrpc(reason));
+  }
+
+ private:
+  void ReadNext() {
+    const std::lock_guard lock(mutex_);
+    if (!closed_) StartRead(&incoming_);
+  }
+
+  Status Greet(const v1::Hello& hello) {
+    if (!hello.host().empty() && hello.host() != host_) {
+      return Error(Code::kPermissionDenied, "the token was made for the host {}", host_);
+    }
+    if (hello.spool_id().empty()) return {Code::kInvalidArgument, "an agent must begin with Hello"};
+    greeted_ = true;
+    return queue_->Connect(host_, hello, this);
+  }
+
+  Status Handle(const v1::AgentMessage& message) {
+    if (message.ByteSizeLong() > kMaxHostInfoBytes) {
+      return {Code::kInvalidArgument, "the agent's message is too large"};
+    }
+    if (!greeted_) return Greet(message.hello());
+    if (message.has_heartbeat()) fleet_->OnHeartbeat(host_, message.heartbeat());
+    if (message.has_check_result()) fleet_->OnCheckResult(host_, message.check_result());
+    return {};
+  }
+
+  void OnReadDone(bool ok) override {
+    const Status status = ok ? Handle(incoming_) : Status();
+    if (ok && status.ok()) return ReadNext();
+    Close(status);
+  }
+
+  void OnWriteDone(bool ok) override {
+    if (!ok) return Close({});
+    const std::lock_guard lock(mutex_);
+    outgoing_.pop_front();
+    if (!closed_ && !outgoing_.empty()) StartWrite(&outgoing_.front());
+  }
+
+  void OnDone() override {
+    fleet_->Disconnect(host_, this);
+    delete this;
+  }
+
+  Fleet* fleet_;
+  RunQueue* queue_;
+  std::string host_;
+  bool greeted_ = false;
+  v1::AgentMessage incoming_;
+
+  std::mutex mutex_;
+  // The first is being written.
+  std::deque<v1::Order> outgoing_;
+  bool closed_ = false;
+};
+
+class AgentService : public v1::AgentLink::WithCallbackMethod_Connect<v1::AgentLink::Service> {
+ public:
+  AgentService(const Router* router, const Authenticator* authenticator, Fleet* fleet,
+               RunQueue* queue)
+      : router_(router), authenticator_(authenticator), fleet_(fleet), queue_(queue) {}
+
+  grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>* Connect(
+      grpc::CallbackServerContext* context) override {
+    return new AgentStream(authenticator_->Authenticate(TokenOf(*context)), fleet_, queue_);
+  }
+
+  WL_ROUTED(Append, AppendResponse)
+  WL_ROUTED(FinishRun, FinishRunResponse)
+
+ private:
+  const Router* router_;
+  const Authenticator* authenticator_;
+  Fleet* fleet_;
+  RunQueue* queue_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> NewAgentService(const Router* router,
+                                               const Authenticator* authenticator, Fleet* fleet,
+                                               RunQueue* queue) {
+  return std::make_unique<AgentService>(router, authenticator, fleet, queue);
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "server/api/router.h"
+#include "server/runs/run_queue.h"
+
+namespace grpc {
+class Service;
+}
+
+namespace warpline::server {
+
+// The gRPC face of agent.proto. A connected agent holds no thread.
+std::unique_ptr<grpc::Service> NewAgentService(const Router* router,
+                                               const Authenticator* authenticator, Fleet* fleet,
+                                               RunQueue* queue);
+
+}  // namespace warpline::server

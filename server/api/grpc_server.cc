@@ -1,0 +1,99 @@
+#include "server/api/grpc_server.h"
+
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include "common/channel.h"
+#include "server/api/agent_service.h"
+#include "server/api/grpc_glue.h"
+#include "warpline/v1/api.grpc.pb.h"
+
+namespace warpline::server {
+namespace {
+
+class PublicService : public v1::Warpline::Service {
+ public:
+  explicit PublicService(const Router* router) : router_(router) {}
+
+  WL_ROUTED(GetIdentity, Identity)
+  WL_ROUTED(CreateToken, Token)
+  WL_ROUTED(CreateSignInToken, Token)
+  WL_ROUTED(ListHosts, ListHostsResponse)
+  WL_ROUTED(CheckHost, HostInfo)
+  WL_ROUTED(StartRun, Run)
+  WL_ROUTED(WatchRun, WatchRunResponse)
+  WL_ROUTED(ListRuns, ListRunsResponse)
+  WL_ROUTED(CancelRun, Run)
+  WL_ROUTED(ListReports, ListReportsResponse)
+  WL_ROUTED(GetReport, Report)
+  WL_ROUTED(GetStats, Table)
+  WL_ROUTED(DeleteReport, Report)
+  WL_ROUTED(DownloadReport, DownloadReportResponse)
+  WL_ROUTED(Upload, UploadResponse)
+  WL_ROUTED(ImportReport, Report)
+
+ private:
+  const Router* router_;
+};
+
+class AdoptingServer : public GrpcServer {
+ public:
+  AdoptingServer(const Router* router, std::unique_ptr<grpc::Service> agent_service,
+                 const std::optional<TlsIdentity>& tls)
+      : public_service_(router), agent_service_(std::move(agent_service)) {
+    grpc::ServerBuilder builder;
+    builder.RegisterService(&public_service_).RegisterService(agent_service_.get());
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveTimeoutMs);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                               kKeepaliveMs / 2);
+
+    constexpr auto kFromFd =
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD;
+    plain_ = builder.experimental().AddExternalConnectionAcceptor(
+        kFromFd, grpc::InsecureServerCredentials());
+    if (tls) {
+      grpc::SslServerCredentialsOptions options;
+      options.pem_key_cert_pairs.push_back({tls->key_pem, tls->certificate_pem});
+      secure_ = builder.experimental().AddExternalConnectionAcceptor(
+          kFromFd, grpc::SslServerCredentials(options));
+    }
+    server_ = builder.BuildAndStart();
+  }
+
+  ~AdoptingServer() override {
+    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+  }
+
+  bool started() const { return server_ != nullptr; }
+
+  void Adopt(int fd, bool tls) override {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+    connection.fd = fd;
+    (tls ? secure_ : plain_)->HandleNewConnection(&connection);
+  }
+
+ private:
+  PublicService public_service_;
+  std::unique_ptr<grpc::Service> agent_service_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> plain_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> secure_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Router* router,
+                                                      const Authenticator* authenticator,
+                                                      Fleet* fleet, RunQueue* queue,
+                                                      const std::optional<TlsIdentity>& tls) {
+  auto server = std::make_unique<AdoptingServer>(
+      router, NewAgentService(router, authenticator, fleet, queue), tls);
+  if (!server->started()) return Status(Code::kInternal, "cannot start gRPC");
+  return std::unique_ptr<GrpcServer>(std::move(server));
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,187 @@
+#include "server/api/http_routes.h"
+
+#include <algorithm>
+
+#include "common/clock.h"
+#include "common/json.h"
+#include "common/text.h"
+#include "server/api/web_assets.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr std::string_view kCallPrefix = "/api/v1/";
+constexpr int64_t kSessionSeconds = int64_t{14} * 24 * 3600;
+
+struct CodeInHttp {
+  const char* name;
+  unsigned status;
+};
+
+// By Code, as gRPC's HTTP gateways map them.
+constexpr auto kCodes = std::to_array<CodeInHttp>({
+    {"OK", 200},
+    {"CANCELLED", 499},
+    {"UNKNOWN", 500},
+    {"INVALID_ARGUMENT", 400},
+    {"DEADLINE_EXCEEDED", 504},
+    {"NOT_FOUND", 404},
+    {"ALREADY_EXISTS", 409},
+    {"PERMISSION_DENIED", 403},
+    {"RESOURCE_EXHAUSTED", 429},
+    {"FAILED_PRECONDITION", 400},
+    {"ABORTED", 409},
+    {"OUT_OF_RANGE", 400},
+    {"UNIMPLEMENTED", 501},
+    {"INTERNAL", 500},
+    {"UNAVAILABLE", 503},
+    {"DATA_LOSS", 500},
+    {"UNAUTHENTICATED", 401},
+});
+
+std::string_view HeaderOf(const HttpRequest& request, const std::string& name) {
+  const auto found = request.headers.find(name);
+  return found != request.headers.end() ? found->second : std::string_view();
+}
+
+HttpResponse Respond(unsigned status, std::string content_type, std::string body) {
+  HttpResponse response = {.status = status, .body = std::move(body)};
+  response.headers = {
+      {"Cache-Control", "no-store"},
+      {"Content-Security-Policy",
+       "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+       "frame-ancestors 'none'; base-uri 'none'"},
+      {"Referrer-Policy", "same-origin"},
+      {"X-Content-Type-Options", "nosniff"},
+  };
+  if (!content_type.empty()) response.headers["Content-Type"] = std::move(content_type);
+  return response;
+}
+
+std::string ContentTypeOf(std::string_view path) {
+  if (path.ends_with(".html")) return "text/html; charset=utf-8";
+  if (path.ends_with(".js")) return "text/javascript; charset=utf-8";
+  if (path.ends_with(".css")) return "text/css; charset=utf-8";
+  return path.ends_with(".svg") ? "image/svg+xml" : "application/octet-stream";
+}
+
+Result<HttpResponse> ServeFile(std::string_view path) {
+  const bool is_asset = path.starts_with("/assets/");
+  // The application reads any other path as one of its pages.
+  if (!is_asset) path = "/index.html";
+  for (const WebAsset& asset : WebAssets()) {
+    if (asset.path != path) continue;
+    HttpResponse response = Respond(200, ContentTypeOf(path), std::string(asset.data));
+    // An asset's name holds a hash of its contents.
+    if (is_asset) response.headers["Cache-Control"] = "max-age=31536000, immutable";
+    return response;
+  }
+  return Status(Code::kNotFound, "there is no such file");
+}
+
+}  // namespace
+
+HttpResponse HttpRoutes::Failure(const Status& status) {
+  const CodeInHttp& code = kCodes.at(static_cast<size_t>(status.code()));
+  return Respond(
+      code.status, "application/json",
+      Format(R"({{"code":"{}","message":{}}})", code.name, JsonString(status.message())));
+}
+
+HttpResponse HttpRoutes::Handle(const HttpRequest& request) const {
+  Result<HttpResponse> response = Route(request);
+  return response.ok() ? *std::move(response) : Failure(response.status());
+}
+
+Status HttpRoutes::CheckSource(const HttpRequest& request) const {
+  const std::string_view host = HeaderOf(request, "host");
+  if (!request.tls) {
+    if (!request.from_loopback) {
+      return {Code::kPermissionDenied, "beyond its own machine this server speaks only https://"};
+    }
+    // A page elsewhere can point its own name at loopback, but cannot make the name ours.
+    const Result<Endpoint> named = Endpoint::Parse(host);
+    if (!named.ok() || (!named->IsLoopback() && named->host != public_.host)) {
+      return Error(Code::kPermissionDenied, "this server does not answer to the name '{}'", host);
+    }
+  }
+  // The scheme is left out, since a proxy may have taken TLS off.
+  const std::string_view origin = HeaderOf(request, "origin");
+  if (!origin.empty() && !origin.ends_with(Format("://{}", host))) {
+    return {Code::kPermissionDenied, "requests from other sites are refused"};
+  }
+  return {};
+}
+
+Result<HttpResponse> HttpRoutes::Route(const HttpRequest& request) const {
+  RETURN_IF_ERROR(CheckSource(request));
+  const std::string_view path = Split(request.target, '?').front();
+  if (!path.starts_with("/api/") && (request.method == "GET" || request.method == "HEAD")) {
+    return ServeFile(path);
+  }
+  if (path == "/api/session" && request.method == "POST") return SignIn(request);
+  if (path == "/api/session" && request.method == "DELETE") return SignOut(request);
+  return Call(request, path.starts_with(kCallPrefix) ? path.substr(kCallPrefix.size()) : "");
+}
+
+Result<HttpResponse> HttpRoutes::Call(const HttpRequest& request,
+                                      std::string_view method_name) const {
+  std::string token(BearerToken(HeaderOf(request, "authorization")));
+  const bool by_cookie = token.empty();
+  if (by_cookie) token = CookieToken(request);
+  // Before anything else, so that a stranger learns nothing and has nothing parsed.
+  RETURN_IF_ERROR(authenticator_->Authenticate(token).status());
+
+  const Router::Method* method = router_->Find(Format("warpline.v1.Warpline.{}", method_name));
+  if (method == nullptr || request.method != "POST") {
+    return Status(Code::kNotFound, "there is no such route; calls are POST /api/v1/<Method>");
+  }
+  // A form on another site cannot send this type.
+  if (by_cookie && !HeaderOf(request, "content-type").starts_with("application/json")) {
+    return Status(Code::kInvalidArgument, "the body must be application/json");
+  }
+  const std::unique_ptr<Router::Message> input(method->request_prototype->New());
+  const std::unique_ptr<Router::Message> output(method->response_prototype->New());
+  RETURN_IF_ERROR(MessageFromJson(request.body.empty() ? "{}" : request.body, input.get()));
+  RETURN_IF_ERROR(router_->Call(token, *input, output.get()));
+  return Respond(200, "application/json", MessageToJson(*output));
+}
+
+// Browsers share cookies between the ports of a host.
+std::string HttpRoutes::CookieName() const { return Format("warpline_{}", public_.port); }
+
+std::string HttpRoutes::CookieToken(const HttpRequest& request) const {
+  const std::string prefix = CookieName() + "=";
+  for (const std::string_view cookie : Split(HeaderOf(request, "cookie"), ';')) {
+    if (Trim(cookie).starts_with(prefix)) return std::string(Trim(cookie).substr(prefix.size()));
+  }
+  return {};
+}
+
+HttpResponse HttpRoutes::SetCookie(const HttpRequest& request, std::string_view token,
+                                   int64_t seconds) const {
+  HttpResponse response = Respond(204, "", "");
+  response.headers["Set-Cookie"] =
+      Format("{}={}; Path=/api; Max-Age={}; HttpOnly; SameSite=Strict{}", CookieName(), token,
+             seconds, request.tls ? "; Secure" : "");
+  return response;
+}
+
+Result<HttpResponse> HttpRoutes::SignIn(const HttpRequest& request) const {
+  ASSIGN_OR_RETURN(Caller caller,
+                   authenticator_->Authenticate(BearerToken(HeaderOf(request, "authorization"))));
+  RETURN_IF_ERROR(Authorize(caller, v1::ROLE_OPERATOR));
+  // The cookie gets a token of its own, so that signing out can end it.
+  caller.expires_unix_ns = UnixNs() + kSessionSeconds * kSecond;
+  ASSIGN_OR_RETURN(const std::string token, authenticator_->Issue(caller));
+  return SetCookie(request, token, kSessionSeconds);
+}
+
+Result<HttpResponse> HttpRoutes::SignOut(const HttpRequest& request) const {
+  const std::string token = CookieToken(request);
+  RETURN_IF_ERROR(authenticator_->Authenticate(token).status());
+  RETURN_IF_ERROR(authenticator_->Revoke(token));
+  return SetCookie(request, "", 0);
+}
+
+}  // namespace warpline::server

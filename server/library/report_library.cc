@@ -1,0 +1,86 @@
+#include "server/library/report_library.h"
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "server/analysis/summary.h"
+#include "server/trace/load.h"
+
+namespace warpline::server {
+namespace {
+
+// "train.py" says more than "python3".
+std::string DefaultName(const v1::Origin& origin) {
+  if (!origin.name().empty()) return origin.name();
+  if (origin.command().empty()) return "report";
+  for (const std::string& argument : origin.command()) {
+    if (argument.ends_with(".py") && argument.find('\n') == std::string::npos) {
+      return BaseName(argument);
+    }
+  }
+  return BaseName(origin.command(0));
+}
+
+}  // namespace
+
+std::shared_ptr<const Trace> ReportLibrary::Remember(const std::string& id, Trace trace) {
+  const std::lock_guard lock(recent_mutex_);
+  recent_id_ = id;
+  return recent_ = std::make_shared<const Trace>(std::move(trace));
+}
+
+Result<v1::Report> ReportLibrary::Ingest(BlobStore::Kind from, const std::string& id,
+                                         const std::string& user) {
+  const std::lock_guard lock(load_mutex_);
+  ASSIGN_OR_RETURN(Trace trace, LoadTrace(blobs_->PathOf(from, id)));
+  v1::Report report;
+  report.set_id(id);
+  report.set_name(DefaultName(trace.origin));
+  *report.mutable_tags() = trace.origin.tags();
+  report.set_created_unix_ns(UnixNs());
+  report.set_user(user);
+  report.set_file_bytes(blobs_->Size(from, id));
+  *report.mutable_origin() = trace.origin;
+  if (trace.ending) *report.mutable_ending() = *trace.ending;
+  *report.mutable_summary() = Summarize(trace);
+  RETURN_IF_ERROR(blobs_->Publish(from, id));
+  Remember(id, std::move(trace));
+  return report;
+}
+
+Result<v1::Report> ReportLibrary::Import(const v1::ImportReportRequest& request,
+                                         const std::string& user) {
+  Result<v1::Report> report = Ingest(BlobStore::Kind::kUpload, request.upload(), user);
+  if (!report.ok()) {
+    blobs_->Remove(BlobStore::Kind::kUpload, request.upload());
+    return report;
+  }
+  report->set_imported(true);
+  if (!request.name().empty()) report->set_name(request.name());
+  for (const auto& [key, value] : request.tags()) (*report->mutable_tags())[key] = value;
+  Status added = catalog_->AddReport(*report);
+  if (added.ok()) return report;
+  blobs_->Remove(BlobStore::Kind::kReport, report->id());
+  return added;
+}
+
+Result<std::shared_ptr<const Trace>> ReportLibrary::Open(const std::string& id) {
+  const auto recent = [&]() -> std::shared_ptr<const Trace> {
+    const std::lock_guard lock(recent_mutex_);
+    return recent_id_ == id ? recent_ : nullptr;
+  };
+  if (auto trace = recent()) return trace;
+  const std::lock_guard lock(load_mutex_);
+  if (auto trace = recent()) return trace;
+  ASSIGN_OR_RETURN(Trace trace, LoadTrace(blobs_->PathOf(BlobStore::Kind::kReport, id)));
+  return Remember(id, std::move(trace));
+}
+
+Status ReportLibrary::Delete(const std::string& id) {
+  // The entry first: a crash in between leaves a stray file, not a listed report without one.
+  RETURN_IF_ERROR(catalog_->DeleteReport(id));
+  blobs_->Remove(BlobStore::Kind::kReport, id);
+  blobs_->Remove(BlobStore::Kind::kRunOutput, id);
+  return {};
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,119 @@
+// warpline-server: queues runs, and stores and analyses their reports.
+
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "common/channel.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "common/process.h"
+#include "common/shutdown.h"
+#include "server/server.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr int kAttendPeriodMs = 200;
+
+struct Flags {
+  ServerOptions options;
+  std::string listen = "127.0.0.1";
+  std::string url;
+  bool quiet = false;
+  bool scratch = false;
+  int ready_fd = -1;
+  int lifeline_fd = -1;
+};
+
+// Each agent and each browser holds a connection.
+void RaiseFileLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Status Announce(const Server& server, const Flags& flags) {
+  const v1::LocalAccess& access = server.access();
+  if (flags.ready_fd >= 0) {
+    const UniqueFd ready(flags.ready_fd);
+    return WriteAll(ready.get(), MessageToJson(access));
+  }
+  Log(LogLevel::kInfo, "serving {} from {}", access.public_url(), flags.options.data_directory);
+  Log(LogLevel::kInfo, "sign in with: warpline login {} --token-file {}/admin.token",
+      access.public_url(), flags.options.data_directory);
+  return {};
+}
+
+Status Serve(Flags flags) {
+  const ShutdownSignals signals;
+  SilenceLibraryLogs();
+  if (flags.quiet) SetLogLevel(LogLevel::kError);
+  RaiseFileLimit();
+
+  ServerOptions& options = flags.options;
+  ASSIGN_OR_RETURN(options.listen, Endpoint::Parse(flags.listen));
+  if (!flags.url.empty()) {
+    ASSIGN_OR_RETURN(options.public_endpoint, Endpoint::Parse(flags.url));
+  }
+  std::optional<TemporaryDirectory> scratch;
+  if (flags.scratch) {
+    ASSIGN_OR_RETURN(scratch, TemporaryDirectory::Create());
+    options.data_directory = scratch->path();
+  } else if (options.data_directory.empty()) {
+    options.data_directory = WarplineHome() + "/data";
+  }
+
+  ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
+  RETURN_IF_ERROR(Announce(*server, flags));
+  std::string last_failure;
+  while (signals.Wait({flags.lifeline_fd}, kAttendPeriodMs) == ShutdownSignals::kTimedOut) {
+    const Status status = server->Attend();
+    if (!status.ok() && status.message() != last_failure) {
+      WriteLog(LogLevel::kError, status.message());
+    }
+    last_failure = status.message();
+  }
+  return {};
+}
+
+int Main(int argc, char** argv) {
+  Flags flags;
+  CLI::App app("Queues runs, and stores and analyses their reports.", "warpline-server");
+  app.set_version_flag("--version", Version());
+  app.set_config("--config", "", "A TOML file that sets these options")->type_name("FILE");
+  app.allow_config_extras(false);
+  app.add_option("--data", flags.options.data_directory,
+                 "Where reports and the catalog are kept (default: WARPLINE_HOME/data)");
+  app.add_option("--listen", flags.listen,
+                 "HOST[:PORT] for gRPC and HTTP; 0.0.0.0 admits other machines, over TLS "
+                 "(default: 127.0.0.1:7460)");
+  app.add_option("--url", flags.url, "The address that other machines use, if it differs");
+  app.add_flag("--quiet", flags.quiet, "Log only errors");
+  // For the CLI, which starts servers of its own.
+  app.add_flag("--private", flags.options.is_private)->group("");
+  app.add_flag("--scratch", flags.scratch)->group("");
+  app.add_flag("--any-port-if-taken", flags.options.any_port_if_taken)->group("");
+  app.add_option("--ready-fd", flags.ready_fd)->group("");
+  app.add_option("--lifeline-fd", flags.lifeline_fd)->group("");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+
+  const Status status = Serve(flags);
+  if (status.ok()) return 0;
+  // The CLI prints the reason as its own.
+  if (flags.ready_fd < 0 || !WriteAll(flags.ready_fd, status.message()).ok()) {
+    std::cerr << "warpline-server: " << status.message() << '\n';
+  }
+  return status.code() == Code::kInvalidArgument ? 2 : 1;
+}
+
+}  // namespace
+}  // namespace warpline::server
+
+int main(int argc, char** argv) { return warpline::server::Main(argc, argv); }

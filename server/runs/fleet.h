@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "common/notifier.h"
+#include "server/store/catalog.h"
+#include "warpline/v1/agent.pb.h"
+
+namespace warpline::server {
+
+// The server's end of one agent's stream. Neither call waits.
+class AgentLine {
+ public:
+  virtual ~AgentLine() = default;
+  virtual void Send(const v1::Order& order) = 0;
+  virtual void Close(const Status& reason) = 0;
+};
+
+// The hosts: all that have joined, and which of them are connected now.
+class Fleet {
+ public:
+  struct Capacity {
+    std::string spool;
+    uint32_t slots;
+  };
+
+  // Without a catalog, a host is known only while it is connected.
+  Fleet(Catalog* catalog, Notifier* changed) : catalog_(catalog), changed_(changed) {}
+
+  // Makes a host known before its agent first connects.
+  Status Add(const std::string& host);
+  // Sends the welcome. `line` is used until Disconnect, which must follow whatever this returns.
+  Status Connect(const std::string& host, const v1::Hello& hello, AgentLine* line);
+  void Disconnect(const std::string& host, const AgentLine* line);
+  void OnHeartbeat(const std::string& host, const v1::Heartbeat& heartbeat);
+  void OnCheckResult(const std::string& host, const v1::CheckResult& result);
+
+  // An empty name means the only host. The error names the hosts that there are.
+  Result<v1::Host> Find(const std::string& name);
+  Result<Listed<v1::Host>> List(const ListRange& range);
+  // Has the agent run its checks now, and waits for them.
+  Result<v1::HostInfo> Check(const std::string& name);
+
+  // Absent if the host is not connected.
+  std::optional<Capacity> CapacityOf(const std::string& host);
+  // Dropped if the host is not connected.
+  void Send(const std::string& host, const v1::Order& order);
+  // Fills in the fields of `run` that are not stored.
+  void AddLiveState(v1::Run* run);
+
+ private:
+  struct Agent {
+    AgentLine* line;
+    v1::Host host;
+    Capacity capacity;
+    v1::Heartbeat heartbeat;
+    // By request; absent until the answer comes.
+    std::map<uint64_t, std::optional<v1::CheckResult>> checks;
+  };
+
+  // These need the lock.
+  Agent* Connected(const std::string& host);
+  Status Store(v1::Host host);
+
+  Catalog* catalog_;
+  Notifier* changed_;
+  std::mutex mutex_;
+  std::map<std::string, Agent> agents_;
+  uint64_t last_check_ = 0;
+};
+
+}  // namespace warpline::server

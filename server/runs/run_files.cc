@@ -1,0 +1,133 @@
+#include "server/runs/run_files.h"
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/output_log.h"
+
+namespace warpline::server {
+namespace {
+
+using Blob = BlobStore::Kind;
+
+v1::RunState StateAfter(const v1::RunOutcome& outcome) {
+  if (!outcome.error().empty()) return v1::RUN_STATE_FAILED;
+  return outcome.cancelled() ? v1::RUN_STATE_CANCELLED : v1::RUN_STATE_DONE;
+}
+
+}  // namespace
+
+Result<RunRecord> RunFiles::RunSentTo(const std::string& host, const std::string& run) {
+  ASSIGN_OR_RETURN(RunRecord record, catalog_->GetRun(run));
+  if (record.run.host() != host || record.spool.empty()) {
+    return Error(Code::kPermissionDenied, "run {} was not sent to {}", run, host);
+  }
+  return record;
+}
+
+Result<v1::AppendResponse> RunFiles::Append(const std::string& host,
+                                            const v1::AppendRequest& request) {
+  ASSIGN_OR_RETURN(const RunRecord record, RunSentTo(host, request.run()));
+  if (!record.run.report().empty()) {
+    return Error(Code::kFailedPrecondition, "run {} has its report already", request.run());
+  }
+  if (request.file() != v1::RUN_FILE_REPORT && request.file() != v1::RUN_FILE_OUTPUT) {
+    return Status(Code::kInvalidArgument, "the request names no file");
+  }
+  const Blob blob = request.file() == v1::RUN_FILE_REPORT ? Blob::kRunReport : Blob::kRunOutput;
+  ASSIGN_OR_RETURN(const uint64_t size,
+                   blobs_->Append(blob, request.run(), request.offset(), request.data()));
+  if (blob == Blob::kRunOutput) changed_->Notify();
+  v1::AppendResponse response;
+  response.set_size(size);
+  return response;
+}
+
+Result<std::string> RunFiles::End(const RunRecord& record, v1::RunOutcome outcome) {
+  const std::string& id = record.run.id();
+  RETURN_IF_ERROR(blobs_->Sync(Blob::kRunOutput, id));
+  std::optional<v1::Report> report;
+  std::string unusable;
+  if (outcome.started() && blobs_->Size(Blob::kRunReport, id) > 0) {
+    Result<v1::Report> ingested = library_->Ingest(Blob::kRunReport, id, record.run.user());
+    const Code code = ingested.status().code();
+    if (ingested.ok()) {
+      report = *std::move(ingested);
+    } else if (code == Code::kInvalidArgument || code == Code::kDataLoss) {
+      unusable = ingested.status().message();
+      if (outcome.error().empty()) outcome.set_error(unusable);
+    } else {
+      return ingested.status();
+    }
+  }
+  const auto end = [&](RunRecord& stored) {
+    stored.run.set_state(StateAfter(outcome));
+    stored.run.set_ended_unix_ns(UnixNs());
+    *stored.run.mutable_outcome() = outcome;
+    if (report) stored.run.set_report(id);
+    return Status();
+  };
+  RETURN_IF_ERROR(catalog_->UpdateRun(id, end, report ? &*report : nullptr).status());
+  blobs_->Remove(Blob::kRunReport, id);
+  Log(LogLevel::kInfo, "run {} on {}: {}", id, record.run.host(),
+      outcome.error().empty() ? "ended" : outcome.error());
+  changed_->Notify();
+  return unusable;
+}
+
+Status RunFiles::Finish(const std::string& host, const v1::FinishRunRequest& request) {
+  const std::lock_guard lock(end_mutex_);
+  const std::string& id = request.run();
+  ASSIGN_OR_RETURN(const RunRecord record, RunSentTo(host, id));
+  if (!record.run.report().empty()) {
+    // The answer to an earlier call was lost, unless the run was abandoned with part of its report.
+    const uint64_t stored = blobs_->Size(Blob::kReport, id);
+    if (stored == 0 || stored == request.report_bytes()) return {};
+    return Error(Code::kFailedPrecondition, "run {} was closed with a shorter report", id);
+  }
+  if (request.report_bytes() > BlobStore::kMaxBytes) {
+    RETURN_IF_ERROR(End(record, request.outcome()).status());
+    return Error(Code::kFailedPrecondition, "the report is too large to store whole");
+  }
+  // After a power cut the agent may hold less than it had sent.
+  if (blobs_->Size(Blob::kRunReport, id) < request.report_bytes() ||
+      OutputSize(id) < request.output_bytes()) {
+    return Error(Code::kOutOfRange, "the files of run {} have not all arrived", id);
+  }
+  ASSIGN_OR_RETURN(const std::string unusable, End(record, request.outcome()));
+  return unusable.empty() ? Status() : Status(Code::kFailedPrecondition, unusable);
+}
+
+Status RunFiles::Abandon(const std::string& run, const std::string& reason) {
+  const std::lock_guard lock(end_mutex_);
+  ASSIGN_OR_RETURN(const RunRecord record, catalog_->GetRun(run));
+  if (record.ended()) return {};
+  v1::RunOutcome outcome;
+  outcome.set_error(reason);
+  outcome.set_started(blobs_->Size(Blob::kRunReport, run) > 0);
+  return End(record, outcome).status();
+}
+
+uint64_t RunFiles::OutputSize(const std::string& run) const {
+  return blobs_->Size(Blob::kRunOutput, run);
+}
+
+Status RunFiles::ReadOutput(const std::string& run, uint64_t offset,
+                            v1::WatchRunResponse* response) const {
+  response->set_output_offset(offset);
+  if (offset >= OutputSize(run)) return {};
+  ASSIGN_OR_RETURN(const std::string bytes,
+                   blobs_->Read(Blob::kRunOutput, run, offset, kTransferBytes));
+  std::string_view rest = bytes;
+  for (const OutputFrame& frame : TakeOutputFrames(&rest)) {
+    const int last = response->output_size() - 1;
+    const bool continues = last >= 0 && response->output(last).is_stderr() == frame.is_stderr;
+    v1::Output* output = continues ? response->mutable_output(last) : response->add_output();
+    output->set_is_stderr(frame.is_stderr);
+    output->mutable_data()->append(frame.data);
+  }
+  response->set_output_offset(offset + bytes.size() - rest.size());
+  return {};
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mutex>
+
+#include "common/notifier.h"
+#include "server/library/report_library.h"
+#include "warpline/v1/agent.pb.h"
+
+namespace warpline::server {
+
+// What a run produces: its output and its report, from the first piece to the run's end.
+class RunFiles {
+ public:
+  RunFiles(Catalog* catalog, BlobStore* blobs, ReportLibrary* library, Notifier* changed)
+      : catalog_(catalog), blobs_(blobs), library_(library), changed_(changed) {}
+
+  // These two are called for an agent, which may touch only the runs of `host`.
+  Result<v1::AppendResponse> Append(const std::string& host, const v1::AppendRequest& request);
+  Status Finish(const std::string& host, const v1::FinishRunRequest& request);
+
+  // Ends a run whose agent will not, and keeps whatever of its report has arrived.
+  Status Abandon(const std::string& run, const std::string& reason);
+
+  uint64_t OutputSize(const std::string& run) const;
+  // Adds the output from `offset` on, and says where it ends.
+  Status ReadOutput(const std::string& run, uint64_t offset, v1::WatchRunResponse* response) const;
+
+ private:
+  Result<RunRecord> RunSentTo(const std::string& host, const std::string& run);
+  // Stores the report, if there is one, and the outcome. Returns why a report was unusable.
+  Result<std::string> End(const RunRecord& record, v1::RunOutcome outcome);
+
+  Catalog* catalog_;
+  BlobStore* blobs_;
+  ReportLibrary* library_;
+  Notifier* changed_;
+  // An agent that timed out may call Finish again while the first call still works.
+  std::mutex end_mutex_;
+};
+
+}  // namespace warpline::server

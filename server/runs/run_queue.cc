@@ -1,0 +1,176 @@
+#include "server/runs/run_queue.h"
+
+#include <algorithm>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/token.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr uint32_t kMaxWaitMs = 10'000;
+constexpr size_t kMaxOpenRunsOnHost = 1000;
+
+void EndBeforeStart(v1::Run* run) {
+  run->set_state(v1::RUN_STATE_CANCELLED);
+  run->set_ended_unix_ns(UnixNs());
+  run->mutable_outcome()->set_cancelled(true);
+}
+
+// What a watcher wants to hear of at once. Counts and times can wait for the next call.
+auto Milestones(const v1::Run& run) {
+  return std::tuple(run.state(), run.host_online(), run.progress().phase(),
+                    run.progress().warnings_size());
+}
+
+}  // namespace
+
+Result<v1::Run> RunQueue::Current(const std::string& run) {
+  ASSIGN_OR_RETURN(RunRecord record, parts_.catalog->GetRun(run));
+  parts_.fleet->AddLiveState(&record.run);
+  // A private server's agent lives as long as it does.
+  if (record.owner != owner_ && !record.owner.empty()) record.run.set_host_online(true);
+  return std::move(record.run);
+}
+
+Result<v1::Run> RunQueue::Submit(const v1::StartRunRequest& request, const std::string& user) {
+  ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host()));
+  ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host.name()));
+  if (open.size() >= kMaxOpenRunsOnHost) {
+    return Error(Code::kResourceExhausted, "{} has {} runs waiting, which is the limit",
+                 host.name(), open.size());
+  }
+  RunRecord record = {.owner = owner_};
+  v1::Run& run = record.run;
+  run.set_id(NewId());
+  run.set_host(host.name());
+  run.set_user(user);
+  *run.mutable_spec() = request.spec();
+  run.set_state(v1::RUN_STATE_QUEUED);
+  run.set_created_unix_ns(UnixNs());
+  RETURN_IF_ERROR(parts_.catalog->AddRun(record));
+  Log(LogLevel::kInfo, "run {} on {}: asked for by {}", run.id(), run.host(), user);
+  RETURN_IF_ERROR(Dispatch(run.host()));
+  return Current(run.id());
+}
+
+Status RunQueue::Dispatch(const std::string& host) {
+  const std::lock_guard lock(dispatch_mutex_);
+  const std::optional<Fleet::Capacity> capacity = parts_.fleet->CapacityOf(host);
+  if (!capacity) return {};
+  ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host));
+  auto running = std::count_if(open.begin(), open.end(), [](const RunRecord& record) {
+    return record.run.state() == v1::RUN_STATE_RUNNING;
+  });
+  const auto mark_sent = [&](RunRecord& record) {
+    // It may have been cancelled since the list was read.
+    if (record.run.state() != v1::RUN_STATE_QUEUED) return Status();
+    record.run.set_state(v1::RUN_STATE_RUNNING);
+    record.spool = capacity->spool;
+    return Status();
+  };
+  for (const RunRecord& waiting : open) {
+    if (running >= capacity->slots) break;
+    if (waiting.run.state() != v1::RUN_STATE_QUEUED) continue;
+    ASSIGN_OR_RETURN(const RunRecord sent, parts_.catalog->UpdateRun(waiting.run.id(), mark_sent));
+    if (sent.ended()) continue;
+    v1::Order order;
+    order.mutable_start()->set_run(sent.run.id());
+    *order.mutable_start()->mutable_spec() = sent.run.spec();
+    parts_.fleet->Send(host, order);
+    parts_.changed->Notify();
+    ++running;
+  }
+  return {};
+}
+
+Status RunQueue::Reconcile(const RunRecord& record, const v1::Hello& hello) {
+  const std::string& id = record.run.id();
+  if (record.run.state() != v1::RUN_STATE_RUNNING ||
+      std::find(hello.runs().begin(), hello.runs().end(), id) != hello.runs().end()) {
+    return {};
+  }
+  if (record.spool != hello.spool_id()) {
+    return parts_.files->Abandon(id, "the host's agent came back without its spool");
+  }
+  const auto requeue = [](RunRecord& stored) {
+    if (stored.ended()) return Status();
+    stored.spool.clear();
+    stored.run.set_state(v1::RUN_STATE_QUEUED);
+    if (stored.run.cancel_requested()) EndBeforeStart(&stored.run);
+    return Status();
+  };
+  return parts_.catalog->UpdateRun(id, requeue).status();
+}
+
+Status RunQueue::Connect(const std::string& host, const v1::Hello& hello, AgentLine* line) {
+  {
+    const std::lock_guard lock(dispatch_mutex_);
+    RETURN_IF_ERROR(parts_.fleet->Connect(host, hello, line));
+    ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host));
+    for (const RunRecord& record : open) {
+      RETURN_IF_ERROR(Reconcile(record, hello));
+    }
+  }
+  return Dispatch(host);
+}
+
+void RunQueue::SendCancel(const v1::Run& run) const {
+  v1::Order order;
+  order.set_cancel_run(run.id());
+  parts_.fleet->Send(run.host(), order);
+}
+
+Result<v1::Run> RunQueue::Cancel(const std::string& run) {
+  const auto request_cancel = [](RunRecord& record) {
+    if (record.ended()) {
+      return Error(Code::kFailedPrecondition, "run {} has already ended", record.run.id());
+    }
+    record.run.set_cancel_requested(true);
+    if (record.run.state() == v1::RUN_STATE_QUEUED) EndBeforeStart(&record.run);
+    return Status();
+  };
+  ASSIGN_OR_RETURN(const RunRecord record, parts_.catalog->UpdateRun(run, request_cancel));
+  if (!record.ended()) SendCancel(record.run);
+  parts_.changed->Notify();
+  return Current(run);
+}
+
+Result<v1::WatchRunResponse> RunQueue::Watch(const v1::WatchRunRequest& request) {
+  Result<v1::Run> run = Current(request.run());
+  RETURN_IF_ERROR(run.status());
+  const auto before = Milestones(*run);
+  const std::chrono::milliseconds wait(std::min(request.wait_ms(), kMaxWaitMs));
+  parts_.changed->WaitUntil(wait, [&] {
+    run = Current(request.run());
+    return closed_ || !run.ok() || run->state() >= v1::RUN_STATE_DONE ||
+           Milestones(*run) != before ||
+           parts_.files->OutputSize(request.run()) > request.output_offset();
+  });
+  // The run was read first, so if it has ended, the output below is all there is.
+  v1::WatchRunResponse response;
+  ASSIGN_OR_RETURN(*response.mutable_run(), std::move(run));
+  RETURN_IF_ERROR(parts_.files->ReadOutput(request.run(), request.output_offset(), &response));
+  return response;
+}
+
+Status RunQueue::Attend(const std::function<bool(const std::string& owner)>& is_alive) {
+  ASSIGN_OR_RETURN(const auto records, parts_.catalog->RunsNeedingAttention());
+  for (const RunRecord& record : records) {
+    if (record.owner == owner_) {
+      if (record.run.cancel_requested()) SendCancel(record.run);
+    } else if (!record.owner.empty() && !is_alive(record.owner)) {
+      RETURN_IF_ERROR(
+          parts_.files->Abandon(record.run.id(), "its server was killed during the run"));
+    }
+  }
+  return {};
+}
+
+void RunQueue::Close() {
+  closed_ = true;
+  parts_.changed->Notify();
+}
+
+}  // namespace warpline::server

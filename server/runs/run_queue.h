@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+
+#include "server/runs/fleet.h"
+#include "server/runs/run_files.h"
+
+namespace warpline::server {
+
+// Decides which run starts where. The queue is the catalog's runs, so it survives a restart.
+//
+// A run is marked as sent, with the agent's spool, before the order leaves. An agent lists its
+// spool whenever it connects, so a run that is not in the list never started and is sent again,
+// and no run starts twice.
+class RunQueue {
+ public:
+  struct Parts {
+    Catalog* catalog;
+    Fleet* fleet;
+    RunFiles* files;
+    Notifier* changed;
+  };
+
+  // This server drives only the runs of `owner`: its own id if it is private, else empty.
+  RunQueue(Parts parts, std::string owner) : parts_(parts), owner_(std::move(owner)) {}
+
+  Result<v1::Run> Submit(const v1::StartRunRequest& request, const std::string& user);
+  Result<v1::Run> Cancel(const std::string& run);
+  Result<v1::WatchRunResponse> Watch(const v1::WatchRunRequest& request);
+
+  // Takes an agent into the fleet, settles the runs that it had, and sends it more.
+  Status Connect(const std::string& host, const v1::Hello& hello, AgentLine* line);
+  // Sends the host's next runs, as far as it has room.
+  Status Dispatch(const std::string& host);
+
+  // Passes on cancellations, also those asked of another server on the same catalog, and ends the
+  // runs of private servers that have died. Call it a few times a second.
+  Status Attend(const std::function<bool(const std::string& owner)>& is_alive);
+  // Makes every Watch return.
+  void Close();
+
+ private:
+  Result<v1::Run> Current(const std::string& run);
+  Status Reconcile(const RunRecord& record, const v1::Hello& hello);
+  void SendCancel(const v1::Run& run) const;
+
+  Parts parts_;
+  std::string owner_;
+  std::atomic<bool> closed_ = false;
+  // Keeps a dispatch from slipping in between an agent's list and its reconciliation.
+  std::mutex dispatch_mutex_;
+};
+
+}  // namespace warpline::server

@@ -1,0 +1,175 @@
+#include "server/server.h"
+
+#include "common/file.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "common/token.h"
+#include "server/api/listener.h"
+#include "server/api/service.h"
+
+namespace warpline::server {
+namespace {
+
+bool IsWildcard(const Endpoint& address) {
+  return address.host == "0.0.0.0" || address.host == "::";
+}
+
+Endpoint PublicEndpoint(const ServerOptions& options, uint16_t port) {
+  if (options.public_endpoint) return *options.public_endpoint;
+  const Endpoint& listen = options.listen;
+  return {!listen.IsLoopback(), IsWildcard(listen) ? Lowercase(HostName()) : listen.host, port};
+}
+
+// For a client on this machine.
+Endpoint LocalEndpoint(const Endpoint& listen, uint16_t port) {
+  if (IsWildcard(listen)) return {false, listen.host == "::" ? "::1" : "127.0.0.1", port};
+  return {!listen.IsLoopback(), listen.host, port};
+}
+
+Result<TlsIdentity> LoadOrMakeCertificate(const std::string& directory, const Endpoint& endpoint) {
+  const std::string certificate = directory + "/certificate.pem";
+  const std::string key = directory + "/key.pem";
+  TlsIdentity identity;
+  if (Exists(certificate)) {
+    ASSIGN_OR_RETURN(identity.certificate_pem, ReadFile(certificate));
+    ASSIGN_OR_RETURN(identity.key_pem, ReadFile(key));
+    return identity;
+  }
+  ASSIGN_OR_RETURN(identity, GenerateTlsIdentity({endpoint.host, "localhost", "127.0.0.1", "::1"}));
+  // The key first, so that a certificate is never without it.
+  RETURN_IF_ERROR(WriteFileDurably(key, identity.key_pem));
+  RETURN_IF_ERROR(WriteFileDurably(certificate, identity.certificate_pem));
+  return identity;
+}
+
+class AssembledServer : public Server {
+ public:
+  explicit AssembledServer(ServerOptions options)
+      : options_(std::move(options)),
+        owner_(options_.is_private ? NewId() : ""),
+        blobs_(options_.data_directory) {}
+
+  ~AssembledServer() override {
+    if (queue_) queue_->Close();
+    listener_.reset();
+    grpc_.reset();
+    if (options_.is_private) RemoveTree(LockPath(owner_));
+  }
+
+  Status Assemble() {
+    RETURN_IF_ERROR(OpenStore());
+    RETURN_IF_ERROR(Bind());
+    const Endpoint public_endpoint = PublicEndpoint(options_, listener_->port());
+    std::optional<TlsIdentity> tls;
+    std::string pin;
+    if (!options_.is_private) {
+      ASSIGN_OR_RETURN(tls, LoadOrMakeCertificate(options_.data_directory, public_endpoint));
+      ASSIGN_OR_RETURN(pin, CertificatePin(tls->certificate_pem));
+    }
+
+    Catalog* catalog = catalog_.get();
+    authenticator_.emplace(catalog, pin);
+    library_.emplace(catalog, &blobs_);
+    fleet_.emplace(options_.is_private ? nullptr : catalog, &changed_);
+    files_.emplace(catalog, &blobs_, &*library_, &changed_);
+    queue_.emplace(RunQueue::Parts{catalog, &*fleet_, &*files_, &changed_}, owner_);
+    service_.emplace(Service::Parts{catalog, &blobs_, &*library_, &*fleet_, &*files_, &*queue_,
+                                    &*authenticator_},
+                     public_endpoint.Url());
+    router_.emplace(&*authenticator_);
+    service_->AddTo(&*router_);
+    routes_.emplace(&*router_, &*authenticator_, public_endpoint);
+
+    access_.set_url(LocalEndpoint(options_.listen, listener_->port()).Url());
+    access_.set_public_url(public_endpoint.Url());
+    access_.set_agent_token(authenticator_->IssueInMemory({HostName(), v1::ROLE_AGENT}));
+    ASSIGN_OR_RETURN(*access_.mutable_token(), AdminToken());
+    RETURN_IF_ERROR(Attend());
+    ASSIGN_OR_RETURN(grpc_,
+                     GrpcServer::Start(&*router_, &*authenticator_, &*fleet_, &*queue_, tls));
+    return listener_->Serve(grpc_.get(), &*routes_, tls);
+  }
+
+  const v1::LocalAccess& access() const override { return access_; }
+
+  Status Attend() override {
+    return queue_->Attend([this](const std::string& owner) {
+      const Result<File> lock = File::Open(LockPath(owner), O_RDONLY);
+      if (lock.ok() ? lock->IsLocked() : lock.status().code() != Code::kNotFound) return true;
+      RemoveTree(LockPath(owner));
+      return false;
+    });
+  }
+
+ private:
+  // A server holds its lock for as long as it lives.
+  std::string LockPath(const std::string& owner) const {
+    return Format("{}/locks/{}", options_.data_directory, owner.empty() ? "server" : owner);
+  }
+
+  Status OpenStore() {
+    RETURN_IF_ERROR(MakeDirectories(DirectoryOf(LockPath(owner_))));
+    ASSIGN_OR_RETURN(lock_, File::Open(LockPath(owner_), O_RDWR | O_CREAT));
+    if (!lock_->TryLock()) {
+      return Error(Code::kFailedPrecondition, "another server is already running on {}",
+                   options_.data_directory);
+    }
+    RETURN_IF_ERROR(blobs_.Prepare());
+    ASSIGN_OR_RETURN(catalog_, Catalog::Open(options_.data_directory + "/catalog.db"));
+    return {};
+  }
+
+  Status Bind() {
+    Endpoint address = options_.listen;
+    Result<std::unique_ptr<Listener>> listener = Listener::Bind(address);
+    if (options_.any_port_if_taken && listener.status().code() == Code::kAlreadyExists) {
+      address.port = 0;
+      listener = Listener::Bind(address);
+    }
+    ASSIGN_OR_RETURN(listener_, std::move(listener));
+    return {};
+  }
+
+  // Whoever can read the data directory is its admin.
+  Result<std::string> AdminToken() {
+    const TokenRecord admin = {ToUtf8(UserName()), v1::ROLE_ADMIN};
+    if (options_.is_private) return authenticator_->IssueInMemory(admin);
+    const std::string path = options_.data_directory + "/admin.token";
+    if (const Result<std::string> saved = ReadFile(path);
+        saved.ok() && authenticator_->Authenticate(Trim(*saved)).ok()) {
+      return std::string(Trim(*saved));
+    }
+    ASSIGN_OR_RETURN(std::string token, authenticator_->Issue(admin));
+    RETURN_IF_ERROR(WriteFileDurably(path, token + "\n"));
+    return token;
+  }
+
+  ServerOptions options_;
+  std::string owner_;
+  std::optional<File> lock_;
+  v1::LocalAccess access_;
+  Notifier changed_;
+
+  BlobStore blobs_;
+  std::unique_ptr<Catalog> catalog_;
+  std::optional<Authenticator> authenticator_;
+  std::optional<ReportLibrary> library_;
+  std::optional<Fleet> fleet_;
+  std::optional<RunFiles> files_;
+  std::optional<RunQueue> queue_;
+  std::optional<Service> service_;
+  std::optional<Router> router_;
+  std::optional<HttpRoutes> routes_;
+  std::unique_ptr<GrpcServer> grpc_;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
+  auto server = std::make_unique<AssembledServer>(options);
+  RETURN_IF_ERROR(server->Assemble());
+  return std::unique_ptr<Server>(std::move(server));
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/endpoint.h"
+#include "common/status.h"
+#include "warpline/v1/local.pb.h"
+
+namespace warpline::server {
+
+struct ServerOptions {
+  std::string data_directory;
+  Endpoint listen;
+  // If the port is taken, use any free one.
+  bool any_port_if_taken = false;
+  // How other machines reach the server; by default it follows from `listen`.
+  std::optional<Endpoint> public_endpoint;
+  // Serves one CLI command. Any number of these may share a data directory, with each other and
+  // with one ordinary server. It has no certificate, and its tokens and hosts end with it.
+  bool is_private = false;
+};
+
+// The whole server, serving from Start until it is destroyed.
+class Server {
+ public:
+  static Result<std::unique_ptr<Server>> Start(const ServerOptions& options);
+  virtual ~Server() = default;
+
+  virtual const v1::LocalAccess& access() const = 0;
+  // Housekeeping, to be called a few times a second.
+  virtual Status Attend() = 0;
+};
+
+}  // namespace warpline::server

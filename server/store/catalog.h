@@ -1,0 +1,97 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "common/status.h"
+#include "warpline/v1/api.pb.h"
+
+namespace SQLite {
+class Database;
+}
+
+namespace warpline::server {
+
+struct TokenRecord {
+  std::string name;
+  v1::Role role = v1::ROLE_UNSPECIFIED;
+  int64_t expires_unix_ns = INT64_MAX;
+};
+
+struct RunRecord {
+  bool ended() const { return run.state() >= v1::RUN_STATE_DONE; }
+
+  v1::Run run;
+  // The private server that drives the run, or empty for the shared queue.
+  std::string owner;
+  // The spool of the agent that it was sent to.
+  std::string spool;
+};
+
+// Asks for a stretch of a list.
+struct ListRange {
+  // The previous stretch's `next`, or 0 to start.
+  int64_t after = 0;
+  size_t max_items = 0;
+  // A stretch ends once it has this many bytes.
+  size_t max_bytes = 0;
+};
+
+template <typename Item>
+struct Listed {
+  std::vector<Item> items;
+  // 0 at the end of the list.
+  int64_t next = 0;
+};
+
+// What the server knows, in SQLite. Any thread may call, and several processes may share the file.
+// A change is durable when its call returns.
+class Catalog {
+ public:
+  static Result<std::unique_ptr<Catalog>> Open(const std::string& path);
+  ~Catalog();
+
+  // Also drops the tokens that have expired.
+  Status AddToken(const std::string& hash, const TokenRecord& token);
+  Result<TokenRecord> FindToken(const std::string& hash);
+  Status DeleteToken(const std::string& hash);
+
+  Status PutHost(const v1::Host& host);
+  Result<v1::Host> GetHost(const std::string& name);
+  // In the order in which they were added.
+  Result<Listed<v1::Host>> ListHosts(const ListRange& range);
+
+  Status AddRun(const RunRecord& record);
+  Result<RunRecord> GetRun(const std::string& id);
+  // Changes a run and, if given, adds its report, in one transaction that `change` may abort.
+  Result<RunRecord> UpdateRun(const std::string& id,
+                              const std::function<Status(RunRecord&)>& change,
+                              const v1::Report* report = nullptr);
+  Result<Listed<v1::Run>> ListRuns(const ListRange& range);
+  // Those that have not ended, oldest first.
+  Result<std::vector<RunRecord>> OpenRuns(const std::string& owner, const std::string& host);
+  // Those that have not ended and that a private server owns or someone wants cancelled.
+  Result<std::vector<RunRecord>> RunsNeedingAttention();
+
+  Status AddReport(const v1::Report& report);
+  // `reference` is an id, a name or "latest".
+  Result<v1::Report> FindReport(const std::string& reference);
+  Result<Listed<v1::Report>> ListReports(const ListRange& range);
+  Status DeleteReport(const std::string& id);
+
+ private:
+  explicit Catalog(std::string path);
+
+  // Takes the lock, and turns what SQLite throws into a status.
+  template <typename Work>
+  auto Guarded(Work work) -> decltype(work());
+
+  std::string path_;
+  std::mutex mutex_;
+  std::unique_ptr<SQLite::Database> database_;
+};
+
+}  // namespace warpline::server

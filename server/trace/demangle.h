@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace warpline::server {
+
+// The name itself if it is not a mangled C++ name, or would come to more than 64 KiB.
+std::string Demangle(const std::string& name);
+
+}  // namespace warpline::server

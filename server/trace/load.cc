@@ -1,0 +1,190 @@
+#include "server/trace/load.h"
+
+#include <algorithm>
+
+#include "common/report/reader.h"
+#include "common/text.h"
+#include "server/trace/demangle.h"
+
+namespace warpline::server {
+namespace {
+
+// These go into the catalog and into replies, which have limits of their own.
+constexpr size_t kMaxOriginBytes = size_t{512} << 10;
+constexpr size_t kMaxRemarks = 128;
+constexpr size_t kMaxRemarkBytes = 2048;
+constexpr size_t kMaxGpuBytes = 1024;
+constexpr size_t kMaxStrings = kMaxStringBytes / 32;
+
+Status Damaged(std::string_view what) { return Error(Code::kDataLoss, "{}", what); }
+
+Status PastLimit(uint64_t limit, std::string_view what) {
+  return Error(Code::kInvalidArgument, "the report is past the limit of {} {}", limit, what);
+}
+
+std::string Remark(const std::string& text) { return ToUtf8(text.substr(0, kMaxRemarkBytes)); }
+
+class TraceLoader : public ReportSink {
+ public:
+  Status OnMetadata(const v1::Metadata& metadata) override {
+    if (trace_.strings.size() + metadata.strings_size() > kMaxStrings) {
+      return PastLimit(kMaxStrings, "strings");
+    }
+    trace_.strings.insert(trace_.strings.end(), metadata.strings().begin(),
+                          metadata.strings().end());
+    RETURN_IF_ERROR(AddLabels(metadata));
+    RETURN_IF_ERROR(AddEntries(metadata));
+    AddRemarks(metadata);
+    if (metadata.has_origin()) trace_.origin = metadata.origin();
+    if (metadata.has_ending()) trace_.ending = metadata.ending();
+    has_origin_ |= metadata.has_origin();
+    if (trace_.origin.ByteSizeLong() > kMaxOriginBytes) {
+      return PastLimit(kMaxOriginBytes, "bytes of command and tags");
+    }
+    const bool times_valid = HasValidTimes({.start_ns = trace_.origin.start_ns()}) &&
+                             HasValidTimes({.start_ns = metadata.ending().end_ns()});
+    return times_valid ? Status() : Damaged("its start or end time is out of range");
+  }
+
+  Status OnSlices(std::span<const Slice> slices) override {
+    slice_count_ += slices.size();
+    if (slice_count_ > kMaxSlices) return PastLimit(kMaxSlices, "events");
+    for (const Slice& slice : slices) {
+      if (slice.track >= trace_.tracks.size() || slice.label >= trace_.labels.size()) {
+        return Damaged("an event has no track or no label");
+      }
+      if (!HasValidTimes(slice)) return Damaged("an event's time is out of range");
+      // Analyses add durations up, and need not check each sum if the total fits.
+      if (__builtin_add_overflow(total_ns_, slice.duration_ns, &total_ns_)) {
+        return Damaged("its events last more than 292 years in all");
+      }
+      trace_.tracks[slice.track].slices.push_back(slice);
+    }
+    return {};
+  }
+
+  Result<Trace> Finish() && {
+    if (!has_origin_) return Damaged("the report was cut short before anything was recorded");
+    DemangleKernels();
+    MergeGpus();
+    const auto earlier = [](const Slice& a, const Slice& b) {
+      return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : a.duration_ns > b.duration_ns;
+    };
+    for (Track& track : trace_.tracks) {
+      if (std::is_sorted(track.slices.begin(), track.slices.end(), earlier)) continue;
+      std::stable_sort(track.slices.begin(), track.slices.end(), earlier);
+    }
+    return std::move(trace_);
+  }
+
+ private:
+  Status AddLabels(const v1::Metadata& metadata) {
+    if (trace_.labels.size() + metadata.labels_size() > kMaxLabels) {
+      return PastLimit(kMaxLabels, "labels");
+    }
+    for (const v1::Label& label : metadata.labels()) {
+      if (std::max(label.name(), label.annotation().domain()) >= trace_.strings.size()) {
+        return Damaged("a label has no name");
+      }
+      trace_.labels.push_back(label);
+    }
+    return {};
+  }
+
+  // An id is new, or replaces an earlier entry; it cannot skip ahead.
+  template <typename Entry>
+  static Result<Entry*> Place(uint32_t id, std::vector<Entry>* entries) {
+    if (id > entries->size()) return Damaged("its ids are out of order");
+    if (id == kMaxTracks) return PastLimit(kMaxTracks, "tracks, processes or GPUs");
+    if (id == entries->size()) entries->emplace_back();
+    return &(*entries)[id];
+  }
+
+  Status AddEntries(const v1::Metadata& metadata) {
+    for (const v1::Process& process : metadata.processes()) {
+      ASSIGN_OR_RETURN(v1::Process * entry, Place(process.id(), &trace_.processes));
+      *entry = process;
+    }
+    for (const v1::Gpu& gpu : metadata.gpus()) {
+      if (gpu.ByteSizeLong() > kMaxGpuBytes) return PastLimit(kMaxGpuBytes, "bytes about a GPU");
+      ASSIGN_OR_RETURN(v1::Gpu * entry, Place(gpu.id(), &trace_.gpus));
+      *entry = gpu;
+    }
+    for (const v1::Track& track : metadata.tracks()) {
+      if (track.process() >= trace_.processes.size() ||
+          (track.has_gpu() && track.gpu() >= trace_.gpus.size())) {
+        return Damaged("a track has no process or no GPU");
+      }
+      ASSIGN_OR_RETURN(Track * entry, Place(track.id(), &trace_.tracks));
+      entry->description = track;
+    }
+    trace_.clocks.insert(trace_.clocks.end(), metadata.clocks().begin(), metadata.clocks().end());
+    return {};
+  }
+
+  void AddRemarks(const v1::Metadata& metadata) {
+    for (const v1::Loss& loss : metadata.losses()) {
+      const std::string cause = Remark(loss.cause());
+      const bool has_room = trace_.losses.size() < kMaxRemarks || trace_.losses.contains(cause);
+      trace_.losses[has_room ? cause : "other causes"] += loss.events();
+    }
+    for (const std::string& text : metadata.notes()) {
+      std::vector<std::string>& notes = trace_.notes;
+      std::string note = Remark(text);
+      if (notes.size() < kMaxRemarks &&
+          std::find(notes.begin(), notes.end(), note) == notes.end()) {
+        notes.push_back(std::move(note));
+      }
+    }
+  }
+
+  void DemangleKernels() {
+    std::vector<bool> done(trace_.strings.size());
+    uint64_t bytes = 0;
+    for (const v1::Label& label : trace_.labels) {
+      if (label.kind() != v1::SLICE_KIND_KERNEL || done[label.name()]) continue;
+      done[label.name()] = true;
+      std::string& name = trace_.strings[label.name()];
+      name = ToUtf8(Demangle(name));
+      if ((bytes += name.size()) > kMaxStringBytes) return;
+    }
+  }
+
+  // CUDA_VISIBLE_DEVICES gives each process its own numbers, so the UUID decides what is one GPU.
+  void MergeGpus() {
+    std::vector<v1::Gpu> merged;
+    std::vector<uint32_t> merged_id;
+    std::map<std::string, uint32_t> by_uuid;
+    for (v1::Gpu& gpu : trace_.gpus) {
+      const auto [known, added] = by_uuid.try_emplace(gpu.uuid(), merged.size());
+      if (!added && !gpu.uuid().empty()) {
+        merged_id.push_back(known->second);
+        continue;
+      }
+      gpu.set_id(merged.size());
+      merged_id.push_back(gpu.id());
+      merged.push_back(std::move(gpu));
+    }
+    trace_.gpus = std::move(merged);
+    for (Track& track : trace_.tracks) {
+      v1::Track& description = track.description;
+      if (description.has_gpu()) description.set_gpu(merged_id[description.gpu()]);
+    }
+  }
+
+  Trace trace_;
+  bool has_origin_ = false;
+  uint64_t slice_count_ = 0;
+  int64_t total_ns_ = 0;
+};
+
+}  // namespace
+
+Result<Trace> LoadTrace(const std::string& path) {
+  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  TraceLoader loader;
+  RETURN_IF_ERROR(ReadReport(file, &loader));
+  return std::move(loader).Finish();
+}
+
+}  // namespace warpline::server
