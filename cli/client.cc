@@ -1,0 +1,132 @@
+#include "cli/client.h"
+
+#include <filesystem>
+
+#include "common/text.h"
+#include "common/token.h"
+
+namespace warpline::cli {
+namespace {
+
+constexpr size_t kMaxPageSize = 1000;
+// For calls that read a whole report.
+constexpr std::chrono::seconds kAnalysisTimeout{600};
+
+Result<Client> ConnectOrStart(uint16_t port) {
+  ASSIGN_OR_RETURN(std::optional<v1::LocalAccess> access, ChosenServer());
+  if (!access) access = AdvertisedServer();
+  return access ? Client::ConnectTo(*access) : Client::Own(LocalServer::StartPrivate(false, port));
+}
+
+Result<OpenedReport> OpenStored(const std::string& reference, uint16_t port) {
+  ASSIGN_OR_RETURN(Client client, ConnectOrStart(port));
+  ASSIGN_OR_RETURN(v1::Report report, client.GetReport(reference));
+  return OpenedReport{std::move(client), std::move(report), false};
+}
+
+Result<OpenedReport> OpenFile(const std::string& path, uint16_t port) {
+  ASSIGN_OR_RETURN(Client client, Client::Own(LocalServer::StartPrivate(true, port)));
+  ASSIGN_OR_RETURN(v1::Report report, client.Import(path, {}));
+  return OpenedReport{std::move(client), std::move(report), true};
+}
+
+Status CopyReport(const Client& client, const std::string& report, const std::string& path) {
+  ASSIGN_OR_RETURN(const File file, File::Open(path, O_WRONLY | O_CREAT | O_EXCL, 0666));
+  v1::DownloadReportRequest request;
+  request.set_report(report);
+  while (true) {
+    ASSIGN_OR_RETURN(const auto piece, client.Call<v1::DownloadReportResponse>(request));
+    if (piece.data().empty()) return {};
+    RETURN_IF_ERROR(file.WriteAt(request.offset(), piece.data()));
+    request.set_offset(request.offset() + piece.data().size());
+  }
+}
+
+}  // namespace
+
+Result<Client> Client::Connect() { return ConnectOrStart(0); }
+
+Result<Client> Client::ConnectTo(const v1::LocalAccess& access) {
+  ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Parse(access.url()));
+  Client client;
+  ASSIGN_OR_RETURN(client.channel_, Channel::Open(endpoint, access.token()));
+  client.public_url_ = access.public_url().empty() ? endpoint.Url() : access.public_url();
+  return client;
+}
+
+Result<Client> Client::Own(Result<LocalServer> server) {
+  RETURN_IF_ERROR(server.status());
+  ASSIGN_OR_RETURN(Client client, ConnectTo(server->access));
+  client.own_server_ = *std::move(server);
+  return client;
+}
+
+std::string Client::LastingUrl() const {
+  if (!own_server_) return public_url_;
+  return AdvertisedServer().value_or(v1::LocalAccess()).public_url();
+}
+
+uint32_t Client::PageSize(size_t limit, size_t have) {
+  return limit == 0 ? kMaxPageSize : std::min(kMaxPageSize, limit - have);
+}
+
+Result<v1::Report> Client::GetReport(const std::string& reference) const {
+  v1::GetReportRequest request;
+  request.set_report(ToUtf8(reference));
+  return Call<v1::Report>(request);
+}
+
+Result<v1::Table> Client::GetStats(const std::string& report, const std::string& table,
+                                   size_t limit) const {
+  v1::GetStatsRequest request;
+  request.set_report(report);
+  request.set_table(table);
+  v1::Table all;
+  do {
+    request.mutable_page()->set_size(PageSize(limit, all.rows_size()));
+    ASSIGN_OR_RETURN(v1::Table page, Call<v1::Table>(request, kAnalysisTimeout));
+    request.mutable_page()->set_token(page.next_page());
+    all.clear_columns();
+    all.MergeFrom(page);
+  } while (!request.page().token().empty() && static_cast<size_t>(all.rows_size()) != limit);
+  return all;
+}
+
+Result<v1::Report> Client::Import(const std::string& path, v1::ImportReportRequest request) const {
+  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY | O_NONBLOCK));
+  v1::UploadRequest upload;
+  do {
+    ASSIGN_OR_RETURN(*upload.mutable_data(), file.ReadAt(upload.offset(), kTransferBytes));
+    ASSIGN_OR_RETURN(const auto received, Call<v1::UploadResponse>(upload));
+    upload.set_upload(received.upload());
+    upload.set_offset(received.size());
+  } while (upload.data().size() == kTransferBytes);
+
+  request.set_upload(upload.upload());
+  Result<v1::Report> report = Call<v1::Report>(request, kAnalysisTimeout);
+  if (report.ok()) return report;
+  // A file that cannot be read is a failure, not a misuse of the command.
+  return Error(Code::kFailedPrecondition, "{}: {}", path, report.status().message());
+}
+
+Status Client::Download(const std::string& report, const std::string& path) const {
+  const std::string partial = Format("{}/.warpline-{}", DirectoryOf(path), NewId());
+  Status status = CopyReport(*this, report, partial);
+  if (status.ok()) status = RenameDurably(partial, path);
+  RemoveTree(partial);
+  return status;
+}
+
+Result<OpenedReport> OpenReport(const std::string& reference, uint16_t port) {
+  const bool looks_like_path =
+      reference.find('/') != std::string::npos || reference.ends_with(".wlr");
+  if (looks_like_path && Exists(reference)) return OpenFile(reference, port);
+  Result<OpenedReport> stored = OpenStored(reference, port);
+  if (stored.status().code() != Code::kNotFound) return stored;
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(reference, ignored)) return OpenFile(reference, port);
+  return looks_like_path ? Error(Code::kNotFound, "there is no file or report '{}'", reference)
+                         : stored.status();
+}
+
+}  // namespace warpline::cli

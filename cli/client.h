@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/local.h"
+#include "warpline/v1/api.pb.h"
+
+namespace warpline::cli {
+
+// A connection to whichever server a command should use.
+class Client {
+ public:
+  // The chosen server, else `warpline up`'s, else a private one.
+  static Result<Client> Connect();
+  static Result<Client> ConnectTo(const v1::LocalAccess& access);
+  static Result<Client> Own(Result<LocalServer> server);
+
+  template <typename Response>
+  Result<Response> Call(const google::protobuf::Message& request,
+                        std::chrono::seconds timeout = Channel::kDefaultTimeout) const {
+    return channel_.Call<Response>(request, timeout);
+  }
+
+  // Gathers up to `limit` items of a paged list; 0 means all. `items` picks them out of a page.
+  template <typename Response, typename Request, typename Item>
+  Result<std::vector<Item>> List(
+      Request request, const google::protobuf::RepeatedPtrField<Item>& (Response::*items)() const,
+      size_t limit = 0) const {
+    std::vector<Item> all;
+    do {
+      request.mutable_page()->set_size(PageSize(limit, all.size()));
+      ASSIGN_OR_RETURN(const Response page, Call<Response>(request));
+      all.insert(all.end(), (page.*items)().begin(), (page.*items)().end());
+      request.mutable_page()->set_token(page.next_page());
+    } while (!request.page().token().empty() && all.size() != limit);
+    return all;
+  }
+
+  Result<v1::Report> GetReport(const std::string& reference) const;
+  // The first `limit` rows; 0 means all.
+  Result<v1::Table> GetStats(const std::string& report, const std::string& table,
+                             size_t limit) const;
+  // `request` gives the name and tags.
+  Result<v1::Report> Import(const std::string& path, v1::ImportReportRequest request) const;
+  // `path` appears whole or not at all.
+  Status Download(const std::string& report, const std::string& path) const;
+
+  const Channel& channel() const { return channel_; }
+  // Absent unless this command started the server.
+  const std::optional<LocalServer>& own_server() const { return own_server_; }
+  // Where a browser finds the server's pages; empty if no server outlives this command.
+  std::string LastingUrl() const;
+
+ private:
+  static uint32_t PageSize(size_t limit, size_t have);
+
+  std::optional<LocalServer> own_server_;
+  Channel channel_;
+  std::string public_url_;
+};
+
+struct OpenedReport {
+  Client client;
+  v1::Report report;
+  // Read by a scratch server on this machine, and stored nowhere.
+  bool is_file = false;
+};
+
+// `reference` is an id, a name, "latest" or a path. A program's name is also its reports' default
+// name, so a bare word means a stored report before it means a file. `port` is for a server that
+// has to be started.
+Result<OpenedReport> OpenReport(const std::string& reference, uint16_t port = 0);
+
+}  // namespace warpline::cli

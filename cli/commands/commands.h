@@ -1,0 +1,101 @@
+// The commands, after their flags have been parsed. kInvalidArgument means bad usage.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/output/table.h"
+#include "common/status.h"
+
+namespace warpline::cli {
+
+// ---- serve.cc
+
+struct UpOptions {
+  std::string listen;
+  std::string url;
+};
+Status Up(const UpOptions& options);
+
+struct OpenOptions {
+  std::string report;
+  uint16_t port = 0;
+  bool no_browser = false;
+};
+Status Open(const OpenOptions& options);
+
+// ---- access.cc
+
+struct LoginOptions {
+  std::string url;
+  std::string token;
+  std::string token_file;
+};
+Status Login(const LoginOptions& options);
+Status Logout();
+Status AddHost(const std::string& name);
+Status AddUser(const std::string& name, bool admin);
+
+// ---- hosts.cc
+
+Status ListHosts(OutputFormat format);
+
+struct DoctorOptions {
+  std::string host;
+  std::string root;
+};
+Status Doctor(const DoctorOptions& options, OutputFormat format);
+
+// ---- profile.cc
+
+struct ProfileOptions {
+  std::string host;
+  std::vector<std::string> command;
+  std::string directory;
+  std::vector<std::string> variables;
+  std::vector<std::string> trace;
+  std::string sample = "none";
+  std::string api_calls = "main";
+  std::string delay = "0";
+  std::string duration = "0";
+  std::string capture_range = "none";
+  std::string kill = "none";
+  std::string wait = "all";
+  std::string name;
+  std::vector<std::string> tags;
+  std::string output;
+  bool force_overwrite = false;
+  bool stats = false;
+};
+// Returns the exit status, which is the program's own.
+Result<int> Profile(const ProfileOptions& options, OutputFormat format);
+
+// ---- runs.cc
+
+Status ListRuns(size_t limit, OutputFormat format);
+Status Cancel(const std::string& run);
+
+// ---- reports.cc
+
+Status ListReports(size_t limit, OutputFormat format);
+Status Show(const std::string& report, OutputFormat format);
+// With no tables named, all of them.
+Status Stats(const std::string& report, const std::vector<std::string>& tables,
+             OutputFormat format);
+Status Delete(const std::vector<std::string>& reports);
+
+struct ImportOptions {
+  std::vector<std::string> files;
+  std::string name;
+  std::vector<std::string> tags;
+};
+Status Import(const ImportOptions& options, OutputFormat format);
+
+struct ExportOptions {
+  std::string report;
+  std::string output;
+  bool force_overwrite = false;
+};
+Status Export(const ExportOptions& options);
+
+}  // namespace warpline::cli

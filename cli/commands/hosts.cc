@@ -1,0 +1,119 @@
+#include <unistd.h>
+
+#include "cli/client.h"
+#include "cli/commands/commands.h"
+#include "cli/output/report_view.h"
+#include "cli/output/terminal.h"
+#include "cli/output/units.h"
+#include "common/json.h"
+#include "common/process.h"
+#include "common/text.h"
+
+namespace warpline::cli {
+namespace {
+
+std::string StatusWord(const v1::Check& check) {
+  return EnumWord(v1::CheckStatus_descriptor(), check.status());
+}
+
+std::string StatusOf(const v1::HostInfo& info, std::string_view id) {
+  for (const v1::Check& check : info.checks()) {
+    if (check.id() == id) return StatusWord(check);
+  }
+  return {};
+}
+
+std::string StateOf(const v1::Host& host) {
+  if (host.online()) return "online";
+  return host.last_seen_unix_ns() == 0 ? "not joined" : "offline";
+}
+
+Result<v1::HostInfo> CheckThisMachine(const std::string& root) {
+  ASSIGN_OR_RETURN(const std::string agent, FindSibling("warpline-agent"));
+  if (!Exists(root + "/proc"))
+    return Error(Code::kNotFound, "there is no {}/proc to judge from", root);
+  ASSIGN_OR_RETURN(Pipe output, Pipe::Create());
+  ASSIGN_OR_RETURN(
+      const auto child,
+      Child::Start(
+          {.arguments = {agent, "check", root.empty() ? "--probe-counters" : "--root=" + root},
+           .files = {{output.write.get(), STDOUT_FILENO}}}));
+  output.write.Close();
+  ASSIGN_OR_RETURN(const std::string json, ReadAll(output.read.get()));
+  v1::HostInfo info;
+  if (json.empty() || !MessageFromJson(json, &info).ok()) {
+    return Status(Code::kFailedPrecondition, "this machine's checks did not finish");
+  }
+  return info;
+}
+
+Result<v1::HostInfo> CheckHost(const std::string& host) {
+  ASSIGN_OR_RETURN(const bool local, IsLocalHost(host));
+  if (local) return CheckThisMachine("");
+  ASSIGN_OR_RETURN(const Client client, Client::Connect());
+  v1::CheckHostRequest request;
+  request.set_host(ToUtf8(host));
+  return client.Call<v1::HostInfo>(request);
+}
+
+std::string ChecksAsText(const v1::HostInfo& info) {
+  constexpr size_t kIndent = 27;
+  const size_t width = std::max<size_t>(TerminalWidth(), 2 * kIndent);
+  std::string text;
+  for (const v1::Gpu& gpu : info.gpus()) {
+    text += Printable(Format("GPU {}: {}, {}, {}", gpu.id(), gpu.name(),
+                             FormatBytes(gpu.memory_bytes()), gpu.uuid())) +
+            "\n";
+  }
+  if (!info.container().empty()) text += Format("In a {} container\n", Printable(info.container()));
+  if (!text.empty()) text += "\n";
+  for (const v1::Check& check : info.checks()) {
+    text += Format("{:<14}{:<13}{}\n", Printable(check.id()), StatusWord(check),
+                   Wrap(Printable(check.detail()), kIndent, width));
+    if (check.fix().empty()) continue;
+    text += Format("{:<14}{:<13}{}\n", "", "fix:", Wrap(Printable(check.fix()), kIndent, width));
+  }
+  return text;
+}
+
+}  // namespace
+
+Status ListHosts(OutputFormat format) {
+  ASSIGN_OR_RETURN(const Client client, Client::Connect());
+  std::unique_ptr<Child> agent;
+  if (client.own_server() && FindSibling("warpline-agent").ok()) {
+    ASSIGN_OR_RETURN(agent, client.own_server()->StartAgent(client.channel(),
+                                                            {"--local-caller", "--quiet"}, true));
+  }
+  ASSIGN_OR_RETURN(const auto hosts,
+                   client.List(v1::ListHostsRequest(), &v1::ListHostsResponse::hosts));
+  if (format == OutputFormat::kJson) {
+    return PrintResult(JsonList("hosts", hosts, [](const v1::Host& host) {
+      return JsonObject().AddFields(host, {"info"}).AddFields(host.info());
+    }));
+  }
+  v1::Table table =
+      NewTable({{"Name"}, {"State"}, {"GPUs"}, {"Driver"}, {"Tracing"}, {"Counters"}, {"Allows"}});
+  for (const v1::Host& host : hosts) {
+    const v1::HostInfo& info = host.info();
+    AddRow(&table, {host.name(), StateOf(host),
+                    DescribeGpus({info.gpus().begin(), info.gpus().end()}), info.driver_version(),
+                    StatusOf(info, "gpu_trace"), StatusOf(info, "gpu_counters"), host.policy()});
+  }
+  return PrintList(table, format,
+                   "No host has joined yet. Add one with `warpline hosts add NAME`.");
+}
+
+Status Doctor(const DoctorOptions& options, OutputFormat format) {
+  ASSIGN_OR_RETURN(const v1::HostInfo info,
+                   options.host.empty() ? CheckThisMachine(options.root) : CheckHost(options.host));
+  if (format == OutputFormat::kJson) return PrintResult(JsonObject(info).Text() + "\n");
+  if (format == OutputFormat::kTable) return PrintResult(ChecksAsText(info));
+  v1::Table table = NewTable({{"id"}, {"status"}, {"detail"}, {"fix"}});
+  for (const v1::Check& check : info.checks()) {
+    AddRow(&table, {check.id(), StatusWord(check), check.detail(), check.fix()});
+  }
+  return PrintResult(TableAsCsv(table));
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,133 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/commands/commands.h"
+#include "cli/commands/report_parts.h"
+#include "cli/commands/run_follower.h"
+#include "cli/duration.h"
+#include "cli/output/report_view.h"
+#include "cli/output/terminal.h"
+#include "common/json.h"
+#include "common/process.h"
+#include "common/text.h"
+
+namespace warpline::cli {
+namespace {
+
+// As a shell reports a program that a signal ended.
+constexpr int kSignalStatusBase = 128;
+
+Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
+  if (options.command.empty()) {
+    return Status(Code::kInvalidArgument,
+                  "name the program: warpline profile -- PROGRAM [ARGS...]");
+  }
+  if (!std::all_of(options.command.begin(), options.command.end(), IsUtf8) ||
+      !IsUtf8(options.directory) || !IsUtf8(options.name)) {
+    return Status(Code::kInvalidArgument, "the command, directory and name must be UTF-8");
+  }
+  v1::RunSpec spec;
+  spec.mutable_command()->Assign(options.command.begin(), options.command.end());
+  spec.set_directory(options.directory);
+  if (options.directory.empty() && !local && IsUtf8(WorkingDirectory())) {
+    // As under a scheduler: where the host shares this directory, run there.
+    spec.set_directory(WorkingDirectory());
+    spec.set_directory_is_optional(true);
+  }
+  RETURN_IF_ERROR(ParsePairs(options.variables, "--env", spec.mutable_environment()));
+  RETURN_IF_ERROR(ParsePairs(options.tags, "--tag", spec.mutable_tags()));
+  ASSIGN_OR_RETURN(const int64_t delay_ns, ParseDuration(options.delay));
+  ASSIGN_OR_RETURN(const int64_t duration_ns, ParseDuration(options.duration));
+  spec.set_delay_ns(delay_ns);
+  spec.set_duration_ns(duration_ns);
+  spec.mutable_trace()->Assign(options.trace.begin(), options.trace.end());
+  spec.set_sample_cpu(options.sample != "none");
+  spec.set_all_api_calls(options.api_calls == "all");
+  spec.set_capture_profiler_api(options.capture_range != "none");
+  spec.set_end_after_duration(options.kill != "none");
+  spec.set_wait_primary_only(options.wait == "primary");
+  spec.set_name(options.name);
+  return spec;
+}
+
+Status PrintReport(const Client& client, const v1::Report& report, bool with_stats,
+                   OutputFormat format) {
+  std::vector<v1::Table> tables;
+  if (with_stats) {
+    ASSIGN_OR_RETURN(tables, FetchStats(client, report, {}));
+  }
+  const std::string server = client.LastingUrl();
+  const std::string url = server.empty() ? "" : Format("{}/reports/{}", server, report.id());
+  if (format == OutputFormat::kJson) {
+    JsonObject json = ReportAsJson(report).Add("url", url.empty() ? "null" : JsonString(url));
+    if (with_stats) json.Add("tables", StatsAsJsonArray(tables));
+    return PrintResult(json.Text() + "\n");
+  }
+  const std::string stats = with_stats ? "\n" + StatsAsText(tables, format) : "";
+  if (format == OutputFormat::kCsv) return PrintResult(TableAsCsv(ReportAsRow(report)) + stats);
+  ASSIGN_OR_RETURN(const std::string summary, SummaryAsText(client, report));
+  return PrintResult(Format("\n{}{}\nIn a browser: {}\n", summary, stats,
+                            url.empty() ? "warpline open " + report.id() : url));
+}
+
+Status Deliver(const Client& client, const v1::Run& run, const ProfileOptions& options,
+               OutputFormat format) {
+  ASSIGN_OR_RETURN(const v1::Report report, client.GetReport(run.report()));
+  // Saved even if stdout has been closed.
+  Status printed = PrintReport(client, report, options.stats, format);
+  if (options.output.empty()) return printed;
+  RETURN_IF_ERROR(client.Download(report.id(), options.output)
+                      .In(Format("the report is stored as {}, but not in a file", report.id())));
+  PrintMessage("Saved " + options.output);
+  return printed;
+}
+
+Result<int> ExitStatus(const v1::Run& run, int own_signal) {
+  const v1::RunOutcome& outcome = run.outcome();
+  if (!outcome.error().empty()) return Status(Code::kAborted, outcome.error());
+  if (outcome.cancelled() && own_signal != 0) return kSignalStatusBase + own_signal;
+  if (outcome.cancelled()) return Error(Code::kCancelled, "run {} was cancelled", run.id());
+  if (outcome.ended_after_duration()) return 0;
+  return outcome.exit().has_signal() ? kSignalStatusBase + outcome.exit().signal()
+                                     : outcome.exit().code();
+}
+
+}  // namespace
+
+Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
+  ASSIGN_OR_RETURN(const bool local, IsLocalHost(options.host));
+  v1::StartRunRequest request;
+  ASSIGN_OR_RETURN(*request.mutable_spec(), MakeSpec(options, local));
+  if (!local) request.set_host(ToUtf8(options.host));
+  if (!options.output.empty()) {
+    RETURN_IF_ERROR(CheckOutputPath(options.output, options.force_overwrite));
+  }
+
+  // A local run gets a server and an agent of its own even beside `warpline up`, so that the
+  // program has this shell's variables, terminal and limits.
+  const ShutdownSignals signals;
+  const bool stdout_is_data = format != OutputFormat::kTable;
+  ASSIGN_OR_RETURN(const Client client,
+                   local ? Client::Own(LocalServer::StartPrivate(false)) : Client::Connect());
+  std::unique_ptr<Child> agent;
+  if (local) {
+    ASSIGN_OR_RETURN(agent, client.own_server()->StartAgent(
+                                client.channel(), {"--local-caller", "--quiet"}, stdout_is_data));
+  }
+  if (const int signal = signals.Wait({}, 0); signal > 0) return kSignalStatusBase + signal;
+
+  ASSIGN_OR_RETURN(v1::Run run, client.Call<v1::Run>(request));
+  RunFollower follower(&client, &signals,
+                       {stdout_is_data ? STDERR_FILENO : STDOUT_FILENO, agent.get()});
+  ASSIGN_OR_RETURN(run, follower.Follow(std::move(run)));
+  if (!run.report().empty()) {
+    RETURN_IF_ERROR(Deliver(client, run, options, format));
+  }
+  if (!local && !run.outcome().error().empty()) {
+    return Error(Code::kAborted, "{}: {}", run.host(), run.outcome().error());
+  }
+  return ExitStatus(run, follower.signal());
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,156 @@
+#include "cli/commands/run_follower.h"
+
+#include <unistd.h>
+
+#include <thread>
+
+#include "cli/output/terminal.h"
+#include "cli/output/units.h"
+#include "common/clock.h"
+#include "common/process.h"
+#include "common/text.h"
+
+namespace warpline::cli {
+namespace {
+
+// Also how long a Ctrl-C may go unnoticed.
+constexpr uint32_t kWatchMs = 100;
+constexpr std::chrono::seconds kCallTimeout{10};
+constexpr int64_t kServerPatienceNs = 600 * kSecond;
+
+// Empty for a moment that needs no line of its own.
+std::string DescribeStage(const v1::Run& run) {
+  if (run.state() >= v1::RUN_STATE_DONE) return {};
+  if (!run.host_online())
+    return Format("Waiting for {}, which is offline. Ctrl-C cancels.", run.host());
+  if (run.state() == v1::RUN_STATE_QUEUED) {
+    return Format("Waiting for {} to finish earlier runs. Ctrl-C cancels.", run.host());
+  }
+  switch (run.progress().phase()) {
+    case v1::RUN_PHASE_DELAYED:
+      return Format("Recording starts in {}.", FormatDuration(run.spec().delay_ns()));
+    case v1::RUN_PHASE_RECORDING:
+      return Format("Recording run {} on {}.", run.id(), run.host());
+    case v1::RUN_PHASE_RECORDED:
+      return "The capture is complete and the program runs on. Ctrl-C ends it and keeps the "
+             "report.";
+    case v1::RUN_PHASE_AWAITING_CHILDREN:
+      return "The program has exited; waiting for the processes that it started. Ctrl-C ends them.";
+    default:
+      return {};
+  }
+}
+
+std::string DescribeCounts(const v1::RunProgress& progress) {
+  std::string line =
+      Format("{} {} s, {}", progress.phase() == v1::RUN_PHASE_UPLOADING ? "Uploading:" : "Running:",
+             progress.elapsed_ns() / kSecond, CountOf(progress.events(), "event", "events"));
+  if (progress.lost_events() > 0) line += Format(", {} lost", FormatCount(progress.lost_events()));
+  return line;
+}
+
+}  // namespace
+
+RunFollower::RunFollower(const Client* client, const ShutdownSignals* signals, Options options)
+    : client_(client),
+      signals_(signals),
+      options_(options),
+      live_status_(options.local_agent == nullptr && isatty(STDERR_FILENO) != 0 &&
+                   GetVariable("TERM") != "dumb") {}
+
+void RunFollower::SetStatusLine(const std::string& line) {
+  if (!live_status_ || (line.empty() ? !status_shown_ : mid_line_)) return;
+  WriteAll(STDERR_FILENO, "\r\x1b[K" + CutTo(line, TerminalWidth(STDERR_FILENO) - 1)).Ignore();
+  status_shown_ = !line.empty();
+}
+
+void RunFollower::Say(const std::string& line) {
+  SetStatusLine("");
+  if (std::exchange(mid_line_, false)) PrintMessage("");
+  PrintMessage(line);
+}
+
+void RunFollower::Relay(const v1::Output& output) {
+  SetStatusLine("");
+  const int fd = output.is_stderr() ? STDERR_FILENO : options_.stdout_fd;
+  // A reader that has gone away is no reason to lose the run.
+  WriteAll(fd, output.data()).Ignore();
+  if (fd == STDERR_FILENO || isatty(fd) != 0) mid_line_ = !output.data().ends_with('\n');
+}
+
+void RunFollower::ShowProgress(const v1::Run& run) {
+  const auto& warnings = run.has_outcome() ? run.outcome().warnings() : run.progress().warnings();
+  for (; warnings_shown_ < warnings.size(); ++warnings_shown_) {
+    Say("warning: " + warnings[warnings_shown_]);
+  }
+  if (const std::string stage = DescribeStage(run); stage != stage_ && !run.cancel_requested()) {
+    stage_ = stage;
+    if (!stage.empty()) Say(stage);
+  }
+  SetStatusLine(run.has_progress() ? DescribeCounts(run.progress()) : "");
+}
+
+Status RunFollower::HandleSignals(const v1::Run& run) {
+  if (const int signal = signals_->Wait({}, 0); signal > 0) {
+    if (signal_ != 0 && options_.local_agent == nullptr) {
+      SetStatusLine("");
+      return Error(Code::kCancelled, "left run {} before it ended; `warpline runs` shows its state",
+                   run.id());
+    }
+    if (signal_ == 0) Say("Ending the program; the report so far is kept.");
+    signal_ = signal;
+  }
+  if (signal_ != 0 && !cancel_sent_) {
+    v1::CancelRunRequest request;
+    request.set_run(run.id());
+    cancel_sent_ = client_->Call<v1::Run>(request, kCallTimeout).ok();
+  }
+  return {};
+}
+
+Status RunFollower::Tolerate(const Status& failure, const v1::Run& run) {
+  const bool passing = failure.code() == Code::kUnavailable || failure.code() == Code::kCancelled ||
+                       failure.code() == Code::kDeadlineExceeded;
+  if (!passing || (client_->own_server() && client_->own_server()->process->HasExited()))
+    return failure;
+  if (unreachable_since_ns_ == 0) {
+    unreachable_since_ns_ = MonotonicNs();
+    Say("The server is out of reach. The run goes on; waiting for the server.");
+  }
+  if (MonotonicNs() - unreachable_since_ns_ > kServerPatienceNs) {
+    return failure.In(Format("gave up on run {}", run.id()));
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(kWatchMs));
+  return {};
+}
+
+Result<v1::Run> RunFollower::Follow(v1::Run run) {
+  v1::WatchRunRequest request;
+  request.set_run(run.id());
+  request.set_wait_ms(kWatchMs);
+  while (true) {
+    RETURN_IF_ERROR(HandleSignals(run));
+    Result<v1::WatchRunResponse> response =
+        client_->Call<v1::WatchRunResponse>(request, kCallTimeout);
+    if (!response.ok()) {
+      RETURN_IF_ERROR(Tolerate(response.status(), run));
+      continue;
+    }
+    unreachable_since_ns_ = 0;
+    run = response->run();
+    ShowProgress(run);
+    for (const v1::Output& output : response->output()) Relay(output);
+    request.set_output_offset(response->output_offset());
+
+    if (run.state() >= v1::RUN_STATE_DONE && response->output().empty()) {
+      if (mid_line_) PrintMessage("");
+      return run;
+    }
+    if (options_.local_agent != nullptr && !response->run().has_outcome() && !run.host_online() &&
+        options_.local_agent->HasExited()) {
+      return Status(Code::kAborted, "the local agent stopped during the run");
+    }
+  }
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "cli/client.h"
+#include "common/shutdown.h"
+
+namespace warpline::cli {
+
+// Follows a run to its end: passes on its output, shows its progress, and cancels it on Ctrl-C.
+class RunFollower {
+ public:
+  struct Options {
+    // Where the program's stdout goes.
+    int stdout_fd = 1;
+    // The agent, if this command started one. Its programs write to the terminal themselves.
+    Child* local_agent = nullptr;
+  };
+
+  RunFollower(const Client* client, const ShutdownSignals* signals, Options options);
+
+  // A second Ctrl-C gives up waiting. A server that goes away is waited for, since the run goes on.
+  Result<v1::Run> Follow(v1::Run run);
+  // The first signal received, or 0.
+  int signal() const { return signal_; }
+
+ private:
+  Status HandleSignals(const v1::Run& run);
+  Status Tolerate(const Status& failure, const v1::Run& run);
+  void Relay(const v1::Output& output);
+  void ShowProgress(const v1::Run& run);
+  void Say(const std::string& line);
+  void SetStatusLine(const std::string& line);
+
+  const Client* client_;
+  const ShutdownSignals* signals_;
+  Options options_;
+  bool live_status_;
+
+  int signal_ = 0;
+  bool cancel_sent_ = false;
+  int64_t unreachable_since_ns_ = 0;
+  int warnings_shown_ = 0;
+  std::string stage_;
+  bool status_shown_ = false;
+  bool mid_line_ = false;
+};
+
+}  // namespace warpline::cli

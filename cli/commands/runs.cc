@@ -1,0 +1,67 @@
+#include "cli/client.h"
+#include "cli/commands/commands.h"
+#include "cli/output/report_view.h"
+#include "cli/output/terminal.h"
+#include "cli/output/units.h"
+#include "common/clock.h"
+#include "common/text.h"
+
+namespace warpline::cli {
+namespace {
+
+// The agent gives a program about 15 s in all to end.
+constexpr int64_t kCancelWaitNs = 30 * kSecond;
+
+std::string Remarks(const v1::Run& run) {
+  if (!run.outcome().error().empty()) return run.outcome().error();
+  if (run.state() == v1::RUN_STATE_DONE) return DescribeExit(run.outcome().exit());
+  return run.state() < v1::RUN_STATE_DONE && run.cancel_requested() ? "being cancelled" : "";
+}
+
+}  // namespace
+
+Status ListRuns(size_t limit, OutputFormat format) {
+  ASSIGN_OR_RETURN(const Client client, Client::Connect());
+  ASSIGN_OR_RETURN(const auto runs,
+                   client.List(v1::ListRunsRequest(), &v1::ListRunsResponse::runs, limit));
+  if (format == OutputFormat::kJson) {
+    return PrintResult(JsonList("runs", runs, [](const v1::Run& run) { return JsonObject(run); }));
+  }
+  v1::Table table =
+      NewTable({{"Id"}, {"State"}, {"Host"}, {"User"}, {"Created"}, {"Command"}, {"Remarks"}});
+  for (const v1::Run& run : runs) {
+    AddRow(&table, {run.id(), EnumWord(v1::RunState_descriptor(), run.state()), run.host(),
+                    run.user(), FormatLocalTime(run.created_unix_ns()),
+                    CommandLine(run.spec().command()), Remarks(run)});
+  }
+  return PrintList(table, format, "There are no runs yet. Try `warpline profile -- PROGRAM`.");
+}
+
+Status Cancel(const std::string& run) {
+  ASSIGN_OR_RETURN(const Client client, Client::Connect());
+  v1::CancelRunRequest cancel;
+  cancel.set_run(ToUtf8(run));
+  ASSIGN_OR_RETURN(v1::Run state, client.Call<v1::Run>(cancel));
+
+  v1::WatchRunRequest watch;
+  watch.set_run(state.id());
+  watch.set_output_offset(UINT64_MAX);
+  watch.set_wait_ms(100);
+  const int64_t deadline = MonotonicNs() + kCancelWaitNs;
+  while (state.state() < v1::RUN_STATE_DONE && state.host_online() && MonotonicNs() < deadline) {
+    ASSIGN_OR_RETURN(const auto response, client.Call<v1::WatchRunResponse>(watch));
+    state = response.run();
+  }
+  if (state.state() < v1::RUN_STATE_DONE) {
+    PrintMessage(Format("{} has not answered; run {} will be cancelled when it does.", state.host(),
+                        state.id()));
+  } else if (state.report().empty()) {
+    PrintMessage(Format("Cancelled run {}.", state.id()));
+  } else {
+    PrintMessage(Format("Cancelled run {}. Its report is kept: warpline show {}", state.id(),
+                        state.report()));
+  }
+  return {};
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,140 @@
+#include "cli/local.h"
+
+#include <unistd.h>
+
+#include <thread>
+
+#include "common/clock.h"
+#include "common/json.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "warpline/v1/api.pb.h"
+
+namespace warpline::cli {
+namespace {
+
+// Longer than the agent waits for a hung driver, so that its own message comes first.
+constexpr int64_t kAgentStartNs = 45 * kSecond;
+
+std::string AdvertisementPath() { return WarplineHome() + "/up.json"; }
+
+Result<v1::LocalAccess> ReadAccess(const std::string& path) {
+  ASSIGN_OR_RETURN(const std::string json, ReadFile(path));
+  v1::LocalAccess access;
+  if (MessageFromJson(json, &access).ok()) return access;
+  return Error(Code::kDataLoss, "{} is damaged; delete it", path);
+}
+
+Result<bool> IsOnline(const Channel& channel, const std::string& name) {
+  v1::ListHostsRequest request;
+  do {
+    ASSIGN_OR_RETURN(const auto page, channel.Call<v1::ListHostsResponse>(request));
+    for (const v1::Host& host : page.hosts()) {
+      if (host.name() == name) return host.online();
+    }
+    request.mutable_page()->set_token(page.next_page());
+  } while (!request.page().token().empty());
+  return false;
+}
+
+bool SameServer(const std::string& a, const std::string& b) {
+  const Result<Endpoint> first = Endpoint::Parse(a);
+  const Result<Endpoint> second = Endpoint::Parse(b);
+  return first.ok() && second.ok() && first->Url() == second->Url();
+}
+
+}  // namespace
+
+Result<LocalServer> LocalServer::Start(std::vector<std::string> flags) {
+  ASSIGN_OR_RETURN(const std::string program, FindSibling("warpline-server"));
+  ASSIGN_OR_RETURN(Pipe ready, Pipe::Create());
+  const int ready_fd = ready.write.get();
+  flags.insert(flags.begin(), {program, Format("--ready-fd={}", ready_fd)});
+  LocalServer server;
+  ASSIGN_OR_RETURN(server.process,
+                   Child::Start({.arguments = std::move(flags),
+                                 .files = {{ready_fd, ready_fd}, {STDERR_FILENO, STDOUT_FILENO}},
+                                 .with_lifeline = true}));
+  ready.write.Close();
+  ASSIGN_OR_RETURN(const std::string answer, ReadAll(ready.read.get()));
+  if (answer.starts_with('{') && MessageFromJson(answer, &server.access).ok()) return server;
+  return Status(server.process->Finish() == 2 ? Code::kInvalidArgument : Code::kFailedPrecondition,
+                answer.empty() ? "the local server did not start" : answer);
+}
+
+Result<LocalServer> LocalServer::StartPrivate(bool scratch, uint16_t port) {
+  std::vector<std::string> flags = {"--private", "--quiet", Format("--listen=127.0.0.1:{}", port)};
+  if (scratch) flags.emplace_back("--scratch");
+  return Start(std::move(flags));
+}
+
+Result<std::unique_ptr<Child>> LocalServer::StartAgent(const Channel& channel,
+                                                       std::vector<std::string> flags,
+                                                       bool stdout_to_stderr) const {
+  ASSIGN_OR_RETURN(const std::string program, FindSibling("warpline-agent"));
+  const int server_lifeline = process->lifeline();
+  flags.insert(flags.begin(),
+               {program, "--server=" + access.url(), Format("--hold-fd={}", server_lifeline)});
+  Child::Options options = {.arguments = std::move(flags),
+                            .variables = {"WARPLINE_TOKEN=" + access.agent_token()},
+                            .files = {{server_lifeline, server_lifeline}},
+                            .with_lifeline = true};
+  if (stdout_to_stderr) options.files.emplace_back(STDERR_FILENO, STDOUT_FILENO);
+  ASSIGN_OR_RETURN(std::unique_ptr<Child> agent, Child::Start(std::move(options)));
+
+  const int64_t deadline = MonotonicNs() + kAgentStartNs;
+  while (!agent->HasExited() && MonotonicNs() < deadline) {
+    ASSIGN_OR_RETURN(const bool online, IsOnline(channel, HostName()));
+    if (online) return agent;
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
+  }
+  return Status(Code::kFailedPrecondition, "the local agent did not start");
+}
+
+Result<File> AdvertiseServer(const v1::LocalAccess& access) {
+  RETURN_IF_ERROR(WriteFileDurably(AdvertisementPath(), MessageToJson(access)));
+  ASSIGN_OR_RETURN(File file, File::Open(AdvertisementPath(), O_RDWR));
+  file.Lock();
+  return file;
+}
+
+std::optional<v1::LocalAccess> AdvertisedServer() {
+  // Without the lock the file is stale, and its port may be a stranger's by now.
+  const Result<File> file = File::Open(AdvertisementPath(), O_RDONLY);
+  if (!file.ok() || !file->IsLocked()) return std::nullopt;
+  Result<v1::LocalAccess> access = ReadAccess(AdvertisementPath());
+  return access.ok() ? std::optional(*std::move(access)) : std::nullopt;
+}
+
+std::string LoginPath() { return WarplineHome() + "/login.json"; }
+
+Result<std::optional<v1::LocalAccess>> ChosenServer() {
+  v1::LocalAccess access;
+  if (Exists(LoginPath())) {
+    ASSIGN_OR_RETURN(access, ReadAccess(LoginPath()));
+  }
+  // A saved token goes only to the server that it was saved for.
+  if (const std::string url = GetVariable("WARPLINE_SERVER"); !url.empty()) {
+    if (!SameServer(url, access.url())) access.clear_token();
+    access.set_url(url);
+  }
+  if (access.url().empty()) return std::optional<v1::LocalAccess>();
+  access.set_token(std::string(Trim(GetVariable("WARPLINE_TOKEN", access.token()))));
+  if (access.token().empty()) {
+    return Error(Code::kUnauthenticated,
+                 "{} needs a token: set WARPLINE_TOKEN, or `warpline login`", access.url());
+  }
+  return std::optional(access);
+}
+
+Result<bool> IsLocalHost(const std::string& host) {
+  ASSIGN_OR_RETURN(const auto chosen, ChosenServer());
+  if (chosen) return false;
+  if (host.empty() || host == "localhost" || host == HostName()) return true;
+  if (AdvertisedServer()) return false;
+  return Error(Code::kNotFound,
+               "there is no host '{}' without a server; choose one with `warpline login URL`",
+               host);
+}
+
+}  // namespace warpline::cli

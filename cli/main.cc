@@ -1,0 +1,271 @@
+// warpline: the command line. This file only turns flags into calls of cli/commands.
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "cli/commands/commands.h"
+#include "cli/output/terminal.h"
+#include "common/channel.h"
+#include "common/process.h"
+
+namespace warpline::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadUsage = 2;
+
+// What Nsight Systems' --trace takes. A host skips, with a warning, those that it does not trace.
+const std::vector<std::string> kTraceParts = {
+    "cuda",    "nvtx",   "osrt",   "cublas", "cudnn", "cusolver", "cusparse", "mpi",
+    "openacc", "openmp", "opengl", "oshmem", "ucx",   "vulkan",   "nvvideo",  "python-gil"};
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", Version());
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "REPORT is an id, a name, 'latest' or a file. Without `login` or WARPLINE_SERVER, "
+        "commands work on this machine.");
+    AddProfile();
+    AddReportCommands();
+    AddFileCommands();
+    AddRunCommands();
+    AddHostCommands();
+    AddServerCommands();
+  }
+
+  Result<int> Run(std::vector<std::string> arguments) {
+    if (!arguments.empty() && arguments.front() == "profile") TakeProgram(&arguments);
+    std::reverse(arguments.begin(), arguments.end());
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::Success& help) {
+      return app_.exit(help);
+    } catch (const CLI::ParseError& error) {
+      const auto chosen = app_.get_subcommands();
+      return Status(Code::kInvalidArgument,
+                    std::string(error.what()) + "; see `warpline " +
+                        (chosen.empty() ? "" : chosen.front()->get_name() + " ") + "--help`");
+    }
+    if (action_) return action_();
+    std::cerr << app_.help();
+    return kBadUsage;
+  }
+
+ private:
+  template <typename Action>
+  CLI::App* Command(CLI::App* parent, const char* name, const char* help, Action action) {
+    CLI::App* command = parent->add_subcommand(name, help);
+    // An inner command's callback comes first, and wins.
+    command->callback([this, action] {
+      if (action_) return;
+      action_ = [action]() -> Result<int> {
+        auto result = action();
+        if constexpr (std::is_same_v<decltype(result), Status>) {
+          return result.ok() ? Result<int>(0) : result;
+        } else {
+          return result;
+        }
+      };
+    });
+    return command;
+  }
+
+  static CLI::Option* Choice(CLI::App* command, const char* name, std::string& value,
+                             const char* help, const std::vector<std::string>& choices) {
+    return command->add_option(name, value, help)
+        ->check(CLI::IsMember(choices))
+        ->capture_default_str();
+  }
+
+  // Takes one value each time that it is given.
+  static CLI::Option* Repeatable(CLI::App* command, const char* name,
+                                 std::vector<std::string>& values, const char* help) {
+    return command->add_option(name, values, help)->allow_extra_args(false);
+  }
+
+  CLI::App* WithFormat(CLI::App* command) {
+    Choice(command, "--format", format_, "How to print the result", {"table", "csv", "json"});
+    return command;
+  }
+
+  CLI::App* WithReport(CLI::App* command, std::string& report) {
+    command->add_option("REPORT", report, "An id, a name, 'latest' or a file")->required();
+    return command;
+  }
+
+  OutputFormat format() const {
+    if (format_ == "table") return OutputFormat::kTable;
+    return format_ == "csv" ? OutputFormat::kCsv : OutputFormat::kJson;
+  }
+
+  void AddProfile() {
+    ProfileOptions& o = profile_;
+    CLI::App* c = profile_command_ = WithFormat(Command(
+        &app_, "profile", "Run a program and record it: profile [OPTIONS] -- PROGRAM [ARGS...]",
+        [this] { return Profile(profile_, format()); }));
+    c->add_option("--host", o.host,
+                  "Where to run (default: this machine, or the server's only host)");
+    c->add_option("--cwd", o.directory,
+                  "The directory to run in (default: this one, if the host has it)");
+    Repeatable(c, "-e,--env,--env-var", o.variables, "Set a variable")->type_name("NAME=VALUE");
+    Repeatable(c, "-t,--trace", o.trace, "What to trace: cuda, nvtx (default: both)")
+        ->delimiter(',')
+        ->check(CLI::IsMember(kTraceParts).description(""));
+    Choice(c, "--cuda-api", o.api_calls,
+           "Trace the calls that launch, copy, wait and allocate, or all", {"main", "all"});
+    Choice(c, "-s,--sample", o.sample,
+           "CPU sampling; skipped with a warning where it is not offered",
+           {"none", "cpu", "process-tree"});
+    c->add_option("-y,--delay", o.delay, "Start recording after this long, such as 30s")
+        ->type_name("TIME");
+    c->add_option("-d,--duration", o.duration, "Record for this long")->type_name("TIME");
+    Choice(c, "--capture-range", o.capture_range,
+           "Record between cudaProfilerStart and cudaProfilerStop", {"none", "cudaProfilerApi"});
+    Choice(c, "--kill", o.kill, "End the program when --duration has passed", {"none", "sigterm"});
+    Choice(c, "--wait", o.wait, "Wait for all the program's processes, or only for the first",
+           {"all", "primary"});
+    c->add_option("--name", o.name, "The report's name (default: the program's)");
+    Repeatable(c, "--tag", o.tags, "Tag the report")->type_name("KEY=VALUE");
+    c->add_option("-o,--output", o.output, "Also save the report as a file")->type_name("FILE");
+    c->add_flag("-f,--force-overwrite", o.force_overwrite, "Replace that file if it exists");
+    c->add_flag("--stats", o.stats, "Also print the statistics tables");
+  }
+
+  // Everything from `--` or the first word that is no option is the program's, whatever it holds.
+  void TakeProgram(std::vector<std::string>* arguments) {
+    auto word = arguments->begin() + 1;
+    for (; word != arguments->end() && word->starts_with('-') && *word != "--"; ++word) {
+      const CLI::Option* option = profile_command_->get_option_no_throw(*word);
+      if (option == nullptr || word + 1 == arguments->end()) continue;
+      if (option->get_items_expected_min() > 0) {
+        ++word;
+      } else if ((word[1] == "true" || word[1] == "false") && word + 2 != arguments->end()) {
+        // Nsight's users type `--stats true`.
+        *word = option->get_name() + "=" + word[1];
+        arguments->erase(word + 1);
+      }
+    }
+    profile_.command.assign(word != arguments->end() && *word == "--" ? word + 1 : word,
+                            arguments->end());
+    arguments->erase(word, arguments->end());
+  }
+
+  void AddReportCommands() {
+    WithFormat(Command(&app_, "list", "List reports, newest first", [this] {
+      return ListReports(limit_, format());
+    }))->add_option("-n,--limit", limit_, "At most this many");
+    WithReport(WithFormat(Command(&app_, "show", "Print a report's summary",
+                                  [this] { return Show(name_, format()); })),
+               name_);
+    CLI::App* stats = WithFormat(Command(&app_, "stats", "Print a report's statistics tables",
+                                         [this] { return Stats(name_, names_, format()); }));
+    Repeatable(WithReport(stats, name_), "-r,--report", names_,
+               "cuda_gpu_kern_sum, cuda_gpu_mem_time_sum, cuda_api_sum, nvtx_sum (default: all)")
+        ->delimiter(',');
+    CLI::App* open = WithReport(
+        Command(&app_, "open", "Show a report in the browser", [this] { return Open(open_); }),
+        open_.report);
+    open->add_option("--port", open_.port,
+                     "The port, if a server has to be started (default: any)");
+    open->add_flag("--no-browser", open_.no_browser, "Only print the link");
+    Command(&app_, "delete", "Delete stored reports", [this] { return Delete(names_); })
+        ->add_option("REPORT", names_, "Ids, names or 'latest'")
+        ->required();
+  }
+
+  void AddFileCommands() {
+    CLI::App* in = WithFormat(Command(&app_, "import", "Store report files",
+                                      [this] { return Import(import_, format()); }));
+    in->add_option("FILE", import_.files, "Files of type .wlr")->required();
+    in->add_option("--name", import_.name, "The report's name (default: the one in the file)");
+    Repeatable(in, "--tag", import_.tags, "Tag the report")->type_name("KEY=VALUE");
+
+    CLI::App* out = WithReport(
+        Command(&app_, "export", "Save a report as a file", [this] { return Export(export_); }),
+        export_.report);
+    Choice(out, "--to", export_format_, "The file's format", {"wlr"});
+    out->add_option("-o,--output", export_.output, "The file")->required();
+    out->add_flag("-f,--force-overwrite", export_.force_overwrite, "Replace it if it exists");
+  }
+
+  void AddRunCommands() {
+    WithFormat(Command(&app_, "runs", "List runs, newest first", [this] {
+      return ListRuns(limit_, format());
+    }))->add_option("-n,--limit", limit_, "At most this many");
+    Command(&app_, "cancel", "End a run's programs, and keep its report so far",
+            [this] { return Cancel(name_); })
+        ->add_option("RUN", name_, "The run's id")
+        ->required();
+  }
+
+  void AddHostCommands() {
+    CLI::App* hosts = WithFormat(
+        Command(&app_, "hosts", "List GPU hosts", [this] { return ListHosts(format()); }));
+    Command(hosts, "add", "Print the command that joins a host", [this] { return AddHost(name_); })
+        ->add_option("NAME", name_, "What --host will call it")
+        ->required();
+
+    CLI::App* doctor =
+        WithFormat(Command(&app_, "doctor", "Check what a host permits, and say how to fix it",
+                           [this] { return Doctor(doctor_, format()); }));
+    CLI::Option* host =
+        doctor->add_option("--host", doctor_.host, "The host (default: this machine)");
+    doctor->add_option("--root", doctor_.root, "Judge from DIR/proc alone")
+        ->type_name("DIR")
+        ->excludes(host);
+  }
+
+  void AddServerCommands() {
+    CLI::App* up = Command(&app_, "up", "Run a server and an agent on this machine",
+                           [this] { return Up(up_); });
+    up->add_option(
+        "--listen", up_.listen,
+        "HOST[:PORT]; 0.0.0.0 admits other machines, over TLS (default: 127.0.0.1:7460)");
+    up->add_option("--url", up_.url, "The address that other machines use, if it differs");
+
+    CLI::App* login = Command(&app_, "login", "Choose a server", [this] { return Login(login_); });
+    login->add_option("URL", login_.url, "Its address, or a link that signs in")->required();
+    login->add_option("--token", login_.token,
+                      "The token (default: from the link, WARPLINE_TOKEN or stdin)");
+    login->add_option("--token-file", login_.token_file, "A file that holds the token");
+    Command(&app_, "logout", "Forget the chosen server", Logout);
+
+    CLI::App* users = app_.add_subcommand("users", "Let people in")->require_subcommand(1);
+    CLI::App* add = Command(users, "add", "Print the command that signs a person in",
+                            [this] { return AddUser(name_, admin_); });
+    add->add_option("NAME", name_, "Shown beside their runs")->required();
+    add->add_flag("--admin", admin_, "They may also add hosts and people");
+  }
+
+  CLI::App app_{"Profiles GPU programs, on this machine or on remote hosts.", "warpline"};
+  CLI::App* profile_command_ = nullptr;
+  std::function<Result<int>()> action_;
+
+  std::string format_ = "table";
+  std::string export_format_ = "wlr";
+  std::string name_;
+  std::vector<std::string> names_;
+  size_t limit_ = 0;
+  bool admin_ = false;
+  ProfileOptions profile_;
+  OpenOptions open_;
+  ImportOptions import_;
+  ExportOptions export_;
+  DoctorOptions doctor_;
+  UpOptions up_;
+  LoginOptions login_;
+};
+
+}  // namespace
+}  // namespace warpline::cli
+
+int main(int argc, char** argv) {
+  using namespace warpline;
+  SilenceLibraryLogs();
+  const Result<int> status = cli::CommandLine().Run({argv + 1, argv + argc});
+  if (status.ok()) return *status;
+  cli::PrintMessage("warpline: " + status.status().message());
+  return status.status().code() == Code::kInvalidArgument ? cli::kBadUsage : cli::kFailed;
+}

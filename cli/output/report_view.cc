@@ -1,0 +1,216 @@
+#include "cli/output/report_view.h"
+
+#include <cmath>
+#include <map>
+
+#include "cli/output/terminal.h"
+#include "cli/output/units.h"
+#include "common/process.h"
+#include "common/text.h"
+
+namespace warpline::cli {
+namespace {
+
+constexpr size_t kBarWidth = 30;
+constexpr size_t kLabelWidth = 10;
+
+std::string Field(std::string_view label, std::string_view text, size_t width) {
+  return Format("{:<{}}{}\n", label, kLabelWidth, Wrap(Printable(text), kLabelWidth, width));
+}
+
+std::string DescribeEnding(const v1::Report& report) {
+  const std::string after = FormatDuration(report.summary().wall_ns());
+  if (!report.has_ending()) return "not seen: the recording was cut short after " + after;
+  const v1::Ending& ending = report.ending();
+  if (ending.cancelled()) return "cancelled after " + after;
+  if (!ending.has_exit()) return "not seen after " + after;
+  return Format("{} after {}", DescribeExit(ending.exit()), after);
+}
+
+std::string Header(const v1::Report& report, size_t width) {
+  std::vector<v1::Gpu> gpus;
+  for (const v1::GpuSummary& entry : report.summary().gpus()) gpus.push_back(entry.gpu());
+  std::vector<std::string> tags;
+  for (const auto& [key, value] : std::map(report.tags().begin(), report.tags().end())) {
+    tags.push_back(Format("{}={}", key, value));
+  }
+  const v1::Origin& origin = report.origin();
+  std::string text = Field("Report", Format("{} ({})", report.name(), report.id()), width);
+  text += Field("Command", CutTo(CommandLine(origin.command()), width - kLabelWidth), width);
+  text += Field("Recorded",
+                Format("{} on {}{}", FormatLocalTime(origin.start_unix_ns()), origin.host(),
+                       gpus.empty() ? "" : " with " + DescribeGpus(gpus)),
+                width);
+  if (!tags.empty()) text += Field("Tags", Join(tags, " "), width);
+  return text + Field("Program", DescribeEnding(report), width);
+}
+
+double Share(int64_t part_ns, const v1::Breakdown& breakdown) {
+  const int64_t length_ns = breakdown.end_ns() - breakdown.start_ns();
+  return length_ns > 0 ? static_cast<double>(part_ns) / static_cast<double>(length_ns) : 0;
+}
+
+std::string Headline(const v1::Summary& summary) {
+  const v1::Breakdown& headline = summary.headline();
+  std::string text = Format(
+      "GPU time {} ({}, starting {} into the run)\n",
+      summary.headline_is_steady_state() ? "in the steady state" : "from first to last GPU work",
+      FormatDuration(headline.end_ns() - headline.start_ns()), FormatDuration(headline.start_ns()));
+  for (const auto& [label, part_ns] : {std::pair{"Kernels", headline.kernel_ns()},
+                                       {"Copies", headline.copy_ns()},
+                                       {"Idle", headline.idle_ns()}}) {
+    const double share = Share(part_ns, headline);
+    text += Format("  {:<8}{:>9}{:>7.1f}%", label, FormatDuration(part_ns), 100 * share);
+    const long blocks = std::lround(share * kBarWidth);
+    for (long i = 0; i < blocks; ++i) text += i == 0 ? "  █" : "█";
+    text += "\n";
+  }
+  if (summary.gpus_size() < 2) return text;
+  for (const v1::GpuSummary& entry : summary.gpus()) {
+    const v1::Breakdown& own = entry.breakdown();
+    text += Format("  {}  kernels {:.1f}%, copies {:.1f}%, idle {:.1f}%\n",
+                   Printable(entry.gpu().uuid().empty() ? entry.gpu().name()
+                                                        : entry.gpu().uuid().substr(0, 12)),
+                   100 * Share(own.kernel_ns(), own), 100 * Share(own.copy_ns(), own),
+                   100 * Share(own.idle_ns(), own));
+  }
+  return text;
+}
+
+std::string Totals(const v1::Summary& summary, size_t width) {
+  std::vector<std::string> parts = {"no GPU work"};
+  if (summary.has_headline()) {
+    parts = {Format("{} in {}", CountOf(summary.kernel_count(), "kernel", "kernels"),
+                    FormatDuration(summary.kernel_ns())),
+             CountOf(summary.copy_count(), "copy", "copies")};
+    if (summary.copy_count() > 0) {
+      parts.back() += Format(" of {} in {}", FormatBytes(summary.copy_bytes()),
+                             FormatDuration(summary.copy_ns()));
+    }
+    parts.push_back(Format("idle for {} of {}", FormatDuration(summary.idle_ns()),
+                           FormatDuration(summary.span_ns())));
+  }
+  if (summary.range_count() > 0) {
+    parts.push_back(CountOf(summary.range_count(), "NVTX range", "NVTX ranges"));
+  }
+  if (summary.process_count() > 1) {
+    parts.push_back(CountOf(summary.process_count(), "process", "processes"));
+  }
+  return Field("In all", Join(parts, "; "), width);
+}
+
+std::string Caveats(const v1::Summary& summary, size_t width) {
+  std::vector<std::string> causes;
+  for (const v1::Loss& loss : summary.losses()) {
+    causes.push_back(Format("{}: {}", FormatCount(loss.events()), loss.cause()));
+  }
+  std::string lost = CountOf(summary.lost_events(), "event", "events");
+  if (!causes.empty()) lost += Format(" ({})", Join(causes, "; "));
+  std::string text = Field("Lost", lost, width);
+  if (summary.truncated()) {
+    text += Field("Warning", "The report is truncated: its last moments may be missing.", width);
+  }
+  for (const std::string& note : summary.notes()) text += Field("Note", note, width);
+  return text;
+}
+
+// The share, total, count, average and name, which leaves room for the name.
+v1::Table Brief(const v1::Table& table) {
+  v1::Table brief;
+  for (int i = 0; i < table.rows_size(); ++i) brief.add_rows();
+  for (int column = 0; column < table.columns_size(); ++column) {
+    const std::string& key = table.columns(column).key();
+    if (key != "time_percent" && key != "total_ns" && key != "count" && key != "avg_ns" &&
+        key != "name") {
+      continue;
+    }
+    *brief.add_columns() = table.columns(column);
+    for (int i = 0; i < table.rows_size(); ++i) {
+      *brief.mutable_rows(i)->add_cells() = table.rows(i).cells(column);
+    }
+  }
+  return brief;
+}
+
+}  // namespace
+
+std::string ReportAsText(const v1::Report& report, const v1::Table& top, size_t width) {
+  const v1::Summary& summary = report.summary();
+  std::string text = Header(report, width) + Totals(summary, width) + Caveats(summary, width);
+  if (summary.has_headline()) text += "\n" + Headline(summary);
+  if (top.rows().empty()) return text;
+  text += summary.kernel_count() > 0 ? "\nTop kernels" : "\nTop NVTX ranges";
+  if (static_cast<uint64_t>(top.rows_size()) < top.total_rows()) {
+    text += Format(" ({} of {})", top.rows_size(), FormatCount(top.total_rows()));
+  }
+  return text + "\n" + TableAsText(Brief(top), width);
+}
+
+JsonObject ReportAsJson(const v1::Report& report) {
+  return JsonObject().AddFields(report, {"summary"}).AddFields(report.summary());
+}
+
+v1::Table ReportAsRow(const v1::Report& report) {
+  const v1::Summary& summary = report.summary();
+  v1::Table table = NewTable({{"id"},
+                              {"name"},
+                              {"host"},
+                              {"kernel_count"},
+                              {"kernel_ns"},
+                              {"copy_count"},
+                              {"copy_ns"},
+                              {"idle_ns"},
+                              {"span_ns"},
+                              {"frame_count"},
+                              {"lost_events"},
+                              {"truncated"}});
+  const auto number = [](uint64_t value) { return static_cast<int64_t>(value); };
+  AddRow(&table,
+         {report.id(), report.name(), report.origin().host(), number(summary.kernel_count()),
+          summary.kernel_ns(), number(summary.copy_count()), summary.copy_ns(), summary.idle_ns(),
+          summary.span_ns(), number(summary.frame_count()), number(summary.lost_events()),
+          Format("{}", summary.truncated())});
+  return table;
+}
+
+std::string ReportFlags(const v1::Report& report) {
+  std::vector<std::string> flags;
+  const v1::ProgramExit& exit = report.ending().exit();
+  if (report.ending().cancelled()) {
+    flags.emplace_back("cancelled");
+  } else if (exit.has_signal()) {
+    flags.push_back(SignalName(exit.signal()));
+  } else if (exit.code() != 0) {
+    flags.push_back(Format("status {}", exit.code()));
+  }
+  if (report.summary().truncated()) flags.emplace_back("truncated");
+  if (const uint64_t lost = report.summary().lost_events(); lost > 0) {
+    flags.push_back(FormatCount(lost) + " lost");
+  }
+  if (report.imported()) flags.emplace_back("imported");
+  return Join(flags, ", ");
+}
+
+std::string DescribeExit(const v1::ProgramExit& exit) {
+  return exit.has_signal() ? "was killed by " + SignalName(exit.signal())
+                           : Format("exited with status {}", exit.code());
+}
+
+std::string CommandLine(const google::protobuf::RepeatedPtrField<std::string>& command) {
+  std::vector<std::string> words;
+  for (const std::string& word : command) words.push_back(ShellQuoted(word));
+  return Join(words, " ");
+}
+
+std::string DescribeGpus(const std::vector<v1::Gpu>& gpus) {
+  std::map<std::string, int> counts;
+  for (const v1::Gpu& gpu : gpus) ++counts[gpu.name()];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts) {
+    parts.push_back(count > 1 ? Format("{} x {}", count, name) : name);
+  }
+  return Join(parts, ", ");
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,25 @@
+// How a report's summary is printed.
+#pragma once
+
+#include <string>
+
+#include "cli/output/table.h"
+
+namespace warpline::cli {
+
+// `top` is the table to show beneath the totals: the top kernels, or without any, the top ranges.
+std::string ReportAsText(const v1::Report& report, const v1::Table& top, size_t width);
+// The report's fields with its summary's beside them.
+JsonObject ReportAsJson(const v1::Report& report);
+// One row, of the figures that scripts rely on.
+v1::Table ReportAsRow(const v1::Report& report);
+
+// Such as "truncated, 12 lost"; empty for a whole report of a program that succeeded.
+std::string ReportFlags(const v1::Report& report);
+// "exited with status 1" or "was killed by SIGSEGV".
+std::string DescribeExit(const v1::ProgramExit& exit);
+std::string CommandLine(const google::protobuf::RepeatedPtrField<std::string>& command);
+// "NVIDIA H100 80GB HBM3" or "2 x NVIDIA A100, NVIDIA T4".
+std::string DescribeGpus(const std::vector<v1::Gpu>& gpus);
+
+}  // namespace warpline::cli

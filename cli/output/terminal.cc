@@ -1,0 +1,93 @@
+#include "cli/output/terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "common/file.h"
+#include "common/process.h"
+#include "common/text.h"
+
+namespace warpline::cli {
+namespace {
+
+constexpr size_t kDefaultWidth = 120;
+constexpr size_t kLeastWidth = 40;
+
+bool StartsCodePoint(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
+
+}  // namespace
+
+Status PrintResult(std::string_view text) { return WriteAll(STDOUT_FILENO, text).In("stdout"); }
+
+void PrintMessage(std::string_view line) {
+  WriteAll(STDERR_FILENO, Printable(line) + "\n").Ignore();
+}
+
+std::string Printable(std::string_view text) {
+  const std::string valid = ToUtf8(text);
+  std::string printable;
+  for (size_t i = 0; i < valid.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(valid[i]);
+    // U+0080 to U+009F are control characters too.
+    const bool is_c1 = byte == 0xC2 && static_cast<unsigned char>(valid[i + 1]) < 0xA0;
+    if (byte == '\n' || byte == '\t') {
+      printable += ' ';
+    } else if (byte < ' ' || byte == 0x7F || is_c1) {
+      printable += "\uFFFD";
+      i += static_cast<size_t>(is_c1);
+    } else {
+      printable += valid[i];
+    }
+  }
+  return printable;
+}
+
+std::string ShellQuoted(std::string_view word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-./:=@,+%").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return std::string(word);
+  return "'" + Join(Split(word, '\''), "'\\''") + "'";
+}
+
+size_t Width(std::string_view text) {
+  return std::count_if(text.begin(), text.end(), StartsCodePoint);
+}
+
+std::string CutTo(std::string_view text, size_t width) {
+  if (Width(text) <= width) return std::string(text);
+  size_t end = 0;
+  for (size_t seen = 0; !StartsCodePoint(text[end]) || ++seen < width;) ++end;
+  return std::string(text.substr(0, end)) + "…";
+}
+
+std::string Wrap(std::string_view text, size_t indent, size_t width) {
+  std::string wrapped;
+  size_t column = indent;
+  bool in_code = false;
+  for (const std::string_view word : Split(text, ' ')) {
+    if (!wrapped.empty()) {
+      // A command in backquotes stays on one line, so that it can be copied.
+      const bool fits = in_code || column + 1 + Width(word) <= width;
+      wrapped += fits ? " " : "\n" + std::string(indent, ' ');
+      column = fits ? column + 1 : indent;
+    }
+    wrapped += word;
+    column += Width(word);
+    in_code ^= std::count(word.begin(), word.end(), '`') % 2 == 1;
+  }
+  return wrapped;
+}
+
+size_t TerminalWidth(int fd) {
+  winsize size{};
+  const bool is_terminal = ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  const size_t found = is_terminal ? size.ws_col : kDefaultWidth;
+  return std::max(kLeastWidth, ParseInteger<size_t>(GetVariable("COLUMNS")).value_or(found));
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,30 @@
+// Text on a terminal. Results go to stdout and everything else to stderr.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/status.h"
+
+namespace warpline::cli {
+
+Status PrintResult(std::string_view text);
+// One line, made printable.
+void PrintMessage(std::string_view line);
+
+// Replaces control characters, with which a kernel's or a report's name could drive the terminal.
+std::string Printable(std::string_view text);
+// As a shell needs it, to give a command that can be pasted.
+std::string ShellQuoted(std::string_view word);
+
+// In code points, which is right for all but wide and combining characters.
+size_t Width(std::string_view text);
+// Ends with an ellipsis if it was cut.
+std::string CutTo(std::string_view text, size_t width);
+// Breaks at spaces. Each line after the first starts with `indent` spaces.
+std::string Wrap(std::string_view text, size_t indent, size_t width);
+
+// COLUMNS, else that of the terminal on `fd`, else 120.
+size_t TerminalWidth(int fd = 1);
+
+}  // namespace warpline::cli
