@@ -1,0 +1,41 @@
+# ---- Programs that the end-to-end tests, the GPU tests and the benchmarks run
+
+set(programs ${PROJECT_BINARY_DIR}/programs)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${programs})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${programs})
+
+warpline_program(dump_report support/dump_report.cc)
+target_link_libraries(dump_report PRIVATE warpline_server_core)
+
+function(nvtx_program name source)
+  warpline_program(${name} ${source})
+  target_link_libraries(${name} PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+endfunction()
+
+if(WARPLINE_HAVE_CUDA)
+  nvtx_program(nvtx_cases workloads/nvtx_cases.cc)
+  nvtx_program(nvtx_cost bench/nvtx_cost.cc)
+
+  find_library(CUPTI_LIBRARY cupti NO_DEFAULT_PATH
+    PATHS ${CUPTI_INCLUDE}/../lib64 ${CUPTI_INCLUDE}/../lib)
+  # The single-call switches came with CUDA 12.6.
+  if(CUPTI_LIBRARY AND cuda_version GREATER_EQUAL 12060)
+    add_library(bare_cupti MODULE bench/bare_cupti.cc ../agent/collector/call_filter.cc)
+    target_link_libraries(bare_cupti PRIVATE cuda_headers ${CUPTI_LIBRARY})
+  endif()
+endif()
+
+if(WARPLINE_HAVE_CUDA AND NVCC)
+  warpline_cuda_program(collector_cases workloads/collector_cases.cu ${programs}/collector_cases)
+  foreach(name timeline_cases launch_storm)
+    warpline_cuda_program(${name} workloads/${name}.cu ${programs}/${name})
+    # torch.profiler and Proton see only their own process, so they call these as libraries.
+    warpline_cuda_program(${name}_library workloads/${name}.cu ${programs}/${name}.so
+                          -shared -Xcompiler=-fPIC)
+  endforeach()
+endif()
+
+if(WARPLINE_HAVE_CUDA)
+  add_subdirectory(fakes)
+endif()
+include(unit_tests.cmake)

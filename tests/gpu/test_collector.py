@@ -1,0 +1,180 @@
+"""The collector against a real driver and CUPTI."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+
+from support.harness import BUILD, PROGRAMS, Cli, of_kind
+
+CASES = PROGRAMS / "collector_cases"
+# Older copies of libcupti to try as well, separated by colons.
+OTHER_CUPTIS = [path for path in os.environ.get("WARPLINE_TEST_CUPTIS", "").split(":") if path]
+
+
+def check_every_kind(cli, report):
+    events = cli.events(report)
+    calls = {call.link: call for call in of_kind(events, "api")}
+    (kernel,) = of_kind(events, "kernel")
+    assert kernel.name == "shaped(float*)"
+    assert calls[kernel.link].name == "cudaLaunchKernel"
+    assert calls[kernel.link].track["thread"] == kernel.process["pid"]
+    assert kernel.label["launch"] == {
+        "grid_x": 2, "grid_y": 3, "grid_z": 4, "block_x": 8, "block_y": 4, "block_z": 2,
+        "registers_per_thread": max(16, int(re.search(r"registers (\d+)", report["stderr"])[1])),
+        "static_shared_bytes": 256, "dynamic_shared_bytes": 512, "local_bytes_per_thread": 0}
+
+    def transfer(event):
+        return event.value, *(value.rpartition("_KIND_")[2] for value in (
+            event.label["transfer"]["source"], event.label["transfer"]["destination"]))
+
+    up, down = of_kind(events, "copy")
+    assert (up.name, *transfer(up)) == ("[CUDA memcpy Host-to-Device]", 3000, "PAGEABLE", "DEVICE")
+    assert transfer(down) == (5000, "DEVICE", "PINNED")
+    assert [event.value for event in of_kind(events, "memset")] == [7000]
+    allocation = next(event for event in of_kind(events, "allocation") if event.value == 1 << 20)
+    assert calls[allocation.link].name == "cudaMalloc"
+    assert allocation.object in [event.object for event in of_kind(events, "release")]
+
+    syncs = of_kind(events, "event_record", "stream_wait", "event_sync", "stream_sync")
+    first, second = kernel.track["stream"], down.track["stream"]
+    assert [(calls[sync.link].name, sync.value) for sync in syncs] == [
+        ("cudaEventRecord", first), ("cudaStreamWaitEvent", second), ("cudaEventSynchronize", 0),
+        ("cudaStreamSynchronize", second)]
+    assert syncs[0].object == syncs[1].object == syncs[2].object != 0
+    # These two times come from different clocks, so this checks the map between them.
+    assert all(calls[sync.link].start <= sync.start <= calls[sync.link].end + 5000
+               for sync in syncs)
+    return {call.name for call in calls.values()}
+
+
+def test_every_kind_of_event(remote, host, keep):
+    report = remote.profile("--", CASES, "every_kind")
+    keep(report, "every_kind")
+    assert "cudaFuncGetAttributes" not in check_every_kind(remote, report)
+    (gpu,) = [entry["gpu"] for entry in report["gpus"]]
+    assert gpu["uuid"] in [known["uuid"] for known in host["gpus"]]
+    assert gpu["multiprocessors"] > 0
+
+
+def test_all_calls_on_request(remote):
+    report = remote.profile("--cuda-api", "all", "--", CASES, "every_kind")
+    assert "cudaFuncGetAttributes" in check_every_kind(remote, report)
+
+
+@pytest.mark.parametrize("cupti", OTHER_CUPTIS)
+def test_older_cupti(cupti, host, tmp_path):
+    cli = Cli(tmp_path, WARPLINE_CUPTI=cupti)
+    report = cli.profile("--", CASES, "every_kind")
+    print(cupti, report["notes"], {event.process["cupti_version"] for event in cli.events(report)})
+    assert "cudaFuncGetAttributes" not in check_every_kind(cli, report)
+
+
+@pytest.mark.parametrize("case, how", [("killed", signal.SIGKILL), ("crash", signal.SIGSEGV)])
+def test_a_program_that_dies_a_second_after_its_last_sync_keeps_every_kernel(case, how, remote):
+    report = remote.profile("--", CASES, case, status=128 + how)
+    assert (report["kernel_count"], report["lost_events"]) == (12345, 0)
+    assert report["truncated"] and report["ending"]["exit"]["signal"] == how
+
+
+def test_forked_children(remote):
+    report = remote.profile("--", CASES, "forks")
+    assert (report["kernel_count"], report["process_count"]) == (135, 3)
+    assert len(report["gpus"]) == 1 and not report["truncated"]
+
+
+def test_threads(remote):
+    report = remote.profile("--", CASES, "threads")
+    assert (report["kernel_count"], report["lost_events"]) == (40000, 0)
+    assert remote.counts(report, "cuda_api_sum")["cudaLaunchKernel"] == 40000
+
+
+def test_capture_between_profiler_start_and_stop(remote):
+    report = remote.profile("--capture-range", "cudaProfilerApi", "--", CASES, "profiler_api")
+    assert remote.counts(report, "cuda_gpu_kern_sum") == {"inside()": 14}
+    assert remote.counts(report, "cuda_api_sum")["cudaLaunchKernel"] == 14
+    assert [mark.name for mark in of_kind(remote.events(report), "mark")] == ["inside"] * 2
+    assert (report["lost_events"], report["truncated"]) == (0, False)
+
+
+@pytest.mark.parametrize("delay", [0, 1.5])
+def test_a_window_ends_and_the_program_runs_on(delay, remote):
+    duration = 2 - delay
+    report = remote.profile("--delay", delay, "--duration", duration, "--", CASES, "steady")
+    unprofiled = subprocess.check_output([CASES, "steady"], text=True) if delay else ""
+    print("\nafter the capture:", report["stderr"].splitlines()[-1], "unprofiled:", unprofiled,
+          report["losses"], report["notes"])
+    events = remote.events(report)
+    kernels = of_kind(events, "kernel")
+    start = report["origin"]["start_ns"]
+    assert delay <= (kernels[0].start - start) / 1e9 and (kernels[-1].end - start) / 1e9 < 2.1
+    assert any(kernel.object != 0 for kernel in kernels), "graph nodes"
+    links = {call.link for call in of_kind(events, "api")}
+    assert sum(kernel.link in links for kernel in kernels) > 0.95 * len(kernels)
+    assert report["gpus"][0]["gpu"]["uuid"] and not report["truncated"]
+
+
+def test_ctrl_c_keeps_the_report(remote):
+    process = remote.start("profile", "--", CASES, "steady")
+    assert "Recording" in process.stderr.readline()
+    time.sleep(2)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(timeout=30) == 130
+    report = remote.json("show", "latest")
+    assert report["kernel_count"] > 1000 and report["ending"]["cancelled"]
+
+
+def test_graph_soak(remote):
+    launches = int(os.environ.get("WARPLINE_TEST_GRAPH_LAUNCHES", 2000))
+    report = remote.profile("-e", f"GRAPH_LAUNCHES={launches}", "--", CASES, "graph_soak")
+    print("\n", report["stderr"], report["kernel_count"], report["losses"], report["file_bytes"])
+    assert report["kernel_count"] + report["lost_events"] == launches * 1000
+    assert report["lost_events"] == 0
+
+
+def test_work_that_outlasts_the_program_is_counted(remote):
+    report = remote.profile("--", CASES, "unfinished")
+    assert report["kernel_count"] + report["lost_events"] == 12
+    assert report["span_ns"] < 2e9
+
+
+def test_kernels_after_an_idle_spell(remote):
+    assert remote.profile("--", CASES, "after_idle")["kernel_count"] == 200
+
+
+def test_cupti_taken_by_another_tool(remote, host):
+    report = remote.profile("-e", f"CUPTI={host['cupti_path']}", "--", CASES, "cupti_taken")
+    print("\n", report["notes"])
+    assert report["kernel_count"] == 0 and "one tool at a time" in report["notes"][0]
+
+
+def test_a_program_that_uses_torch_profiler_runs_on(remote, torch):
+    script = ("import torch\n"
+              "x = torch.ones(9, device='cuda')\n"
+              "with torch.profiler.profile(): x = x + 1\n"
+              "print('sum', (x + 1).sum().item())")
+    report = remote.profile("--", "python3", "-c", script)
+    print("\n", report["stderr"], report["kernel_count"], report["notes"])
+    assert "sum 27.0" in report["stderr"]
+    assert report["kernel_count"] == 4 or (report["truncated"] and report["notes"])
+
+
+def test_a_program_without_cuda(remote):
+    report = remote.profile("--", PROGRAMS / "nvtx_cases", "few")
+    assert report["notes"] == ["The program did not use CUDA during the capture."]
+
+
+def test_doctor(remote):
+    checks = {check["id"]: check for check in remote.json("doctor", "--host", "gpu1")["checks"]}
+    print("\n" + remote.run("doctor", "--host", "gpu1").stdout + remote.run("hosts").stdout)
+    assert checks["gpu_trace"]["status"] == "ok"
+    assert checks["gpu_counters"]["status"] != "unknown"
+
+
+def test_the_example(host, cli):
+    output = cli.run("profile", "--", BUILD / "examples/heat").stdout
+    print(output)
+    assert "1,000 kernels" in output and "diffuse(float const*, float*)" in output

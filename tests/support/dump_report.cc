@@ -1,0 +1,39 @@
+// Prints every event of a report as JSON, for tests that look deeper than the CLI does.
+
+#include <iostream>
+
+#include "common/json.h"
+#include "common/text.h"
+#include "server/trace/load.h"
+
+namespace {
+
+template <typename Items, typename ToJson>
+std::string Array(const Items& items, ToJson to_json) {
+  std::vector<std::string> values;
+  values.reserve(items.size());
+  for (const auto& item : items) values.push_back(to_json(item));
+  return "[" + warpline::Join(values, ",") + "]";
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace warpline;
+  const Result<server::Trace> trace = server::LoadTrace(argc == 2 ? argv[1] : "");
+  if (!trace.ok()) {
+    std::cerr << trace.status().message() << '\n';
+    return 1;
+  }
+  const auto slice = [](const Slice& s) {
+    return Format("[{},{},{},{},{},{}]", s.label, s.start_ns, s.duration_ns, s.link, s.value,
+                  s.object);
+  };
+  const auto track = [&](const server::Track& t) {
+    return Format(R"({{"track":{},"slices":{}}})", MessageToJson(t.description),
+                  Array(t.slices, slice));
+  };
+  std::cout << Format(R"({{"strings":{},"labels":{},"processes":{},"tracks":{}}})",
+                      Array(trace->strings, JsonString), Array(trace->labels, MessageToJson),
+                      Array(trace->processes, MessageToJson), Array(trace->tracks, track));
+}

@@ -1,0 +1,167 @@
+"""Starts and drives the real warpline, warpline-server and warpline-agent."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+TESTS = Path(__file__).resolve().parent.parent
+FIXTURES = TESTS / "fixtures"
+BUILD = Path(os.environ.get("WARPLINE_BUILD", TESTS.parent / "build")).resolve()
+BIN = BUILD / "bin"
+PROGRAMS = BUILD / "programs"
+
+
+def wait_for(condition, what, timeout=30):
+    """Returns the first true value of `condition()`."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def stop(process, how=signal.SIGTERM):
+    if process.poll() is None:
+        process.send_signal(how)
+        process.send_signal(signal.SIGCONT)
+    return process.wait(timeout=60)
+
+
+class Cli:
+    """The command line, with a WARPLINE_HOME and a working directory of its own."""
+
+    def __init__(self, directory, **variables):
+        self.directory = Path(directory)
+        self.directory.mkdir(parents=True, exist_ok=True)
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("WARPLINE_")}
+        self.env = {**inherited, "WARPLINE_HOME": str(self.directory / "home"), **variables}
+
+    def start(self, *arguments, program="warpline", **options):
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
+                   "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen([BIN / program, *map(str, arguments)], env=self.env,
+                                cwd=self.directory, text=True, errors="replace", **options)
+
+    def run(self, *arguments, status=0, input=None, timeout=300, program="warpline"):
+        process = self.start(*arguments, program=program, stdin=subprocess.PIPE)
+        try:
+            stdout, stderr = process.communicate(input, timeout=timeout)
+        finally:
+            stop(process)
+        assert process.returncode == status, f"status {process.returncode}\n{stdout}\n{stderr}"
+        return SimpleNamespace(stdout=stdout, stderr=stderr)
+
+    def json(self, command, *arguments, **options):
+        return json.loads(self.run(command, "--format=json", *arguments, **options).stdout)
+
+    def fails(self, *arguments, status=1, **options):
+        """Returns the one line that a failing command prints."""
+        result = self.run(*arguments, status=status, **options)
+        assert result.stdout == "" and result.stderr.count("\n") == 1, result
+        return result.stderr
+
+    def profile(self, *arguments, status=0):
+        """Returns the report's JSON, with all that went to stderr as "stderr"."""
+        result = self.run("profile", "--format=json", *arguments, status=status)
+        return {**json.loads(result.stdout), "stderr": result.stderr}
+
+    def table(self, report, name):
+        """Returns a statistics table's rows by name."""
+        rows = self.json("stats", report["id"], "--report", name)["tables"][0]["rows"]
+        return {row["name"]: row for row in rows}
+
+    def counts(self, report, name):
+        return {key: row["count"] for key, row in self.table(report, name).items()}
+
+    def events(self, report):
+        path = self.directory / f"{report['id']}.wlr"
+        self.run("export", report["id"], "-f", "-o", path)
+        return read_events(path)
+
+
+def read_events(path):
+    """Returns every slice of a report, in order of start."""
+    dump = json.loads(subprocess.check_output([PROGRAMS / "dump_report", path]))
+    events = []
+    for entry in dump["tracks"]:
+        for label_id, start, duration, link, value, subject in entry["slices"]:
+            label = dump["labels"][label_id]
+            events.append(SimpleNamespace(
+                kind=label["kind"].removeprefix("SLICE_KIND_").lower(),
+                name=dump["strings"][label["name"]],
+                domain=dump["strings"][label.get("annotation", {}).get("domain", 0)],
+                label=label, track=entry["track"],
+                process=dump["processes"][entry["track"]["process"]],
+                start=start, end=start + duration, duration=duration,
+                link=link, value=value, object=subject))
+    return sorted(events, key=lambda event: event.start)
+
+
+def of_kind(events, *kinds):
+    return [event for event in events if event.kind in kinds]
+
+
+class Cluster:
+    """A server on loopback, reached over TLS, and the agents that have joined it."""
+
+    def __init__(self, directory, **host_variables):
+        self.directory = Path(directory)
+        self.host_variables = host_variables
+        self.data = self.directory / "data"
+        self.port = 0
+        self.agents = {}
+        self.tokens = {}
+        self.start_server()
+        self.url = f"https://127.0.0.1:{self.port}"
+        self.token = (self.data / "admin.token").read_text().strip()
+        self.cli = self.client("laptop", self.token)
+
+    def client(self, name, token):
+        return Cli(self.directory / name, WARPLINE_SERVER=self.url, WARPLINE_TOKEN=token)
+
+    def start_server(self):
+        machine = Cli(self.directory / "server")
+        log = machine.directory / "log"
+        with log.open("w") as stream:
+            self.server = machine.start("--data", self.data, "--listen", f"127.0.0.1:{self.port}",
+                                        program="warpline-server", stdout=stream, stderr=stream)
+        serving = wait_for(lambda: re.search(r"serving \S+:(\d+)", log.read_text()), "the server")
+        self.port = int(serving[1])
+
+    def host_token(self, name):
+        if name not in self.tokens:
+            command = self.cli.run("hosts", "add", name).stdout
+            self.tokens[name] = re.search(r"WARPLINE_TOKEN=(\S+)", command)[1]
+        return self.tokens[name]
+
+    def start_agent(self, name="gpu1", *flags, **variables):
+        machine = Cli(self.directory / name, WARPLINE_TOKEN=self.host_token(name),
+                      **self.host_variables, **variables)
+        flags = flags or ("--allow", "*", "--run-as", os.getuid())
+        with (machine.directory / "log").open("a") as stream:
+            self.agents[name] = machine.start("--server", self.url, *flags, stdout=stream,
+                                              stderr=stream, program="warpline-agent")
+        self.wait_until_online(name)
+        return self.agents[name]
+
+    def is_online(self, name):
+        return any(h["name"] == name and h["online"] for h in self.cli.json("hosts")["hosts"])
+
+    def wait_until_online(self, name, online=True):
+        wait_for(lambda: self.is_online(name) == online, f"{name} to be online={online}")
+
+    def close(self):
+        for process in [*self.agents.values(), self.server]:
+            stop(process)
