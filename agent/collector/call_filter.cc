@@ -59,8 +59,4 @@ bool IsCallThatMatters(std::string_view plain_name) {
                      [&](std::string_view prefix) { return plain_name.starts_with(prefix); });
 }
 
-bool IsCallThatWaits(std::string_view plain_name) {
-  return plain_name.ends_with("Synchronize") || plain_name == "cuMemcpyDtoH";
-}
-
 }  // namespace warpline::collector

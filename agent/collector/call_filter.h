@@ -12,7 +12,4 @@ std::string_view PlainCallName(std::string_view cupti_name);
 // the headers are covered.
 bool IsCallThatMatters(std::string_view plain_name);
 
-// Whether a driver call returns only after the GPU has finished some work.
-bool IsCallThatWaits(std::string_view plain_name);
-
 }  // namespace warpline::collector

@@ -75,7 +75,6 @@ void EndSession() {
   }
   UnlessExiting([] {
     session::FlushEverything();
-    session::Close();
     session_open = false;
   });
 }

@@ -83,7 +83,7 @@ bool BindAll(void* library, CuptiApi* api) {
          WL_BIND(SetThreadIdType) && WL_BIND(ActivitySetAttribute) &&
          WL_BIND(ActivityRegisterCallbacks) && WL_BIND(ActivityEnable) &&
          WL_BIND(ActivityDisable) && WL_BIND(ActivityFlushAll) && WL_BIND(ActivityGetNextRecord) &&
-         WL_BIND(ActivityGetNumDroppedRecords) && WL_BIND(Finalize);
+         WL_BIND(ActivityGetNumDroppedRecords);
 #undef WL_BIND
 }
 

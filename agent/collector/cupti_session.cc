@@ -1,7 +1,6 @@
 #include "agent/collector/cupti_session.h"
 
 #include "agent/collector/buffer_pool.h"
-#include "agent/collector/call_filter.h"
 #include "agent/collector/guest.h"
 #include "agent/collector/sync_calls.h"
 #include "agent/collector/thread_state.h"
@@ -14,8 +13,6 @@ constexpr std::array kWorkKinds = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                    CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                    CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2};
 constexpr std::array kCallKinds = {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER};
-// The GPU tests show cuptiFinalize to be safe from here on. With graphs it crashed before 12.6.
-constexpr uint32_t kFirstVersionToFinalize = 130000;
 
 constinit CuptiApi cupti;
 constinit BufferPool pool;
@@ -23,8 +20,6 @@ constinit Translator translator;
 wire::Control* control;
 CUpti_SubscriberHandle subscriber;
 std::atomic<bool> enabled;
-std::atomic<bool> closed;
-std::atomic<bool> finalize_wanted;
 std::atomic<uint64_t> buffers_given;
 std::atomic<uint64_t> buffers_returned;
 bool whole_call_kinds;
@@ -61,14 +56,11 @@ void OnDriverCall(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_Callbac
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
   const KeepErrno keep_errno;
   if (call.callbackSite != CUPTI_API_EXIT) return;
-  const bool succeeded = *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
-  if (closed) {
-    if (succeeded && finalize_wanted.exchange(false)) cupti.Finalize();
-  } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
     if (!enabled && MonotonicNs() < control->stop_ns) Enable(false);
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
     Disable();
-  } else if (succeeded) {
+  } else if (*static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS) {
     WriteSyncCall(cupti, id, call);
   }
 }
@@ -81,8 +73,9 @@ bool Subscribe() {
                                  ? cupti.SubscribeV2(&subscriber, OnDriverCall, nullptr, &params)
                                  : cupti.Subscribe(&subscriber, OnDriverCall, nullptr);
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    const bool named = other[0] != '\0' && std::strstr(other.data(), "<not provided>") == nullptr;
     WriteNote("CUDA was not traced: CUPTI serves one tool at a time, and %s has it.",
-              other[0] != '\0' ? other.data() : "another profiler or debugger in the process");
+              named ? other.data() : "another profiler or debugger in the process");
   } else if (result != CUPTI_SUCCESS) {
     WriteNote("CUDA was not traced: CUPTI answered %s.", cupti.Describe(result));
   }
@@ -177,25 +170,6 @@ void FlushEverything() {
     return;
   }
   control->cuda_state = wire::CudaState::kFlushed;
-}
-
-void Close() {
-  closed = true;
-  if (cupti.version < kFirstVersionToFinalize) {
-    WriteNote(
-        "CUPTI stayed loaded after the capture, because unloading it is tested only from CUDA 13. "
-        "Until the program ends, its CUDA calls are a little slower.");
-    return;
-  }
-  // Only cuptiFinalize gives the speed back, and it must be called as an API call returns. A call
-  // that has just waited for the GPU is the safest: no graph is being captured on its thread.
-  SetCallback(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, false);
-  SetCallback(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, false);
-  for (uint32_t id = 1; id < Translator::kCallIds; ++id) {
-    const char* name = translator.CallName(CUPTI_CB_DOMAIN_DRIVER_API, id);
-    if (name != nullptr && IsCallThatWaits(PlainCallName(name))) SetCallback(id, true);
-  }
-  finalize_wanted = true;
 }
 
 }  // namespace warpline::collector::session

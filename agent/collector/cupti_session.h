@@ -1,4 +1,7 @@
 // The process's one use of CUPTI: what is switched on, and where its records go.
+//
+// CUPTI is never unloaded. cuptiFinalize would give the program its full speed back after a
+// capture, but with CUPTI 13.0 it made programs fail (docs/architecture.md).
 #pragma once
 
 #include "agent/collector/protocol.h"
@@ -18,8 +21,5 @@ void Disable();
 void FlushFinished();
 // Takes every buffer. Work that has not ended is counted as lost.
 void FlushEverything();
-
-// Ends the session for good, after Disable and FlushEverything. No call above may follow.
-void Close();
 
 }  // namespace warpline::collector::session

@@ -1,6 +1,7 @@
 #include "agent/collector/nvtx_strings.h"
 
 #include <atomic>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -36,7 +37,7 @@ const RegisteredText* RegisterText(std::string_view text) {
 NarrowText::NarrowText(const wchar_t* wide) {
   constexpr std::array<uint32_t, 4> kLeadBits = {0x00, 0xC0, 0xE0, 0xF0};
   for (; wide != nullptr && *wide != 0 && size_ + 4 <= bytes_.size(); ++wide) {
-    const auto code = static_cast<uint32_t>(*wide);
+    const auto code = std::bit_cast<uint32_t>(*wide);
     const int extra = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x10000};
     bytes_[size_++] = static_cast<char>(kLeadBits[extra] | code >> (6 * extra));
     for (int i = extra - 1; i >= 0; --i) {
