@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kBarWidth = 30;
 constexpr size_t kLabelWidth = 10;
 
-std::string Field(std::string_view label, std::string_view text, size_t width) {
+std::string Labelled(std::string_view label, std::string_view text, size_t width) {
   return Format("{:<{}}{}\n", label, kLabelWidth, Wrap(Printable(text), kLabelWidth, width));
 }
 
@@ -35,14 +35,14 @@ std::string Header(const v1::Report& report, size_t width) {
     tags.push_back(Format("{}={}", key, value));
   }
   const v1::Origin& origin = report.origin();
-  std::string text = Field("Report", Format("{} ({})", report.name(), report.id()), width);
-  text += Field("Command", CutTo(CommandLine(origin.command()), width - kLabelWidth), width);
-  text += Field("Recorded",
-                Format("{} on {}{}", FormatLocalTime(origin.start_unix_ns()), origin.host(),
-                       gpus.empty() ? "" : " with " + DescribeGpus(gpus)),
-                width);
-  if (!tags.empty()) text += Field("Tags", Join(tags, " "), width);
-  return text + Field("Program", DescribeEnding(report), width);
+  std::string text = Labelled("Report", Format("{} ({})", report.name(), report.id()), width);
+  text += Labelled("Command", CutTo(CommandLine(origin.command()), width - kLabelWidth), width);
+  text += Labelled("Recorded",
+                   Format("{} on {}{}", FormatLocalTime(origin.start_unix_ns()), origin.host(),
+                          gpus.empty() ? "" : " with " + DescribeGpus(gpus)),
+                   width);
+  if (!tags.empty()) text += Labelled("Tags", Join(tags, " "), width);
+  return text + Labelled("Program", DescribeEnding(report), width);
 }
 
 double Share(int64_t part_ns, const v1::Breakdown& breakdown) {
@@ -96,7 +96,7 @@ std::string Totals(const v1::Summary& summary, size_t width) {
   if (summary.process_count() > 1) {
     parts.push_back(CountOf(summary.process_count(), "process", "processes"));
   }
-  return Field("In all", Join(parts, "; "), width);
+  return Labelled("In all", Join(parts, "; "), width);
 }
 
 std::string Caveats(const v1::Summary& summary, size_t width) {
@@ -106,11 +106,11 @@ std::string Caveats(const v1::Summary& summary, size_t width) {
   }
   std::string lost = CountOf(summary.lost_events(), "event", "events");
   if (!causes.empty()) lost += Format(" ({})", Join(causes, "; "));
-  std::string text = Field("Lost", lost, width);
+  std::string text = Labelled("Lost", lost, width);
   if (summary.truncated()) {
-    text += Field("Warning", "The report is truncated: its last moments may be missing.", width);
+    text += Labelled("Warning", "The report is truncated: its last moments may be missing.", width);
   }
-  for (const std::string& note : summary.notes()) text += Field("Note", note, width);
+  for (const std::string& note : summary.notes()) text += Labelled("Note", note, width);
   return text;
 }
 

@@ -3,72 +3,77 @@
 import json
 import statistics
 import subprocess
-import sys
 
 import pytest
 
 from support import kineto
 from support.harness import PROGRAMS, TESTS, of_kind
-from support.workloads import TIMELINE_CASES, TORCH_STEPS, totals_in_steps
+from support.workloads import TIMELINE_CASES, TORCH_STEPS, ranges_named, totals_within
 
 TOLERANCE = 0.03
 RECORDED = kineto.recorded_totals()
-
-
-def repeats(case):
-    """A single kernel of a few microseconds varies by more than the tolerance."""
-    return 7 if case == "vec_add" else 1
-
-
-@pytest.fixture(scope="module")
-def live_reference(torch, tmp_path_factory):
-    output = tmp_path_factory.mktemp("reference") / "totals.json"
-    cases = [case for case in TIMELINE_CASES for _ in range(repeats(case))]
-    subprocess.run([sys.executable, TESTS / "gpu/reference.py", PROGRAMS / "timeline_cases.so",
-                    output, *cases], check=True, timeout=300)
-    return json.loads(output.read_text())
-
-
-def compare(case, ours, live):
-    recorded = RECORDED[case]
-    print(f"\n{case}: {ours['kernels']} kernels, {ours['copies']} copies, {ours['kernel_ns']} ns; "
-          f"{ours['kernel_ns'] / live['kernel_ns'] - 1:+.2%} from torch.profiler here, "
-          f"{ours['kernel_ns'] / recorded['kernel_ns'] - 1:+.2%} from its recording")
-    for key in ("kernels", "copies"):
-        assert ours[key] == live[key] == recorded[key]
-    assert ours["kernel_ns"] == pytest.approx(live["kernel_ns"], rel=TOLERANCE)
+# Kernels of a few microseconds vary between calls by more than the tolerance, so medians are
+# compared. They also run faster in a fresh process, so both tools get the same Python process.
+REPEATS = {"vec_add": 41, "graph": 15, "tiny_kernels": 5, "malloc_in_loop": 5, "reuse_buffer": 5}
 
 
 def median_totals(runs):
     return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
 
 
+@pytest.fixture(scope="module")
+def side_by_side(gpu_cluster, torch, tmp_path_factory):
+    """Each case's totals from Warpline and from torch.profiler."""
+    output = tmp_path_factory.mktemp("reference") / "totals.json"
+    calls = [case for case in TIMELINE_CASES for _ in range(REPEATS.get(case, 1))]
+    command = ["python3", TESTS / "gpu/call_cases.py", PROGRAMS / "timeline_cases.so"]
+    events = gpu_cluster.cli.events(gpu_cluster.cli.profile("--", *command, "-", *calls))
+    subprocess.run([*command, output, *calls], check=True, timeout=300, capture_output=True)
+    theirs = json.loads(output.read_text())
+    return {
+        case: (median_totals([totals_within([call], events) for call in ranges_named(case, events)]),
+               median_totals([totals for name, totals in theirs if name == case]))
+        for case in TIMELINE_CASES
+    }
+
+
+def compare(case, ours, theirs):
+    print(f"\n{case}: {ours['kernels']} kernels, {ours['copies']} copies, {ours['kernel_ns']} ns; "
+          f"{ours['kernel_ns'] / theirs['kernel_ns'] - 1:+.2%} from torch.profiler here, "
+          f"{ours['kernel_ns'] / RECORDED[case]['kernel_ns'] - 1:+.2%} from its H100 recording")
+    assert (ours["kernels"], ours["copies"]) == (theirs["kernels"], theirs["copies"])
+    assert ours["kernel_ns"] == pytest.approx(theirs["kernel_ns"], rel=TOLERANCE)
+
+
 @pytest.mark.parametrize("case", TIMELINE_CASES)
-def test_timeline_case(case, remote, live_reference, keep):
-    runs = []
-    for _ in range(repeats(case)):
-        report = remote.profile("--host", "gpu1", "--name", case, "--cwd", PROGRAMS, "--",
-                                "./timeline_cases", case)
-        assert (report["kernel_count"], report["copy_count"]) == TIMELINE_CASES[case]
-        assert (report["lost_events"], report["truncated"], report["notes"]) == (0, False, [])
-        runs.append({"kernels": report["kernel_count"], "kernel_ns": report["kernel_ns"],
-                     "copies": report["copy_count"]})
+def test_counts_equal_the_source(case, remote, keep):
+    report = remote.profile("--host", "gpu1", "--name", case, "--cwd", PROGRAMS, "--",
+                            "./timeline_cases", case)
     keep(report, case)
+    counts = (report["kernel_count"], report["copy_count"])
+    assert counts == TIMELINE_CASES[case] == (RECORDED[case]["kernels"], RECORDED[case]["copies"])
+    assert (report["lost_events"], report["truncated"], report["notes"]) == (0, False, [])
 
     events = remote.events(report)
     calls = {call.link: call for call in of_kind(events, "api")}
     for work in of_kind(events, "kernel", "copy", "memset"):
         assert calls[work.link].start < work.end
-    compare(case, median_totals(runs), median_totals(live_reference[case]))
+
+
+@pytest.mark.parametrize("case", TIMELINE_CASES)
+def test_kernel_time_equals_torch_profilers(case, side_by_side):
+    compare(case, *side_by_side[case])
 
 
 @pytest.mark.parametrize("case", TORCH_STEPS)
 def test_torch_case(case, remote, torch, keep, tmp_path):
-    arguments = ["torch_cases.py", case, str(TORCH_STEPS[case])]
+    command = ["python3", "torch_cases.py", case, str(TORCH_STEPS[case])]
     report = remote.profile("--host", "gpu1", "--name", case, "--cwd", TESTS / "workloads", "--",
-                            "python3", *arguments)
+                            *command)
     keep(report, case)
     assert (report["lost_events"], report["truncated"], report["notes"]) == (0, False, [])
-    subprocess.run(["python3", *arguments, tmp_path / "trace.json"], cwd=TESTS / "workloads",
-                   check=True, timeout=300)
-    compare(case, totals_in_steps(remote.events(report)), kineto.totals(tmp_path / "trace.json"))
+    trace = tmp_path / "trace.json"
+    subprocess.run([*command, trace], cwd=TESTS / "workloads", check=True, timeout=300,
+                   capture_output=True)
+    events = remote.events(report)
+    compare(case, totals_within(ranges_named("step", events), events), kineto.totals(trace))

@@ -69,7 +69,7 @@ def test_all_calls_on_request(remote):
 def test_older_cupti(cupti, host, tmp_path):
     cli = Cli(tmp_path, WARPLINE_CUPTI=cupti)
     report = cli.profile("--", CASES, "every_kind")
-    print(cupti, report["notes"], {event.process["cupti_version"] for event in cli.events(report)})
+    assert all(0 < event.process["cupti_version"] < 100 for event in cli.events(report))
     assert "cudaFuncGetAttributes" not in check_every_kind(cli, report)
 
 
@@ -100,11 +100,11 @@ def test_capture_between_profiler_start_and_stop(remote):
     assert (report["lost_events"], report["truncated"]) == (0, False)
 
 
-@pytest.mark.parametrize("delay", [0, 1.5])
+@pytest.mark.parametrize("delay", [0, 1.2, 1.5])
 def test_a_window_ends_and_the_program_runs_on(delay, remote):
     duration = 2 - delay
     report = remote.profile("--delay", delay, "--duration", duration, "--", CASES, "steady")
-    unprofiled = subprocess.check_output([CASES, "steady"], text=True) if delay else ""
+    unprofiled = subprocess.check_output([CASES, "steady"], text=True) if delay == 0 else ""
     print("\nafter the capture:", report["stderr"].splitlines()[-1], "unprofiled:", unprofiled,
           report["losses"], report["notes"])
     events = remote.events(report)
@@ -115,6 +115,7 @@ def test_a_window_ends_and_the_program_runs_on(delay, remote):
     links = {call.link for call in of_kind(events, "api")}
     assert sum(kernel.link in links for kernel in kernels) > 0.95 * len(kernels)
     assert report["gpus"][0]["gpu"]["uuid"] and not report["truncated"]
+    assert "CUPTI stayed loaded" in report["notes"][-1]
 
 
 def test_ctrl_c_keeps_the_report(remote):
@@ -130,9 +131,9 @@ def test_ctrl_c_keeps_the_report(remote):
 def test_graph_soak(remote):
     launches = int(os.environ.get("WARPLINE_TEST_GRAPH_LAUNCHES", 2000))
     report = remote.profile("-e", f"GRAPH_LAUNCHES={launches}", "--", CASES, "graph_soak")
-    print("\n", report["stderr"], report["kernel_count"], report["losses"], report["file_bytes"])
-    assert report["kernel_count"] + report["lost_events"] == launches * 1000
-    assert report["lost_events"] == 0
+    print("\ngraph soak:", report["kernel_count"], report["losses"], report["stderr"].split()[-2:])
+    assert (report["kernel_count"], report["lost_events"]) == (launches * 1000, 0)
+    assert int(re.search(r"gpu_growth_mib (\S+)", report["stderr"])[1]) < 64
 
 
 def test_work_that_outlasts_the_program_is_counted(remote):
@@ -147,7 +148,6 @@ def test_kernels_after_an_idle_spell(remote):
 
 def test_cupti_taken_by_another_tool(remote, host):
     report = remote.profile("-e", f"CUPTI={host['cupti_path']}", "--", CASES, "cupti_taken")
-    print("\n", report["notes"])
     assert report["kernel_count"] == 0 and "one tool at a time" in report["notes"][0]
 
 
@@ -157,7 +157,6 @@ def test_a_program_that_uses_torch_profiler_runs_on(remote, torch):
               "with torch.profiler.profile(): x = x + 1\n"
               "print('sum', (x + 1).sum().item())")
     report = remote.profile("--", "python3", "-c", script)
-    print("\n", report["stderr"], report["kernel_count"], report["notes"])
     assert "sum 27.0" in report["stderr"]
     assert report["kernel_count"] == 4 or (report["truncated"] and report["notes"])
 
@@ -176,5 +175,4 @@ def test_doctor(remote):
 
 def test_the_example(host, cli):
     output = cli.run("profile", "--", BUILD / "examples/heat").stdout
-    print(output)
     assert "1,000 kernels" in output and "diffuse(float const*, float*)" in output

@@ -23,12 +23,15 @@ TIMELINE_CASES = {
 TORCH_STEPS = {"train": 5, "decode": 10}
 
 
-def totals_in_steps(events):
-    """Totals of the work that was launched, by any thread, during a range named "step"."""
-    steps = [event for event in of_kind(events, "range") if event.name == "step"]
+def totals_within(ranges, events):
+    """Totals of the work that was launched, by any thread, during any of the ranges."""
     links = {call.link for call in of_kind(events, "api")
-             if any(step.start <= call.start < step.end for step in steps)}
+             if any(each.start <= call.start < each.end for each in ranges)}
     kernels = [event for event in of_kind(events, "kernel") if event.link in links]
     copies = [event for event in of_kind(events, "copy") if event.link in links]
     return {"kernels": len(kernels), "kernel_ns": sum(kernel.duration for kernel in kernels),
             "copies": len(copies)}
+
+
+def ranges_named(name, events):
+    return [event for event in of_kind(events, "range") if event.name == name]
