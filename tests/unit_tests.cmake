@@ -1,0 +1,27 @@
+# ---- Unit tests, laid out as the code that they test
+
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_executable(unit_tests
+  common/formats_test.cc
+  server/analysis/analysis_test.cc
+  server/api/api_test.cc
+  server/runs/run_queue_test.cc
+  server/store/catalog_test.cc
+  server/trace/load_test.cc
+  cli/output_test.cc)
+target_link_libraries(unit_tests PRIVATE warpline_server_core warpline_cli_core GTest::gtest_main)
+if(WARPLINE_HAVE_CUDA)
+  target_sources(unit_tests PRIVATE
+    agent/host/checks_test.cc
+    agent/link/spool_test.cc
+    agent/run/launch_test.cc
+    agent/run/recording_test.cc)
+  target_link_libraries(unit_tests PRIVATE warpline_agent_core)
+endif()
+target_compile_definitions(unit_tests PRIVATE
+  WARPLINE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+# They take far longer to optimise than to run.
+target_compile_options(unit_tests PRIVATE -O0)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)

@@ -1,0 +1,109 @@
+// What is decided before a program starts: whether it may, and what is collected.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "agent/run/policy.h"
+#include "agent/run/preflight.h"
+#include "tests/support/unit.h"
+
+namespace warpline::agent {
+namespace {
+
+v1::RunSpec SpecFor(const std::string& program, const Texts& trace = {}) {
+  v1::RunSpec spec;
+  spec.add_command(program);
+  spec.mutable_trace()->Assign(trace.begin(), trace.end());
+  return spec;
+}
+
+Policy Allowing(const Texts& programs, const Texts& variables = {}) {
+  return Must(Policy::Create({programs, variables, geteuid() == 0 ? "root" : ""}));
+}
+
+TEST(Policy, AllowsNothingByDefault) {
+  const Policy policy = Must(Policy::Create({}));
+  EXPECT_EQ(policy.Describe(), "no programs");
+  EXPECT_TRUE(Fails(policy.Authorize(SpecFor("/bin/true")), Code::kPermissionDenied, "--allow"));
+}
+
+TEST(Policy, DotsCannotLeadOutOfAnAllowedFolder) {
+  const Policy policy = Allowing({"/opt/jobs/*"});
+  EXPECT_EQ(Must(policy.Authorize(SpecFor("/opt/jobs/a/../b/app"))).program, "/opt/jobs/b/app");
+  EXPECT_TRUE(Fails(policy.Authorize(SpecFor("/opt/jobs/../app")), Code::kPermissionDenied));
+  v1::RunSpec spec = SpecFor("./app");
+  spec.set_directory("/opt/jobs");
+  EXPECT_EQ(Must(policy.Authorize(spec)).program, "/opt/jobs/app");
+  spec.set_directory("/opt/jobs/..");
+  EXPECT_TRUE(Fails(policy.Authorize(spec), Code::kPermissionDenied));
+}
+
+TEST(Policy, RestrictedProgramsGetOnlyListedVariables) {
+  const Policy policy = Allowing({"/opt/app"}, {"BATCH"});
+  v1::RunSpec spec = SpecFor("/opt/app");
+  (*spec.mutable_environment())["BATCH"] = "8";
+  const Texts environment = Must(policy.Authorize(spec)).environment;
+  EXPECT_EQ(std::count(environment.begin(), environment.end(), "BATCH=8"), 1);
+  (*spec.mutable_environment())["LD_PRELOAD"] = "x.so";
+  EXPECT_TRUE(Fails(policy.Authorize(spec), Code::kPermissionDenied, "--allow-env LD_PRELOAD"));
+  EXPECT_TRUE(Allowing({"*"}).Authorize(spec).ok());
+}
+
+TEST(Policy, FindsAProgramAsAShellDoes) {
+  const Scratch scratch;
+  const std::string program = scratch.Write("bin/app", "", 0700);
+  v1::RunSpec spec = SpecFor("app");
+  (*spec.mutable_environment())["PATH"] = scratch.Path("none") + ":" + scratch.Path("bin");
+  EXPECT_EQ(Must(Allowing({"*"}).Authorize(spec)).program, program);
+  (*spec.mutable_environment())["PATH"] = scratch.Path("none");
+  spec.set_directory(scratch.Path("bin"));
+  EXPECT_TRUE(Fails(Allowing({"*"}).Authorize(spec), Code::kNotFound, "did you mean ./app?"));
+}
+
+v1::HostInfo HostWhereTracingIs(v1::CheckStatus status, const std::string& driver = "580.105.08") {
+  v1::HostInfo host;
+  host.set_driver_version(driver);
+  v1::Check* check = host.add_checks();
+  check->set_id("gpu_trace");
+  check->set_status(status);
+  check->set_detail("Why.");
+  check->set_fix("How.");
+  return host;
+}
+
+TEST(PlanCollection, TracesCudaAndNvtxByDefault) {
+  const Collection plan =
+      Must(PlanCollection(SpecFor("app"), HostWhereTracingIs(v1::CHECK_STATUS_OK)));
+  EXPECT_TRUE(plan.cuda && plan.nvtx);
+  EXPECT_EQ(plan.warnings, Texts{});
+}
+
+TEST(PlanCollection, FailsAtOnceIfAGpuHostRefusesCuda) {
+  const v1::HostInfo host = HostWhereTracingIs(v1::CHECK_STATUS_UNAVAILABLE);
+  EXPECT_TRUE(Fails(PlanCollection(SpecFor("app"), host), Code::kFailedPrecondition, "Why. How."));
+  EXPECT_FALSE(Must(PlanCollection(SpecFor("app", {"nvtx"}), host)).cuda);
+}
+
+TEST(PlanCollection, SkipsCudaWithoutAGpuUnlessNothingElseIsWanted) {
+  const v1::HostInfo host = HostWhereTracingIs(v1::CHECK_STATUS_UNAVAILABLE, "");
+  const Collection plan = Must(PlanCollection(SpecFor("app"), host));
+  EXPECT_TRUE(!plan.cuda && plan.nvtx);
+  EXPECT_EQ(plan.warnings, Texts{"Why. CUDA tracing is skipped."});
+  EXPECT_TRUE(Fails(PlanCollection(SpecFor("app", {"cuda"}), host), Code::kFailedPrecondition));
+}
+
+TEST(PlanCollection, WarnsOfDoubtsAndOfEachOptionalPartThatItSkips) {
+  const v1::HostInfo host = HostWhereTracingIs(v1::CHECK_STATUS_UNKNOWN);
+  v1::RunSpec spec = SpecFor("app", {"cuda", "osrt"});
+  spec.set_sample_cpu(true);
+  const Collection plan = Must(PlanCollection(spec, host));
+  EXPECT_TRUE(plan.cuda && !plan.nvtx);
+  ASSERT_EQ(plan.warnings.size(), 3U);
+  EXPECT_EQ(plan.warnings[0], "Why. How.");
+  EXPECT_TRUE(Mentions(plan.warnings[1], "skips osrt"));
+  EXPECT_TRUE(Mentions(plan.warnings[2], "sampling is skipped"));
+  EXPECT_TRUE(Fails(PlanCollection(SpecFor("app", {"osrt"}), host), Code::kInvalidArgument));
+}
+
+}  // namespace
+}  // namespace warpline::agent

@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <random>
+
+#include "common/text.h"
+#include "server/analysis/gpu_work.h"
+#include "server/analysis/stats.h"
+#include "server/analysis/steady_state.h"
+#include "server/analysis/summary.h"
+#include "tests/support/test_report.h"
+
+namespace warpline::server {
+namespace {
+
+BusyTime CountEachNanosecond(const std::vector<GpuWork>& work, const TimeWindow& window) {
+  BusyTime busy;
+  for (int64_t now = window.start_ns; now < window.end_ns; ++now) {
+    bool kernel = false;
+    bool any = false;
+    for (const GpuWork& item : work) {
+      if (now < item.start_ns || now >= item.end_ns) continue;
+      any = true;
+      kernel |= item.is_kernel;
+    }
+    busy.kernel_ns += static_cast<int64_t>(kernel);
+    busy.any_ns += static_cast<int64_t>(any);
+  }
+  return busy;
+}
+
+TEST(BusyTime, AgreesWithCountingEachNanosecond) {
+  std::mt19937 random(4);
+  const auto below = [&](uint32_t limit) { return static_cast<int64_t>(random() % limit); };
+  for (int round = 0; round < 500; ++round) {
+    std::vector<GpuWork> work(below(12));
+    int64_t start_ns = 0;
+    for (GpuWork& item : work) {
+      start_ns += below(20);
+      item = {start_ns, start_ns + below(30), 0, 0, below(2) == 0};
+    }
+    const int64_t from_ns = below(80);
+    const TimeWindow window = {from_ns, from_ns + below(120)};
+    const BusyTime expected = CountEachNanosecond(work, window);
+    ASSERT_EQ(BusyTimeIn(work, window).kernel_ns, expected.kernel_ns) << round;
+    ASSERT_EQ(BusyTimeIn(work, window).any_ns, expected.any_ns) << round;
+  }
+}
+
+// Each letter is a kernel. The Nth runs from 10 N to 10 N + 5.
+std::optional<TimeWindow> SteadyStateOf(std::string_view names) {
+  std::vector<GpuWork> work;
+  for (const char name : names) {
+    const int64_t start_ns = 10 * std::ssize(work);
+    work.push_back({start_ns, start_ns + 5, static_cast<uint32_t>(name), 0, true});
+  }
+  return FindSteadyState(work);
+}
+
+TEST(SteadyState, LeavesOutStartUpFirstRunsAndWindDown) {
+  EXPECT_EQ(SteadyStateOf("xyababababz"), (TimeWindow{40, 95}));
+  EXPECT_EQ(SteadyStateOf("xxxaaaaaaa"), (TimeWindow{40, 95}));
+}
+
+TEST(SteadyState, IsAbsentUnlessMostOfTheWorkRepeats) {
+  for (const char* names : {"", "a", "abab", "abcdefgh", "aaaabbbb", "stuaaaawxyz"}) {
+    EXPECT_FALSE(SteadyStateOf(names).has_value()) << names;
+  }
+}
+
+std::string Described(const v1::Breakdown& part) {
+  return Format("{}..{} kernel {} copy {} idle {}", part.start_ns(), part.end_ns(),
+                part.kernel_ns(), part.copy_ns(), part.idle_ns());
+}
+
+TEST(Summarize, MergesGpusByUuidAcrossProcesses) {
+  v1::Origin origin;
+  origin.set_start_ns(1000);
+  TestReport report(origin);
+  const uint32_t first = report.AddStream("GPU-a");
+  const uint32_t other = report.AddStream("GPU-b");
+  const uint32_t first_again = report.AddStream("GPU-a");
+  report.Add(first, report.Kernel("a"), 1100, 1200);
+  report.Add(first_again, report.Kernel("b"), 1150, 1250);
+  report.Add(other, report.Label(v1::SLICE_KIND_COPY, "copy"), 1240, 1300, 4096);
+  report.Add(other, report.Kernel("c"), 1400, 1500);
+  report.writer().AddLoss("dropped", 7);
+
+  const v1::Summary summary = Summarize(report.FinishAndLoad(2000));
+  EXPECT_EQ(summary.kernel_count(), 3U);
+  EXPECT_EQ(summary.kernel_ns(), 300);
+  EXPECT_EQ(summary.copy_ns(), 60);
+  EXPECT_EQ(summary.copy_bytes(), 4096U);
+  EXPECT_EQ(summary.span_ns(), 400);
+  EXPECT_EQ(summary.idle_ns(), 100);
+  EXPECT_EQ(summary.wall_ns(), 1000);
+  EXPECT_EQ(summary.process_count(), 3U);
+  EXPECT_EQ(summary.lost_events(), 7U);
+  EXPECT_FALSE(summary.truncated());
+  EXPECT_EQ(Described(summary.headline()), "100..500 kernel 250 copy 50 idle 100");
+  ASSERT_EQ(summary.gpus_size(), 2);
+  EXPECT_EQ(summary.gpus(0).gpu().uuid(), "GPU-a");
+  EXPECT_EQ(summary.gpus(0).kernel_count(), 2U);
+  EXPECT_EQ(Described(summary.gpus(0).breakdown()), "100..500 kernel 150 copy 0 idle 250");
+  EXPECT_EQ(Described(summary.gpus(1).breakdown()), "100..500 kernel 100 copy 60 idle 240");
+}
+
+TEST(Summarize, ACutReportWithoutGpuWorkHasNoHeadline) {
+  TestReport report;
+  const uint32_t track = report.AddStream();
+  report.Add(track, report.Label(v1::SLICE_KIND_RANGE, "load"), 10, 70);
+  Must(report.writer().Flush());
+  const v1::Summary summary = Summarize(Must(LoadTrace(report.path())));
+  EXPECT_TRUE(summary.truncated());
+  EXPECT_FALSE(summary.has_headline());
+  EXPECT_EQ(summary.range_count(), 1U);
+  EXPECT_EQ(summary.wall_ns(), 70);
+}
+
+TEST(Summarize, RecordingsHaveTheCountsInTheirSource) {
+  const auto of = [](const char* name) { return Summarize(Must(LoadTrace(FixturePath(name)))); };
+  EXPECT_EQ(of("graph.wlr").kernel_count(), 5001U);
+  const v1::Summary pageable = of("pageable.wlr");
+  EXPECT_EQ(pageable.kernel_count(), 21U);
+  EXPECT_EQ(pageable.copy_count(), 40U);
+  EXPECT_EQ(pageable.copy_bytes(), uint64_t{40} * 64 << 20);
+  const v1::Summary streams = of("three_streams.wlr");
+  EXPECT_EQ(streams.kernel_count(), 61U);
+  EXPECT_EQ(streams.copy_count(), 120U);
+}
+
+Texts StatsRows(const Trace& trace, std::string_view name) {
+  const v1::Table table = Must(ComputeStats(trace, name));
+  Texts rows;
+  for (const v1::Row& row : table.rows()) {
+    EXPECT_EQ(row.cells_size(), table.columns_size());
+    Texts cells;
+    for (const v1::Cell& cell : row.cells()) {
+      const double number = cell.has_real() ? cell.real() : static_cast<double>(cell.integer());
+      cells.push_back(cell.has_text() ? cell.text() : Format("{}", number));
+    }
+    rows.push_back(Join(cells, " "));
+  }
+  return rows;
+}
+
+TEST(ComputeStats, GivesTheSpreadOfEachNameToATenth) {
+  TestReport report;
+  const uint32_t stream = report.AddStream();
+  for (const int64_t ns : {10, 1, 2}) report.Add(stream, report.Kernel("odd"), 0, ns);
+  for (const int64_t ns : {40, 10, 25, 20}) report.Add(stream, report.Kernel("even"), 0, ns);
+  report.Add(stream, report.Kernel("once"), 0, 13);
+  report.Add(stream, report.Label(v1::SLICE_KIND_MEMSET, "set"), 0, 0);
+  report.Kernel("never");
+  const Trace trace = report.FinishAndLoad();
+  // Percent, total, count, mean, median, least, most, deviation.
+  EXPECT_EQ(StatsRows(trace, "cuda_gpu_kern_sum"),
+            (Texts{"78.5 95 4 23.8 22.5 10 40 12.5 even", "10.7 13 3 4.3 2 1 10 4.9 odd",
+                   "10.7 13 1 13 13 13 13 0 once"}));
+  EXPECT_EQ(StatsRows(trace, "cuda_gpu_mem_time_sum"), Texts{"0 0 1 0 0 0 0 0 set"});
+  EXPECT_EQ(StatsRows(trace, "cuda_api_sum"), Texts{});
+  EXPECT_TRUE(Fails(ComputeStats(trace, "kernels"), Code::kInvalidArgument, "cuda_gpu_kern_sum"));
+}
+
+TEST(ComputeStats, KeepsRangesApartByDomainAndStyleButNotColour) {
+  TestReport report;
+  const uint32_t track = report.AddStream();
+  const auto add = [&](const char* domain, bool start_end, uint32_t color, int64_t ns) {
+    v1::Label label;
+    label.set_kind(v1::SLICE_KIND_RANGE);
+    label.set_name(report.writer().InternString("step"));
+    label.mutable_annotation()->set_domain(report.writer().InternString(domain));
+    label.mutable_annotation()->set_start_end(start_end);
+    label.mutable_annotation()->set_color_argb(color);
+    report.Add(track, report.writer().InternLabel(label), 0, ns);
+  };
+  add("", false, 1, 25);
+  add("", false, 2, 25);
+  add("NCCL", false, 1, 30);
+  add("", true, 1, 20);
+  EXPECT_EQ(StatsRows(report.FinishAndLoad(), "nvtx_sum"),
+            (Texts{"50 50 2 25 25 25 25 0 PushPop step", "30 30 1 30 30 30 30 0 PushPop NCCL:step",
+                   "20 20 1 20 20 20 20 0 StartEnd step"}));
+}
+
+}  // namespace
+}  // namespace warpline::server
