@@ -1,0 +1,24 @@
+# Stand-ins for NVIDIA's libraries and for a CUDA program, so that the collector runs without a GPU.
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fakes)
+
+function(fake_library target name soversion)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${soversion})
+  target_link_libraries(${target} PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(${target} PRIVATE -Wl,-z,nodelete)
+endfunction()
+
+fake_library(fake_nvml nvidia-ml 1 nvml.cc)
+foreach(major 12 13)
+  fake_library(fake_cupti_${major} cupti ${major} cupti.cc)
+  target_compile_definitions(fake_cupti_${major} PRIVATE FAKE_CUDA_MAJOR=${major})
+endforeach()
+
+add_executable(fake_cuda cuda_program.cc)
+target_link_libraries(fake_cuda PRIVATE cuda_headers ${CMAKE_DL_LIBS})
+
+# Compiling it is the test.
+add_library(record_layout OBJECT ../agent/collector/record_layout.cc)
+target_link_libraries(record_layout PRIVATE cuda_headers)

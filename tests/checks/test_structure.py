@@ -1,0 +1,130 @@
+"""What the built files link to, and which part of the source may include which."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.harness import BIN, TESTS
+
+COLLECTOR = BIN / "libwarpline_collector.so"
+SOURCE = TESTS.parent
+PARTS = ("agent", "cli", "common", "server")
+PROTO = "warpline/v1/"
+
+# A file under a key may include, of the project's headers, only those under its values. Every key
+# that matches applies.
+MAY_INCLUDE = {
+    "agent/": ("agent/", "common/", PROTO),
+    "cli/": ("cli/", "common/", PROTO),
+    "server/": ("server/", "common/", PROTO),
+    "common/": ("common/", PROTO),
+    "agent/collector/": ("agent/collector/", "common/clock.h"),
+    "common/clock.h": (),
+    "server/analysis/": ("server/analysis/", "server/trace/", "common/", PROTO),
+    "server/store/": ("server/store/", "common/", PROTO),
+    "server/trace/": ("server/trace/", "common/", PROTO),
+}
+MUST_NOT_INCLUDE = {
+    "server/analysis/": re.compile(r"grpc|boost/(beast|asio)|sqlite|common/channel", re.I),
+}
+
+
+def is_allowed(path, header, quoted):
+    ours = quoted or header.startswith((*(f"{part}/" for part in PARTS), "tests/", PROTO))
+    if ours and (".." in header or any(path.startswith(part) and not header.startswith(allowed)
+                                       for part, allowed in MAY_INCLUDE.items())):
+        return False
+    return not any(path.startswith(part) and pattern.search(header)
+                   for part, pattern in MUST_NOT_INCLUDE.items())
+
+
+def includes(root):
+    """Yields (path, header, whether it is in quotes) for each #include of the product."""
+    for part in PARTS:
+        for file in sorted((root / part).rglob("*")):
+            if file.suffix in (".h", ".cc"):
+                for mark, header in re.findall(r'^\s*#\s*include\s*(["<])([^">]+)',
+                                               file.read_text(), re.M):
+                    yield str(file.relative_to(root)), header, mark == '"'
+
+
+def violations(root):
+    return [(path, header) for path, header, quoted in includes(root)
+            if not is_allowed(path, header, quoted)]
+
+
+def test_dependencies_point_one_way():
+    paths = {path for path, _, _ in includes(SOURCE)}
+    assert all(any(path.startswith(part) for path in paths) for part in MAY_INCLUDE)
+    assert violations(SOURCE) == []
+
+
+@pytest.mark.parametrize("path, include", [
+    ("agent/run/a.cc", '"server/server.h"'),
+    ("cli/a.cc", "<agent/run/run.h>"),
+    ("server/a.cc", '"server/../cli/client.h"'),
+    ("common/a.h", '"cli/client.h"'),
+    ("agent/collector/a.cc", '"common/text.h"'),
+    ("server/analysis/a.cc", '"server/store/catalog.h"'),
+    ("server/analysis/a.cc", '"warpline/v1/api.grpc.pb.h"'),
+    ("server/analysis/a.cc", "<boost/beast/http.hpp>"),
+    ("server/analysis/a.cc", "<SQLiteCpp/SQLiteCpp.h>"),
+    ("server/trace/a.h", '"server/analysis/stats.h"'),
+    ("server/store/a.h", '"server/runs/fleet.h"'),
+])
+def test_the_check_finds_a_wrong_include(path, include, tmp_path):
+    (tmp_path / path).parent.mkdir(parents=True)
+    (tmp_path / path).write_text(f'#include <array>\n#include "common/clock.h"\n#include {include}')
+    assert violations(tmp_path) == [(path, include[1:-1])]
+
+
+def needed(file):
+    """The libraries that `file` needs, other than the loader."""
+    dynamic = subprocess.check_output(["readelf", "--dynamic", file], text=True)
+    names = re.findall(r"\(NEEDED\).*\[(.+)\]", dynamic)
+    return {name for name in names if not name.startswith("ld-linux")}
+
+
+def symbols(which):
+    """Maps each of the collector's dynamic symbols to (nm's letter, version)."""
+    listing = subprocess.check_output(["nm", "--dynamic", which, COLLECTOR], text=True)
+    rows = (line.split()[-2:] for line in listing.splitlines())
+    return {name.partition("@")[0]: (letter, name.partition("@")[2]) for letter, name in rows}
+
+
+@pytest.mark.agent
+def test_the_collector_exports_only_its_entry_points():
+    assert set(symbols("--defined-only")) == {"InitializeInjection", "InitializeInjectionNvtx2"}
+
+
+@pytest.mark.agent
+def test_the_collector_needs_only_glibc():
+    assert needed(COLLECTOR) == {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
+
+
+@pytest.mark.agent
+def test_the_collector_uses_no_cxx_runtime():
+    imported = symbols("--undefined-only")
+    assert "dlopen" in imported
+    # __cxa_atexit and __cxa_finalize are glibc's.
+    runtime = re.compile(r"_Z|_Unwind_|__gxx_|__cxa_(?!atexit$|finalize$)")
+    assert [name for name in imported if runtime.match(name)] == []
+
+
+@pytest.mark.agent
+def test_the_collector_loads_on_glibc_2_28():
+    strong = {name: version for name, (letter, version) in symbols("--undefined-only").items()
+              if letter == "U"}
+    assert [name for name, version in strong.items() if not version.startswith("GLIBC_")] == []
+    # This also lists requirements that belong to no symbol, such as GLIBC_ABI_DT_RELR.
+    listing = subprocess.check_output(["readelf", "--version-info", COLLECTOR], text=True)
+    required = set(re.findall(r"Name: (GLIBC\S+)", listing))
+    old_enough = re.compile(r"GLIBC_2\.(1?\d|2[0-8])(\.\d+)?")
+    assert required and [name for name in required if not old_enough.fullmatch(name)] == []
+
+
+@pytest.mark.parametrize("program", [
+    "warpline", "warpline-server", pytest.param("warpline-agent", marks=pytest.mark.agent)])
+def test_a_program_needs_only_libc_and_libm(program):
+    assert needed(BIN / program) - {"libm.so.6"} == {"libc.so.6"}

@@ -1,0 +1,273 @@
+// A CUDA program and its driver in one, for the fake CUPTI. Each argument is a step, NAME or
+// NAME=VALUE, from Steps() below: `fake_cuda init launch=5 await_flush kill`.
+
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "common/clock.h"
+#include "tests/fakes/driver_hooks.h"
+#include "tests/fakes/machine.h"
+#include "tests/fakes/newest_records.h"
+
+namespace warpline::fakes {
+namespace {
+
+using Value = const std::string&;
+
+constexpr uint64_t kWorkNs = 1000;
+constexpr ApiCall kLaunch = {CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
+                             CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel};
+
+Stream first_stream = {7};
+Stream second_stream = {8};
+uint32_t last_correlation;
+uint32_t device;
+const char* kernel_name = "work";
+// Destroyed after the collector's exit handlers, which read the names.
+std::set<std::string> names;
+
+void Require(bool condition, const char* what) {
+  if (condition) return;
+  std::fprintf(stderr, "fake_cuda: failed to %s\n", what);
+  _exit(1);
+}
+
+// Null until something else has loaded CUPTI.
+const DriverHooks* Cupti() {
+  static const DriverHooks* hooks;
+  for (const char* name : {"libcupti.so.13", "libcupti.so.12"}) {
+    if (hooks != nullptr) break;
+    if (void* library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) {
+      hooks = static_cast<const DriverHooks*>(dlsym(library, kDriverHooksSymbol));
+    }
+  }
+  return hooks;
+}
+
+uint64_t Now() { return Cupti() != nullptr ? Cupti()->now() : 0; }
+
+uint32_t Call(const ApiCall& call) {
+  ++last_correlation;
+  if (Cupti() != nullptr) Cupti()->call(call, last_correlation);
+  return last_correlation;
+}
+
+template <typename Record>
+void Emit(const Record& record) {
+  if (Cupti() != nullptr) Cupti()->emit(&record, sizeof record);
+}
+
+void Await(bool (*condition)()) {
+  const int64_t deadline = MonotonicNs() + 30 * kSecond;
+  while (!condition()) {
+    Require(MonotonicNs() < deadline, "see the collector act");
+    usleep(2000);
+  }
+}
+
+// What cuInit does.
+void Init() {
+  const std::string path = Setting("CUDA_INJECTION64_PATH");
+  if (path.empty()) return;
+  void* library = dlopen(path.c_str(), RTLD_NOW);
+  Require(library != nullptr, "load the injection library");
+  const auto initialize = reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"));
+  Require(initialize != nullptr && initialize() == 1, "initialize the injection library");
+}
+
+template <typename Record>
+Record Work(CUpti_ActivityKind kind, uint32_t correlation) {
+  Record record{.kind = kind};
+  record.start = Now();
+  record.end = record.start + kWorkNs;
+  record.deviceId = device;
+  record.streamId = first_stream.id;
+  record.correlationId = correlation;
+  return record;
+}
+
+newest::KernelRecord Kernel(uint32_t correlation) {
+  auto kernel = Work<newest::KernelRecord>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, correlation);
+  kernel.name = kernel_name;
+  kernel.gridX = 2;
+  kernel.gridY = 3;
+  kernel.gridZ = 4;
+  kernel.blockX = 32;
+  kernel.blockY = 6;
+  kernel.blockZ = 5;
+  kernel.registersPerThread = 40;
+  kernel.staticSharedMemory = 256;
+  kernel.dynamicSharedMemory = 512;
+  kernel.localMemoryPerThread = 24;
+  return kernel;
+}
+
+template <typename Record>
+void Copy(CUpti_ActivityKind kind, CUpti_CallbackId call, uint64_t bytes,
+          std::array<uint8_t, 3> kinds) {
+  auto copy = Work<Record>(kind, Call({call}));
+  copy.bytes = bytes;
+  copy.copyKind = kinds[0];
+  copy.srcKind = kinds[1];
+  copy.dstKind = kinds[2];
+  Emit(copy);
+}
+
+void Memory(CUpti_CallbackId call, CUpti_ActivityMemoryOperationType operation) {
+  newest::MemoryRecord memory{.kind = CUPTI_ACTIVITY_KIND_MEMORY2};
+  memory.correlationId = Call({call});
+  memory.memoryOperationType = operation;
+  memory.memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+  memory.timestamp = Now();
+  memory.address = 0x7000'0000'0000;
+  memory.bytes = 1 << 20;
+  memory.deviceId = device;
+  Emit(memory);
+}
+
+void SyncStream() {
+  const cuStreamSynchronize_params params = {reinterpret_cast<CUstream>(&second_stream)};
+  Call({CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020,
+        CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, &params});
+}
+
+void UseEvent() {
+  int object = 0;
+  auto* const event = reinterpret_cast<CUevent>(&object);
+  const cuEventRecord_params record = {event, reinterpret_cast<CUstream>(&first_stream)};
+  Call({CUPTI_RUNTIME_TRACE_CBID_cudaEventRecord_v3020, CUPTI_DRIVER_TRACE_CBID_cuEventRecord,
+        &record});
+  const cuStreamWaitEvent_params wait = {reinterpret_cast<CUstream>(&second_stream), event};
+  Call({CUPTI_RUNTIME_TRACE_CBID_cudaStreamWaitEvent_v3020,
+        CUPTI_DRIVER_TRACE_CBID_cuStreamWaitEvent, &wait});
+  const cuEventSynchronize_params sync = {event};
+  Call({CUPTI_RUNTIME_TRACE_CBID_cudaEventSynchronize_v3020,
+        CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize, &sync});
+}
+
+void EveryKind() {
+  constexpr auto kDevice = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+  Call({CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020});
+  Memory(CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020,
+         CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION);
+  Copy<newest::CopyRecord>(
+      CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020, 3000,
+      {CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE, kDevice});
+  Copy<newest::CopyRecord>(
+      CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_RUNTIME_TRACE_CBID_cudaMemcpy_v3020, 5000,
+      {CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, kDevice, CUPTI_ACTIVITY_MEMORY_KIND_PINNED});
+  Copy<newest::PeerCopyRecord>(CUPTI_ACTIVITY_KIND_MEMCPY2,
+                               CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyPeer_v4000, 6000,
+                               {CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, kDevice, kDevice});
+  auto fill = Work<newest::MemsetRecord>(CUPTI_ACTIVITY_KIND_MEMSET,
+                                         Call({CUPTI_RUNTIME_TRACE_CBID_cudaMemset_v3020}));
+  fill.bytes = 7000;
+  fill.memoryKind = kDevice;
+  Emit(fill);
+  kernel_name = "_Z6shapedPf";
+  Emit(Kernel(Call(kLaunch)));
+  Call({.driver_id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, .result = CUDA_ERROR_INVALID_VALUE});
+  UseEvent();
+  SyncStream();
+  Memory(CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE);
+}
+
+void Launch(Value count) {
+  for (int i = std::stoi(count); i > 0; --i) Emit(Kernel(Call(kLaunch)));
+}
+
+void LaunchGraph(Value nodes) {
+  const uint32_t correlation = Call({CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000});
+  for (int node = 1; node <= std::stoi(nodes); ++node) {
+    newest::KernelRecord kernel = Kernel(correlation);
+    kernel.graphNodeId = node;
+    Emit(kernel);
+  }
+}
+
+void LaunchWithInvalidTimes() {
+  const uint64_t now = Now();
+  for (const auto& [start, end] :
+       {std::pair<uint64_t, uint64_t>{0, 0}, {0, now}, {now, 0}, {now, now - 1}}) {
+    newest::KernelRecord kernel = Kernel(Call(kLaunch));
+    kernel.start = start;
+    kernel.end = end;
+    Emit(kernel);
+  }
+}
+
+void FillBuffers(Value count) {
+  for (int i = std::stoi(count); i > 0; --i) {
+    Launch("1");
+    Cupti()->seal_buffer();
+  }
+}
+
+// The child runs the exit handlers that it inherits.
+void Fork() {
+  const pid_t child = fork();
+  if (child == 0) std::exit(0);
+  int status = 0;
+  Require(waitpid(child, &status, 0) == child && status == 0, "end the forked child");
+}
+
+// The collector's thread ends with the capture.
+bool IsOnlyThread() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) == 1;
+}
+
+std::map<std::string, std::function<void(Value)>> Steps() {
+  return {
+      {"load", [](Value path) { Require(dlopen(path.c_str(), RTLD_NOW) != nullptr, "load"); }},
+      {"init", [](Value) { Init(); }},
+      {"print",
+       [](Value name) {
+         std::fprintf(stderr, "%s=%s\n", name.c_str(), Setting(name.c_str()).c_str());
+       }},
+      {"device", [](Value number) { device = std::stoi(number); }},
+      {"name", [](Value name) { kernel_name = names.insert(name).first->c_str(); }},
+      {"launch", Launch},
+      {"graph", LaunchGraph},
+      {"unlinked", [](Value correlation) { Emit(Kernel(std::stoi(correlation))); }},
+      {"every_kind", [](Value) { EveryKind(); }},
+      {"invalid_times", [](Value) { LaunchWithInvalidTimes(); }},
+      {"sync", [](Value) { SyncStream(); }},
+      {"profiler_start",
+       [](Value) { Call({.driver_id = CUPTI_DRIVER_TRACE_CBID_cuProfilerStart}); }},
+      {"profiler_stop", [](Value) { Call({.driver_id = CUPTI_DRIVER_TRACE_CBID_cuProfilerStop}); }},
+      {"fill_buffers", FillBuffers},
+      {"stall", [](Value) { Cupti()->stall(); }},
+      {"take_over", [](Value) { Cupti()->take_over(); }},
+      {"drop", [](Value records) { Cupti()->drop(std::stoi(records)); }},
+      {"step_clock", [](Value seconds) { Cupti()->step_clock(std::stoi(seconds) * kSecond); }},
+      {"await_tracing",
+       [](Value) { Await([] { return Cupti() != nullptr && Cupti()->is_tracing(); }); }},
+      {"await_flush", [](Value) { Await(Cupti()->is_flushed); }},
+      {"await_capture_end", [](Value) { Await(IsOnlyThread); }},
+      {"sleep_ms", [](Value ms) { usleep(std::stoi(ms) * 1000); }},
+      {"fork", [](Value) { Fork(); }},
+      {"kill", [](Value) { raise(SIGKILL); }},
+      {"_exit", [](Value) { _exit(0); }},
+  };
+}
+
+}  // namespace
+}  // namespace warpline::fakes
+
+int main(int argc, char** argv) {
+  const auto steps = warpline::fakes::Steps();
+  for (int i = 1; i < argc; ++i) {
+    const std::string step = argv[i];
+    const size_t equals = step.find('=');
+    steps.at(step.substr(0, equals))(equals != std::string::npos ? step.substr(equals + 1) : "");
+  }
+  return 0;
+}
