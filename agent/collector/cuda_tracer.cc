@@ -75,6 +75,7 @@ void EndSession() {
   }
   UnlessExiting([] {
     session::FlushEverything();
+    session::Close();
     session_open = false;
   });
 }

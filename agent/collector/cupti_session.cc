@@ -20,6 +20,7 @@ constinit Translator translator;
 wire::Control* control;
 CUpti_SubscriberHandle subscriber;
 std::atomic<bool> enabled;
+std::atomic<bool> closed;
 std::atomic<uint64_t> buffers_given;
 std::atomic<uint64_t> buffers_returned;
 bool whole_call_kinds;
@@ -38,7 +39,7 @@ void OnBufferCompleted(CUcontext context, uint32_t stream, uint8_t* buffer, size
                        size_t used_bytes) {
   if (!pool.Owns(buffer)) return;
   const KeepErrno keep_errno;
-  translator.Translate(buffer, used_bytes);
+  if (!closed) translator.Translate(buffer, used_bytes);
   size_t dropped = 0;
   cupti.ActivityGetNumDroppedRecords(context, stream, &dropped);
   control->losses[wire::kLossInCupti].fetch_add(dropped);
@@ -57,8 +58,11 @@ void OnDriverCall(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_Callbac
   const KeepErrno keep_errno;
   if (call.callbackSite != CUPTI_API_EXIT) return;
   if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
-    if (!enabled && MonotonicNs() < control->stop_ns) Enable(false);
+    if (enabled || MonotonicNs() >= control->stop_ns) return;
+    translator.Resume(call.correlationId);
+    Enable(false);
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
+    if (enabled) translator.Pause(call.correlationId);
     Disable();
   } else if (*static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS) {
     WriteSyncCall(cupti, id, call);
@@ -171,5 +175,7 @@ void FlushEverything() {
   }
   control->cuda_state = wire::CudaState::kFlushed;
 }
+
+void Close() { closed = true; }
 
 }  // namespace warpline::collector::session

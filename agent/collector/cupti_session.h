@@ -21,5 +21,7 @@ void Disable();
 void FlushFinished();
 // Takes every buffer. Work that has not ended is counted as lost.
 void FlushEverything();
+// Discards whatever CUPTI still delivers, as it does for graphs that it has traced.
+void Close();
 
 }  // namespace warpline::collector::session

@@ -1,5 +1,7 @@
 #include "agent/collector/translator.h"
 
+#include <algorithm>
+
 #include "agent/collector/call_filter.h"
 #include "agent/collector/guest.h"
 #include "agent/collector/hash.h"
@@ -112,6 +114,26 @@ void Translator::TranslateRecord(const CUpti_Activity& record) {
   }
 }
 
+void Translator::Pause(uint32_t correlation) {
+  const Lock lock(&mutex_);
+  gaps_[gap_count_++ % gaps_.size()] = {correlation, UINT32_MAX};
+}
+
+void Translator::Resume(uint32_t correlation) {
+  const Lock lock(&mutex_);
+  if (gap_count_ > 0) gaps_[(gap_count_ - 1) % gaps_.size()].last = correlation;
+}
+
+bool Translator::Admit(const wire::GpuWork& work) {
+  // A launch that CUPTI did not see has no id.
+  const auto holds = [&](const Gap& gap) {
+    return work.correlation == 0 || (work.correlation >= gap.first && work.correlation <= gap.last);
+  };
+  const auto* known_end = gaps_.cbegin() + std::min(gap_count_, gaps_.size());
+  if (work.graph_node != 0 && std::any_of(gaps_.cbegin(), known_end, holds)) return false;
+  return CheckTimes(work.cupti_start_ns, work.cupti_end_ns);
+}
+
 bool Translator::CheckTimes(uint64_t start, uint64_t end) {
   if (start != 0 && start <= end) return true;
   writer_.Count(wire::kLossInvalidTimes);
@@ -148,7 +170,7 @@ void Translator::WriteCall(const CUpti_ActivityAPI& call) {
 
 void Translator::WriteKernel(const KernelRecord& kernel) {
   uint32_t slot = 0;
-  if (!CheckTimes(kernel.start, kernel.end) || !SendName(BoundedText(kernel.name), &slot)) return;
+  if (!Admit(WorkOf(kernel)) || !SendName(BoundedText(kernel.name), &slot)) return;
   const wire::LaunchShape shape = {
       .grid = {Unsigned(kernel.gridX), Unsigned(kernel.gridY), Unsigned(kernel.gridZ)},
       .block = {Unsigned(kernel.blockX), Unsigned(kernel.blockY), Unsigned(kernel.blockZ)},
@@ -161,7 +183,7 @@ void Translator::WriteKernel(const KernelRecord& kernel) {
 
 template <typename Record>
 void Translator::WriteCopy(const Record& copy) {
-  if (!CheckTimes(copy.start, copy.end)) return;
+  if (!Admit(WorkOf(copy))) return;
   writer_.Write(wire::Copy{.copy_kind = copy.copyKind,
                            .source_kind = copy.srcKind,
                            .destination_kind = copy.dstKind,
@@ -170,7 +192,7 @@ void Translator::WriteCopy(const Record& copy) {
 }
 
 void Translator::WriteMemset(const MemsetRecord& memset) {
-  if (!CheckTimes(memset.start, memset.end)) return;
+  if (!Admit(WorkOf(memset))) return;
   writer_.Write(wire::Memset{.memory_kind = static_cast<uint8_t>(memset.memoryKind),
                              .work = WorkOf(memset),
                              .bytes = memset.bytes});

@@ -19,6 +19,11 @@ class Translator {
   // Tells the agent how CUPTI's clock stands to the monotonic one.
   void SyncClocks();
 
+  // A graph that has been traced goes on reporting its work after tracing is switched off. These
+  // leave out that of the launches between two calls, which are given by correlation id.
+  void Pause(uint32_t correlation);
+  void Resume(uint32_t correlation);
+
   // Null for an id that CUPTI does not know.
   const char* CallName(CUpti_CallbackDomain domain, uint32_t id) const;
   bool IsTraced(CUpti_CallbackDomain domain, uint32_t id) const;
@@ -27,6 +32,11 @@ class Translator {
   struct CallInfo {
     const char* name;
     bool traced;
+  };
+
+  struct Gap {
+    uint32_t first;
+    uint32_t last;
   };
 
   static size_t CallIndex(CUpti_CallbackDomain domain, uint32_t id);
@@ -41,6 +51,8 @@ class Translator {
   void WriteMemory(const MemoryRecord& memory);
   void WriteDevice(const DeviceRecord& device);
 
+  // Whether the work belongs in the report. If it does but its times are invalid, it is counted.
+  bool Admit(const wire::GpuWork& work);
   bool CheckTimes(uint64_t start, uint64_t end);
   // Sends the name unless its slot already holds it. False, and one event counted, if it cannot.
   bool SendName(std::string_view name, uint32_t* slot);
@@ -51,6 +63,9 @@ class Translator {
   // Guards what follows. It is never held across a call into CUPTI.
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   BlockWriter writer_;
+  // The latest pauses, in a ring. Records come too soon for older ones to matter.
+  std::array<Gap, 64> gaps_{};
+  size_t gap_count_ = 0;
   std::array<uint64_t, wire::kNameSlots> name_hashes_{};
 };
 

@@ -157,6 +157,7 @@ void CudaRecorder::Add(const wire::Call& call) {
 
 void CudaRecorder::AddWork(const wire::GpuWork& work, uint32_t label, uint64_t bytes) {
   Slice slice = Timed(work.cupti_start_ns, work.cupti_end_ns);
+  if (slice.start_ns >= stop_ns_) return;
   slice.link = tracks_->Link(work.correlation);
   slice.value = bytes;
   slice.object = work.graph_node;

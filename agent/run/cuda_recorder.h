@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "agent/collector/protocol.h"
+#include "agent/run/capture_window.h"
 #include "agent/run/clock_map.h"
 #include "agent/run/process_tracks.h"
 #include "warpline/v1/run.pb.h"
@@ -13,8 +14,9 @@ namespace warpline::agent {
 class CudaRecorder {
  public:
   // `host` adds to each GPU what only NVML knows.
-  CudaRecorder(ReportWriter* writer, ProcessTracks* tracks, const v1::HostInfo* host)
-      : writer_(writer), tracks_(tracks), host_(host) {}
+  CudaRecorder(ReportWriter* writer, ProcessTracks* tracks, const CaptureWindow& window,
+               const v1::HostInfo* host)
+      : writer_(writer), tracks_(tracks), stop_ns_(window.stop_ns), host_(host) {}
 
   void Add(const wire::Name& name, std::string_view text);
   void Add(const wire::Clock& clock);
@@ -48,6 +50,7 @@ class CudaRecorder {
 
   ReportWriter* writer_;
   ProcessTracks* tracks_;
+  int64_t stop_ns_;
   const v1::HostInfo* host_;
   ClockMap clock_;
   std::vector<uint32_t> names_;

@@ -36,7 +36,7 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
       memory_(std::move(memory)),
       start_ticks_(stat.start_ticks),
       tracks_(writer, pid, stat.name),
-      cuda_(writer, &tracks_, host),
+      cuda_(writer, &tracks_, window, host),
       nvtx_(writer, &tracks_, window) {}
 
 bool ProcessRecorder::HasExited() const {

@@ -100,6 +100,12 @@ def test_capture_between_profiler_start_and_stop(remote):
     assert (report["lost_events"], report["truncated"]) == (0, False)
 
 
+def test_graphs_launched_outside_the_capture_are_left_out(remote):
+    report = remote.profile("--capture-range", "cudaProfilerApi", "--", CASES,
+                            "profiler_api_with_graph")
+    assert (report["kernel_count"], report["lost_events"]) == (2 * 3 * (20 + 5), 0)
+
+
 @pytest.mark.parametrize("delay", [0, 1.2, 1.5])
 def test_a_window_ends_and_the_program_runs_on(delay, remote):
     duration = 2 - delay

@@ -129,6 +129,26 @@ void ProfilerApi() {
   Ticks(50);
 }
 
+void ProfilerApiWithGraph() {
+  cudaStream_t stream = NewStream();
+  cudaGraphExec_t early = GraphOfTicks(20, stream), late = nullptr;
+  const auto launch = [&](int times) {
+    for (int i = 0; i < times; ++i) {
+      CHECK(cudaGraphLaunch(early, stream));
+      if (late != nullptr) CHECK(cudaGraphLaunch(late, stream));
+    }
+  };
+  for (int round = 0; round < 2; ++round) {
+    launch(100);
+    CHECK(cudaProfilerStart());
+    if (late == nullptr) late = GraphOfTicks(5, stream);
+    launch(3);
+    CHECK(cudaProfilerStop());
+  }
+  launch(100);
+  CHECK(cudaStreamSynchronize(stream));
+}
+
 // Four seconds of launches and graph launches from two threads. Prints what a launch costs in the
 // last half second.
 void Steady() {
@@ -203,6 +223,7 @@ int main(int argc, char** argv) {
       {"forks", Forks},
       {"threads", Threads},
       {"profiler_api", ProfilerApi},
+      {"profiler_api_with_graph", ProfilerApiWithGraph},
       {"steady", Steady},
       {"graph_soak", GraphSoak},
       {"unfinished", Unfinished},
