@@ -1,8 +1,10 @@
 // warpline-agent: runs and records programs on a GPU host for a Warpline server.
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <cstring>
 #include <iostream>
 
 #include "agent/host/inspect.h"
@@ -39,6 +41,8 @@ Result<std::string> FindCollector() {
 }
 
 Status ResolveLink(Flags* flags) {
+  // There is no flag for the token itself, because every user can read a command line.
+  flags->link.token = Trim(GetVariable("WARPLINE_TOKEN"));
   if (!flags->token_file.empty()) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(flags->token_file));
     flags->link.token = Trim(text);
@@ -49,6 +53,12 @@ Status ResolveLink(Flags* flags) {
   }
   ASSIGN_OR_RETURN(flags->link.server, Endpoint::Parse(flags->server));
   return {};
+}
+
+// Programs often run as the agent's own user, and must not get its token through /proc.
+void HideToken() {
+  if (char* token = std::getenv("WARPLINE_TOKEN")) explicit_bzero(token, std::strlen(token));
+  prctl(PR_SET_DUMPABLE, 0);
 }
 
 Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& signals) {
@@ -85,6 +95,7 @@ Status Serve(Flags flags) {
   for (const int fd : flags.lifelines) fcntl(fd, F_SETFD, FD_CLOEXEC);
   for (const int fd : flags.held_fds) fcntl(fd, F_SETFD, FD_CLOEXEC);
   RETURN_IF_ERROR(ResolveLink(&flags));
+  HideToken();
 
   std::optional<TemporaryDirectory> temporary;
   if (flags.policy.local_caller) {
@@ -115,8 +126,8 @@ int Main(int argc, char** argv) {
   app.set_config("--config", "", "A TOML file that sets these options")->type_name("FILE");
   app.allow_config_extras(false);
   app.add_option("--server", flags.server, "The server's URL")->envname("WARPLINE_SERVER");
-  app.add_option("--token", flags.link.token, "This host's token")->envname("WARPLINE_TOKEN");
-  app.add_option("--token-file", flags.token_file, "A file that holds the token");
+  app.add_option("--token-file", flags.token_file,
+                 "A file that holds this host's token (default: WARPLINE_TOKEN holds it)");
   app.add_option("--name", flags.link.host, "Fail unless the token was made for this host name");
   app.add_option(
       "--allow", flags.policy.allowed_programs,

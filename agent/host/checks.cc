@@ -187,7 +187,11 @@ Verdict JudgeCounters(const ProcFacts& proc, const std::optional<LiveFacts>& liv
       break;
   }
   setting.detail += Format(" A live test was inconclusive: {}.", live->counters->cause);
-  if (setting.status == kOk) setting.status = kUnknown;
+  if (setting.status == kOk) {
+    setting.status = kUnknown;
+    setting.fix =
+        "Check that CUDA programs run for this user and that no other profiler is active.";
+  }
   return setting;
 }
 

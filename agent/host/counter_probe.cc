@@ -13,6 +13,9 @@ namespace {
 
 using Answer = CounterProbe::Answer;
 
+// CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED, which the headers name only from CUDA 12.8.
+constexpr int kMigNotSupported = 43;
+
 bool DcgmIsRunning() {
   for (const std::string& pid : ListDirectory("/proc")) {
     const Result<std::string> name = ReadFile("/proc/" + pid + "/comm");
@@ -34,7 +37,7 @@ CounterProbe Interpret(int result) {
       return {Answer::kUnsupported, "a vGPU without profiling enabled"};
     case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
       return {Answer::kUnsupported, "confidential computing"};
-    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
+    case kMigNotSupported:
       return {Answer::kUnsupported, "this MIG layout"};
     default:
       if (DcgmIsRunning()) return {Answer::kBusy};

@@ -3,10 +3,12 @@
 #include <fnmatch.h>
 #include <grp.h>
 #include <pwd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <thread>
 
 #include "common/file.h"
 #include "common/process.h"
@@ -32,6 +34,20 @@ Result<Account> FindAccount(const std::string& name) {
 bool IsDirectory(const fs::path& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
+}
+
+// The raw system calls change only the calling thread, which is why this has one of its own.
+bool CanEnter(const std::optional<Account>& account, const fs::path& directory) {
+  bool can_enter = false;
+  std::thread([&] {
+    if (account) {
+      syscall(SYS_setgroups, account->groups.size(), account->groups.data());
+      syscall(SYS_setfsgid, account->gid);
+      syscall(SYS_setfsuid, account->uid);
+    }
+    can_enter = IsDirectory(directory / ".");
+  }).join();
+  return can_enter;
 }
 
 // As a shell finds it. Links are not followed: a virtual environment's python is one.
@@ -146,7 +162,7 @@ Result<LaunchPlan> Policy::Authorize(const v1::RunSpec& spec) const {
 
   fs::path directory = plan.directory.empty() ? WorkingDirectory() : plan.directory;
   if (!spec.directory().empty() &&
-      (!spec.directory_is_optional() || IsDirectory(directory / spec.directory()))) {
+      (!spec.directory_is_optional() || CanEnter(account_, directory / spec.directory()))) {
     directory /= spec.directory();
     plan.directory = directory;
   }

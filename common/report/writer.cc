@@ -71,13 +71,17 @@ void ReportWriter::Put(const v1::Track& track) {
 }
 
 void ReportWriter::Add(const Slice& slice) {
-  if (!HasValidTimes(slice)) return AddLoss("invalid timestamps", 1);
+  // A reader refuses a report whose durations cannot be added up.
+  if (!HasValidTimes(slice) || slice.duration_ns > INT64_MAX - total_ns_) {
+    return AddLoss("invalid timestamps", 1);
+  }
   if (slice.label == kNoRoom) return AddLoss("past the limit on distinct names in a report", 1);
   if (slice.track == kNoRoom) return AddLoss("past the limit on tracks in a report", 1);
   if (slice_count_ == kMaxSlices) return AddLoss("past the limit on events in a report", 1);
   if (unwritten_.size() > kMaxUnwrittenBytes) return AddLoss("the disk was full", 1);
   slices_.push_back(slice);
   ++slice_count_;
+  total_ns_ += slice.duration_ns;
   FlushIfFull();
 }
 

@@ -74,6 +74,7 @@ class ReportWriter {
   uint64_t string_bytes_ = 0;
   uint64_t slice_count_ = 0;
   uint64_t lost_count_ = 0;
+  int64_t total_ns_ = 0;
   uint32_t process_count_ = 0;
   uint32_t gpu_count_ = 0;
   uint32_t track_count_ = 0;

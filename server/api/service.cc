@@ -74,8 +74,9 @@ Result<v1::Token> Service::CreateToken(const Caller&, const v1::CreateTokenReque
 
 Result<v1::Token> Service::CreateSignInToken(const Caller& caller,
                                              const v1::CreateSignInTokenRequest&) {
-  return Issue(
-      {caller.name, caller.role, std::min(caller.expires_unix_ns, UnixNs() + kSignInTokenNs)});
+  // Never an admin's, or a link could be traded for a token that lasts.
+  return Issue({caller.name, v1::ROLE_OPERATOR,
+                std::min(caller.expires_unix_ns, UnixNs() + kSignInTokenNs)});
 }
 
 Result<v1::ListHostsResponse> Service::ListHosts(const Caller&,

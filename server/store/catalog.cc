@@ -121,6 +121,11 @@ Result<std::unique_ptr<Catalog>> Catalog::Open(const std::string& path) {
   // SQLite does not wait its turn when two processes switch a new file to WAL at once.
   ASSIGN_OR_RETURN(const File lock, File::Open(path + ".lock", O_RDWR | O_CREAT));
   lock.Lock();
+  // Runs keep their variables here, and SQLite would make the file readable by all. Closing a
+  // descriptor drops this process's SQLite locks on it, so an existing file is left alone.
+  if (!Exists(path)) {
+    RETURN_IF_ERROR(File::Open(path, O_RDWR | O_CREAT).status());
+  }
   std::unique_ptr<Catalog> catalog(new Catalog(path));
   RETURN_IF_ERROR(catalog->Guarded([&] {
     catalog->database_ = std::make_unique<SQLite::Database>(
