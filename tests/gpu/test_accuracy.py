@@ -31,7 +31,7 @@ def side_by_side(gpu_cluster, torch, tmp_path_factory):
     subprocess.run([*command, output, *calls], check=True, timeout=300, capture_output=True)
     theirs = json.loads(output.read_text())
     return {
-        case: (median_totals([totals_within([call], events) for call in ranges_named(case, events)]),
+        case: (median_totals([totals_within([one], events) for one in ranges_named(case, events)]),
                median_totals([totals for name, totals in theirs if name == case]))
         for case in TIMELINE_CASES
     }
