@@ -65,6 +65,9 @@ std::string Headline(const v1::Summary& summary) {
     for (long i = 0; i < blocks; ++i) text += i == 0 ? "  █" : "█";
     text += "\n";
   }
+  if (summary.copy_count() + summary.memset_count() > 0) {
+    text += "  Copies here include memsets, and count only while no kernel ran.\n";
+  }
   if (summary.gpus_size() < 2) return text;
   for (const v1::GpuSummary& entry : summary.gpus()) {
     const v1::Breakdown& own = entry.breakdown();

@@ -42,3 +42,8 @@ test("says what a report without GPU work holds", () => {
     detail: "The report holds 1,200 NVTX ranges, but no kernels or copies.",
   });
 });
+
+test("says that the bar leaves out copies that kernels hide", () => {
+  const { detail } = headline({ headline: split(99n, 1n, 0n), copyCount: 120n });
+  expect(detail).toMatch(/count only while no kernel ran\.$/);
+});

@@ -44,11 +44,15 @@ export function headlineOf(summary: Summary): Headline {
   }
   const largest = partsOf(summary.headline).reduce((a, b) => (b.ns > a.ns ? b : a));
   const subject = (summary.gpus.length > 1 ? SEVERAL_GPUS : ONE_GPU)[largest.kind];
+  const caveat =
+    summary.copyCount + summary.memsetCount > 0n
+      ? " Copies include memsets, and count only while no kernel ran."
+      : "";
   return {
     sentence:
       largest.ns > 0n
         ? `${subject} for ${formatPercent(largest.percent)} of the time.`
         : "The GPU's work was too short to measure.",
-    detail: describeWindow(summary.headline, summary.headlineIsSteadyState),
+    detail: describeWindow(summary.headline, summary.headlineIsSteadyState) + caveat,
   };
 }
