@@ -36,6 +36,11 @@ class CommandLine {
   }
 
   Result<int> Run(std::vector<std::string> arguments) {
+    if (!arguments.empty() && !arguments.front().starts_with('-') &&
+        !IsCommand(arguments.front())) {
+      return Status(Code::kInvalidArgument,
+                    "there is no command '" + arguments.front() + "'; see `warpline --help`");
+    }
     if (!arguments.empty() && arguments.front() == "profile") TakeProgram(&arguments);
     std::reverse(arguments.begin(), arguments.end());
     try {
@@ -54,6 +59,11 @@ class CommandLine {
   }
 
  private:
+  bool IsCommand(const std::string& name) const {
+    return !app_.get_subcommands([&](const CLI::App* one) { return one->check_name(name); })
+                .empty();
+  }
+
   template <typename Action>
   CLI::App* Command(CLI::App* parent, const char* name, const char* help, Action action) {
     CLI::App* command = parent->add_subcommand(name, help);
@@ -194,10 +204,10 @@ class CommandLine {
     WithFormat(Command(&app_, "runs", "List runs, newest first", [this] {
       return ListRuns(limit_, format());
     }))->add_option("-n,--limit", limit_, "At most this many");
-    Command(&app_, "cancel", "End a run's programs, and keep its report so far",
-            [this] { return Cancel(name_); })
-        ->add_option("RUN", name_, "The run's id")
-        ->required();
+    CLI::App* cancel = Command(&app_, "cancel", "End a run's programs, and keep its report so far",
+                               [this] { return Cancel(name_, force_); });
+    cancel->add_option("RUN", name_, "The run's id")->required();
+    cancel->add_flag("--force", force_, "Kill at once; if the host is offline, give the run up");
   }
 
   void AddHostCommands() {
@@ -249,6 +259,7 @@ class CommandLine {
   std::vector<std::string> names_;
   size_t limit_ = 0;
   bool admin_ = false;
+  bool force_ = false;
   ProfileOptions profile_;
   OpenOptions open_;
   ImportOptions import_;

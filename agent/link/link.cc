@@ -68,7 +68,8 @@ class Link::Session {
 
   void Obey(const v1::Order& order, const std::string& host) {
     if (order.has_start()) link_->runs_->Start(order.start(), host);
-    if (order.has_cancel_run()) link_->runs_->Cancel(order.cancel_run());
+    if (order.has_cancel_run()) link_->runs_->With(order.cancel_run(), &agent::Run::Cancel);
+    if (order.has_kill_run()) link_->runs_->With(order.kill_run(), &agent::Run::Kill);
     if (order.has_check_request()) {
       std::erase_if(checks_, [](const std::future<void>& check) {
         return check.wait_for(0s) == std::future_status::ready;

@@ -37,10 +37,10 @@ void RunTable::Execute(const std::string& id, Run* run) {
   setting_.changed->Notify();
 }
 
-void RunTable::Cancel(const std::string& run) {
+void RunTable::With(const std::string& run, const std::function<void(Run&)>& action) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(run);
-  if (found != entries_.end() && found->second.run) found->second.run->Cancel();
+  if (found != entries_.end() && found->second.run) action(*found->second.run);
 }
 
 void RunTable::EndAll() {

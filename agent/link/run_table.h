@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -19,7 +20,8 @@ class RunTable {
 
   // An order that was obeyed before is ignored.
   void Start(const v1::StartOrder& order, const std::string& host);
-  void Cancel(const std::string& run);
+  // Calls `action` on the run, if it is one of this agent's.
+  void With(const std::string& run, const std::function<void(Run&)>& action);
   // Cancels every run and waits for it. None starts afterwards.
   void EndAll();
 

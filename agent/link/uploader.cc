@@ -68,6 +68,11 @@ Result<bool> Uploader::Step() {
   bool more = false;
   for (const std::string& run : runs_->Pending()) {
     const Result<bool> step = StepRun(run);
+    if (step.status().code() == Code::kInternal) {
+      const std::string warning =
+          Format("The upload will be tried again: {}.", step.status().message());
+      runs_->With(run, [&](Run& waiting) { waiting.Warn(warning); });
+    }
     if (!step.ok()) failure = step.status().In("run " + run);
     more |= step.ok() && *step;
   }

@@ -67,7 +67,9 @@ void CloseAllBut(std::array<int, kCount> kept) {
 
   // Its own session, so that `kill 0` spares the keeper and the terminal's Ctrl-C goes to the CLI.
   setsid();
+  // The agent ignores SIGPIPE, and SIGINT too if a script started it in the background.
   std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGINT, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -158,6 +158,8 @@ Result<LaunchPlan> Policy::Authorize(const v1::RunSpec& spec) const {
   LaunchPlan plan = BasePlan();
   plan.inherit_files = options_.local_caller;
   plan.arguments.assign(spec.command().begin(), spec.command().end());
+  // Python holds back what it prints to a pipe, and the caller is watching.
+  if (!plan.inherit_files) plan.SetVariable("PYTHONUNBUFFERED", "1");
   for (const auto& [name, value] : spec.environment()) plan.SetVariable(name, value);
 
   fs::path directory = plan.directory.empty() ? WorkingDirectory() : plan.directory;

@@ -15,10 +15,11 @@ constexpr int64_t kWritePeriodNs = 500 * kMillisecond;
 // A program's own children usually follow it within moments, which is not worth a message.
 constexpr int64_t kQuietChildWaitNs = kSecond;
 
-// Ending a program: its collectors flush, it gets SIGTERM, then SIGKILL. A process stuck in the
-// kernel is at last left behind.
+// Ending a program: its collectors flush, then it gets SIGINT as from a terminal, SIGTERM and
+// SIGKILL, with time to save its state. A process stuck in the kernel is at last left behind.
 constexpr int64_t kFlushWaitNs = kSecond;
-constexpr int64_t kTerminateWaitNs = 3 * kSecond;
+constexpr int64_t kInterruptWaitNs = 10 * kSecond;
+constexpr int64_t kTerminateWaitNs = 5 * kSecond;
 constexpr int64_t kKillWaitNs = 10 * kSecond;
 
 }  // namespace
@@ -46,7 +47,7 @@ class Run::Supervisor {
       if (tree_->exit() && exit_ns_ == 0) exit_ns_ = now_ns_;
       recorder_->Poll(*tree_);
       StopIfAsked(outcome);
-      Escalate();
+      Escalate(outcome->cancelled());
       WriteIfDue();
       run_->SetProgress(Phase(), now_ns_ - start_ns_, writer_->slice_count(),
                         writer_->lost_count());
@@ -56,7 +57,15 @@ class Run::Supervisor {
 
  private:
   // kLeaving flushes the processes that the program left behind, and lets them run on.
-  enum class Stage { kRunning, kLeaving, kFlushing, kTerminating, kKilling, kAbandoned };
+  enum class Stage {
+    kRunning,
+    kLeaving,
+    kFlushing,
+    kInterrupting,
+    kTerminating,
+    kKilling,
+    kAbandoned
+  };
 
   bool Done() const {
     if (tree_->all_exited() || stage_ == Stage::kAbandoned) return true;
@@ -85,11 +94,16 @@ class Run::Supervisor {
     Enter(end_tree ? Stage::kFlushing : Stage::kLeaving, kFlushWaitNs);
   }
 
-  void Escalate() {
+  void Escalate(bool cancelled) {
+    const bool time_is_up = now_ns_ > stage_end_ns_ || run_->kill_requested_;
     if (stage_ == Stage::kFlushing && FlushIsOver()) {
+      if (cancelled) tree_->SignalAll(SIGINT);
+      Enter(Stage::kInterrupting, cancelled ? kInterruptWaitNs : 0);
+    } else if (stage_ == Stage::kInterrupting && (time_is_up || tree_->exit())) {
+      // A shell's background jobs ignore SIGINT, so they are not waited for once it has gone.
       tree_->SignalAll(SIGTERM);
       Enter(Stage::kTerminating, kTerminateWaitNs);
-    } else if (stage_ == Stage::kTerminating && now_ns_ > stage_end_ns_) {
+    } else if (stage_ == Stage::kTerminating && time_is_up) {
       Enter(Stage::kKilling, kKillWaitNs);
     } else if (stage_ == Stage::kKilling && now_ns_ > stage_end_ns_) {
       run_->Warn("Some processes outlived SIGKILL, and were left behind.");

@@ -28,8 +28,10 @@ class Run {
   // Returns when the program has ended and the files are complete.
   v1::RunOutcome Execute();
 
-  // These two may be called from any thread.
+  // These may be called from any thread. Kill is a Cancel that does not wait for the program.
   void Cancel() { cancel_requested_ = true; }
+  void Kill() { kill_requested_ = cancel_requested_ = true; }
+  void Warn(const std::string& warning);
   v1::RunProgress Progress() const;
 
  private:
@@ -37,7 +39,6 @@ class Run {
 
   Status Profile(v1::RunOutcome* outcome);
   v1::Origin MakeOrigin(const LaunchPlan& plan, const v1::HostInfo& host) const;
-  void Warn(const std::string& warning);
   void SetProgress(v1::RunPhase phase, int64_t elapsed_ns, uint64_t events, uint64_t lost_events);
 
   RunSetting setting_;
@@ -46,6 +47,7 @@ class Run {
   std::string report_path_;
   std::string output_path_;
   std::atomic<bool> cancel_requested_ = false;
+  std::atomic<bool> kill_requested_ = false;
 
   mutable std::mutex mutex_;
   v1::RunProgress progress_;

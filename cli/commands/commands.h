@@ -73,7 +73,7 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format);
 // ---- runs.cc
 
 Status ListRuns(size_t limit, OutputFormat format);
-Status Cancel(const std::string& run);
+Status Cancel(const std::string& run, bool force);
 
 // ---- reports.cc
 

@@ -1,3 +1,4 @@
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -6,6 +7,7 @@
 #include "cli/commands/report_parts.h"
 #include "cli/commands/run_follower.h"
 #include "cli/duration.h"
+#include "cli/lent_terminal.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/json.h"
@@ -49,6 +51,18 @@ Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
   spec.set_wait_primary_only(options.wait == "primary");
   spec.set_name(options.name);
   return spec;
+}
+
+// What a local program would have got from this shell, and a remote one does not.
+void WarnOfWhatStaysHere(const v1::RunSpec& spec) {
+  int waiting = 0;
+  if (isatty(STDIN_FILENO) == 0 && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0) {
+    PrintMessage("warning: stdin is not sent to a remote program");
+  }
+  const char* name = "CUDA_VISIBLE_DEVICES";
+  if (!GetVariable(name).empty() && !spec.environment().contains(name)) {
+    PrintMessage(Format("warning: {} is not sent to a remote program; pass it with --env", name));
+  }
 }
 
 Status PrintReport(const Client& client, const v1::Report& report, bool with_stats,
@@ -110,17 +124,21 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   const bool stdout_is_data = format != OutputFormat::kTable;
   ASSIGN_OR_RETURN(const Client client,
                    local ? Client::Own(LocalServer::StartPrivate(false)) : Client::Connect());
+  std::optional<LentTerminal> terminal;
   std::unique_ptr<Child> agent;
   if (local) {
+    terminal.emplace();
     ASSIGN_OR_RETURN(agent, client.own_server()->StartAgent(
                                 client.channel(), {"--local-caller", "--quiet"}, stdout_is_data));
   }
   if (const int signal = signals.Wait({}, 0); signal > 0) return kSignalStatusBase + signal;
 
   ASSIGN_OR_RETURN(v1::Run run, client.Call<v1::Run>(request));
+  if (!local) WarnOfWhatStaysHere(request.spec());
   RunFollower follower(&client, &signals,
                        {stdout_is_data ? STDERR_FILENO : STDOUT_FILENO, agent.get()});
   ASSIGN_OR_RETURN(run, follower.Follow(std::move(run)));
+  terminal.reset();
   if (!run.report().empty()) {
     RETURN_IF_ERROR(Deliver(client, run, options, format));
   }

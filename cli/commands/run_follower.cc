@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <thread>
 
 #include "cli/output/terminal.h"
@@ -74,7 +75,9 @@ void RunFollower::Relay(const v1::Output& output) {
   SetStatusLine("");
   const int fd = output.is_stderr() ? STDERR_FILENO : options_.stdout_fd;
   // A reader that has gone away is no reason to lose the run.
-  WriteAll(fd, output.data()).Ignore();
+  if (!WriteAll(fd, output.data()).ok() && !std::exchange(output_closed_, true)) {
+    Say("Nothing reads the program's output any more. The run goes on; Ctrl-C ends it.");
+  }
   if (fd == STDERR_FILENO || isatty(fd) != 0) mid_line_ = !output.data().ends_with('\n');
 }
 
@@ -92,18 +95,23 @@ void RunFollower::ShowProgress(const v1::Run& run) {
 
 Status RunFollower::HandleSignals(const v1::Run& run) {
   if (const int signal = signals_->Wait({}, 0); signal > 0) {
-    if (signal_ != 0 && options_.local_agent == nullptr) {
+    if (signal_count_++ == 0) signal_ = signal;
+    // A laptop that drops its session must not end a job on another machine.
+    if (options_.local_agent == nullptr && (signal == SIGHUP || signal_count_ > 2)) {
       SetStatusLine("");
       return Error(Code::kCancelled, "left run {} before it ended; `warpline runs` shows its state",
                    run.id());
     }
-    if (signal_ == 0) Say("Ending the program; the report so far is kept.");
-    signal_ = signal;
+    if (signal_count_ == 1 && run.state() == v1::RUN_STATE_RUNNING) {
+      Say("Ending the program; the report so far is kept. Another Ctrl-C kills it at once.");
+    }
+    cancel_due_ = true;
   }
-  if (signal_ != 0 && !cancel_sent_) {
+  if (cancel_due_) {
     v1::CancelRunRequest request;
     request.set_run(run.id());
-    cancel_sent_ = client_->Call<v1::Run>(request, kCallTimeout).ok();
+    request.set_force(signal_count_ > 1);
+    cancel_due_ = !client_->Call<v1::Run>(request, kCallTimeout).ok();
   }
   return {};
 }

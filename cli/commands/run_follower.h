@@ -17,7 +17,8 @@ class RunFollower {
 
   RunFollower(const Client* client, const ShutdownSignals* signals, Options options);
 
-  // A second Ctrl-C gives up waiting. A server that goes away is waited for, since the run goes on.
+  // A second Ctrl-C kills the program, and a third gives up waiting for a remote one. A server that
+  // goes away is waited for, since the run goes on.
   Result<v1::Run> Follow(v1::Run run);
   // The first signal received, or 0.
   int signal() const { return signal_; }
@@ -36,7 +37,9 @@ class RunFollower {
   bool live_status_;
 
   int signal_ = 0;
-  bool cancel_sent_ = false;
+  int signal_count_ = 0;
+  bool cancel_due_ = false;
+  bool output_closed_ = false;
   int64_t unreachable_since_ns_ = 0;
   int warnings_shown_ = 0;
   std::string stage_;

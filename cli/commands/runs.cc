@@ -9,13 +9,19 @@
 namespace warpline::cli {
 namespace {
 
-// The agent gives a program about 15 s in all to end.
+// The agent gives a program about 25 s in all to end.
 constexpr int64_t kCancelWaitNs = 30 * kSecond;
 
 std::string Remarks(const v1::Run& run) {
   if (!run.outcome().error().empty()) return run.outcome().error();
   if (run.state() == v1::RUN_STATE_DONE) return DescribeExit(run.outcome().exit());
   return run.state() < v1::RUN_STATE_DONE && run.cancel_requested() ? "being cancelled" : "";
+}
+
+// Variables often hold credentials, and this output ends up in logs.
+JsonObject RunAsJson(v1::Run run) {
+  for (auto& [name, value] : *run.mutable_spec()->mutable_environment()) value = "(hidden)";
+  return JsonObject(run);
 }
 
 }  // namespace
@@ -25,7 +31,7 @@ Status ListRuns(size_t limit, OutputFormat format) {
   ASSIGN_OR_RETURN(const auto runs,
                    client.List(v1::ListRunsRequest(), &v1::ListRunsResponse::runs, limit));
   if (format == OutputFormat::kJson) {
-    return PrintResult(JsonList("runs", runs, [](const v1::Run& run) { return JsonObject(run); }));
+    return PrintResult(JsonList("runs", runs, RunAsJson));
   }
   v1::Table table =
       NewTable({{"Id"}, {"State"}, {"Host"}, {"User"}, {"Created"}, {"Command"}, {"Remarks"}});
@@ -37,10 +43,11 @@ Status ListRuns(size_t limit, OutputFormat format) {
   return PrintList(table, format, "There are no runs yet. Try `warpline profile -- PROGRAM`.");
 }
 
-Status Cancel(const std::string& run) {
+Status Cancel(const std::string& run, bool force) {
   ASSIGN_OR_RETURN(const Client client, Client::Connect());
   v1::CancelRunRequest cancel;
   cancel.set_run(ToUtf8(run));
+  cancel.set_force(force);
   ASSIGN_OR_RETURN(v1::Run state, client.Call<v1::Run>(cancel));
 
   v1::WatchRunRequest watch;
@@ -53,8 +60,9 @@ Status Cancel(const std::string& run) {
     state = response.run();
   }
   if (state.state() < v1::RUN_STATE_DONE) {
-    PrintMessage(Format("{} has not answered; run {} will be cancelled when it does.", state.host(),
-                        state.id()));
+    PrintMessage(
+        Format("{} has not answered; run {} will be cancelled when it does. --force does not wait.",
+               state.host(), state.id()));
   } else if (state.report().empty()) {
     PrintMessage(Format("Cancelled run {}.", state.id()));
   } else {

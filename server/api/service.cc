@@ -111,7 +111,7 @@ Result<v1::ListRunsResponse> Service::ListRuns(const Caller&, const v1::ListRuns
 }
 
 Result<v1::Run> Service::CancelRun(const Caller&, const v1::CancelRunRequest& request) {
-  return parts_.queue->Cancel(request.run());
+  return parts_.queue->Cancel(request.run(), request.force());
 }
 
 Result<v1::ListReportsResponse> Service::ListReports(const Caller&,

@@ -15,6 +15,13 @@ v1::RunState StateAfter(const v1::RunOutcome& outcome) {
   return outcome.cancelled() ? v1::RUN_STATE_CANCELLED : v1::RUN_STATE_DONE;
 }
 
+// An agent gives a run up on codes such as kNotFound. A missing or unwritable folder here must
+// instead make it keep its copy and try again.
+Status AsStorageFailure(const Status& status) {
+  if (status.ok() || status.code() == Code::kFailedPrecondition) return status;
+  return {Code::kInternal, "the server cannot store the run: " + status.message()};
+}
+
 }  // namespace
 
 Result<RunRecord> RunFiles::RunSentTo(const std::string& host, const std::string& run) {
@@ -35,17 +42,18 @@ Result<v1::AppendResponse> RunFiles::Append(const std::string& host,
     return Status(Code::kInvalidArgument, "the request names no file");
   }
   const Blob blob = request.file() == v1::RUN_FILE_REPORT ? Blob::kRunReport : Blob::kRunOutput;
-  ASSIGN_OR_RETURN(const uint64_t size,
-                   blobs_->Append(blob, request.run(), request.offset(), request.data()));
+  const Result<uint64_t> size =
+      blobs_->Append(blob, request.run(), request.offset(), request.data());
+  RETURN_IF_ERROR(AsStorageFailure(size.status()));
   if (blob == Blob::kRunOutput) changed_->Notify();
   v1::AppendResponse response;
-  response.set_size(size);
+  response.set_size(*size);
   return response;
 }
 
 Result<std::string> RunFiles::End(const RunRecord& record, v1::RunOutcome outcome) {
   const std::string& id = record.run.id();
-  RETURN_IF_ERROR(blobs_->Sync(Blob::kRunOutput, id));
+  RETURN_IF_ERROR(AsStorageFailure(blobs_->Sync(Blob::kRunOutput, id)));
   std::optional<v1::Report> report;
   std::string unusable;
   if (outcome.started() && blobs_->Size(Blob::kRunReport, id) > 0) {
@@ -57,7 +65,7 @@ Result<std::string> RunFiles::End(const RunRecord& record, v1::RunOutcome outcom
       unusable = ingested.status().message();
       if (outcome.error().empty()) outcome.set_error(unusable);
     } else {
-      return ingested.status();
+      return AsStorageFailure(ingested.status());
     }
   }
   const auto end = [&](RunRecord& stored) {
@@ -106,6 +114,10 @@ Status RunFiles::Abandon(const std::string& run, const std::string& reason) {
   outcome.set_error(reason);
   outcome.set_started(blobs_->Size(Blob::kRunReport, run) > 0);
   return End(record, outcome).status();
+}
+
+bool RunFiles::HasAny(const std::string& run) const {
+  return OutputSize(run) > 0 || blobs_->Size(Blob::kRunReport, run) > 0;
 }
 
 uint64_t RunFiles::OutputSize(const std::string& run) const {

@@ -21,6 +21,8 @@ class RunFiles {
   // Ends a run whose agent will not, and keeps whatever of its report has arrived.
   Status Abandon(const std::string& run, const std::string& reason);
 
+  // Whether anything has arrived, which proves that the run started.
+  bool HasAny(const std::string& run) const;
   uint64_t OutputSize(const std::string& run) const;
   // Adds the output from `offset` on, and says where it ends.
   Status ReadOutput(const std::string& run, uint64_t offset, v1::WatchRunResponse* response) const;

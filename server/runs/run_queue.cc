@@ -91,7 +91,7 @@ Status RunQueue::Reconcile(const RunRecord& record, const v1::Hello& hello) {
       std::find(hello.runs().begin(), hello.runs().end(), id) != hello.runs().end()) {
     return {};
   }
-  if (record.spool != hello.spool_id()) {
+  if (record.spool != hello.spool_id() || parts_.files->HasAny(id)) {
     return parts_.files->Abandon(id, "the host's agent came back without its spool");
   }
   const auto requeue = [](RunRecord& stored) {
@@ -113,6 +113,11 @@ Status RunQueue::Connect(const std::string& host, const v1::Hello& hello, AgentL
       RETURN_IF_ERROR(Reconcile(record, hello));
     }
   }
+  // A run that was given up while the host was away may still have its program.
+  for (const std::string& id : hello.runs()) {
+    const Result<RunRecord> record = parts_.catalog->GetRun(id);
+    if (record.ok() && record->ended() && record->run.cancel_requested()) SendCancel(record->run);
+  }
   return Dispatch(host);
 }
 
@@ -122,7 +127,17 @@ void RunQueue::SendCancel(const v1::Run& run) const {
   parts_.fleet->Send(run.host(), order);
 }
 
-Result<v1::Run> RunQueue::Cancel(const std::string& run) {
+Status RunQueue::Kill(const v1::Run& run) const {
+  if (!parts_.fleet->CapacityOf(run.host())) {
+    return parts_.files->Abandon(run.id(), "it was given up while its host was offline");
+  }
+  v1::Order order;
+  order.set_kill_run(run.id());
+  parts_.fleet->Send(run.host(), order);
+  return {};
+}
+
+Result<v1::Run> RunQueue::Cancel(const std::string& run, bool force) {
   const auto request_cancel = [](RunRecord& record) {
     if (record.ended()) {
       return Error(Code::kFailedPrecondition, "run {} has already ended", record.run.id());
@@ -133,6 +148,9 @@ Result<v1::Run> RunQueue::Cancel(const std::string& run) {
   };
   ASSIGN_OR_RETURN(const RunRecord record, parts_.catalog->UpdateRun(run, request_cancel));
   if (!record.ended()) SendCancel(record.run);
+  if (force && !record.ended() && record.owner == owner_) {
+    RETURN_IF_ERROR(Kill(record.run));
+  }
   parts_.changed->Notify();
   return Current(run);
 }

@@ -25,7 +25,7 @@ class RunQueue {
   RunQueue(Parts parts, std::string owner) : parts_(parts), owner_(std::move(owner)) {}
 
   Result<v1::Run> Submit(const v1::StartRunRequest& request, const std::string& user);
-  Result<v1::Run> Cancel(const std::string& run);
+  Result<v1::Run> Cancel(const std::string& run, bool force = false);
   Result<v1::WatchRunResponse> Watch(const v1::WatchRunRequest& request);
 
   // Takes an agent into the fleet, settles the runs that it had, and sends it more.
@@ -43,6 +43,7 @@ class RunQueue {
   Result<v1::Run> Current(const std::string& run);
   Status Reconcile(const RunRecord& record, const v1::Hello& hello);
   void SendCancel(const v1::Run& run) const;
+  Status Kill(const v1::Run& run) const;
 
   Parts parts_;
   std::string owner_;

@@ -152,6 +152,6 @@ def test_a_program_without_cuda_or_nvtx_says_so(cli):
 def test_variables_are_kept_with_the_run_and_not_in_the_report(cli):
     cli.env["INHERITED"] = "first-secret"
     report = cli.profile("--env", "GIVEN=second-secret", "-o", "out.wlr", "--", CASES, "few")
-    assert cli.json("runs")["runs"][0]["spec"]["environment"] == {"GIVEN": "second-secret"}
+    assert cli.json("runs")["runs"][0]["spec"]["environment"] == {"GIVEN": "(hidden)"}
     text = repr([report, cli.json("show", "out.wlr"), cli.events(report)])
     assert "first-secret" not in text and "second-secret" not in text
