@@ -269,14 +269,15 @@ class CommandLine {
   LoginOptions login_;
 };
 
+int Main(std::vector<std::string> arguments) {
+  SilenceLibraryLogs();
+  const Result<int> status = CommandLine().Run(std::move(arguments));
+  if (status.ok()) return *status;
+  PrintMessage("warpline: " + status.status().message());
+  return status.status().code() == Code::kInvalidArgument ? kBadUsage : kFailed;
+}
+
 }  // namespace
 }  // namespace warpline::cli
 
-int main(int argc, char** argv) {
-  using namespace warpline;
-  SilenceLibraryLogs();
-  const Result<int> status = cli::CommandLine().Run({argv + 1, argv + argc});
-  if (status.ok()) return *status;
-  cli::PrintMessage("warpline: " + status.status().message());
-  return status.status().code() == Code::kInvalidArgument ? cli::kBadUsage : cli::kFailed;
-}
+int main(int argc, char** argv) { return warpline::cli::Main({argv + 1, argv + argc}); }

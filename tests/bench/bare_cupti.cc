@@ -34,7 +34,8 @@ void OnCompleted(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, si
 }
 
 bool Matters(CUpti_CallbackDomain domain, uint32_t id) {
-  using namespace warpline::collector;
+  using warpline::collector::IsCallThatMatters;
+  using warpline::collector::PlainCallName;
   const char* name = nullptr;
   return cuptiGetCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr &&
          IsCallThatMatters(PlainCallName(name));

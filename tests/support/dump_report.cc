@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "server/trace/load.h"
 
+namespace warpline {
 namespace {
 
 template <typename Items, typename ToJson>
@@ -13,14 +14,11 @@ std::string Array(const Items& items, ToJson to_json) {
   std::vector<std::string> values;
   values.reserve(items.size());
   for (const auto& item : items) values.push_back(to_json(item));
-  return "[" + warpline::Join(values, ",") + "]";
+  return "[" + Join(values, ",") + "]";
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  using namespace warpline;
-  const Result<server::Trace> trace = server::LoadTrace(argc == 2 ? argv[1] : "");
+int Dump(const char* path) {
+  const Result<server::Trace> trace = server::LoadTrace(path);
   if (!trace.ok()) {
     std::cerr << trace.status().message() << '\n';
     return 1;
@@ -36,4 +34,10 @@ int main(int argc, char** argv) {
   std::cout << Format(R"({{"strings":{},"labels":{},"processes":{},"tracks":{}}})",
                       Array(trace->strings, JsonString), Array(trace->labels, MessageToJson),
                       Array(trace->processes, MessageToJson), Array(trace->tracks, track));
+  return 0;
 }
+
+}  // namespace
+}  // namespace warpline
+
+int main(int argc, char** argv) { return warpline::Dump(argc == 2 ? argv[1] : ""); }
