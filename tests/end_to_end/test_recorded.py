@@ -7,7 +7,7 @@ from support.kineto import recorded_totals
 from support.workloads import TIMELINE_CASES, TORCH_STEPS, ranges_named, totals_within
 
 RECORDED = recorded_totals()
-# Kernels of a few microseconds differ between machines by more than the tolerance, under either
+# Kernels of a few microseconds differ between hosts by more than the tolerance, under either
 # profiler. tests/gpu compares these side by side.
 TOO_SHORT_TO_COMPARE = {"vec_add", "tiny_kernels", "graph"}
 
