@@ -13,16 +13,6 @@
 namespace warpline::cli {
 namespace {
 
-std::vector<std::string> EnvironmentWith(const std::vector<std::string>& variables) {
-  std::vector<std::string> environment = Environment();
-  for (const std::string& variable : variables) {
-    const std::string prefix = variable.substr(0, variable.find('=') + 1);
-    std::erase_if(environment, [&](const std::string& old) { return old.starts_with(prefix); });
-    environment.push_back(variable);
-  }
-  return environment;
-}
-
 // Returns an errno.
 int Spawn(const Child::Options& options, pid_t* pid) {
   posix_spawn_file_actions_t actions;
@@ -36,7 +26,8 @@ int Spawn(const Child::Options& options, pid_t* pid) {
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
 
-  const std::vector<std::string> environment = EnvironmentWith(options.variables);
+  std::vector<std::string> environment = Environment();
+  for (const auto& [name, value] : options.variables) SetVariable(&environment, name, value);
   const int error =
       posix_spawnp(pid, options.arguments.front().c_str(), &actions, &attributes,
                    ExecArray(options.arguments).data(), ExecArray(environment).data());

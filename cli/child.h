@@ -21,8 +21,8 @@ class Child {
   struct Options {
     // The first is the program, which is looked for on PATH if it has no slash.
     std::vector<std::string> arguments;
-    // Added to the environment, as NAME=VALUE.
-    std::vector<std::string> variables;
+    // Names and values, added to the environment.
+    std::vector<std::pair<std::string, std::string>> variables;
     // Each gives the child our first descriptor under the second's number.
     std::vector<std::pair<int, int>> files;
     // Passes --lifeline-fd, so that the child ends when this object or this process does.

@@ -1,7 +1,11 @@
 #include "cli/client.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <thread>
 
+#include "common/clock.h"
+#include "common/process.h"
 #include "common/text.h"
 #include "common/token.h"
 
@@ -9,6 +13,8 @@ namespace warpline::cli {
 namespace {
 
 constexpr size_t kMaxPageSize = 1000;
+// Longer than the agent waits for a hung driver, so that its own message comes first.
+constexpr int64_t kAgentStartNs = 45 * kSecond;
 // For calls that read a whole report.
 constexpr std::chrono::seconds kAnalysisTimeout{600};
 
@@ -21,13 +27,13 @@ Result<Client> ConnectOrStart(uint16_t port) {
 Result<OpenedReport> OpenStored(const std::string& reference, uint16_t port) {
   ASSIGN_OR_RETURN(Client client, ConnectOrStart(port));
   ASSIGN_OR_RETURN(v1::Report report, client.GetReport(reference));
-  return OpenedReport{std::move(client), std::move(report), false};
+  return OpenedReport{std::move(client), std::move(report)};
 }
 
 Result<OpenedReport> OpenFile(const std::string& path, uint16_t port) {
   ASSIGN_OR_RETURN(Client client, Client::Own(LocalServer::StartPrivate(true, port)));
   ASSIGN_OR_RETURN(v1::Report report, client.Import(path, {}));
-  return OpenedReport{std::move(client), std::move(report), true};
+  return OpenedReport{std::move(client), std::move(report)};
 }
 
 Status CopyReport(const Client& client, const std::string& report, const std::string& path) {
@@ -68,6 +74,22 @@ std::string Client::LastingUrl() const {
 
 uint32_t Client::PageSize(size_t limit, size_t have) {
   return limit == 0 ? kMaxPageSize : std::min(kMaxPageSize, limit - have);
+}
+
+Result<std::unique_ptr<Child>> Client::StartAgent(std::vector<std::string> flags,
+                                                  bool stdout_to_stderr) const {
+  ASSIGN_OR_RETURN(std::unique_ptr<Child> agent,
+                   own_server_->StartAgent(std::move(flags), stdout_to_stderr));
+  const auto is_connected = [name = HostName()](const v1::Host& host) {
+    return host.online() && host.name() == name;
+  };
+  const int64_t deadline = MonotonicNs() + kAgentStartNs;
+  while (!agent->HasExited() && MonotonicNs() < deadline) {
+    ASSIGN_OR_RETURN(const auto hosts, List(v1::ListHostsRequest(), &v1::ListHostsResponse::hosts));
+    if (std::any_of(hosts.begin(), hosts.end(), is_connected)) return agent;
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
+  }
+  return Status(Code::kFailedPrecondition, "the local agent did not start");
 }
 
 Result<v1::Report> Client::GetReport(const std::string& reference) const {

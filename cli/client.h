@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/local.h"
+#include "common/channel.h"
 #include "warpline/v1/api.pb.h"
 
 namespace warpline::cli {
@@ -38,6 +39,10 @@ class Client {
     return all;
   }
 
+  // LocalServer::StartAgent on this command's own server. Returns once the agent has connected.
+  Result<std::unique_ptr<Child>> StartAgent(std::vector<std::string> flags,
+                                            bool stdout_to_stderr) const;
+
   Result<v1::Report> GetReport(const std::string& reference) const;
   // The first `limit` rows; 0 means all.
   Result<v1::Table> GetStats(const std::string& report, const std::string& table,
@@ -64,8 +69,6 @@ class Client {
 struct OpenedReport {
   Client client;
   v1::Report report;
-  // Read by a scratch server on this machine, and stored nowhere.
-  bool is_file = false;
 };
 
 // `reference` is an id, a name, "latest" or a path. A program's name is also its reports' default

@@ -2,19 +2,13 @@
 
 #include <unistd.h>
 
-#include <thread>
-
-#include "common/clock.h"
+#include "common/endpoint.h"
 #include "common/json.h"
 #include "common/process.h"
 #include "common/text.h"
-#include "warpline/v1/api.pb.h"
 
 namespace warpline::cli {
 namespace {
-
-// Longer than the agent waits for a hung driver, so that its own message comes first.
-constexpr int64_t kAgentStartNs = 45 * kSecond;
 
 std::string AdvertisementPath() { return WarplineHome() + "/up.json"; }
 
@@ -23,18 +17,6 @@ Result<v1::LocalAccess> ReadAccess(const std::string& path) {
   v1::LocalAccess access;
   if (MessageFromJson(json, &access).ok()) return access;
   return Error(Code::kDataLoss, "{} is damaged; delete it", path);
-}
-
-Result<bool> IsOnline(const Channel& channel, const std::string& name) {
-  v1::ListHostsRequest request;
-  do {
-    ASSIGN_OR_RETURN(const auto page, channel.Call<v1::ListHostsResponse>(request));
-    for (const v1::Host& host : page.hosts()) {
-      if (host.name() == name) return host.online();
-    }
-    request.mutable_page()->set_token(page.next_page());
-  } while (!request.page().token().empty());
-  return false;
 }
 
 bool SameServer(const std::string& a, const std::string& b) {
@@ -68,27 +50,18 @@ Result<LocalServer> LocalServer::StartPrivate(bool scratch, uint16_t port) {
   return Start(std::move(flags));
 }
 
-Result<std::unique_ptr<Child>> LocalServer::StartAgent(const Channel& channel,
-                                                       std::vector<std::string> flags,
+Result<std::unique_ptr<Child>> LocalServer::StartAgent(std::vector<std::string> flags,
                                                        bool stdout_to_stderr) const {
   ASSIGN_OR_RETURN(const std::string program, FindSibling("warpline-agent"));
   const int server_lifeline = process->lifeline();
   flags.insert(flags.begin(),
                {program, "--server=" + access.url(), Format("--hold-fd={}", server_lifeline)});
   Child::Options options = {.arguments = std::move(flags),
-                            .variables = {"WARPLINE_TOKEN=" + access.agent_token()},
+                            .variables = {{"WARPLINE_TOKEN", access.agent_token()}},
                             .files = {{server_lifeline, server_lifeline}},
                             .with_lifeline = true};
   if (stdout_to_stderr) options.files.emplace_back(STDERR_FILENO, STDOUT_FILENO);
-  ASSIGN_OR_RETURN(std::unique_ptr<Child> agent, Child::Start(std::move(options)));
-
-  const int64_t deadline = MonotonicNs() + kAgentStartNs;
-  while (!agent->HasExited() && MonotonicNs() < deadline) {
-    ASSIGN_OR_RETURN(const bool online, IsOnline(channel, HostName()));
-    if (online) return agent;
-    std::this_thread::sleep_for(std::chrono::milliseconds(3));
-  }
-  return Status(Code::kFailedPrecondition, "the local agent did not start");
+  return Child::Start(std::move(options));
 }
 
 Result<File> AdvertiseServer(const v1::LocalAccess& access) {

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "cli/child.h"
-#include "common/channel.h"
 #include "warpline/v1/local.pb.h"
 
 namespace warpline::cli {
@@ -16,9 +15,9 @@ struct LocalServer {
   // For one command, on WARPLINE_HOME's data or, with `scratch`, on none.
   static Result<LocalServer> StartPrivate(bool scratch, uint16_t port = 0);
 
-  // Returns once the agent has connected. The server outlives it, so it can finish an upload even
-  // if the CLI is killed. With `stdout_to_stderr`, what it and its programs print goes there.
-  Result<std::unique_ptr<Child>> StartAgent(const Channel& channel, std::vector<std::string> flags,
+  // The server outlives the agent, so it can finish an upload even if the CLI is killed. With
+  // `stdout_to_stderr`, what the agent and its programs print goes there.
+  Result<std::unique_ptr<Child>> StartAgent(std::vector<std::string> flags,
                                             bool stdout_to_stderr) const;
 
   std::unique_ptr<Child> process;

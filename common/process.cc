@@ -37,6 +37,17 @@ std::vector<std::string> Environment() {
   return variables;
 }
 
+void SetVariable(std::vector<std::string>* environment, const std::string& name,
+                 const std::string& value) {
+  UnsetVariable(environment, name);
+  environment->push_back(name + "=" + value);
+}
+
+void UnsetVariable(std::vector<std::string>* environment, const std::string& name) {
+  const std::string prefix = name + "=";
+  std::erase_if(*environment, [&](const std::string& old) { return old.starts_with(prefix); });
+}
+
 std::string ExecutablePath() {
   std::error_code ignored;
   return std::filesystem::read_symlink("/proc/self/exe", ignored);

@@ -12,6 +12,10 @@ const char* Version();
 std::string GetVariable(const char* name, const std::string& fallback = {});
 // Every variable, as NAME=VALUE.
 std::vector<std::string> Environment();
+// These edit such a list, for a child; this process's own variables stay as they are.
+void SetVariable(std::vector<std::string>* environment, const std::string& name,
+                 const std::string& value);
+void UnsetVariable(std::vector<std::string>* environment, const std::string& name);
 
 std::string ExecutablePath();
 // Empty if the directory has been deleted.

@@ -32,7 +32,7 @@ Result<v1::HostInfo> HostInspector::Inspect(bool probe_counters) const {
   plan.directory.clear();
   plan.arguments = {"warpline-agent", "check"};
   if (probe_counters) plan.arguments.emplace_back("--probe-counters");
-  plan.SetVariable("WARPLINE_CUPTI", cupti_path_);
+  SetVariable(&plan.environment, "WARPLINE_CUPTI", cupti_path_);
   Result<std::unique_ptr<ProcessTree>> started = ProcessTree::Start(plan);
   if (!started.ok()) return started.status().In("cannot check the host");
   ProcessTree& tree = **started;

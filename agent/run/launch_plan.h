@@ -28,14 +28,6 @@ struct LaunchPlan {
   std::optional<Account> account;
   // Pass on the agent's own stdin, stdout, stderr and other inherited files instead of pipes.
   bool inherit_files = false;
-
-  void SetVariable(const std::string& name, const std::string& value) {
-    UnsetVariable(name);
-    environment.push_back(name + "=" + value);
-  }
-  void UnsetVariable(const std::string& name) {
-    std::erase_if(environment, [&](const std::string& old) { return old.starts_with(name + "="); });
-  }
 };
 
 }  // namespace warpline::agent

@@ -119,11 +119,11 @@ LaunchPlan Policy::BasePlan() const {
   plan.directory = options_.work_directory;
   plan.account = account_;
   plan.environment = Environment();
-  plan.UnsetVariable("WARPLINE_TOKEN");
+  UnsetVariable(&plan.environment, "WARPLINE_TOKEN");
   if (account_) {
-    plan.SetVariable("HOME", account_->home);
-    plan.SetVariable("USER", account_->name);
-    plan.SetVariable("LOGNAME", account_->name);
+    SetVariable(&plan.environment, "HOME", account_->home);
+    SetVariable(&plan.environment, "USER", account_->name);
+    SetVariable(&plan.environment, "LOGNAME", account_->name);
   }
   return plan;
 }
@@ -159,8 +159,8 @@ Result<LaunchPlan> Policy::Authorize(const v1::RunSpec& spec) const {
   plan.inherit_files = options_.local_caller;
   plan.arguments.assign(spec.command().begin(), spec.command().end());
   // Python holds back what it prints to a pipe, and the caller is watching.
-  if (!plan.inherit_files) plan.SetVariable("PYTHONUNBUFFERED", "1");
-  for (const auto& [name, value] : spec.environment()) plan.SetVariable(name, value);
+  if (!plan.inherit_files) SetVariable(&plan.environment, "PYTHONUNBUFFERED", "1");
+  for (const auto& [name, value] : spec.environment()) SetVariable(&plan.environment, name, value);
 
   fs::path directory = plan.directory.empty() ? WorkingDirectory() : plan.directory;
   if (!spec.directory().empty() &&
@@ -168,7 +168,7 @@ Result<LaunchPlan> Policy::Authorize(const v1::RunSpec& spec) const {
     directory /= spec.directory();
     plan.directory = directory;
   }
-  if (!plan.directory.empty()) plan.SetVariable("PWD", plan.directory);
+  if (!plan.directory.empty()) SetVariable(&plan.environment, "PWD", plan.directory);
 
   const auto path = spec.environment().find("PATH");
   const std::string search_path =

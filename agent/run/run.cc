@@ -226,9 +226,11 @@ Status Run::Profile(v1::RunOutcome* outcome) {
   }
 
   ASSIGN_OR_RETURN(const CollectorSocket socket, CollectorSocket::Listen());
-  plan.SetVariable(wire::kSocketVariable, socket.name());
-  if (collection.cuda) plan.SetVariable("CUDA_INJECTION64_PATH", setting_.collector_path);
-  if (collection.nvtx) plan.SetVariable("NVTX_INJECTION64_PATH", setting_.collector_path);
+  SetVariable(&plan.environment, wire::kSocketVariable, socket.name());
+  if (collection.cuda)
+    SetVariable(&plan.environment, "CUDA_INJECTION64_PATH", setting_.collector_path);
+  if (collection.nvtx)
+    SetVariable(&plan.environment, "NVTX_INJECTION64_PATH", setting_.collector_path);
 
   // The files come first, so that a program never runs with nowhere to record it.
   ASSIGN_OR_RETURN(File output_file, File::Open(output_path_, O_WRONLY | O_CREAT));

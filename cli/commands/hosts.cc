@@ -82,8 +82,7 @@ Status ListHosts(OutputFormat format) {
   ASSIGN_OR_RETURN(const Client client, Client::Connect());
   std::unique_ptr<Child> agent;
   if (client.own_server() && FindSibling("warpline-agent").ok()) {
-    ASSIGN_OR_RETURN(agent, client.own_server()->StartAgent(client.channel(),
-                                                            {"--local-caller", "--quiet"}, true));
+    ASSIGN_OR_RETURN(agent, client.StartAgent({"--local-caller", "--quiet"}, true));
   }
   ASSIGN_OR_RETURN(const auto hosts,
                    client.List(v1::ListHostsRequest(), &v1::ListHostsResponse::hosts));

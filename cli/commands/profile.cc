@@ -128,8 +128,7 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   std::unique_ptr<Child> agent;
   if (local) {
     terminal.emplace();
-    ASSIGN_OR_RETURN(agent, client.own_server()->StartAgent(
-                                client.channel(), {"--local-caller", "--quiet"}, stdout_is_data));
+    ASSIGN_OR_RETURN(agent, client.StartAgent({"--local-caller", "--quiet"}, stdout_is_data));
   }
   if (const int signal = signals.Wait({}, 0); signal > 0) return kSignalStatusBase + signal;
 

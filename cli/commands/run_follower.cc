@@ -9,6 +9,7 @@
 #include "cli/output/units.h"
 #include "common/clock.h"
 #include "common/process.h"
+#include "common/run_state.h"
 #include "common/text.h"
 
 namespace warpline::cli {
@@ -21,7 +22,7 @@ constexpr int64_t kServerPatienceNs = 600 * kSecond;
 
 // Empty for a moment that needs no line of its own.
 std::string DescribeStage(const v1::Run& run) {
-  if (run.state() >= v1::RUN_STATE_DONE) return {};
+  if (HasEnded(run)) return {};
   if (!run.host_online())
     return Format("Waiting for {}, which is offline. Ctrl-C cancels.", run.host());
   if (run.state() == v1::RUN_STATE_QUEUED) {
@@ -150,7 +151,7 @@ Result<v1::Run> RunFollower::Follow(v1::Run run) {
     for (const v1::Output& output : response->output()) Relay(output);
     request.set_output_offset(response->output_offset());
 
-    if (run.state() >= v1::RUN_STATE_DONE && response->output().empty()) {
+    if (HasEnded(run) && response->output().empty()) {
       if (mid_line_) PrintMessage("");
       return run;
     }

@@ -4,6 +4,7 @@
 #include "cli/output/terminal.h"
 #include "cli/output/units.h"
 #include "common/clock.h"
+#include "common/run_state.h"
 #include "common/text.h"
 
 namespace warpline::cli {
@@ -15,7 +16,7 @@ constexpr int64_t kCancelWaitNs = 30 * kSecond;
 std::string Remarks(const v1::Run& run) {
   if (!run.outcome().error().empty()) return run.outcome().error();
   if (run.state() == v1::RUN_STATE_DONE) return DescribeExit(run.outcome().exit());
-  return run.state() < v1::RUN_STATE_DONE && run.cancel_requested() ? "being cancelled" : "";
+  return !HasEnded(run) && run.cancel_requested() ? "being cancelled" : "";
 }
 
 // Variables often hold credentials, and this output ends up in logs.
@@ -55,11 +56,11 @@ Status Cancel(const std::string& run, bool force) {
   watch.set_output_offset(UINT64_MAX);
   watch.set_wait_ms(100);
   const int64_t deadline = MonotonicNs() + kCancelWaitNs;
-  while (state.state() < v1::RUN_STATE_DONE && state.host_online() && MonotonicNs() < deadline) {
+  while (!HasEnded(state) && state.host_online() && MonotonicNs() < deadline) {
     ASSIGN_OR_RETURN(const auto response, client.Call<v1::WatchRunResponse>(watch));
     state = response.run();
   }
-  if (state.state() < v1::RUN_STATE_DONE) {
+  if (!HasEnded(state)) {
     PrintMessage(
         Format("{} has not answered; run {} will be cancelled when it does. --force does not wait.",
                state.host(), state.id()));

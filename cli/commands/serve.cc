@@ -39,8 +39,7 @@ Status Up(const UpOptions& options) {
   std::vector<int> lifelines = {server.process->lifeline()};
   std::unique_ptr<Child> agent;
   if (const Result<std::string> found = FindSibling("warpline-agent"); found.ok()) {
-    ASSIGN_OR_RETURN(agent, server.StartAgent(client.channel(),
-                                              {"--allow=*", "--run-as=" + UserName(),
+    ASSIGN_OR_RETURN(agent, client.StartAgent({"--allow=*", "--run-as=" + UserName(),
                                                "--spool=" + WarplineHome() + "/spool/up"},
                                               true));
     lifelines.push_back(agent->lifeline());

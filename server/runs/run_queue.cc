@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/run_state.h"
 #include "common/token.h"
 
 namespace warpline::server {
@@ -162,8 +163,7 @@ Result<v1::WatchRunResponse> RunQueue::Watch(const v1::WatchRunRequest& request)
   const std::chrono::milliseconds wait(std::min(request.wait_ms(), kMaxWaitMs));
   parts_.changed->WaitUntil(wait, [&] {
     run = Current(request.run());
-    return closed_ || !run.ok() || run->state() >= v1::RUN_STATE_DONE ||
-           Milestones(*run) != before ||
+    return closed_ || !run.ok() || HasEnded(*run) || Milestones(*run) != before ||
            parts_.files->OutputSize(request.run()) > request.output_offset();
   });
   // The run was read first, so if it has ended, the output below is all there is.

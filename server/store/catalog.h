@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/run_state.h"
 #include "common/status.h"
 #include "warpline/v1/api.pb.h"
 
@@ -22,7 +23,7 @@ struct TokenRecord {
 };
 
 struct RunRecord {
-  bool ended() const { return run.state() >= v1::RUN_STATE_DONE; }
+  bool ended() const { return HasEnded(run); }
 
   v1::Run run;
   // The private server that drives the run, or empty for the shared queue.
