@@ -1,10 +1,6 @@
-add_library(warpline_cli_core STATIC
-  child.cc client.cc duration.cc local.cc
-  commands/access.cc commands/hosts.cc commands/profile.cc commands/report_parts.cc
-  commands/reports.cc
-  commands/run_follower.cc commands/runs.cc commands/serve.cc
-  output/json_object.cc output/report_view.cc output/symbol.cc output/table.cc output/terminal.cc
-  output/units.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/main\.cc$")
+add_library(warpline_cli_core STATIC ${sources})
 target_link_libraries(warpline_cli_core PUBLIC warpline_common)
 
 warpline_program(warpline main.cc)

@@ -15,8 +15,6 @@ namespace {
 constexpr size_t kMaxPageSize = 1000;
 // Longer than the agent waits for a hung driver, so that its own message comes first.
 constexpr int64_t kAgentStartNs = 45 * kSecond;
-// For calls that read a whole report.
-constexpr std::chrono::seconds kAnalysisTimeout{600};
 
 Result<Client> ConnectOrStart(uint16_t port) {
   ASSIGN_OR_RETURN(std::optional<v1::LocalAccess> access, ChosenServer());
@@ -125,6 +123,7 @@ Result<v1::Report> Client::Import(const std::string& path, v1::ImportReportReque
   } while (upload.data().size() == kTransferBytes);
 
   request.set_upload(upload.upload());
+  request.set_file_name(ToUtf8(BaseName(path)));
   Result<v1::Report> report = Call<v1::Report>(request, kAnalysisTimeout);
   if (report.ok()) return report;
   // A file that cannot be read is a failure, not a misuse of the command.

@@ -10,6 +10,9 @@
 
 namespace warpline::cli {
 
+// For calls that read a whole report.
+constexpr std::chrono::seconds kAnalysisTimeout{600};
+
 // A connection to whichever server a command should use.
 class Client {
  public:

@@ -29,6 +29,8 @@ class CommandLine {
         "commands work on this machine.");
     AddProfile();
     AddReportCommands();
+    AddStats();
+    AddDiagnose();
     AddFileCommands();
     AddRunCommands();
     AddHostCommands();
@@ -169,11 +171,6 @@ class CommandLine {
     WithReport(WithFormat(Command(&app_, "show", "Print a report's summary",
                                   [this] { return Show(name_, format()); })),
                name_);
-    CLI::App* stats = WithFormat(Command(&app_, "stats", "Print a report's statistics tables",
-                                         [this] { return Stats(name_, names_, format()); }));
-    Repeatable(WithReport(stats, name_), "-r,--report", names_,
-               "cuda_gpu_kern_sum, cuda_gpu_mem_time_sum, cuda_api_sum, nvtx_sum (default: all)")
-        ->delimiter(',');
     CLI::App* open = WithReport(
         Command(&app_, "open", "Show a report in the browser", [this] { return Open(open_); }),
         open_.report);
@@ -185,10 +182,41 @@ class CommandLine {
         ->required();
   }
 
+  void AddStats() {
+    StatsOptions& o = stats_;
+    CLI::App* c =
+        WithReport(WithFormat(Command(&app_, "stats", "Print a report's statistics tables",
+                                      [this] { return Stats(stats_, format()); })),
+                   o.report);
+    Repeatable(c, "-r,--report", o.tables,
+               "cuda_gpu_kern_sum, cuda_gpu_mem_time_sum, cuda_gpu_mem_size_sum, cuda_api_sum, "
+               "cuda_gpu_sum, cuda_kern_exec_sum, cuda_gpu_trace, cuda_api_trace, nvtx_sum, "
+               "nvtx_gpu_proj_sum, nvtx_kern_sum")
+        ->delimiter(',');
+    c->add_option("--time,--filter-time", o.time, "Only this part of the run, such as 2s/2.5s")
+        ->type_name("START/END");
+    c->add_option("--range,--filter-nvtx", o.range, "Only these NVTX ranges and what they launched")
+        ->type_name("NAME");
+    c->add_option("--pid", o.pids, "Only these processes")->allow_extra_args(false)->delimiter(',');
+    Repeatable(c, "--gpu", o.gpus, "Only these GPUs, by number or UUID")->delimiter(',');
+    c->add_option("-n,--limit", o.limit, "At most this many rows of each table");
+  }
+
+  void AddDiagnose() {
+    CLI::App* c = WithFormat(Command(&app_, "diagnose",
+                                     "Say why a program is slow, and what a fix would save",
+                                     [this] { return Diagnose(diagnose_, format()); }));
+    WithReport(c, diagnose_.report)
+        ->add_option("--range", diagnose_.range, "Judge these NVTX ranges, not the steady state")
+        ->type_name("NAME");
+  }
+
   void AddFileCommands() {
     CLI::App* in = WithFormat(Command(&app_, "import", "Store report files",
                                       [this] { return Import(import_, format()); }));
-    in->add_option("FILE", import_.files, "Files of type .wlr")->required();
+    in->add_option("FILE", import_.files,
+                   "Warpline reports, PyTorch traces or Nsight Systems SQLite exports")
+        ->required();
     in->add_option("--name", import_.name, "The report's name (default: the one in the file)");
     Repeatable(in, "--tag", import_.tags, "Tag the report")->type_name("KEY=VALUE");
 
@@ -261,6 +289,8 @@ class CommandLine {
   bool admin_ = false;
   bool force_ = false;
   ProfileOptions profile_;
+  StatsOptions stats_;
+  DiagnoseOptions diagnose_;
   OpenOptions open_;
   ImportOptions import_;
   ExportOptions export_;

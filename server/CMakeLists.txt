@@ -12,16 +12,9 @@ add_custom_command(OUTPUT web_assets.cc
   WORKING_DIRECTORY ${web} COMMENT "Building the web application" VERBATIM)
 add_library(warpline_web STATIC ${CMAKE_CURRENT_BINARY_DIR}/web_assets.cc)
 
-add_library(warpline_server_core STATIC
-  analysis/gpu_work.cc analysis/stats.cc analysis/steady_state.cc analysis/summary.cc
-  api/agent_service.cc api/authenticator.cc api/grpc_server.cc api/http_routes.cc
-  api/http_session.cc api/listener.cc api/paging.cc api/protocol_sniffer.cc api/router.cc
-  api/service.cc api/validation.cc
-  library/report_library.cc
-  runs/fleet.cc runs/run_files.cc runs/run_queue.cc
-  store/blob_store.cc store/catalog.cc store/migrations.cc
-  trace/demangle.cc trace/load.cc
-  server.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/main\.cc$")
+add_library(warpline_server_core STATIC ${sources})
 target_link_libraries(warpline_server_core PUBLIC
   warpline_common warpline_web lib_sqlite lib_demangle)
 # Beast is mostly templates, slow to compile and on no hot path.

@@ -7,6 +7,13 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${programs})
 warpline_program(dump_report support/dump_report.cc)
 target_link_libraries(dump_report PRIVATE warpline_server_core)
 
+file(GLOB generators CONFIGURE_DEPENDS bench/generate_*.cc)
+foreach(source IN LISTS generators)
+  get_filename_component(name ${source} NAME_WE)
+  warpline_program(${name} ${source})
+  target_link_libraries(${name} PRIVATE warpline_server_core)
+endforeach()
+
 function(nvtx_program name source)
   warpline_program(${name} ${source})
   target_link_libraries(${name} PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})

@@ -3,14 +3,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_executable(unit_tests
-  common/formats_test.cc
-  server/analysis/analysis_test.cc
-  server/api/api_test.cc
-  server/runs/run_queue_test.cc
-  server/store/catalog_test.cc
-  server/trace/load_test.cc
-  cli/output_test.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*_test.cc common/*_test.cc server/*_test.cc)
+add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE warpline_server_core warpline_cli_core GTest::gtest_main)
 if(WARPLINE_HAVE_CUDA)
   target_sources(unit_tests PRIVATE

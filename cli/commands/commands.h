@@ -70,6 +70,30 @@ struct ProfileOptions {
 // Returns the exit status, which is the program's own.
 Result<int> Profile(const ProfileOptions& options, OutputFormat format);
 
+// ---- stats.cc
+
+struct StatsOptions {
+  std::string report;
+  // With none named, the summaries.
+  std::vector<std::string> tables;
+  // "START/END" from the program's start; either may be left out.
+  std::string time;
+  std::string range;
+  std::vector<int> pids;
+  std::vector<std::string> gpus;
+  // Rows of each table; 0 means all.
+  size_t limit = 0;
+};
+Status Stats(const StatsOptions& options, OutputFormat format);
+
+// ---- diagnose.cc
+
+struct DiagnoseOptions {
+  std::string report;
+  std::string range;
+};
+Status Diagnose(const DiagnoseOptions& options, OutputFormat format);
+
 // ---- runs.cc
 
 Status ListRuns(size_t limit, OutputFormat format);
@@ -79,9 +103,6 @@ Status Cancel(const std::string& run, bool force);
 
 Status ListReports(size_t limit, OutputFormat format);
 Status Show(const std::string& report, OutputFormat format);
-// With no tables named, all of them.
-Status Stats(const std::string& report, const std::vector<std::string>& tables,
-             OutputFormat format);
 Status Delete(const std::vector<std::string>& reports);
 
 struct ImportOptions {

@@ -4,10 +4,10 @@
 #include "cli/commands/commands.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
-#include "cli/output/units.h"
 #include "common/json.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace warpline::cli {
 namespace {

@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/report_parts.h"
 #include "cli/commands/run_follower.h"
+#include "cli/commands/stats.h"
 #include "cli/duration.h"
 #include "cli/lent_terminal.h"
 #include "cli/output/report_view.h"

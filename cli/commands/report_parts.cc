@@ -7,6 +7,7 @@
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace warpline::cli {
 namespace {
@@ -21,36 +22,12 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
   return ReportAsText(report, top, TerminalWidth());
 }
 
-Result<std::vector<v1::Table>> FetchStats(const Client& client, const v1::Report& report,
-                                          std::vector<std::string> names) {
-  if (names.empty())
-    names = {"nvtx_sum", "cuda_api_sum", "cuda_gpu_kern_sum", "cuda_gpu_mem_time_sum"};
-  std::vector<v1::Table> tables;
-  for (const std::string& name : names) {
-    ASSIGN_OR_RETURN(tables.emplace_back(), client.GetStats(report.id(), ToUtf8(name), 0));
+void WarnOfLosses(const v1::Summary& summary) {
+  if (summary.lost_events() > 0) {
+    PrintMessage(Format("warning: the report lost {}; `warpline show` says why",
+                        CountOf(summary.lost_events(), "event", "events")));
   }
-  return tables;
-}
-
-std::string StatsAsText(const std::vector<v1::Table>& tables, OutputFormat format) {
-  std::vector<std::string> parts;
-  for (const v1::Table& table : tables) {
-    if (format == OutputFormat::kCsv) {
-      parts.push_back(TableAsCsv(table));
-      continue;
-    }
-    parts.push_back(Format("{} ({})\n{}", table.title(), table.name(),
-                           table.rows().empty() ? "Nothing of this kind was recorded.\n"
-                                                : TableAsText(table, TerminalWidth())));
-  }
-  return Join(parts, "\n");
-}
-
-std::string StatsAsJsonArray(const std::vector<v1::Table>& tables) {
-  std::vector<std::string> values;
-  values.reserve(tables.size());
-  for (const v1::Table& table : tables) values.push_back(TableAsJson(table).Text());
-  return JsonArray(values);
+  if (summary.truncated()) PrintMessage("warning: the report is truncated");
 }
 
 Status CheckOutputPath(const std::string& path, bool force_overwrite) {

@@ -8,12 +8,8 @@ namespace warpline::cli {
 
 Result<std::string> SummaryAsText(const Client& client, const v1::Report& report);
 
-// With no tables named, all of them.
-Result<std::vector<v1::Table>> FetchStats(const Client& client, const v1::Report& report,
-                                          std::vector<std::string> names);
-// For text and CSV.
-std::string StatsAsText(const std::vector<v1::Table>& tables, OutputFormat format);
-std::string StatsAsJsonArray(const std::vector<v1::Table>& tables);
+// For output that alone would not show that the report is incomplete.
+void WarnOfLosses(const v1::Summary& summary);
 
 // Fails if a report could not be saved at `path`, so that it can be said before a long run.
 Status CheckOutputPath(const std::string& path, bool force_overwrite);

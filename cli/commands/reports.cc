@@ -2,8 +2,8 @@
 #include "cli/commands/report_parts.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
-#include "cli/output/units.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace warpline::cli {
 namespace {
@@ -24,15 +24,6 @@ Status PrintReports(const std::vector<v1::Report>& reports, OutputFormat format)
                     report.summary().kernel_ns(), ReportFlags(report)});
   }
   return PrintList(table, format, "There are no reports yet. Try `warpline profile -- PROGRAM`.");
-}
-
-// Tables alone would not show that they are incomplete.
-void WarnOfLosses(const v1::Summary& summary) {
-  if (summary.lost_events() > 0) {
-    PrintMessage(Format("warning: the report lost {}; `warpline show` says why",
-                        CountOf(summary.lost_events(), "event", "events")));
-  }
-  if (summary.truncated()) PrintMessage("warning: the report is truncated");
 }
 
 // Goes on past a failure, and reports each one.
@@ -63,21 +54,6 @@ Status Show(const std::string& report, OutputFormat format) {
   if (format == OutputFormat::kCsv) return PrintResult(TableAsCsv(ReportAsRow(opened.report)));
   ASSIGN_OR_RETURN(const std::string text, SummaryAsText(opened.client, opened.report));
   return PrintResult(text);
-}
-
-Status Stats(const std::string& report, const std::vector<std::string>& tables,
-             OutputFormat format) {
-  ASSIGN_OR_RETURN(const OpenedReport opened, OpenReport(report));
-  ASSIGN_OR_RETURN(const auto fetched, FetchStats(opened.client, opened.report, tables));
-  const v1::Summary& summary = opened.report.summary();
-  WarnOfLosses(summary);
-  if (format != OutputFormat::kJson) return PrintResult(StatsAsText(fetched, format));
-  return PrintResult(JsonObject()
-                         .Add("tables", StatsAsJsonArray(fetched))
-                         .Add("lost_events", std::to_string(summary.lost_events()))
-                         .Add("truncated", Format("{}", summary.truncated()))
-                         .Text() +
-                     "\n");
 }
 
 Status Delete(const std::vector<std::string>& reports) {

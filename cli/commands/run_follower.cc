@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "cli/output/terminal.h"
-#include "cli/output/units.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/run_state.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace warpline::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "cli/output/terminal.h"
-#include "cli/output/units.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace warpline::cli {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "cli/output/symbol.h"
 #include "cli/output/terminal.h"
-#include "cli/output/units.h"
 #include "common/json.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace warpline::cli {
 namespace {

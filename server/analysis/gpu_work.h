@@ -7,14 +7,6 @@
 
 namespace warpline::server {
 
-struct TimeWindow {
-  int64_t length_ns() const { return end_ns - start_ns; }
-  bool operator==(const TimeWindow&) const = default;
-
-  int64_t start_ns = 0;
-  int64_t end_ns = 0;
-};
-
 // A kernel, copy or memset.
 struct GpuWork {
   static constexpr uint32_t kUnknownGpu = UINT32_MAX;

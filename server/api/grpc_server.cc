@@ -28,6 +28,7 @@ class PublicService : public v1::Warpline::Service {
   WL_ROUTED(ListReports, ListReportsResponse)
   WL_ROUTED(GetReport, Report)
   WL_ROUTED(GetStats, Table)
+  WL_ROUTED(Diagnose, Diagnosis)
   WL_ROUTED(DeleteReport, Report)
   WL_ROUTED(DownloadReport, DownloadReportResponse)
   WL_ROUTED(Upload, UploadResponse)

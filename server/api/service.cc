@@ -5,6 +5,7 @@
 #include "common/process.h"
 #include "common/text.h"
 #include "common/token.h"
+#include "server/analysis/diagnosis/diagnose.h"
 #include "server/analysis/stats.h"
 #include "server/api/paging.h"
 #include "server/api/validation.h"
@@ -37,6 +38,7 @@ void Service::AddTo(Router* router) {
   router->Add(v1::ROLE_OPERATOR, this, &Service::ListReports);
   router->Add(v1::ROLE_OPERATOR, this, &Service::GetReport);
   router->Add(v1::ROLE_OPERATOR, this, &Service::GetStats);
+  router->Add(v1::ROLE_OPERATOR, this, &Service::Diagnose);
   router->Add(v1::ROLE_OPERATOR, this, &Service::DeleteReport);
   router->Add(v1::ROLE_OPERATOR, this, &Service::DownloadReport);
   router->Add(v1::ROLE_OPERATOR, this, &Service::Upload);
@@ -133,6 +135,12 @@ Result<v1::Table> Service::GetStats(const Caller&, const v1::GetStatsRequest& re
   ASSIGN_OR_RETURN(v1::Table table, ComputeStats(*trace, request.table()));
   RETURN_IF_ERROR(KeepPage(request.page(), &table));
   return table;
+}
+
+Result<v1::Diagnosis> Service::Diagnose(const Caller&, const v1::DiagnoseRequest& request) {
+  ASSIGN_OR_RETURN(const v1::Report report, parts_.catalog->FindReport(request.report()));
+  ASSIGN_OR_RETURN(const auto trace, parts_.library->Open(report.id()));
+  return DiagnoseTrace(*trace, request.range());
 }
 
 Result<v1::Report> Service::DeleteReport(const Caller&, const v1::DeleteReportRequest& request) {

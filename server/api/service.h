@@ -41,6 +41,7 @@ class Service {
                                               const v1::ListReportsRequest& request);
   Result<v1::Report> GetReport(const Caller& caller, const v1::GetReportRequest& request);
   Result<v1::Table> GetStats(const Caller& caller, const v1::GetStatsRequest& request);
+  Result<v1::Diagnosis> Diagnose(const Caller& caller, const v1::DiagnoseRequest& request);
   Result<v1::Report> DeleteReport(const Caller& caller, const v1::DeleteReportRequest& request);
   Result<v1::DownloadReportResponse> DownloadReport(const Caller& caller,
                                                     const v1::DownloadReportRequest& request);

@@ -74,6 +74,7 @@ class TraceLoader : public ReportSink {
       if (std::is_sorted(track.slices.begin(), track.slices.end(), earlier)) continue;
       std::stable_sort(track.slices.begin(), track.slices.end(), earlier);
     }
+    trace_.links = Links(trace_);
     return std::move(trace_);
   }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/report/slice.h"
+#include "server/trace/links.h"
 #include "warpline/v1/report.pb.h"
 
 namespace warpline::server {
@@ -16,10 +17,27 @@ struct Track {
   std::vector<Slice> slices;
 };
 
+inline bool IsGpuWork(v1::SliceKind kind) {
+  return kind == v1::SLICE_KIND_KERNEL || kind == v1::SLICE_KIND_COPY ||
+         kind == v1::SLICE_KIND_MEMSET;
+}
+inline TimeWindow WindowOf(const Slice& slice) { return {slice.start_ns, slice.end_ns()}; }
+inline Links::ThreadId ThreadOf(const v1::Track& track) {
+  return {track.process(), track.thread()};
+}
+
 // A whole report in memory. Every id in it is in range and every time is valid.
 struct Trace {
   const v1::Label& LabelOf(const Slice& slice) const { return labels[slice.label]; }
   const std::string& NameOf(const v1::Label& label) const { return strings[label.name()]; }
+  const std::string& NameOf(const Slice& slice) const { return NameOf(LabelOf(slice)); }
+  v1::SliceKind KindOf(const Slice& slice) const { return LabelOf(slice).kind(); }
+  const v1::Track& TrackOf(const Slice& slice) const { return tracks[slice.track].description; }
+  // With "DOMAIN:" before it, for an NVTX range outside the default domain.
+  std::string FullNameOf(const v1::Label& label) const {
+    const std::string& domain = strings[label.annotation().domain()];
+    return domain.empty() ? NameOf(label) : domain + ":" + NameOf(label);
+  }
 
   v1::Origin origin;
   std::optional<v1::Ending> ending;
@@ -34,6 +52,8 @@ struct Trace {
   // Events, by cause.
   std::map<std::string, uint64_t> losses;
   std::vector<std::string> notes;
+  // Points into `tracks`.
+  Links links;
 };
 
 }  // namespace warpline::server

@@ -3,8 +3,8 @@
 #include "cli/output/symbol.h"
 #include "cli/output/table.h"
 #include "cli/output/terminal.h"
-#include "cli/output/units.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "tests/support/unit.h"
 
 namespace warpline::cli {

@@ -1,6 +1,6 @@
 import { Group, Progress, Table } from "@mantine/core";
 import { formatCount } from "../format/units";
-import { Unit, type Cell, type Column, type Row } from "../gen/warpline/v1/api_pb";
+import { Unit, type Cell, type Column, type Row } from "../gen/warpline/v1/statistics_pb";
 import { arrangeColumns, formatCell, type ShownColumn } from "../model/stats";
 import { LongName } from "./LongName";
 import table from "./table.module.css";

@@ -1,6 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
-import { ColumnSchema, SummarySchema, Unit } from "../gen/warpline/v1/api_pb";
+import { SummarySchema } from "../gen/warpline/v1/api_pb";
+import { ColumnSchema, Unit } from "../gen/warpline/v1/statistics_pb";
 import { arrangeColumns, chooseTab } from "./stats";
 
 test("the name comes first and titles lose their units", () => {

@@ -1,5 +1,6 @@
 import { formatBytes, formatCount, formatDuration, formatPercent } from "../format/units";
-import { Unit, type Cell, type Column, type Summary } from "../gen/warpline/v1/api_pb";
+import type { Summary } from "../gen/warpline/v1/api_pb";
+import { Unit, type Cell, type Column } from "../gen/warpline/v1/statistics_pb";
 
 export interface StatsTab {
   /** The table's name in GetStats. */

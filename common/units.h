@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-namespace warpline::cli {
+namespace warpline {
 
 std::string FormatDuration(double ns);
 inline std::string FormatDuration(int64_t ns) { return FormatDuration(static_cast<double>(ns)); }
@@ -16,4 +16,4 @@ std::string CountOf(uint64_t count, const char* one, const char* many);
 // "2026-03-14 09:26:53", in local time.
 std::string FormatLocalTime(int64_t unix_ns);
 
-}  // namespace warpline::cli
+}  // namespace warpline

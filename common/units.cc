@@ -1,4 +1,4 @@
-#include "cli/output/units.h"
+#include "common/units.h"
 
 #include <array>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 
-namespace warpline::cli {
+namespace warpline {
 namespace {
 
 std::string Scaled(double value, double step, std::span<const char* const> units) {
@@ -51,4 +51,4 @@ std::string FormatLocalTime(int64_t unix_ns) {
   return text.data();
 }
 
-}  // namespace warpline::cli
+}  // namespace warpline

@@ -1,0 +1,16 @@
+// What `stats` shares with `profile --stats`.
+#pragma once
+
+#include "cli/client.h"
+#include "cli/output/table.h"
+
+namespace warpline::cli {
+
+// With no tables named, all of them.
+Result<std::vector<v1::Table>> FetchStats(const Client& client, const v1::Report& report,
+                                          std::vector<std::string> names);
+// For text and CSV.
+std::string StatsAsText(const std::vector<v1::Table>& tables, OutputFormat format);
+std::string StatsAsJsonArray(const std::vector<v1::Table>& tables);
+
+}  // namespace warpline::cli
