@@ -25,6 +25,8 @@ warpline_archives(lib_base grpc++ grpc gpr upb address_sorting protobuf re2 care
                   ${absl})
 warpline_archives(lib_sqlite SQLiteCpp sqlite3)
 warpline_archives(lib_demangle iberty)
+# Headers only.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
 
 function(warpline_program name)
   add_executable(${name} ${ARGN})

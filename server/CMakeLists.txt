@@ -17,6 +17,7 @@ list(FILTER sources EXCLUDE REGEX "/main\.cc$")
 add_library(warpline_server_core STATIC ${sources})
 target_link_libraries(warpline_server_core PUBLIC
   warpline_common warpline_web lib_sqlite lib_demangle)
+target_include_directories(warpline_server_core SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
 # Beast is mostly templates, slow to compile and on no hot path.
 set_source_files_properties(api/http_session.cc PROPERTIES COMPILE_OPTIONS -O1)
 

@@ -36,12 +36,20 @@ std::string Header(const v1::Report& report, size_t width) {
   }
   const v1::Origin& origin = report.origin();
   std::string text = Labelled("Report", Format("{} ({})", report.name(), report.id()), width);
-  text += Labelled("Command", CutTo(CommandLine(origin.command()), width - kLabelWidth), width);
-  text += Labelled("Recorded",
-                   Format("{} on {}{}", FormatLocalTime(origin.start_unix_ns()), origin.host(),
-                          gpus.empty() ? "" : " with " + DescribeGpus(gpus)),
-                   width);
+  if (!origin.command().empty()) {
+    text += Labelled("Command", CutTo(CommandLine(origin.command()), width - kLabelWidth), width);
+  }
+  std::vector<std::string> recorded;
+  if (origin.start_unix_ns() != 0) recorded.push_back(FormatLocalTime(origin.start_unix_ns()));
+  if (!origin.tool().empty()) recorded.push_back("by " + origin.tool());
+  if (!origin.host().empty()) recorded.push_back("on " + origin.host());
+  if (!gpus.empty()) recorded.push_back("with " + DescribeGpus(gpus));
+  if (!recorded.empty()) text += Labelled("Recorded", Join(recorded, " "), width);
   if (!tags.empty()) text += Labelled("Tags", Join(tags, " "), width);
+  // Other tools record a stretch of a run, and not how it ended.
+  if (!origin.tool().empty() && report.has_ending() && !report.ending().has_exit()) {
+    return text + Labelled("Length", FormatDuration(report.summary().wall_ns()), width);
+  }
   return text + Labelled("Program", DescribeEnding(report), width);
 }
 

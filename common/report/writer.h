@@ -38,6 +38,8 @@ class ReportWriter {
   void Put(const v1::Process& process);
   void Put(const v1::Gpu& gpu);
   void Put(const v1::Track& track);
+  // Replaces the one that Create was given.
+  void Put(const v1::Origin& origin) { *metadata_.mutable_origin() = origin; }
 
   void Add(const Slice& slice);
   void AddClockPair(int64_t monotonic_ns, int64_t unix_ns);

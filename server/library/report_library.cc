@@ -1,8 +1,11 @@
 #include "server/library/report_library.h"
 
+#include <malloc.h>
+
 #include "common/clock.h"
 #include "common/file.h"
 #include "server/analysis/summary.h"
+#include "server/formats/convert.h"
 #include "server/trace/load.h"
 
 namespace warpline::server {
@@ -47,14 +50,29 @@ Result<v1::Report> ReportLibrary::Ingest(BlobStore::Kind from, const std::string
   return report;
 }
 
+Status ReportLibrary::Convert(const v1::ImportReportRequest& request) {
+  const std::lock_guard lock(convert_mutex_);
+  Status status = ConvertToReport(blobs_->PathOf(BlobStore::Kind::kUpload, request.upload()),
+                                  request.file_name());
+  // Loading maps large blocks of its own, so the small ones just freed would add to its peak.
+  malloc_trim(0);
+  return status;
+}
+
 Result<v1::Report> ReportLibrary::Import(const v1::ImportReportRequest& request,
                                          const std::string& user) {
-  Result<v1::Report> report = Ingest(BlobStore::Kind::kUpload, request.upload(), user);
+  const Status converted = Convert(request);
+  Result<v1::Report> report =
+      converted.ok() ? Ingest(BlobStore::Kind::kUpload, request.upload(), user) : converted;
   if (!report.ok()) {
     blobs_->Remove(BlobStore::Kind::kUpload, request.upload());
     return report;
   }
   report->set_imported(true);
+  const std::string file_name = ReportNameOf(request.file_name());
+  if (report->origin().name().empty() && report->origin().command().empty() && !file_name.empty()) {
+    report->set_name(file_name);
+  }
   if (!request.name().empty()) report->set_name(request.name());
   for (const auto& [key, value] : request.tags()) (*report->mutable_tags())[key] = value;
   Status added = catalog_->AddReport(*report);

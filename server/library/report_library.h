@@ -18,18 +18,21 @@ class ReportLibrary {
   // the result to the catalog. A file that is no report fails with kInvalidArgument or kDataLoss.
   Result<v1::Report> Ingest(BlobStore::Kind from, const std::string& id, const std::string& user);
 
-  // Whether or not it succeeds, the upload is gone afterwards.
+  // Takes any format of server/formats. Whether or not it succeeds, the upload is gone afterwards.
   Result<v1::Report> Import(const v1::ImportReportRequest& request, const std::string& user);
 
   Result<std::shared_ptr<const Trace>> Open(const std::string& id);
   Status Delete(const std::string& id);
 
  private:
+  Status Convert(const v1::ImportReportRequest& request);
   std::shared_ptr<const Trace> Remember(const std::string& id, Trace trace);
 
   Catalog* catalog_;
   BlobStore* blobs_;
 
+  // One file is converted at a time, which bounds memory and disk.
+  std::mutex convert_mutex_;
   // One report is read at a time, which bounds memory. The last stays, as it is usually wanted
   // next.
   std::mutex load_mutex_;

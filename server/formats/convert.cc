@@ -1,0 +1,90 @@
+#include "server/formats/convert.h"
+
+#include <algorithm>
+
+#include "server/formats/importer.h"
+
+namespace warpline::server {
+namespace {
+
+// The first that recognises a file reads it, so the more particular comes first.
+constexpr std::array kImporters = {
+    &kKinetoImporter,
+};
+
+constexpr auto kFileSuffixes = std::to_array<std::string_view>(
+    {".gz", ".zst", ".zstd", ".json", ".trace", ".pt", ".sqlite", ".sqlite3", ".db", ".wlr"});
+
+// Says what a file is that no importer reads, where that tells the user what to do.
+Status RefuseUnknown(std::string_view head) {
+  constexpr size_t kTarMagicOffset = 257;
+  const auto packed = [](std::string_view what) {
+    return Error(Code::kInvalidArgument, "the file is {}; unpack it first", what);
+  };
+  if (head.empty()) return {Code::kInvalidArgument, "the file is empty"};
+  if (head.starts_with("PK\3\4")) return packed("a zip archive");
+  if (head.starts_with("BZh")) return packed("compressed with bzip2");
+  if (head.starts_with("\3757zXZ")) return packed("compressed with xz");
+  if (head.starts_with("\x1f\x8b") || head.starts_with("\x28\xb5\x2f\xfd")) {
+    return packed("compressed twice");
+  }
+  if (head.substr(std::min(kTarMagicOffset, head.size())).starts_with("ustar")) {
+    return packed("a tar archive");
+  }
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
+    return {Code::kInvalidArgument, "the file is UTF-16 text; save it as UTF-8"};
+  }
+  if (head.starts_with("version https://git-lfs")) {
+    return {Code::kInvalidArgument, "the file is a Git LFS pointer; fetch it with `git lfs pull`"};
+  }
+  std::vector<std::string_view> known;
+  for (const Importer* importer : kImporters) {
+    if (importer->description != nullptr) known.emplace_back(importer->description);
+  }
+  return Error(Code::kInvalidArgument, "not a Warpline report (.wlr), {}", Join(known, " or "));
+}
+
+Status WriteAsReport(const ImportSource& source, const std::string& out_path) {
+  const std::string_view head = source.input->head();
+  if (head.starts_with(kReportMagic)) return source.input->CopyTo(out_path);
+  for (const Importer* importer : kImporters) {
+    if (!importer->recognizes(head)) continue;
+    ASSIGN_OR_RETURN(ReportBuilder report, ReportBuilder::Create(out_path));
+    report.origin().set_name(ReportNameOf(source.file_name));
+    RETURN_IF_ERROR(importer->read(source, &report));
+    return report.Finish();
+  }
+  return RefuseUnknown(head);
+}
+
+}  // namespace
+
+Result<std::string> ImportSource::PlainPath() const {
+  if (!input->compressed()) return path;
+  RETURN_IF_ERROR(input->CopyTo(scratch_path));
+  return scratch_path;
+}
+
+std::string ReportNameOf(std::string_view file_name) {
+  for (const std::string_view suffix : kFileSuffixes) {
+    if (Lowercase(file_name).ends_with(suffix)) file_name.remove_suffix(suffix.size());
+  }
+  std::string name = ReportBuilder::ShortText(file_name);
+  std::replace_if(
+      name.begin(), name.end(), [](unsigned char c) { return c < ' ' || c == '\x7f'; }, ' ');
+  return name;
+}
+
+Status ConvertToReport(const std::string& path, const std::string& file_name) {
+  ASSIGN_OR_RETURN(Input input, Input::Open(path));
+  if (!input.compressed() && input.head().starts_with(kReportMagic)) return {};
+  const ImportSource source = {&input, path, path + ".unpacked", file_name};
+  const std::string converted = path + ".converted";
+  Status status = WriteAsReport(source, converted);
+  if (status.ok()) status = RenameDurably(converted, path);
+  RemoveTree(converted);
+  RemoveTree(source.scratch_path);
+  return status;
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "common/status.h"
+
+namespace warpline::server {
+
+// Replaces the file at `path`, which may come from anyone, with the report (.wlr) that it stands
+// for. A plain report stays as it is. Working files lie beside it, and are gone on return.
+// `file_name` is what the user calls the file; it names the report, and never decides the format.
+Status ConvertToReport(const std::string& path, const std::string& file_name);
+
+// "run.pt.trace.json.gz" gives "run". Empty if nothing is left.
+std::string ReportNameOf(std::string_view file_name);
+
+}  // namespace warpline::server

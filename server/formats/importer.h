@@ -1,0 +1,34 @@
+// Each format is a file that defines one Importer, and a line in the list in convert.cc.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "server/formats/input.h"
+#include "server/formats/report_builder.h"
+
+namespace warpline::server {
+
+struct ImportSource {
+  // For a format that is not read in order: the path of a file with the unpacked contents.
+  Result<std::string> PlainPath() const;
+
+  Input* input;
+  std::string path;
+  // Free to use; whoever began the import removes it.
+  std::string scratch_path;
+  // What the user calls the file, for messages.
+  std::string file_name;
+};
+
+struct Importer {
+  // Completes "Warpline reads ...". Null for a format that is recognised only to be refused.
+  const char* description;
+  bool (*recognizes)(std::string_view head);
+  // Sets the origin's tool and start. A failure's message names its cause in one line.
+  Status (*read)(const ImportSource& source, ReportBuilder* report);
+};
+
+extern const Importer kKinetoImporter;
+
+}  // namespace warpline::server

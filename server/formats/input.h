@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "common/status.h"
+
+namespace warpline::server {
+
+// The contents of a file that is plain or compressed with gzip or zstd, read once from the start.
+class Input {
+ public:
+  // A compressed file may unpack to kFreeBytes, plus kMaxRatio times what has been read of it, up
+  // to kMaxBytes. The ratio is judged as reading goes, which stops a decompression bomb early.
+  static constexpr uint64_t kMaxBytes = uint64_t{32} << 30;
+  static constexpr uint64_t kFreeBytes = uint64_t{64} << 20;
+  static constexpr uint64_t kMaxRatio = 500;
+
+  static Result<Input> Open(const std::string& path);
+  Input(Input&&) noexcept;
+  ~Input();
+
+  bool compressed() const;
+  // The first 64 KiB, by which a format is recognised. Read gives these bytes too.
+  std::string_view head() const { return head_; }
+  // Returns less than `size` only at the end.
+  Result<size_t> Read(char* out, size_t size);
+  // Writes all that is unread to a new file.
+  Status CopyTo(const std::string& path);
+
+ private:
+  class Source;
+  explicit Input(std::unique_ptr<Source> source);
+
+  std::unique_ptr<Source> source_;
+  std::string head_;
+  size_t head_read_ = 0;
+};
+
+}  // namespace warpline::server

@@ -1,0 +1,184 @@
+#include "server/formats/json_stream.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kJsonReadBytes = size_t{256} << 10;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr std::string_view kJsonSpace = " \t\r\n";
+
+// Finds where an item ends, a piece of text at a time.
+class ItemScanner {
+ public:
+  explicit ItemScanner(char first) : bare_(first != '{' && first != '[' && first != '"') {}
+
+  // Returns how much of `text` belongs to the item.
+  size_t Scan(std::string_view text) {
+    if (bare_) {
+      const size_t end = text.find_first_of(",]} \t\r\n");
+      ended_ = end != std::string_view::npos;
+      return std::min(end, text.size());
+    }
+    size_t at = std::exchange(escaped_, false) ? 1 : 0;
+    bool quoted = quoted_;
+    // Quotes come too often to branch on, so only brackets and backslashes leave the fast path.
+    const bool is_string = depth_ == 0 && (quoted || text.starts_with('"'));
+    const uint8_t stops = is_string ? kQuote | kRare : kRare;
+    for (; at < text.size(); ++at) {
+      const uint8_t kind = kKinds[static_cast<uint8_t>(text[at])];
+      quoted ^= (kind & kQuote) != 0;
+      if ((kind & stops) == 0) continue;
+      if (quoted || text[at] == '\\') {
+        at += text[at] == '\\' ? 1 : 0;
+        continue;
+      }
+      if (!is_string) depth_ += text[at] == '{' || text[at] == '[' ? 1 : -1;
+      ended_ = depth_ == 0;
+      if (ended_ || too_deep()) return at + 1;
+    }
+    quoted_ = quoted;
+    escaped_ = at > text.size();
+    return text.size();
+  }
+
+  bool ended() const { return ended_; }
+  bool too_deep() const { return depth_ > JsonStream::kMaxDepth; }
+
+ private:
+  static constexpr uint8_t kQuote = 1;
+  static constexpr uint8_t kRare = 2;
+  static constexpr std::array<uint8_t, 256> kKinds = [] {
+    std::array<uint8_t, 256> kinds{};
+    kinds['"'] = kQuote;
+    kinds['\\'] = kinds['{'] = kinds['}'] = kinds['['] = kinds[']'] = kRare;
+    return kinds;
+  }();
+
+  // A number or a word.
+  bool bare_;
+  bool quoted_ = false;
+  bool escaped_ = false;
+  bool ended_ = false;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+bool JsonStream::Recognizes(std::string_view head) {
+  if (head.starts_with(kByteOrderMark)) head.remove_prefix(kByteOrderMark.size());
+  const size_t first = head.find_first_not_of(kJsonSpace);
+  if (first == std::string_view::npos || (head[first] != '{' && head[first] != '[')) return false;
+  const size_t second = head.find_first_not_of(kJsonSpace, first + 1);
+  const std::string_view allowed = head[first] == '{' ? "\"}" : "{]";
+  return second == std::string_view::npos || allowed.find(head[second]) != std::string_view::npos;
+}
+
+JsonStream::JsonStream(Input* input) : input_(input) {}
+
+Result<bool> JsonStream::Refill() {
+  std::memmove(buffer_.data(), buffer_.data() + at_, size_ - at_);
+  offset_ += at_;
+  size_ -= std::exchange(at_, 0);
+  buffer_.resize(std::max(buffer_.size(), size_ + kJsonReadBytes + 1));
+  ASSIGN_OR_RETURN(const size_t read, input_->Read(buffer_.data() + size_, kJsonReadBytes));
+  if (offset_ + size_ == 0 && buffer_.starts_with(kByteOrderMark)) at_ = kByteOrderMark.size();
+  size_ += read;
+  return read > 0;
+}
+
+Result<bool> JsonStream::SkipSpace() {
+  while (true) {
+    for (; at_ < size_; ++at_) {
+      const char next = buffer_[at_];
+      if (next != ' ' && next != '\n' && next != '\r' && next != '\t') return true;
+    }
+    ASSIGN_OR_RETURN(const bool more, Refill());
+    if (!more) return false;
+  }
+}
+
+Status JsonStream::Truncated() const {
+  return Error(Code::kDataLoss, "the file is truncated: its JSON ends unclosed after {} bytes",
+               offset_ + size_);
+}
+
+Status JsonStream::Unexpected(std::string_view wanted) const {
+  return Error(Code::kDataLoss, "the JSON is malformed at byte {}: expected {}", offset_ + at_,
+               wanted);
+}
+
+Result<char> JsonStream::Peek() {
+  ASSIGN_OR_RETURN(const bool more, SkipSpace());
+  if (!more) return Truncated();
+  return buffer_[at_];
+}
+
+Status JsonStream::Expect(char wanted) {
+  ASSIGN_OR_RETURN(const char next, Peek());
+  if (next != wanted) return Unexpected(Format("'{}'", wanted));
+  ++at_;
+  return {};
+}
+
+Result<bool> JsonStream::HasNext(char close, bool first) {
+  ASSIGN_OR_RETURN(char next, Peek());
+  if (next != close && !first) {
+    RETURN_IF_ERROR(Expect(','));
+    // Writers that stream leave a comma after the last item.
+    ASSIGN_OR_RETURN(next, Peek());
+  }
+  if (next == close) ++at_;
+  return next != close;
+}
+
+Result<std::span<char>> JsonStream::Cut(bool keep) {
+  ASSIGN_OR_RETURN(const char first, Peek());
+  if (first == ',' || first == ']' || first == '}') return Unexpected("a value");
+  const uint64_t start = offset_ + at_;
+  ItemScanner scanner(first);
+  size_t length = 0;
+  while (true) {
+    length += scanner.Scan({buffer_.data() + at_ + length, size_ - at_ - length});
+    if (!keep) at_ += std::exchange(length, 0);
+    if (scanner.too_deep()) {
+      return Error(Code::kInvalidArgument, "the JSON at byte {} nests past the limit of {} levels",
+                   start, kMaxDepth);
+    }
+    if (length > kMaxItemBytes) {
+      return Error(Code::kInvalidArgument,
+                   "the event or value at byte {} of the JSON is past the limit of {} MiB", start,
+                   kMaxItemBytes >> 20);
+    }
+    if (scanner.ended()) break;
+    ASSIGN_OR_RETURN(const bool more, Refill());
+    if (!more) return Truncated();
+  }
+  return std::span(buffer_.data() + std::exchange(at_, at_ + length), length);
+}
+
+Result<JsonValue> JsonStream::Value() {
+  ASSIGN_OR_RETURN(const std::span<char> text, Cut(true));
+  return parser_.Parse(text);
+}
+
+Status JsonStream::Skip() { return Cut(false).status(); }
+
+Result<std::string> JsonStream::Key() {
+  ASSIGN_OR_RETURN(const char first, Peek());
+  if (first != '"') return Unexpected("a key in quotes");
+  ASSIGN_OR_RETURN(const JsonValue value, Value());
+  std::string key(value.text());
+  RETURN_IF_ERROR(Expect(':'));
+  return key;
+}
+
+Status JsonStream::Finish() {
+  ASSIGN_OR_RETURN(const bool more, SkipSpace());
+  return more ? Unexpected("the end of the file") : Status();
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,320 @@
+// The JSON that torch.profiler exports: Chrome's trace format, with Kineto's categories and args.
+#include "server/formats/importer.h"
+#include "server/formats/json_stream.h"
+#include "server/formats/kineto_event.h"
+#include "server/formats/launch_joiner.h"
+
+namespace warpline::server {
+namespace kineto {
+namespace {
+
+constexpr int kMicrosecondsToNs = 3;
+// September 2001. No machine has been up for so long, so a later time counts from 1970.
+constexpr int64_t kEarliestUnixNs = 1'000'000'000'000'000'000;
+
+struct Event {
+  JsonValue json;
+  JsonValue args;
+  std::string_view name;
+  Category category;
+  int64_t start_ns;
+  int64_t duration_ns;
+};
+
+// A merged file has several; their pids, devices and correlation ids are unrelated.
+struct Rank {
+  explicit Rank(ReportBuilder* report) : joiner(report) {}
+
+  LaunchJoiner joiner;
+  std::map<uint32_t, v1::Process*> by_pid;
+  std::map<uint32_t, v1::Gpu*> by_device;
+  v1::Process* first_process = nullptr;
+};
+
+class Reader {
+ public:
+  Reader(Input* input, ReportBuilder* report) : json_(input), report_(report) {}
+
+  Status Read() {
+    ASSIGN_OR_RETURN(const char first, json_.Peek());
+    RETURN_IF_ERROR(first == '[' ? ReadEvents() : json_.ForEachMember([&](std::string_view key) {
+      return ReadMember(key);
+    }));
+    RETURN_IF_ERROR(json_.Finish());
+    if (!has_event_list_) {
+      return {Code::kInvalidArgument, "the file is JSON, but no PyTorch trace: no \"traceEvents\""};
+    }
+    if (event_count_ == 0 && !has_schema_version_) {
+      return {Code::kInvalidArgument,
+              "the file is JSON, but no PyTorch trace: it has none of that profiler's events"};
+    }
+    for (auto& [number, rank] : ranks_) RETURN_IF_ERROR(WriteRank(number, &rank));
+    DescribeOrigin();
+    return {};
+  }
+
+ private:
+  Status ReadMember(std::string_view key) {
+    if (key == "traceEvents") return ReadEvents();
+    has_schema_version_ |= key == "schemaVersion";
+    if (key != "deviceProperties" && key != "distributedInfo" && key != "baseTimeNanoseconds" &&
+        key != "host_name" && key != "username") {
+      return json_.Skip();
+    }
+    ASSIGN_OR_RETURN(const JsonValue value, json_.Value());
+    if (key == "deviceProperties") ReadDevices(value);
+    if (key == "distributedInfo") file_rank_ = ParseInteger<uint32_t>(value["rank"].text());
+    if (key == "baseTimeNanoseconds") base_unix_ns_ = CountIn(value) % kMaxTimeNs;
+    if (key == "host_name") report_->origin().set_host(ReportBuilder::ShortText(value.text()));
+    if (key == "username") report_->origin().set_user(ReportBuilder::ShortText(value.text()));
+    return {};
+  }
+
+  void ReadDevices(JsonValue list) {
+    for (size_t at = 0; at < list.size() && devices_.size() < ReportBuilder::kMaxGpus; ++at) {
+      const JsonValue device = list.At(at);
+      v1::Gpu& gpu = devices_[device["id"].integer().value_or(at)];
+      gpu.set_name(ReportBuilder::ShortText(device["name"].text()));
+      gpu.set_memory_bytes(CountIn(device["totalGlobalMem"]));
+      gpu.set_compute_major(CountIn(device["computeMajor"]));
+      gpu.set_compute_minor(CountIn(device["computeMinor"]));
+      gpu.set_multiprocessors(CountIn(device["numSms"]));
+    }
+  }
+
+  Status ReadEvents() {
+    has_event_list_ = true;
+    return json_.ForEachElement([&]() -> Status {
+      ASSIGN_OR_RETURN(const JsonValue json, json_.Value());
+      const std::string_view phase = json["ph"].text();
+      if (phase == "X") return ReadTimedEvent(json);
+      if (!json.exists()) {
+        report_->AddLoss("malformed JSON");
+      } else if (phase.empty()) {
+        report_->AddLoss("no event type (ph)");
+      } else if (phase == "M") {
+        ReadName(json);
+      } else if (phase != "s" && phase != "t" && phase != "f") {
+        // Those three draw arrows, which the correlation ids give too.
+        LeaveOutUntimed(json);
+      }
+      return {};
+    });
+  }
+
+  void LeaveOutUntimed(JsonValue json) {
+    const std::string_view name = json["name"].text();
+    if (name.starts_with("Iteration Start: ") || name == "Record Window End") return;
+    report_->LeaveOut(name == "[memory]" ? "tensor allocations" : "instants and counters");
+  }
+
+  void ReadName(JsonValue json) {
+    if (process_names_.size() + thread_names_.size() >= kMaxTracks) return;
+    const std::string name = ReportBuilder::ShortText(json["args"]["name"].text());
+    const uint32_t pid = LaneIn(json["pid"]);
+    if (json["name"].text() == "process_name") process_names_[pid] = name;
+    if (json["name"].text() != "thread_name") return;
+    // "thread 622 (python3)"
+    const size_t open = name.find(" (");
+    const bool wrapped = name.starts_with("thread ") && name.ends_with(')') && open < name.size();
+    thread_names_[{pid, LaneIn(json["tid"])}] =
+        wrapped ? name.substr(open + 2, name.size() - open - 3) : name;
+  }
+
+  Status ReadTimedEvent(JsonValue json) {
+    const std::string_view category = json["cat"].text();
+    Event event = {.json = json, .args = json["args"], .name = json["name"].text()};
+    event.category = CategoryOf(category, event.name);
+    if (event.category == Category::kRepetition) return {};
+    if (event.category == Category::kOther) {
+      report_->LeaveOut(category.empty() ? "events without a category" : category);
+      return {};
+    }
+    if (++event_count_ > kMaxSlices) {
+      return Error(Code::kInvalidArgument, "the file is past the limit of {} events", kMaxSlices);
+    }
+    event.start_ns = json["ts"].Scaled(kMicrosecondsToNs).value_or(-1);
+    event.duration_ns = json["dur"].Scaled(kMicrosecondsToNs).value_or(-1);
+    if (!HasValidTimes({.start_ns = event.start_ns, .duration_ns = event.duration_ns})) {
+      report_->AddLoss("invalid timestamps");
+      return {};
+    }
+    if (event.category == Category::kRecording) {
+      report_->Cover(event.start_ns, event.start_ns + event.duration_ns);
+      return {};
+    }
+    ASSIGN_OR_RETURN(Rank * rank, RankOf(event));
+    switch (event.category) {
+      case Category::kKernel:
+      case Category::kCopy:
+      case Category::kMemset:
+        return AddWork(event, rank);
+      case Category::kSync:
+        AddSync(event, rank);
+        return {};
+      default:
+        return AddHostEvent(event, rank);
+    }
+  }
+
+  Result<Rank*> RankOf(const Event& event) {
+    // A merged file has a rank in every event. Elsewhere it is some operator's own argument.
+    if (ranks_.empty()) merged_ = event.args["rank"].integer().has_value();
+    const uint32_t number = merged_ ? CountIn(event.args["rank"]) : 0;
+    Rank* rank = &ranks_.try_emplace(number, report_).first->second;
+    if (ranks_.size() <= ReportBuilder::kMaxProcesses) return rank;
+    return Error(Code::kInvalidArgument, "the file is past the limit of {} ranks",
+                 ReportBuilder::kMaxProcesses);
+  }
+
+  // Python threads that never ran an operator have pid 0, and are part of the first process.
+  Result<uint32_t> ProcessOf(uint32_t pid, Rank* rank) {
+    v1::Process*& process = rank->by_pid[pid];
+    if (process != nullptr) return process->id();
+    if (rank->first_process != nullptr && (pid == 0 || rank->first_process->pid() == 0)) {
+      process = rank->first_process;
+    } else {
+      ASSIGN_OR_RETURN(process, report_->AddProcess());
+    }
+    if (pid != 0) process->set_pid(static_cast<int32_t>(pid));
+    if (rank->first_process == nullptr) rank->first_process = process;
+    return process->id();
+  }
+
+  static uint32_t ExternalIdOf(const Event& event) {
+    const JsonValue id = event.args["External id"];
+    return CountIn(id.exists() ? id : event.args["external id"]);
+  }
+
+  Status AddHostEvent(const Event& event, Rank* rank) {
+    ASSIGN_OR_RETURN(const uint32_t process, ProcessOf(LaneIn(event.json["pid"]), rank));
+    const uint32_t thread = LaneIn(event.json["tid"]);
+    if (event.category == Category::kCall) {
+      const uint32_t label = report_->Label(v1::SLICE_KIND_API, event.name);
+      if (event.name.ends_with("Query")) rank->joiner.MarkAsPoll(label);
+      rank->joiner.Add(LaunchJoiner::Call{
+          .start_ns = event.start_ns,
+          .duration_ns = event.duration_ns,
+          .bytes = CountIn(event.args["size"]),
+          .correlation = static_cast<uint32_t>(CountIn(event.args["correlation"])),
+          .external_id = ExternalIdOf(event),
+          .process = process,
+          .thread = thread,
+          .label = label});
+      return {};
+    }
+    Slice slice = {.start_ns = event.start_ns, .duration_ns = event.duration_ns};
+    if (event.category == Category::kOperator) {
+      slice.object = ++operator_count_;
+      slice.track = report_->ThreadTrack(v1::TRACK_KIND_OPERATOR, process, thread);
+      slice.label = report_->Label(v1::SLICE_KIND_OPERATOR, event.name);
+      rank->joiner.Add(LaunchJoiner::Operator{slice.start_ns, slice.end_ns(), ExternalIdOf(event),
+                                              operator_count_, process, thread});
+    } else if (event.category == Category::kAnnotation) {
+      slice.track = report_->ThreadTrack(v1::TRACK_KIND_NVTX, process, thread);
+      slice.label = report_->AnnotationLabel(v1::SLICE_KIND_RANGE, event.name, "", {});
+    } else {
+      slice.track = report_->ThreadTrack(v1::TRACK_KIND_FUNCTION, process, thread);
+      slice.label = report_->Label(v1::SLICE_KIND_FUNCTION, event.name);
+    }
+    report_->Add(slice);
+    return {};
+  }
+
+  Status AddWork(const Event& event, Rank* rank) {
+    const auto lane = [&](std::string_view key, std::string_view fallback) {
+      const JsonValue value = event.args[key];
+      return LaneIn(value.exists() ? value : event.json[fallback]);
+    };
+    const uint32_t device = lane("device", "pid");
+    v1::Gpu*& gpu = rank->by_device[device];
+    if (gpu == nullptr) {
+      ASSIGN_OR_RETURN(gpu, report_->AddGpu(device));
+    }
+    const bool is_kernel = event.category == Category::kKernel;
+    rank->joiner.Add(LaunchJoiner::Work{
+        .start_ns = event.start_ns,
+        .duration_ns = event.duration_ns,
+        .bytes = is_kernel ? 0 : CountIn(event.args["bytes"]),
+        .graph_node = CountIn(event.args["graph node id"]),
+        .correlation = static_cast<uint32_t>(CountIn(event.args["correlation"])),
+        .label = is_kernel                           ? KernelLabel(event.name, event.args, report_)
+                 : event.category == Category::kCopy ? CopyLabel(event.name, report_)
+                                                     : MemsetLabel(event.name, report_),
+        .gpu = gpu->id(),
+        .context = static_cast<uint32_t>(CountIn(event.args["context"])),
+        .stream = lane("stream", "tid"),
+        .is_transfer = !is_kernel});
+    return {};
+  }
+
+  // "Context Sync" names nothing that its call does not.
+  static void AddSync(const Event& event, Rank* rank) {
+    const auto add = [&](v1::SliceKind kind, std::string_view call, std::string_view stream) {
+      rank->joiner.Add(
+          LaunchJoiner::Sync{.near_ns = event.start_ns,
+                             .event = CountIn(event.args["wait_on_cuda_event_id"]),
+                             .correlation = static_cast<uint32_t>(CountIn(event.args[call])),
+                             .stream = static_cast<uint32_t>(CountIn(event.args[stream])),
+                             .kind = kind});
+    };
+    if (event.name == "Stream Sync") add(v1::SLICE_KIND_STREAM_SYNC, "correlation", "stream");
+    if (!event.args["wait_on_cuda_event_id"].exists()) return;
+    add(event.name == "Event Sync" ? v1::SLICE_KIND_EVENT_SYNC : v1::SLICE_KIND_STREAM_WAIT,
+        "correlation", "stream");
+    add(v1::SLICE_KIND_EVENT_RECORD, "wait_on_cuda_event_record_corr_id", "wait_on_stream");
+  }
+
+  Status WriteRank(uint32_t number, Rank* rank) {
+    ASSIGN_OR_RETURN(const uint32_t first_process, ProcessOf(0, rank));
+    rank->joiner.Write(first_process);
+    for (const auto& [pid, process] : rank->by_pid) {
+      if (merged_ || file_rank_) process->set_rank(merged_ ? number : *file_rank_);
+      // GPU 0 has pid 0, and its lanes have names too.
+      if (pid == 0) continue;
+      process->set_name(process_names_[pid]);
+      for (auto name = thread_names_.lower_bound({pid, 0});
+           name != thread_names_.end() && name->first.first == pid; ++name) {
+        report_->NameThread(process->id(), name->first.second, name->second);
+      }
+    }
+    for (const auto& [device, gpu] : rank->by_device) gpu->MergeFrom(devices_[device]);
+    return {};
+  }
+
+  void DescribeOrigin() {
+    v1::Origin& origin = report_->origin();
+    origin.set_tool("PyTorch profiler");
+    origin.set_start_ns(report_->first_ns());
+    const int64_t unix_ns =
+        origin.start_ns() + (origin.start_ns() < kEarliestUnixNs ? base_unix_ns_ : 0);
+    if (unix_ns >= kEarliestUnixNs) origin.set_start_unix_ns(unix_ns);
+  }
+
+  JsonStream json_;
+  ReportBuilder* report_;
+  std::map<uint32_t, Rank> ranks_;
+  std::map<uint32_t, v1::Gpu> devices_;
+  // By pid, and by pid and tid.
+  std::map<uint32_t, std::string> process_names_;
+  std::map<std::pair<uint32_t, uint32_t>, std::string> thread_names_;
+  std::optional<uint32_t> file_rank_;
+  int64_t base_unix_ns_ = 0;
+  uint64_t event_count_ = 0;
+  uint32_t operator_count_ = 0;
+  bool merged_ = false;
+  bool has_event_list_ = false;
+  bool has_schema_version_ = false;
+};
+
+Status Read(const ImportSource& source, ReportBuilder* report) {
+  return Reader(source.input, report).Read();
+}
+
+}  // namespace
+}  // namespace kineto
+
+// Its keys may come in any order, so only reading it all tells it from other JSON.
+const Importer kKinetoImporter = {"a PyTorch trace (JSON)", JsonStream::Recognizes, kineto::Read};
+
+}  // namespace warpline::server

@@ -1,0 +1,124 @@
+#include "server/formats/kineto_event.h"
+
+namespace warpline::server::kineto {
+namespace {
+
+template <typename Value>
+using Named = std::pair<std::string_view, Value>;
+
+// Those with a capital were renamed in 2021 and 2022.
+constexpr auto kCategories = std::to_array<Named<Category>>({
+    {"cpu_op", Category::kOperator},
+    {"cuda_runtime", Category::kCall},
+    {"kernel", Category::kKernel},
+    {"python_function", Category::kFunction},
+    {"cuda_driver", Category::kCall},
+    {"user_annotation", Category::kAnnotation},
+    {"gpu_memcpy", Category::kCopy},
+    {"gpu_memset", Category::kMemset},
+    {"cuda_sync", Category::kSync},
+    {"gpu_user_annotation", Category::kRepetition},
+    {"Operator", Category::kOperator},
+    {"Runtime", Category::kCall},
+    {"Kernel", Category::kKernel},
+    {"Memcpy", Category::kCopy},
+    {"Memset", Category::kMemset},
+    {"Trace", Category::kRecording},
+});
+
+// PyTorch's own annotations, which old traces file under operators.
+constexpr auto kAnnotationPrefixes = std::to_array<std::string_view>(
+    {"ProfilerStep#", "Optimizer.step#", "Optimizer.zero_grad#", "enumerate(DataLoader)#"});
+
+constexpr auto kCopyKinds = std::to_array<Named<CopyKind>>({
+    {"HtoD", CopyKind::kHostToDevice},
+    {"DtoH", CopyKind::kDeviceToHost},
+    {"DtoD", CopyKind::kDeviceToDevice},
+    {"HtoH", CopyKind::kHostToHost},
+    {"PtoP", CopyKind::kPeerToPeer},
+    {"HtoA", CopyKind::kHostToArray},
+    {"AtoH", CopyKind::kArrayToHost},
+    {"AtoA", CopyKind::kArrayToArray},
+    {"AtoD", CopyKind::kArrayToDevice},
+    {"DtoA", CopyKind::kDeviceToArray},
+});
+
+// ROCm says only "Host", which may be pageable or pinned.
+constexpr auto kMemoryKinds = std::to_array<Named<v1::MemoryKind>>({
+    {"Device", v1::MEMORY_KIND_DEVICE},
+    {"Pageable", v1::MEMORY_KIND_PAGEABLE},
+    {"Pinned", v1::MEMORY_KIND_PINNED},
+    {"Array", v1::MEMORY_KIND_ARRAY},
+    {"Managed", v1::MEMORY_KIND_MANAGED},
+    {"Device Static", v1::MEMORY_KIND_DEVICE_STATIC},
+    {"Managed Static", v1::MEMORY_KIND_MANAGED_STATIC},
+});
+
+// The enum's zero for a name that is not listed.
+template <typename Value, size_t Size>
+Value Lookup(const std::array<Named<Value>, Size>& table, std::string_view name) {
+  for (const auto& [known, value] : table) {
+    if (known == name) return value;
+  }
+  return {};
+}
+
+std::string_view Between(std::string_view text, std::string_view before, std::string_view after) {
+  const size_t start = text.find(before);
+  if (start == std::string_view::npos) return {};
+  text.remove_prefix(start + before.size());
+  return text.substr(0, text.find(after));
+}
+
+std::array<uint32_t, 3> ExtentIn(JsonValue value) {
+  std::array<uint32_t, 3> extent{};
+  for (size_t axis = 0; axis < extent.size(); ++axis) extent[axis] = CountIn(value.At(axis));
+  return extent;
+}
+
+}  // namespace
+
+Category CategoryOf(std::string_view category, std::string_view name) {
+  const Category found = Lookup(kCategories, category);
+  if (found != Category::kOperator) return found;
+  for (const std::string_view prefix : kAnnotationPrefixes) {
+    if (name.starts_with(prefix)) return Category::kAnnotation;
+  }
+  return found;
+}
+
+uint64_t CountIn(JsonValue value) {
+  if (const auto count = ParseInteger<uint64_t>(value.text())) return *count;
+  // A trace that went through pandas has 7.0 for 7.
+  return std::max<int64_t>(0, value.Scaled(0).value_or(0));
+}
+
+uint32_t LaneIn(JsonValue value) {
+  if (const std::optional<int64_t> number = value.integer()) return *number;
+  const std::string_view text = value.text();
+  if (text.empty()) return 0;
+  if (const auto stream = ParseInteger<uint32_t>(Between(text, "stream ", " "))) return *stream;
+  // Above any of Linux's own ids.
+  constexpr uint32_t kFirstInvented = 1U << 30;
+  return value.Scaled(0).value_or(kFirstInvented + TextHash()(text) % kFirstInvented);
+}
+
+uint32_t KernelLabel(std::string_view name, JsonValue args, ReportBuilder* report) {
+  KernelShape shape = {.grid = ExtentIn(args["grid"]), .block = ExtentIn(args["block"])};
+  shape.registers_per_thread = CountIn(args["registers per thread"]);
+  // The trace has only the sum of static and dynamic.
+  shape.static_shared_bytes = CountIn(args["shared memory"]);
+  return report->KernelLabel(name, shape);
+}
+
+uint32_t CopyLabel(std::string_view name, ReportBuilder* report) {
+  return report->CopyLabel(Lookup(kCopyKinds, Between(name, "Memcpy ", " ")),
+                           Lookup(kMemoryKinds, Between(name, "(", " -> ")),
+                           Lookup(kMemoryKinds, Between(name, " -> ", ")")));
+}
+
+uint32_t MemsetLabel(std::string_view name, ReportBuilder* report) {
+  return report->MemsetLabel(Lookup(kMemoryKinds, Between(name, "(", ")")));
+}
+
+}  // namespace warpline::server::kineto

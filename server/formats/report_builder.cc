@@ -1,0 +1,254 @@
+#include "server/formats/report_builder.h"
+
+#include <algorithm>
+
+#include "common/units.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kShortTextBytes = 200;
+constexpr size_t kMaxKindsLeftOut = 16;
+// The writer knows every label; these only save asking it.
+constexpr size_t kMaxCachedLabels = 65536;
+constexpr size_t kMaxCachedLabelBytes = 4096;
+
+struct CopyDescription {
+  const char* name;
+  v1::CopyDirection direction;
+};
+
+// By CopyKind.
+constexpr auto kCopyDescriptions = std::to_array<CopyDescription>({
+    {"[CUDA memcpy Unknown]", v1::COPY_DIRECTION_UNSPECIFIED},
+    {"[CUDA memcpy Host-to-Device]", v1::COPY_DIRECTION_HOST_TO_DEVICE},
+    {"[CUDA memcpy Device-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST},
+    {"[CUDA memcpy Host-to-Array]", v1::COPY_DIRECTION_HOST_TO_DEVICE},
+    {"[CUDA memcpy Array-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST},
+    {"[CUDA memcpy Array-to-Array]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
+    {"[CUDA memcpy Array-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
+    {"[CUDA memcpy Device-to-Array]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
+    {"[CUDA memcpy Device-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
+    {"[CUDA memcpy Host-to-Host]", v1::COPY_DIRECTION_HOST_TO_HOST},
+    {"[CUDA memcpy Peer-to-Peer]", v1::COPY_DIRECTION_PEER_TO_PEER},
+    {"[CUDA memcpy Unified Host-to-Device]", v1::COPY_DIRECTION_HOST_TO_DEVICE},
+    {"[CUDA memcpy Unified Device-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST},
+    {"[CUDA memcpy Unified Device-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
+});
+
+const char* SyncName(v1::SliceKind kind) {
+  switch (kind) {
+    case v1::SLICE_KIND_STREAM_SYNC:
+      return "Stream sync";
+    case v1::SLICE_KIND_EVENT_SYNC:
+      return "Event sync";
+    case v1::SLICE_KIND_STREAM_WAIT:
+      return "Stream wait";
+    default:
+      return "Event record";
+  }
+}
+
+}  // namespace
+
+Result<ReportBuilder> ReportBuilder::Create(const std::string& path) {
+  ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(path, {}));
+  return ReportBuilder(std::move(writer));
+}
+
+std::string ReportBuilder::ShortText(std::string_view text) {
+  return ToUtf8(Trim(text.substr(0, kShortTextBytes)));
+}
+
+Result<v1::Process*> ReportBuilder::AddProcess() {
+  if (processes_.size() == kMaxProcesses) {
+    return Error(Code::kInvalidArgument, "the file is past the limit of {} processes",
+                 kMaxProcesses);
+  }
+  v1::Process& process = processes_.emplace_back();
+  process.set_id(writer_.NewProcessId());
+  writer_.Put(process);
+  return &process;
+}
+
+Result<v1::Gpu*> ReportBuilder::AddGpu(uint32_t ordinal) {
+  if (gpus_.size() == kMaxGpus) {
+    return Error(Code::kInvalidArgument, "the file is past the limit of {} GPUs", kMaxGpus);
+  }
+  v1::Gpu& gpu = gpus_.emplace_back();
+  gpu.set_id(writer_.NewGpuId());
+  gpu.set_ordinal(ordinal);
+  writer_.Put(gpu);
+  return &gpu;
+}
+
+uint32_t ReportBuilder::TrackFor(const TrackKey& key) {
+  if (const auto found = track_ids_.find(key); found != track_ids_.end()) return found->second;
+  const uint32_t id = writer_.NewTrackId();
+  if (id == ReportWriter::kNoRoom) return id;
+  const auto [kind, process, number, gpu, context] = key;
+  v1::Track& track = tracks_.emplace_back();
+  track.set_id(id);
+  track.set_kind(static_cast<v1::TrackKind>(kind));
+  track.set_process(process);
+  if (kind == v1::TRACK_KIND_STREAM) {
+    track.set_stream(number);
+    track.set_gpu(gpu);
+    track.set_context(context);
+  } else {
+    track.set_thread(number);
+  }
+  writer_.Put(track);
+  return track_ids_[key] = id;
+}
+
+uint32_t ReportBuilder::ThreadTrack(v1::TrackKind kind, uint32_t process, uint32_t thread) {
+  return TrackFor({static_cast<uint32_t>(kind), process, thread});
+}
+
+uint32_t ReportBuilder::StreamTrack(uint32_t process, uint32_t gpu, uint32_t context,
+                                    uint32_t stream) {
+  return TrackFor({v1::TRACK_KIND_STREAM, process, stream, gpu, context});
+}
+
+void ReportBuilder::NameThread(uint32_t process, uint32_t thread, std::string_view name) {
+  if (name.empty() || thread_names_.size() >= kMaxTracks) return;
+  thread_names_[{process, thread}] = ShortText(name);
+}
+
+template <typename Detail, typename Describe>
+uint32_t ReportBuilder::LabelFor(v1::SliceKind kind, std::string_view name, const Detail& detail,
+                                 Describe describe) {
+  static_assert(std::has_unique_object_representations_v<Detail>);
+  label_key_.assign({static_cast<char>(kind), static_cast<char>(sizeof detail)});
+  label_key_.append(reinterpret_cast<const char*>(&detail), sizeof detail).append(name);
+  if (const auto found = labels_.find(label_key_); found != labels_.end()) return found->second;
+
+  // Names that hold a counter never repeat, and must leave room for the GPU's work.
+  const bool may_be_endless = kind == v1::SLICE_KIND_RANGE || kind == v1::SLICE_KIND_MARK ||
+                              kind == v1::SLICE_KIND_OPERATOR || kind == v1::SLICE_KIND_FUNCTION;
+  if (may_be_endless && !writer_.HasSpareLabels()) return ReportWriter::kNoRoom;
+  v1::Label label;
+  label.set_kind(kind);
+  label.set_name(writer_.InternString(name));
+  describe(label);
+  const uint32_t id = writer_.InternLabel(label);
+  if (labels_.size() < kMaxCachedLabels && label_key_.size() <= kMaxCachedLabelBytes) {
+    labels_.emplace(label_key_, id);
+  }
+  return id;
+}
+
+uint32_t ReportBuilder::Label(v1::SliceKind kind, std::string_view name) {
+  return LabelFor(kind, name, '\0', [](v1::Label&) {});
+}
+
+uint32_t ReportBuilder::KernelLabel(std::string_view name, const KernelShape& shape) {
+  has_kernel_ = true;
+  return LabelFor(v1::SLICE_KIND_KERNEL, name, shape, [&](v1::Label& label) {
+    v1::KernelLaunch* launch = label.mutable_launch();
+    launch->set_grid_x(shape.grid[0]);
+    launch->set_grid_y(shape.grid[1]);
+    launch->set_grid_z(shape.grid[2]);
+    launch->set_block_x(shape.block[0]);
+    launch->set_block_y(shape.block[1]);
+    launch->set_block_z(shape.block[2]);
+    launch->set_registers_per_thread(shape.registers_per_thread);
+    launch->set_static_shared_bytes(shape.static_shared_bytes);
+    launch->set_dynamic_shared_bytes(shape.dynamic_shared_bytes);
+    launch->set_local_bytes_per_thread(shape.local_bytes_per_thread);
+  });
+}
+
+uint32_t ReportBuilder::CopyLabel(CopyKind kind, v1::MemoryKind source,
+                                  v1::MemoryKind destination) {
+  const auto index = static_cast<size_t>(kind);
+  const CopyDescription& copy = kCopyDescriptions[index < kCopyDescriptions.size() ? index : 0];
+  return LabelFor(v1::SLICE_KIND_COPY, copy.name, std::array{source, destination},
+                  [&](v1::Label& label) {
+                    label.mutable_transfer()->set_direction(copy.direction);
+                    label.mutable_transfer()->set_source(source);
+                    label.mutable_transfer()->set_destination(destination);
+                  });
+}
+
+uint32_t ReportBuilder::MemsetLabel(v1::MemoryKind destination) {
+  return LabelFor(v1::SLICE_KIND_MEMSET, "[CUDA memset]", destination, [&](v1::Label& label) {
+    label.mutable_transfer()->set_destination(destination);
+  });
+}
+
+uint32_t ReportBuilder::AnnotationLabel(v1::SliceKind kind, std::string_view name,
+                                        std::string_view domain, v1::Annotation annotation) {
+  annotation.set_domain(writer_.InternString(domain));
+  const auto detail = std::to_array<uint32_t>(
+      {annotation.domain(), annotation.start_end(), annotation.category(), annotation.color_argb(),
+       static_cast<uint32_t>(annotation.payload_type()), annotation.unfinished()});
+  return LabelFor(kind, name, detail,
+                  [&](v1::Label& label) { *label.mutable_annotation() = annotation; });
+}
+
+void ReportBuilder::Add(const Slice& slice) {
+  if (HasValidTimes(slice)) Cover(slice.start_ns, slice.end_ns());
+  writer_.Add(slice);
+}
+
+void ReportBuilder::AddSync(v1::SliceKind kind, const Slice& call, uint32_t stream,
+                            uint64_t event) {
+  if (call.track == ReportWriter::kNoRoom) return;
+  const v1::Track& track = tracks_[call.track];
+  Add({.start_ns = call.start_ns,
+       .link = call.link,
+       .value = stream,
+       .object = event,
+       .track = ThreadTrack(v1::TRACK_KIND_SYNC, track.process(), track.thread()),
+       .label = Label(kind, SyncName(kind))});
+}
+
+void ReportBuilder::Cover(int64_t start_ns, int64_t end_ns) {
+  first_ns_ = std::min(first_ns_, start_ns);
+  last_ns_ = std::max(last_ns_, end_ns);
+}
+
+void ReportBuilder::LeaveOut(std::string_view what, uint64_t events) {
+  if (events == 0) return;
+  auto found = left_out_.find(what.substr(0, kShortTextBytes));
+  if (found == left_out_.end()) {
+    const bool has_room = left_out_.size() < kMaxKindsLeftOut;
+    found = left_out_.emplace(has_room ? what.substr(0, kShortTextBytes) : "other", 0).first;
+  }
+  found->second += events;
+}
+
+Status ReportBuilder::Finish() {
+  for (const v1::Process& process : processes_) writer_.Put(process);
+  for (v1::Gpu& gpu : gpus_) {
+    if (gpu.name().empty()) gpu.set_name(Format("GPU {}", gpu.ordinal()));
+    writer_.Put(gpu);
+  }
+  for (v1::Track& track : tracks_) {
+    const auto name = thread_names_.find({track.process(), track.thread()});
+    if (track.has_gpu() || name == thread_names_.end()) continue;
+    track.set_name(name->second);
+    writer_.Put(track);
+  }
+  if (!has_kernel_) {
+    AddNote("The file holds no kernels: none ran while it was recorded, or they were not traced.");
+  }
+  std::vector<std::string> kinds;
+  kinds.reserve(left_out_.size());
+  for (const auto& [what, events] : left_out_) {
+    kinds.push_back(Format("{} ({})", what, FormatCount(events)));
+  }
+  if (!kinds.empty()) AddNote(Format("Not imported: {}.", Join(kinds, ", ")));
+
+  writer_.Put(origin_);
+  if (origin_.start_unix_ns() != 0) {
+    writer_.AddClockPair(origin_.start_ns(), origin_.start_unix_ns());
+  }
+  v1::Ending ending;
+  ending.set_end_ns(std::max(last_ns_, origin_.start_ns()));
+  return writer_.Finish(ending);
+}
+
+}  // namespace warpline::server

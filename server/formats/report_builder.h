@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "common/report/writer.h"
+
+namespace warpline::server {
+
+// CUPTI's numbers, then those that Nsight Systems adds for unified memory.
+enum class CopyKind : uint8_t {
+  kUnknown,
+  kHostToDevice,
+  kDeviceToHost,
+  kHostToArray,
+  kArrayToHost,
+  kArrayToArray,
+  kArrayToDevice,
+  kDeviceToArray,
+  kDeviceToDevice,
+  kHostToHost,
+  kPeerToPeer,
+  kUnifiedHostToDevice,
+  kUnifiedDeviceToHost,
+  kUnifiedDeviceToDevice,
+};
+
+struct KernelShape {
+  std::array<uint32_t, 3> grid = {};
+  std::array<uint32_t, 3> block = {};
+  uint32_t registers_per_thread = 0;
+  uint32_t static_shared_bytes = 0;
+  uint32_t dynamic_shared_bytes = 0;
+  uint32_t local_bytes_per_thread = 0;
+};
+
+// What importers write to. It names tracks and events as Warpline's own recorder does.
+class ReportBuilder {
+ public:
+  static constexpr uint32_t kMaxProcesses = 16384;
+  static constexpr uint32_t kMaxGpus = 16384;
+
+  static Result<ReportBuilder> Create(const std::string& path);
+
+  static uint64_t Link(uint32_t process, uint32_t correlation) {
+    return correlation == 0 ? 0 : uint64_t{process} << 32 | correlation;
+  }
+  // Any text of a file, made fit to be a name in a description.
+  static std::string ShortText(std::string_view text);
+
+  // These descriptions may be changed until Finish, and do not move.
+  v1::Origin& origin() { return origin_; }
+  Result<v1::Process*> AddProcess();
+  Result<v1::Gpu*> AddGpu(uint32_t ordinal);
+
+  uint32_t ThreadTrack(v1::TrackKind kind, uint32_t process, uint32_t thread);
+  uint32_t StreamTrack(uint32_t process, uint32_t gpu, uint32_t context, uint32_t stream);
+  void NameThread(uint32_t process, uint32_t thread, std::string_view name);
+
+  uint32_t Label(v1::SliceKind kind, std::string_view name);
+  uint32_t KernelLabel(std::string_view name, const KernelShape& shape);
+  uint32_t CopyLabel(CopyKind kind, v1::MemoryKind source, v1::MemoryKind destination);
+  uint32_t MemsetLabel(v1::MemoryKind destination);
+  // A range or a mark. `annotation` comes without its domain.
+  uint32_t AnnotationLabel(v1::SliceKind kind, std::string_view name, std::string_view domain,
+                           v1::Annotation annotation);
+
+  void Add(const Slice& slice);
+  // Says what `call`, which is on a ThreadTrack, recorded or waited for.
+  void AddSync(v1::SliceKind kind, const Slice& call, uint32_t stream, uint64_t event);
+  // Widens the recording to hold this time. Add does so too.
+  void Cover(int64_t start_ns, int64_t end_ns);
+  // The earliest time so far; 0 if there is none.
+  int64_t first_ns() const { return std::min(first_ns_, last_ns_); }
+  int64_t last_ns() const { return last_ns_; }
+
+  void AddLoss(std::string_view cause, uint64_t events = 1) { writer_.AddLoss(cause, events); }
+  void AddNote(std::string_view note) { writer_.AddNote(note); }
+  // Counts events of a kind that reports have no place for. One note lists them.
+  void LeaveOut(std::string_view what, uint64_t events = 1);
+
+  Status Finish();
+
+ private:
+  // The kind, process, thread or stream, GPU and context.
+  using TrackKey = std::array<uint32_t, 5>;
+
+  explicit ReportBuilder(ReportWriter writer) : writer_(std::move(writer)) {}
+
+  uint32_t TrackFor(const TrackKey& key);
+  // `describe` runs only for a new label, and `detail` holds all that it depends on.
+  template <typename Detail, typename Describe>
+  uint32_t LabelFor(v1::SliceKind kind, std::string_view name, const Detail& detail,
+                    Describe describe);
+
+  ReportWriter writer_;
+  v1::Origin origin_;
+  std::deque<v1::Process> processes_;
+  std::deque<v1::Gpu> gpus_;
+  std::vector<v1::Track> tracks_;
+  std::map<TrackKey, uint32_t> track_ids_;
+  std::map<std::pair<uint32_t, uint32_t>, std::string> thread_names_;
+  TextMap<uint32_t> labels_;
+  std::string label_key_;
+  std::map<std::string, uint64_t, std::less<>> left_out_;
+  int64_t first_ns_ = kMaxTimeNs;
+  int64_t last_ns_ = 0;
+  bool has_kernel_ = false;
+};
+
+}  // namespace warpline::server
