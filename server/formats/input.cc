@@ -157,8 +157,9 @@ Input::~Input() = default;
 
 Result<Input> Input::Open(const std::string& path) {
   ASSIGN_OR_RETURN(File file, File::Open(path, O_RDONLY));
-  ASSIGN_OR_RETURN(const std::string magic, file.ReadAt(0, 4));
-  Input input(std::make_unique<Source>(std::move(file), UnpackerFor(magic)));
+  const Result<std::string> magic = file.ReadAt(0, 4);
+  RETURN_IF_ERROR(magic.status());
+  Input input(std::make_unique<Source>(std::move(file), UnpackerFor(*magic)));
   input.head_.resize(kInputHeadBytes);
   ASSIGN_OR_RETURN(const size_t size, input.source_->Read(input.head_.data(), kInputHeadBytes));
   input.head_.resize(size);

@@ -106,7 +106,7 @@ def test_an_empty_store_says_so(cli):
 
 @pytest.mark.parametrize("spoil, reason", [
     pytest.param(lambda data: b"", "empty", id="empty"),
-    pytest.param(lambda data: b'{"some": "other file, long enough"}', "not a Warpline", id="other"),
+    pytest.param(lambda data: b"some other file, long enough", "not a Warpline", id="other"),
     pytest.param(lambda data: data[:5], "not a Warpline", id="cut in the header"),
     pytest.param(lambda data: data[:40], "cut short", id="cut in the first chunk"),
     pytest.param(lambda data: flipped(data, 8), "version", id="other version"),
