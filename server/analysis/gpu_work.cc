@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/trace/sort.h"
+
 namespace warpline::server {
 
 std::vector<GpuWork> CollectGpuWork(const Trace& trace) {
@@ -10,18 +12,12 @@ std::vector<GpuWork> CollectGpuWork(const Trace& trace) {
     const uint32_t gpu =
         track.description.has_gpu() ? track.description.gpu() : GpuWork::kUnknownGpu;
     for (const Slice& slice : track.slices) {
-      const v1::Label& label = trace.LabelOf(slice);
-      const bool is_kernel = label.kind() == v1::SLICE_KIND_KERNEL;
-      if (is_kernel || label.kind() == v1::SLICE_KIND_COPY ||
-          label.kind() == v1::SLICE_KIND_MEMSET) {
-        work.push_back({slice.start_ns, slice.end_ns(), label.name(), gpu, is_kernel});
-      }
+      const v1::SliceKind kind = trace.KindOf(slice);
+      if (!IsGpuWork(kind)) continue;
+      work.push_back({slice.start_ns, slice.end_ns(), gpu, kind == v1::SLICE_KIND_KERNEL});
     }
   }
-  const auto earlier = [](const GpuWork& a, const GpuWork& b) { return a.start_ns < b.start_ns; };
-  if (!std::is_sorted(work.begin(), work.end(), earlier)) {
-    std::stable_sort(work.begin(), work.end(), earlier);
-  }
+  SortRuns(&work, [](const GpuWork& a, const GpuWork& b) { return a.start_ns < b.start_ns; });
   return work;
 }
 

@@ -13,8 +13,6 @@ struct GpuWork {
 
   int64_t start_ns;
   int64_t end_ns;
-  // A string id.
-  uint32_t name;
   uint32_t gpu;
   bool is_kernel;
 };

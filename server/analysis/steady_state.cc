@@ -1,40 +1,267 @@
 #include "server/analysis/steady_state.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <cmath>
+#include <map>
+
+#include "common/clock.h"
+#include "server/analysis/median.h"
+#include "server/analysis/period.h"
+#include "server/analysis/ranges.h"
+#include "server/trace/sort.h"
 
 namespace warpline::server {
 namespace {
 
-constexpr size_t kLeastRuns = 3;
-
-struct Occurrences {
-  size_t count = 0;
-  size_t first = 0;
-  size_t last = 0;
+// A call and all the work that it launched, or work without a call.
+struct Submission {
+  TimeWindow call;
+  // When this and all that was launched before it had ended.
+  int64_t done_ns;
+  uint32_t name;
 };
+using Submissions = std::vector<Submission>;
+
+// Step N launches the submissions from bounds[N] up to bounds[N + 1].
+struct Division {
+  size_t step_count() const { return bounds.size() - 1; }
+
+  std::vector<size_t> bounds;
+  std::vector<int64_t> host_bounds_ns;
+  size_t usual_launches = 0;
+  std::string range;
+  int64_t in_ranges_ns = 0;
+};
+
+using ProcessAndGpu = std::pair<uint32_t, uint32_t>;
+
+ProcessAndGpu PlaceOf(const v1::Track& track) { return {track.process(), track.gpu()}; }
+
+ProcessAndGpu BusiestPlace(const Trace& trace) {
+  std::map<ProcessAndGpu, int64_t> busy_ns;
+  for (const Track& track : trace.tracks) {
+    if (track.description.kind() != v1::TRACK_KIND_STREAM) continue;
+    int64_t& total_ns = busy_ns[PlaceOf(track.description)];
+    for (const Slice& slice : track.slices) total_ns += slice.duration_ns;
+  }
+  const auto most = std::max_element(busy_ns.begin(), busy_ns.end(),
+                                     [](auto& a, auto& b) { return a.second < b.second; });
+  return most == busy_ns.end() ? ProcessAndGpu() : most->first;
+}
+
+Submissions GatherSubmissions(const Trace& trace, ProcessAndGpu place, const TimeWindow& within) {
+  Submissions all;
+  const auto add = [&](std::span<const Launch> launches) {
+    const Slice* last_call = nullptr;
+    for (const auto& [work, call] : launches) {
+      const TimeWindow asked =
+          call != nullptr ? WindowOf(*call) : TimeWindow{work->start_ns, work->start_ns};
+      if (asked.start_ns < within.start_ns || asked.start_ns >= within.end_ns ||
+          PlaceOf(trace.TrackOf(*work)) != place) {
+        continue;
+      }
+      if (call == nullptr || call != last_call)
+        all.push_back({asked, 0, trace.LabelOf(*work).name()});
+      all.back().done_ns = std::max(all.back().done_ns, work->end_ns());
+      last_call = call;
+    }
+  };
+  add(trace.links.unlinked());
+  for (const auto& [id, thread] : trace.links.threads()) add(thread.launches());
+  SortRuns(&all, [](auto& a, auto& b) { return a.call.start_ns < b.call.start_ns; });
+  for (size_t i = 1; i < all.size(); ++i) {
+    all[i].done_ns = std::max(all[i].done_ns, all[i - 1].done_ns);
+  }
+  return all;
+}
+
+// How far before its anchor a step starts: after the longest pause in launching, which is where a
+// program waits for results or fetches input.
+size_t LeadOf(const Submissions& all, const Period& period) {
+  constexpr size_t kSampledRounds = 5;
+  const std::vector<size_t>& anchors = period.anchors;
+  size_t best_lead = 0;
+  int64_t best_pause_ns = -1;
+  for (size_t lead = 0; lead < period.length; ++lead) {
+    std::vector<int64_t> pauses_ns;
+    for (size_t i = anchors.size() - 1; i > 0 && pauses_ns.size() < kSampledRounds; --i) {
+      if (anchors[i] <= lead) break;
+      const size_t at = anchors[i] - lead;
+      pauses_ns.push_back(all[at].call.start_ns - all[at - 1].call.end_ns);
+    }
+    if (const int64_t pause_ns = LowMedian(std::move(pauses_ns)); pause_ns > best_pause_ns) {
+      best_pause_ns = pause_ns;
+      best_lead = lead;
+    }
+  }
+  return best_lead;
+}
+
+std::optional<Division> DivideByLaunches(const Submissions& all) {
+  std::vector<uint32_t> names;
+  names.reserve(all.size());
+  for (const Submission& one : all) names.push_back(one.name);
+  const std::optional<Period> period = FindPeriod(names);
+  if (!period) return std::nullopt;
+
+  Division division = {.usual_launches = period->length};
+  std::vector<size_t>& bounds = division.bounds;
+  const size_t lead = LeadOf(all, *period);
+  for (const size_t anchor : period->anchors) {
+    if (anchor >= lead) bounds.push_back(anchor - lead);
+  }
+  if (const size_t end = bounds.back() + period->length; end <= all.size()) bounds.push_back(end);
+  if (bounds.size() < 2) return std::nullopt;
+  int64_t bound_ns = 0;
+  for (const size_t at : bounds) {
+    bound_ns = std::max(bound_ns, at == 0 ? all[0].call.start_ns : all[at - 1].call.end_ns);
+    division.host_bounds_ns.push_back(bound_ns);
+  }
+  return division;
+}
+
+// Absent unless the ranges launch alike, and hold most of what is launched while they recur.
+std::optional<Division> DivideByRanges(const Submissions& all,
+                                       std::span<const Slice* const> ranges) {
+  const auto place_at = [&](int64_t time_ns) -> size_t {
+    return std::partition_point(all.begin(), all.end(),
+                                [&](auto& one) { return one.call.start_ns < time_ns; }) -
+           all.begin();
+  };
+  const size_t total = place_at(ranges.back()->end_ns()) - place_at(ranges.front()->start_ns);
+  if (ranges.size() < 2 || 4 * total < all.size() || 2 * total < ranges.size()) return std::nullopt;
+
+  Division division;
+  std::vector<size_t> launches;
+  size_t inside = 0;
+  for (const Slice* range : ranges) {
+    division.bounds.push_back(place_at(range->start_ns));
+    division.host_bounds_ns.push_back(range->start_ns);
+    division.in_ranges_ns += range->duration_ns;
+    inside += launches.emplace_back(place_at(range->end_ns()) - division.bounds.back());
+  }
+  division.bounds.push_back(division.bounds.back() + launches.back());
+  division.host_bounds_ns.push_back(ranges.back()->end_ns());
+  const size_t usual = division.usual_launches = LowMedian(launches);
+  // Two ranges could be any two phases, so they must agree closely.
+  const size_t most = ranges.size() == 2 ? usual + usual / 10 : 2 * usual;
+  const size_t alike = std::count_if(launches.begin(), launches.end(), [&](size_t count) {
+    return 2 * count >= usual && count <= most;
+  });
+  if (usual == 0 || 2 * inside <= total || 2 * alike <= ranges.size()) return std::nullopt;
+  return division;
+}
+
+std::vector<Division> DivisionsByRanges(const Trace& trace, const Submissions& all,
+                                        uint32_t process, const TimeWindow& within) {
+  std::map<std::string, size_t> stems;
+  std::vector<size_t> stem_of_label(trace.labels.size(), SIZE_MAX);
+  std::vector<Division> divisions;
+  for (const Track& track : trace.tracks) {
+    const v1::Track& about = track.description;
+    if (about.kind() != v1::TRACK_KIND_NVTX || about.process() != process) continue;
+    std::map<size_t, std::vector<const Slice*>> by_stem;
+    for (const Slice& slice : track.slices) {
+      const v1::Label& label = trace.LabelOf(slice);
+      if (label.kind() != v1::SLICE_KIND_RANGE || label.annotation().unfinished() ||
+          slice.start_ns < within.start_ns || slice.end_ns() > within.end_ns) {
+        continue;
+      }
+      size_t& stem = stem_of_label[slice.label];
+      if (stem == SIZE_MAX) {
+        stem = stems.try_emplace(StemOf(trace.FullNameOf(label)), stems.size()).first->second;
+      }
+      std::vector<const Slice*>& same = by_stem[stem];
+      if (same.empty() || same.back()->end_ns() <= slice.start_ns) same.push_back(&slice);
+    }
+    for (const auto& [stem, ranges] : by_stem) {
+      std::optional<Division> division = DivideByRanges(all, ranges);
+      if (!division) continue;
+      const std::string name = trace.FullNameOf(trace.LabelOf(*ranges.front()));
+      const bool numbered = name != trace.FullNameOf(trace.LabelOf(*ranges.back()));
+      division->range = numbered ? StemOf(name) : name;
+      divisions.push_back(*std::move(division));
+    }
+  }
+  return divisions;
+}
+
+// A program's own ranges are better than a guess, unless they mark layers or epochs.
+std::optional<Division> ChooseDivision(std::optional<Division> by_launches,
+                                       std::vector<Division> by_ranges) {
+  constexpr size_t kFewRanges = 5;
+  const auto doublings = [&](const Division& division) {
+    if (!by_launches) return 0L;
+    return std::lround(std::log2(static_cast<double>(division.usual_launches) /
+                                 static_cast<double>(by_launches->usual_launches)));
+  };
+  std::erase_if(by_ranges, [&](const Division& division) {
+    if (doublings(division) < -1) return true;
+    if (doublings(division) <= 1 || division.step_count() >= kFewRanges) return false;
+    const std::vector<int64_t>& bounds_ns = by_launches->host_bounds_ns;
+    return (bounds_ns.back() - bounds_ns.front()) / std::ssize(bounds_ns) > kMillisecond;
+  });
+  if (by_ranges.empty()) return by_launches;
+  return std::move(*std::min_element(by_ranges.begin(), by_ranges.end(),
+                                     [&](const Division& a, const Division& b) {
+                                       return std::pair(std::abs(doublings(a)), -a.in_ranges_ns) <
+                                              std::pair(std::abs(doublings(b)), -b.in_ranges_ns);
+                                     }));
+}
+
+std::vector<Step> StepsOf(const Submissions& all, const Division& division) {
+  const auto done_before = [&](size_t at) { return at == 0 ? 0 : all[at - 1].done_ns; };
+  std::vector<Step> steps;
+  steps.reserve(division.step_count());
+  int64_t start_ns = std::max(division.host_bounds_ns[0], done_before(division.bounds[0]));
+  for (size_t i = 0; i < division.step_count(); ++i) {
+    const int64_t end_ns = std::max(start_ns, done_before(division.bounds[i + 1]));
+    steps.push_back(
+        {{division.host_bounds_ns[i], division.host_bounds_ns[i + 1]}, {start_ns, end_ns}});
+    start_ns = end_ns;
+  }
+  return steps;
+}
+
+// Slow steps at the very start, and early ones that are slow while they run something for the first
+// time, which is when code is loaded, compiled and tuned.
+size_t CountWarmUp(const Submissions& all, const Division& division, std::span<const Step> steps,
+                   size_t name_count) {
+  std::vector<int64_t> lengths_ns;
+  lengths_ns.reserve(steps.size());
+  for (const Step& step : steps) lengths_ns.push_back(step.gpu.length_ns());
+  const int64_t usual_ns = LowMedian(lengths_ns);
+  const auto is_slow = [&](size_t i) { return lengths_ns[i] > usual_ns + usual_ns / 2; };
+
+  size_t count = 0;
+  std::vector<bool> seen(name_count);
+  for (size_t at = 0, i = 0; i < steps.size() / 4; ++i) {
+    for (; at < division.bounds[i + 1]; ++at) {
+      if (!seen[all[at].name] && at >= division.bounds[i] && is_slow(i)) count = i + 1;
+      seen[all[at].name] = true;
+    }
+  }
+  while (count < steps.size() / 2 && is_slow(count)) ++count;
+  return count;
+}
 
 }  // namespace
 
-std::optional<TimeWindow> FindSteadyState(std::span<const GpuWork> work) {
-  std::unordered_map<uint32_t, Occurrences> by_name;
-  for (size_t i = 0; i < work.size(); ++i) {
-    Occurrences& seen = by_name[work[i].name];
-    if (seen.count++ == 0) seen.first = i;
-    seen.last = i;
-  }
+std::optional<SteadyState> FindSteadyState(const Trace& trace, const TimeWindow& within) {
+  const ProcessAndGpu place = BusiestPlace(trace);
+  const Submissions all = GatherSubmissions(trace, place, within);
+  if (all.empty()) return std::nullopt;
+  const std::optional<Division> division =
+      ChooseDivision(DivideByLaunches(all), DivisionsByRanges(trace, all, place.first, within));
+  if (!division) return std::nullopt;
 
-  // What recurs runs in both halves of the work; what runs in only one is a phase of its own.
-  const size_t middle = work.size() / 2;
-  size_t begin = 0;
-  size_t end = 0;
-  for (const auto& [name, seen] : by_name) {
-    if (seen.count < kLeastRuns || seen.first >= middle || seen.last < middle) continue;
-    begin = std::max(begin, seen.first + 1);
-    end = std::max(end, seen.last + 1);
-  }
-  if (end == 0 || 2 * (end - begin) < work.size()) return std::nullopt;
-  return SpanOf(work.subspan(begin, end - begin));
+  SteadyState steady = {division->range, StepsOf(all, *division)};
+  steady.warm_up_steps = CountWarmUp(all, *division, steady.steps, trace.strings.size());
+  steady.steps.erase(steady.steps.begin(),
+                     steady.steps.begin() + static_cast<ptrdiff_t>(steady.warm_up_steps));
+  steady.window = {steady.steps.front().gpu.start_ns, steady.steps.back().gpu.end_ns};
+  if (steady.window.length_ns() == 0) return std::nullopt;
+  return steady;
 }
 
 }  // namespace warpline::server

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/analysis/gpu_work.h"
 #include "server/analysis/steady_state.h"
 
 namespace warpline::server {
@@ -57,8 +58,8 @@ void AddGpuTime(const Trace& trace, v1::Summary* summary) {
   summary->set_span_ns(span.length_ns());
   summary->set_idle_ns(span.length_ns() - BusyTimeIn(work, span).any_ns);
 
-  const std::optional<TimeWindow> steady = FindSteadyState(work);
-  const TimeWindow window = steady.value_or(span);
+  const std::optional<SteadyState> steady = FindSteadyState(trace);
+  const TimeWindow window = steady ? steady->window : span;
   summary->set_headline_is_steady_state(steady.has_value());
   *summary->mutable_headline() = BreakDown(work, window, trace.origin.start_ns());
 

@@ -3,7 +3,6 @@
 
 #include "common/text.h"
 #include "server/analysis/gpu_work.h"
-#include "server/analysis/steady_state.h"
 #include "server/analysis/summary.h"
 #include "tests/support/test_report.h"
 
@@ -34,34 +33,13 @@ TEST(BusyTime, AgreesWithCountingEachNanosecond) {
     int64_t start_ns = 0;
     for (GpuWork& item : work) {
       start_ns += below(20);
-      item = {start_ns, start_ns + below(30), 0, 0, below(2) == 0};
+      item = {start_ns, start_ns + below(30), 0, below(2) == 0};
     }
     const int64_t from_ns = below(80);
     const TimeWindow window = {from_ns, from_ns + below(120)};
     const BusyTime expected = CountEachNanosecond(work, window);
     ASSERT_EQ(BusyTimeIn(work, window).kernel_ns, expected.kernel_ns) << round;
     ASSERT_EQ(BusyTimeIn(work, window).any_ns, expected.any_ns) << round;
-  }
-}
-
-// Each letter is a kernel. The Nth runs from 10 N to 10 N + 5.
-std::optional<TimeWindow> SteadyStateOf(std::string_view names) {
-  std::vector<GpuWork> work;
-  for (const char name : names) {
-    const int64_t start_ns = 10 * std::ssize(work);
-    work.push_back({start_ns, start_ns + 5, static_cast<uint32_t>(name), 0, true});
-  }
-  return FindSteadyState(work);
-}
-
-TEST(SteadyState, LeavesOutStartUpFirstRunsAndWindDown) {
-  EXPECT_EQ(SteadyStateOf("xyababababz"), (TimeWindow{40, 95}));
-  EXPECT_EQ(SteadyStateOf("xxxaaaaaaa"), (TimeWindow{40, 95}));
-}
-
-TEST(SteadyState, IsAbsentUnlessMostOfTheWorkRepeats) {
-  for (const char* names : {"", "a", "abab", "abcdefgh", "aaaabbbb", "stuaaaawxyz"}) {
-    EXPECT_FALSE(SteadyStateOf(names).has_value()) << names;
   }
 }
 

@@ -1,0 +1,90 @@
+#include "server/analysis/period.h"
+
+#include <algorithm>
+
+#include "server/analysis/median.h"
+
+namespace warpline::server {
+namespace {
+
+// A name may come up this many times in a round and still mark it.
+constexpr size_t kMaxStride = 8;
+
+// Every `stride`th place of one name, tried as the anchors.
+struct Rounds {
+  const std::vector<uint32_t>* places;
+  size_t stride;
+  size_t length = 0;
+  // The first and last anchor of the regular rounds, and what lies between.
+  size_t first = 0;
+  size_t last = 0;
+  size_t regular = 0;
+  size_t irregular = 0;
+  size_t names_in_regular = 0;
+};
+
+Rounds MeasureRounds(const std::vector<uint32_t>& places, size_t stride) {
+  std::vector<uint32_t> lengths;
+  lengths.reserve(places.size() / stride);
+  for (size_t i = stride; i < places.size(); i += stride) {
+    lengths.push_back(places[i] - places[i - stride]);
+  }
+  Rounds rounds = {&places, stride, LowMedian(lengths)};
+  const size_t leeway = rounds.length / 10;
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    if (lengths[i] + leeway < rounds.length || lengths[i] > rounds.length + leeway) continue;
+    if (rounds.regular++ == 0) rounds.first = i;
+    rounds.last = i + 1;
+    rounds.names_in_regular += lengths[i];
+  }
+  rounds.irregular = rounds.last - rounds.first - rounds.regular;
+  return rounds;
+}
+
+std::optional<Rounds> RoundsOfName(const std::vector<uint32_t>& places, size_t total) {
+  if (places.size() < 3 || 3 * size_t{places.back() - places.front()} < total) return std::nullopt;
+  for (size_t stride = 1; stride <= kMaxStride && 2 * stride < places.size(); ++stride) {
+    const Rounds rounds = MeasureRounds(places, stride);
+    if (rounds.regular >= 2 && 4 * rounds.irregular <= rounds.regular &&
+        3 * (rounds.names_in_regular + rounds.length) >= total) {
+      return rounds;
+    }
+  }
+  return std::nullopt;
+}
+
+// `inner` is no longer than `outer`.
+bool IsBetterThan(const Rounds& inner, const Rounds& outer) {
+  if (2 * inner.length > outer.length) return inner.names_in_regular > outer.names_in_regular;
+  return 2 * inner.irregular < outer.regular &&
+         10 * inner.names_in_regular >= 9 * outer.names_in_regular;
+}
+
+}  // namespace
+
+std::optional<Period> FindPeriod(std::span<const uint32_t> names) {
+  std::vector<std::vector<uint32_t>> places;
+  for (uint32_t at = 0; at < names.size(); ++at) {
+    if (names[at] >= places.size()) places.resize(names[at] + 1);
+    places[names[at]].push_back(at);
+  }
+  std::vector<Rounds> candidates;
+  for (const std::vector<uint32_t>& own : places) {
+    if (const auto rounds = RoundsOfName(own, names.size())) candidates.push_back(*rounds);
+  }
+  if (candidates.empty()) return std::nullopt;
+  std::stable_sort(candidates.begin(), candidates.end(),
+                   [](const Rounds& a, const Rounds& b) { return a.length > b.length; });
+  const Rounds* best = &candidates.front();
+  for (const Rounds& candidate : candidates) {
+    if (IsBetterThan(candidate, *best)) best = &candidate;
+  }
+
+  Period period = {.length = best->length};
+  for (size_t i = best->first; i <= best->last; ++i) {
+    period.anchors.push_back((*best->places)[i * best->stride]);
+  }
+  return period;
+}
+
+}  // namespace warpline::server
