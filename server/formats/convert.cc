@@ -10,10 +10,13 @@ namespace {
 // The first that recognises a file reads it, so the more particular comes first.
 constexpr std::array kImporters = {
     &kKinetoImporter,
+    &kNsysSqliteImporter,
+    &kNsysReportImporter,
 };
 
-constexpr auto kFileSuffixes = std::to_array<std::string_view>(
-    {".gz", ".zst", ".zstd", ".json", ".trace", ".pt", ".sqlite", ".sqlite3", ".db", ".wlr"});
+constexpr auto kFileSuffixes =
+    std::to_array<std::string_view>({".gz", ".zst", ".zstd", ".json", ".trace", ".pt", ".sqlite",
+                                     ".sqlite3", ".db", ".wlr", ".nsys-rep", ".qdrep"});
 
 // Says what a file is that no importer reads, where that tells the user what to do.
 Status RefuseUnknown(std::string_view head) {
@@ -48,7 +51,7 @@ Status WriteAsReport(const ImportSource& source, const std::string& out_path) {
   const std::string_view head = source.input->head();
   if (head.starts_with(kReportMagic)) return source.input->CopyTo(out_path);
   for (const Importer* importer : kImporters) {
-    if (!importer->recognizes(head)) continue;
+    if (!importer->recognizes(source)) continue;
     ASSIGN_OR_RETURN(ReportBuilder report, ReportBuilder::Create(out_path));
     report.origin().set_name(ReportNameOf(source.file_name));
     RETURN_IF_ERROR(importer->read(source, &report));

@@ -8,7 +8,7 @@ namespace warpline::server {
 
 // Replaces the file at `path`, which may come from anyone, with the report (.wlr) that it stands
 // for. A plain report stays as it is. Working files lie beside it, and are gone on return.
-// `file_name` is what the user calls the file; it names the report, and never decides the format.
+// `file_name` is what the user calls the file; it names the report. The contents decide the format.
 Status ConvertToReport(const std::string& path, const std::string& file_name);
 
 // "run.pt.trace.json.gz" gives "run". Empty if nothing is left.

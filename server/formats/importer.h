@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "server/formats/input.h"
 #include "server/formats/report_builder.h"
@@ -24,11 +23,14 @@ struct ImportSource {
 struct Importer {
   // Completes "Warpline reads ...". Null for a format that is recognised only to be refused.
   const char* description;
-  bool (*recognizes)(std::string_view head);
+  // Looks at the input's head.
+  bool (*recognizes)(const ImportSource& source);
   // Sets the origin's tool and start. A failure's message names its cause in one line.
   Status (*read)(const ImportSource& source, ReportBuilder* report);
 };
 
 extern const Importer kKinetoImporter;
+extern const Importer kNsysReportImporter;
+extern const Importer kNsysSqliteImporter;
 
 }  // namespace warpline::server

@@ -307,6 +307,9 @@ class Reader {
   bool has_schema_version_ = false;
 };
 
+// Its keys may come in any order, so only reading it all tells it from other JSON.
+bool Recognizes(const ImportSource& source) { return JsonStream::Recognizes(source.input->head()); }
+
 Status Read(const ImportSource& source, ReportBuilder* report) {
   return Reader(source.input, report).Read();
 }
@@ -314,7 +317,6 @@ Status Read(const ImportSource& source, ReportBuilder* report) {
 }  // namespace
 }  // namespace kineto
 
-// Its keys may come in any order, so only reading it all tells it from other JSON.
-const Importer kKinetoImporter = {"a PyTorch trace (JSON)", JsonStream::Recognizes, kineto::Read};
+const Importer kKinetoImporter = {"a PyTorch trace (JSON)", kineto::Recognizes, kineto::Read};
 
 }  // namespace warpline::server

@@ -1,0 +1,319 @@
+// The database that `nsys export --type sqlite` writes.
+#include <bit>
+
+#include "common/units.h"
+#include "server/formats/importer.h"
+#include "server/formats/nsys_session.h"
+
+namespace warpline::server {
+namespace nsys {
+namespace {
+
+// These numbers are those of the export's own ENUM_* tables.
+enum EventClass { kOsCall = 27, kCudaBacktrace = 67 };
+enum SyncType { kEventSync = 1, kStreamWaitEvent = 2, kStreamSync = 3 };
+enum NvtxType {
+  kMark = 34,
+  kThreadName = 39,
+  kPushPop = 59,
+  kStartEnd = 60,
+  kTextMark = 65,
+  kTextPushPop = 70,
+  kTextStartEnd = 71,
+  kDomainCreate = 75,
+};
+constexpr uint32_t kNoEvent = UINT32_MAX;
+
+constexpr auto kTablesLeftOut = std::to_array<std::pair<const char*, const char*>>({
+    {"COMPOSITE_EVENTS", "CPU samples"},
+    {"SCHED_EVENTS", "context switches"},
+    {"GPU_METRICS", "GPU metric samples"},
+    {"CUDA_GPU_MEMORY_USAGE_EVENTS", "GPU allocations"},
+    {"CUDA_UM_CPU_PAGE_FAULT_EVENTS", "page faults"},
+    {"CUDA_UM_GPU_PAGE_FAULT_EVENTS", "page faults"},
+    {"CUBLAS_EVENTS", "cuBLAS calls"},
+    {"CUDNN_EVENTS", "cuDNN calls"},
+    {"MPI_P2P_EVENTS", "MPI calls"},
+    {"MPI_COLLECTIVES_EVENTS", "MPI calls"},
+    {"MPI_START_WAIT_EVENTS", "MPI calls"},
+    {"MPI_OTHER_EVENTS", "MPI calls"},
+    {"OPENGL_API", "graphics calls"},
+    {"VULKAN_API", "graphics calls"},
+    {"DX12_API", "graphics calls"},
+});
+
+// "cudaMalloc_v3020" names a version of CUDA, and "cuMemAlloc_v2" a function.
+std::string_view WithoutCudaVersion(std::string_view name) {
+  const size_t mark = name.rfind("_v");
+  if (mark == std::string_view::npos) return name;
+  const bool is_version = ParseInteger<uint32_t>(name.substr(mark + 2)).value_or(0) >= 1000;
+  return is_version ? name.substr(0, mark) : name;
+}
+
+// The export counts from pageable as 0, and puts unknown last.
+v1::MemoryKind MemoryKindIn(const Row& row, std::string_view column) {
+  const int64_t kind = row.Integer(column).value_or(-1);
+  return kind >= 0 && kind < v1::MemoryKind_MAX ? static_cast<v1::MemoryKind>(kind + 1)
+                                                : v1::MEMORY_KIND_UNSPECIFIED;
+}
+
+// Negative if it is absent or out of range, which makes its slice count as lost.
+int64_t TimeIn(const Row& row, std::string_view column) {
+  const std::optional<int64_t> ns = row.Integer(column);
+  return ns && *ns >= -kZeroNs && *ns < kMaxTimeNs ? kZeroNs + *ns : -1;
+}
+
+Slice TimedSlice(const Row& row) {
+  const int64_t start_ns = TimeIn(row, "start");
+  return {.start_ns = start_ns, .duration_ns = TimeIn(row, "end") - start_ns};
+}
+
+std::pair<v1::PayloadType, uint64_t> PayloadIn(const Row& row) {
+  for (const char* column : {"uint64Value", "uint32Value"}) {
+    if (const auto value = row.Integer(column)) return {v1::PAYLOAD_TYPE_UNSIGNED, *value};
+  }
+  for (const char* column : {"int64Value", "int32Value"}) {
+    if (const auto value = row.Integer(column)) return {v1::PAYLOAD_TYPE_SIGNED, *value};
+  }
+  for (const char* column : {"doubleValue", "floatValue"}) {
+    const std::optional<double> value = row.Real(column);
+    if (value) return {v1::PAYLOAD_TYPE_DOUBLE, std::bit_cast<uint64_t>(*value)};
+  }
+  return {v1::PAYLOAD_TYPE_UNSPECIFIED, 0};
+}
+
+class Reader {
+ public:
+  Reader(const Database* database, ReportBuilder* report)
+      : database_(database), report_(report), session_(database, report) {}
+
+  Status Read() {
+    RETURN_IF_ERROR(session_.Load());
+    // Syncs come before the calls that place them on a thread, and names before their use.
+    using Add = Status (Reader::*)(const Row&);
+    for (const std::pair<const char*, Add>& step : {
+             std::pair{"CUPTI_ACTIVITY_KIND_KERNEL", &Reader::AddKernel},
+             {"CUPTI_ACTIVITY_KIND_MEMCPY", &Reader::AddCopy},
+             {"CUPTI_ACTIVITY_KIND_MEMSET", &Reader::AddMemset},
+             {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", &Reader::KeepSync},
+             {"CUPTI_ACTIVITY_KIND_CUDA_EVENT", &Reader::KeepEventRecord},
+             {"CUPTI_ACTIVITY_KIND_RUNTIME", &Reader::AddCall},
+             {"OSRT_API", &Reader::AddOsCall},
+             {"NVTX_EVENTS", &Reader::KeepNvtxName},
+             {"NVTX_EVENTS", &Reader::AddAnnotation},
+         }) {
+      RETURN_IF_ERROR(
+          database_->Scan(step.first, [&](const Row& row) { return (this->*step.second)(row); }));
+    }
+    RETURN_IF_ERROR(database_->ForEach("ANALYSIS_DETAILS", [&](const Row& row) {
+      const int64_t end_ns = TimeIn(row, "duration");
+      if (end_ns < kMaxTimeNs) report_->Cover(kZeroNs, end_ns);
+    }));
+    for (Slice& range : unfinished_) {
+      range.duration_ns = std::max<int64_t>(0, report_->last_ns() - range.start_ns);
+      report_->Add(range);
+    }
+    RETURN_IF_ERROR(TellWhatIsLeftOut());
+    return session_.Describe();
+  }
+
+ private:
+  struct Sync {
+    v1::SliceKind kind;
+    uint32_t stream;
+    uint64_t event;
+  };
+
+  Status AddWork(const Row& row, uint32_t label) {
+    const uint64_t global_pid = row.Bits("globalPid");
+    ASSIGN_OR_RETURN(const uint32_t process, session_.Process(global_pid));
+    ASSIGN_OR_RETURN(const uint32_t gpu, session_.Gpu(global_pid, row.Bits("deviceId")));
+    Slice slice = TimedSlice(row);
+    slice.link = ReportBuilder::Link(process, row.Bits("correlationId"));
+    slice.value = row.Bits("bytes");
+    slice.object = row.Bits("graphNodeId");
+    slice.track = report_->StreamTrack(process, gpu, row.Bits("contextId"), row.Bits("streamId"));
+    slice.label = label;
+    report_->Add(slice);
+    return {};
+  }
+
+  Status AddKernel(const Row& row) {
+    const auto number = [&](std::string_view column) -> uint32_t { return row.Bits(column); };
+    const KernelShape shape = {{number("gridX"), number("gridY"), number("gridZ")},
+                               {number("blockX"), number("blockY"), number("blockZ")},
+                               number("registersPerThread"),
+                               number("staticSharedMemory"),
+                               number("dynamicSharedMemory"),
+                               number("localMemoryPerThread")};
+    std::string_view name = session_.String(row, "demangledName");
+    if (name.empty()) name = session_.String(row, "shortName");
+    return AddWork(row, report_->KernelLabel(name, shape));
+  }
+
+  Status AddCopy(const Row& row) {
+    const auto kind = static_cast<CopyKind>(std::min<uint64_t>(row.Bits("copyKind"), UINT8_MAX));
+    return AddWork(
+        row, report_->CopyLabel(kind, MemoryKindIn(row, "srcKind"), MemoryKindIn(row, "dstKind")));
+  }
+
+  Status AddMemset(const Row& row) {
+    return AddWork(row, report_->MemsetLabel(MemoryKindIn(row, "memKind")));
+  }
+
+  Status Keep(const Row& row, const Sync& sync) {
+    if (sync.event == kNoEvent || syncs_.size() == kMaxSlices) return {};
+    ASSIGN_OR_RETURN(const uint32_t process, session_.Process(row.Bits("globalPid")));
+    const uint64_t link = ReportBuilder::Link(process, row.Bits("correlationId"));
+    if (link != 0) syncs_.emplace(link, sync);
+    return {};
+  }
+
+  // A context's sync names nothing that its call does not.
+  Status KeepSync(const Row& row) {
+    const uint32_t stream = row.Bits("streamId");
+    const uint32_t event = row.Integer("eventId").value_or(kNoEvent);
+    switch (row.Bits("syncType")) {
+      case kEventSync:
+        return Keep(row, {v1::SLICE_KIND_EVENT_SYNC, 0, event});
+      case kStreamWaitEvent:
+        return Keep(row, {v1::SLICE_KIND_STREAM_WAIT, stream, event});
+      case kStreamSync:
+        return Keep(row, {v1::SLICE_KIND_STREAM_SYNC, stream, 0});
+      default:
+        return {};
+    }
+  }
+
+  Status KeepEventRecord(const Row& row) {
+    return Keep(row, {v1::SLICE_KIND_EVENT_RECORD, static_cast<uint32_t>(row.Bits("streamId")),
+                      static_cast<uint32_t>(row.Integer("eventId").value_or(kNoEvent))});
+  }
+
+  // Its link is 0 for a table without correlation ids.
+  Result<Slice> ThreadSlice(const Row& row, v1::TrackKind kind) {
+    const uint64_t global_tid = row.Bits("globalTid");
+    ASSIGN_OR_RETURN(const uint32_t process, session_.Process(global_tid));
+    Slice slice = TimedSlice(row);
+    slice.link = ReportBuilder::Link(process, row.Bits("correlationId"));
+    slice.track = report_->ThreadTrack(kind, process, Session::ThreadIn(global_tid));
+    return slice;
+  }
+
+  Status AddCall(const Row& row) {
+    if (row.Bits("eventClass") == kCudaBacktrace) {
+      report_->LeaveOut("backtraces of calls");
+      return {};
+    }
+    const std::string_view name = WithoutCudaVersion(session_.String(row, "nameId"));
+    ASSIGN_OR_RETURN(Slice call, ThreadSlice(row, v1::TRACK_KIND_API));
+    call.value = row.Bits("returnValue");
+    call.label = report_->Label(v1::SLICE_KIND_API, name);
+    report_->Add(call);
+    const auto kept = syncs_.extract(call.link);
+    // CUPTI reports a query as a sync, though it waits for nothing.
+    if (kept && HasValidTimes(call) && name.find("Query") == std::string_view::npos) {
+      report_->AddSync(kept.mapped().kind, call, kept.mapped().stream, kept.mapped().event);
+    }
+    return {};
+  }
+
+  // The other classes mark where tracing began and ended.
+  Status AddOsCall(const Row& row) {
+    if (row.Integer("eventClass").value_or(kOsCall) != kOsCall) return {};
+    ASSIGN_OR_RETURN(Slice slice, ThreadSlice(row, v1::TRACK_KIND_FUNCTION));
+    slice.label = report_->Label(v1::SLICE_KIND_FUNCTION, session_.String(row, "nameId"));
+    report_->Add(slice);
+    return {};
+  }
+
+  std::string_view NvtxText(const Row& row) const {
+    const std::string_view registered = session_.String(row, "textId");
+    return registered.empty() ? row.Text("text") : registered;
+  }
+
+  static std::pair<uint64_t, uint64_t> DomainKey(const Row& row) {
+    return {Session::ProcessKeyIn(row.Bits("globalTid")), row.Bits("domainId")};
+  }
+
+  Status KeepNvtxName(const Row& row) {
+    const uint64_t type = row.Bits("eventType");
+    if (type == kThreadName) session_.NameThread(row.Bits("globalTid"), NvtxText(row));
+    if (type == kDomainCreate && domains_.size() < kMaxTracks) {
+      domains_[DomainKey(row)] = ReportBuilder::ShortText(NvtxText(row));
+    }
+    return {};
+  }
+
+  Status AddAnnotation(const Row& row) {
+    const uint64_t type = row.Bits("eventType");
+    const bool is_mark = type == kMark || type == kTextMark;
+    const bool start_end = type == kStartEnd || type == kTextStartEnd;
+    if (!is_mark && !start_end && type != kPushPop && type != kTextPushPop) return {};
+    const bool unfinished = !is_mark && !row.Integer("end");
+    const auto [payload_type, payload] = PayloadIn(row);
+    v1::Annotation annotation;
+    annotation.set_start_end(start_end);
+    annotation.set_category(row.Bits("category"));
+    annotation.set_color_argb(row.Bits("color"));
+    annotation.set_payload_type(payload_type);
+    annotation.set_unfinished(unfinished);
+
+    ASSIGN_OR_RETURN(Slice slice, ThreadSlice(row, v1::TRACK_KIND_NVTX));
+    const auto domain = domains_.find(DomainKey(row));
+    slice.value = payload;
+    slice.label = report_->AnnotationLabel(
+        is_mark ? v1::SLICE_KIND_MARK : v1::SLICE_KIND_RANGE, NvtxText(row),
+        domain != domains_.end() ? domain->second : std::string_view(), std::move(annotation));
+    if (is_mark) slice.duration_ns = 0;
+    if (unfinished && unfinished_.size() < kMaxLabels) {
+      unfinished_.push_back(slice);
+    } else {
+      report_->Add(slice);
+    }
+    return {};
+  }
+
+  Status TellWhatIsLeftOut() {
+    for (const auto& [table, what] : kTablesLeftOut) {
+      ASSIGN_OR_RETURN(const uint64_t rows, database_->CountRows(table));
+      report_->LeaveOut(what, rows);
+    }
+    ASSIGN_OR_RETURN(const uint64_t graphs,
+                     database_->CountRows("CUPTI_ACTIVITY_KIND_GRAPH_TRACE"));
+    if (graphs == 0) return {};
+    report_->AddNote(
+        Format("The kernels of {} were not traced, so their time counts as idle. Record with "
+               "`nsys profile --cuda-graph-trace=node` to see them.",
+               CountOf(graphs, "CUDA Graph launch", "CUDA Graph launches")));
+    return {};
+  }
+
+  const Database* database_;
+  ReportBuilder* report_;
+  Session session_;
+  // By link.
+  std::unordered_map<uint64_t, Sync> syncs_;
+  std::map<std::pair<uint64_t, uint64_t>, std::string> domains_;
+  std::vector<Slice> unfinished_;
+};
+
+bool Recognizes(const ImportSource& source) { return Database::Recognizes(source.input->head()); }
+
+Status Read(const ImportSource& source, ReportBuilder* report) {
+  ASSIGN_OR_RETURN(const std::string path, source.PlainPath());
+  ASSIGN_OR_RETURN(const Database database, Database::Open(path));
+  if (!database.Has("StringIds")) {
+    return {Code::kInvalidArgument,
+            "the file is an SQLite database, but no Nsight Systems export: no table StringIds"};
+  }
+  return Reader(&database, report).Read();
+}
+
+}  // namespace
+}  // namespace nsys
+
+const Importer kNsysSqliteImporter = {"an Nsight Systems export (SQLite)", nsys::Recognizes,
+                                      nsys::Read};
+
+}  // namespace warpline::server
