@@ -10,6 +10,8 @@
 #include "common/text.h"
 #include "common/tls.h"
 #include "common/token.h"
+#include "warpline/v1/agent.pb.h"
+#include "warpline/v1/api.pb.h"
 
 namespace warpline {
 namespace {
@@ -43,9 +45,12 @@ Result<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const Endpoint& en
 
 const google::protobuf::MethodDescriptor* MethodTaking(
     const google::protobuf::Descriptor* request) {
-  const google::protobuf::ServiceDescriptor* service = request->file()->service(0);
-  for (int i = 0; i < service->method_count(); ++i) {
-    if (service->method(i)->input_type() == request) return service->method(i);
+  for (const google::protobuf::FileDescriptor* file :
+       {v1::GetIdentityRequest::descriptor()->file(), v1::AppendRequest::descriptor()->file()}) {
+    const google::protobuf::ServiceDescriptor* service = file->service(0);
+    for (int i = 0; i < service->method_count(); ++i) {
+      if (service->method(i)->input_type() == request) return service->method(i);
+    }
   }
   return nullptr;
 }
