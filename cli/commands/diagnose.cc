@@ -1,18 +1,25 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/report_parts.h"
+#include "cli/output/diagnosis_view.h"
 #include "cli/output/terminal.h"
 #include "common/text.h"
 
 namespace warpline::cli {
 
-Status Diagnose(const DiagnoseOptions& options, OutputFormat) {
+Status Diagnose(const DiagnoseOptions& options, OutputFormat format) {
   ASSIGN_OR_RETURN(const OpenedReport opened, OpenReport(options.report));
-  v1::DiagnoseRequest request;
-  request.set_report(opened.report.id());
-  request.set_range(ToUtf8(options.range));
-  ASSIGN_OR_RETURN(const auto diagnosis,
-                   opened.client.Call<v1::Diagnosis>(request, kAnalysisTimeout));
-  return PrintResult(JsonObject(diagnosis).Text() + "\n");
+  ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis,
+                   FetchDiagnosis(opened.client, opened.report, options.range));
+  const v1::Summary& summary = opened.report.summary();
+  WarnOfLosses(summary);
+  if (format == OutputFormat::kTable)
+    return PrintResult(DiagnosisAsText(diagnosis, TerminalWidth()));
+  if (format == OutputFormat::kCsv) return PrintResult(TableAsCsv(FindingsAsTable(diagnosis)));
+  return PrintResult(JsonObject(diagnosis)
+                         .Add("lost_events", std::to_string(summary.lost_events()))
+                         .Add("truncated", Format("{}", summary.truncated()))
+                         .Text() +
+                     "\n");
 }
 
 }  // namespace warpline::cli

@@ -22,6 +22,14 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
   return ReportAsText(report, top, TerminalWidth());
 }
 
+Result<v1::Diagnosis> FetchDiagnosis(const Client& client, const v1::Report& report,
+                                     const std::string& range) {
+  v1::DiagnoseRequest request;
+  request.set_report(report.id());
+  request.set_range(ToUtf8(range));
+  return client.Call<v1::Diagnosis>(request, kAnalysisTimeout);
+}
+
 void WarnOfLosses(const v1::Summary& summary) {
   if (summary.lost_events() > 0) {
     PrintMessage(Format("warning: the report lost {}; `warpline show` says why",

@@ -8,6 +8,10 @@ namespace warpline::cli {
 
 Result<std::string> SummaryAsText(const Client& client, const v1::Report& report);
 
+// Of the steady state if `range` is empty.
+Result<v1::Diagnosis> FetchDiagnosis(const Client& client, const v1::Report& report,
+                                     const std::string& range);
+
 // For output that alone would not show that the report is incomplete.
 void WarnOfLosses(const v1::Summary& summary);
 

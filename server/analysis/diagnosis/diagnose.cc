@@ -1,9 +1,136 @@
 #include "server/analysis/diagnosis/diagnose.h"
 
-namespace warpline::server {
+#include <algorithm>
 
-Result<v1::Diagnosis> DiagnoseTrace(const Trace&, const std::string&) {
-  return Status(Code::kFailedPrecondition, "this server has no diagnosis rules");
+#include "common/text.h"
+#include "common/units.h"
+#include "server/analysis/diagnosis/findings.h"
+#include "server/analysis/diagnosis/gpu_time.h"
+#include "server/analysis/diagnosis/verdict.h"
+#include "server/analysis/median.h"
+
+namespace warpline::server {
+namespace {
+
+// It keeps the reply small, and each GPU costs a walk over the host's calls.
+constexpr size_t kMaxDiagnosedGpus = 256;
+constexpr size_t kStartUpCalls = 3;
+
+void DescribeScope(const Trace& trace, const Scope& scope, v1::Diagnosis* diagnosis) {
+  v1::Window* window = diagnosis->mutable_window();
+  window->set_kind(scope.kind);
+  window->set_start_ns(scope.gpu.hull().start_ns - trace.origin.start_ns());
+  window->set_end_ns(scope.gpu.hull().end_ns - trace.origin.start_ns());
+  window->set_length_ns(scope.gpu.length_ns());
+  if (scope.steady.steps.empty()) return;
+
+  std::vector<int64_t> lengths_ns;
+  lengths_ns.reserve(scope.steady.steps.size());
+  for (const Step& step : scope.steady.steps) lengths_ns.push_back(step.gpu.length_ns());
+  v1::Steps* steps = diagnosis->mutable_steps();
+  steps->set_count(lengths_ns.size());
+  steps->set_range(ShortName(scope.steady.range));
+  steps->set_min_ns(*std::min_element(lengths_ns.begin(), lengths_ns.end()));
+  steps->set_max_ns(*std::max_element(lengths_ns.begin(), lengths_ns.end()));
+  steps->set_median_ns(LowMedian(std::move(lengths_ns)));
+  steps->set_warm_up_count(scope.steady.warm_up_steps);
+}
+
+v1::StartUp DescribeStartUp(const Trace& trace, const Schedule& schedule, const Scope& scope,
+                            uint32_t gpu) {
+  const int64_t start_ns = trace.origin.start_ns();
+  const TimeWindow window = {start_ns, std::max(start_ns, scope.gpu.hull().start_ns)};
+  v1::StartUp start_up;
+  start_up.set_length_ns(window.length_ns());
+  start_up.set_before_gpu_ns(Intersection(window, {0, schedule.calls[0].start_ns}).length_ns());
+  start_up.set_gpu_busy_ns(window.length_ns() -
+                           SplitGpuTime(trace, schedule, gpu, Windows({window})).idle_ns());
+  Tally calls;
+  for (const Call& call : schedule.calls) {
+    if (call.start_ns >= window.end_ns) break;
+    const int64_t time_ns = Intersection(window, {call.start_ns, call.end_ns}).length_ns();
+    if (time_ns > 0) calls.Add(trace.NameOf(*call.slice), time_ns);
+  }
+  for (const Tally::Entry& entry : calls.Largest(kStartUpCalls)) {
+    v1::NamedTime* call = start_up.add_calls();
+    call->set_name(ShortName(entry.name));
+    call->set_count(entry.count);
+    call->set_total_ns(entry.total_ns);
+  }
+  return start_up;
+}
+
+void AddCaveats(const Trace& trace, const Schedule& schedule, const Scope& scope,
+                v1::Diagnosis* diagnosis) {
+  if (const size_t unlinked = trace.links.unlinked().size(); 10 * unlinked > schedule.work.size()) {
+    diagnosis->add_notes(Format(
+        "The report lacks the calls that launched {} of {} kernels and copies, so the idle time "
+        "before those has no cause, and findings may be missing.",
+        FormatCount(unlinked), FormatCount(schedule.work.size())));
+  }
+  if (scope.kind == v1::WINDOW_KIND_SPAN) {
+    diagnosis->add_notes(
+        "No step repeats, so start-up cannot be told from the rest. --range picks a part.");
+  }
+  const auto& threads = trace.links.threads();
+  if (!threads.empty() && threads.begin()->first.first != threads.rbegin()->first.first) {
+    diagnosis->add_notes(
+        "Each process is replayed apart, and a saving is that of the process that gains most.");
+  }
+}
+
+// The GPUs that did any work.
+std::vector<uint32_t> UsedGpus(const Schedule& schedule, v1::Diagnosis* diagnosis) {
+  std::vector<uint32_t> used;
+  for (uint32_t gpu = 0; gpu < schedule.work_by_gpu.size(); ++gpu) {
+    if (!schedule.work_by_gpu[gpu].empty()) used.push_back(gpu);
+  }
+  if (used.size() > kMaxDiagnosedGpus) {
+    diagnosis->add_notes(Format("Only {} of {} GPUs are listed.", kMaxDiagnosedGpus, used.size()));
+    used.resize(kMaxDiagnosedGpus);
+  }
+  return used;
+}
+
+}  // namespace
+
+Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const std::string& range) {
+  const Schedule schedule = BuildSchedule(trace);
+  ASSIGN_OR_RETURN(const Scope scope, ChooseScope(trace, schedule, range));
+  v1::Diagnosis diagnosis;
+  if (schedule.work.empty() || scope.gpu.length_ns() == 0) {
+    diagnosis.set_verdict(schedule.work.empty() ? "The report holds no GPU work."
+                                                : "The time to be judged has no length.");
+    return diagnosis;
+  }
+  DescribeScope(trace, scope, &diagnosis);
+  diagnosis.mutable_window()->set_range(ShortName(range));
+  AddCaveats(trace, schedule, scope, &diagnosis);
+
+  HostNames names(&trace, scope.steady.range);
+  const std::vector<uint32_t> gpus = UsedGpus(schedule, &diagnosis);
+  int main = 0;
+  // No cure makes a kernel faster.
+  int64_t most_saving_ns = 0;
+  for (const uint32_t gpu : gpus) {
+    *diagnosis.add_whole_run() =
+        SplitGpuTime(trace, schedule, gpu, Windows({SpanOfGpu(schedule, gpu)}));
+    v1::GpuTime& time = *diagnosis.add_gpus() = SplitGpuTime(trace, schedule, gpu, scope.gpu);
+    AddIdleCauses(trace, schedule, scope, gpu, &names, &time);
+    if (time.idle_ns() < diagnosis.gpus(main).idle_ns()) main = diagnosis.gpus_size() - 1;
+    most_saving_ns = std::max(most_saving_ns, time.idle_ns() + time.copy_ns());
+  }
+
+  const PinnedBandwidth bandwidth(trace, schedule);
+  const Case seen = {trace, schedule, scope, bandwidth, names, gpus[main], diagnosis.gpus(main)};
+  for (v1::Finding& finding : RankFindings(seen, most_saving_ns)) {
+    *diagnosis.add_findings() = std::move(finding);
+  }
+  if (scope.kind != v1::WINDOW_KIND_RANGE) {
+    *diagnosis.mutable_start_up() = DescribeStartUp(trace, schedule, scope, seen.gpu);
+  }
+  diagnosis.set_verdict(VerdictOf(diagnosis, seen.gpu_time));
+  return diagnosis;
 }
 
 }  // namespace warpline::server

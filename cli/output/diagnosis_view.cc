@@ -1,0 +1,228 @@
+#include "cli/output/diagnosis_view.h"
+
+#include <algorithm>
+
+#include "cli/output/symbol.h"
+#include "cli/output/table.h"
+#include "cli/output/terminal.h"
+#include "common/text.h"
+#include "common/units.h"
+
+namespace warpline::cli {
+namespace {
+
+// Longer lines of prose are hard to read.
+constexpr size_t kProseWidth = 100;
+constexpr int kTopFindings = 3;
+constexpr int kShownGpus = 8;
+constexpr int kShownTimes = 3;
+
+std::string Paragraph(std::string_view lead, size_t indent, std::string_view text, size_t width) {
+  return Format("{:<{}}{}\n", lead, indent,
+                Wrap(Printable(text), indent, std::min(width, kProseWidth)));
+}
+
+std::string SavingOf(const v1::Finding& finding) {
+  return Format("about {} ({:.0f}%)", FormatDuration(finding.estimated_saving_ns()),
+                finding.estimated_saving_percent());
+}
+
+std::string Heading(int number, const v1::Finding& finding, size_t width) {
+  return Paragraph(Format("{}.", number), 3,
+                   Format("{} [{}]: saves {}", finding.title(), finding.id(), SavingOf(finding)),
+                   width);
+}
+
+// As `stats --time` takes them.
+std::string DescribeTimes(const v1::Finding& finding) {
+  std::vector<v1::TimeRange> longest(finding.time_ranges().begin(), finding.time_ranges().end());
+  std::stable_sort(longest.begin(), longest.end(), [](const auto& a, const auto& b) {
+    return a.end_ns() - a.start_ns() > b.end_ns() - b.start_ns();
+  });
+  longest.resize(std::min<size_t>(longest.size(), kShownTimes));
+  std::vector<std::string> parts;
+  parts.reserve(longest.size());
+  for (const v1::TimeRange& range : longest) {
+    parts.push_back(Format("{:.6f}s/{:.6f}s", static_cast<double>(range.start_ns()) / 1e9,
+                           static_cast<double>(range.end_ns()) / 1e9));
+  }
+  return Join(parts, " ");
+}
+
+std::string DescribeFinding(int number, const v1::Finding& finding, size_t width) {
+  constexpr size_t kIndent = 13;
+  constexpr size_t kNameWidth = 40;
+  std::string text = Heading(number, finding, width) + Paragraph("", 3, finding.evidence(), width);
+  const auto add = [&](std::string_view label, std::string_view value) {
+    if (!value.empty()) text += Paragraph(Format("   {}", label), kIndent, value, width);
+  };
+  add("Change", finding.advice());
+  add("CUDA", finding.cuda_advice());
+  add("PyTorch", finding.pytorch_advice());
+  std::vector<std::string> names;
+  for (const std::string& name : finding.names()) {
+    std::string brief = ShortenSymbol(name, kNameWidth);
+    if (std::find(names.begin(), names.end(), brief) == names.end())
+      names.push_back(std::move(brief));
+  }
+  add("Involves", Join(names, "; "));
+  add("Longest", DescribeTimes(finding));
+  for (const v1::Finding& other : finding.alternatives()) {
+    add("Or", Format("{} [{}, {}]", other.advice().substr(0, other.advice().find(". ")), other.id(),
+                     SavingOf(other)));
+  }
+  return text;
+}
+
+std::string DescribeIdle(const v1::IdleShare& share, bool others_are_named) {
+  const auto in = [&](std::string_view doing, std::string_view quote) {
+    if (share.name().empty()) return Format("{}{}", doing, others_are_named ? ", elsewhere" : "");
+    return Format("{} in {}{}{}", doing, quote, share.name(), quote);
+  };
+  switch (share.cause()) {
+    case v1::IDLE_CAUSE_COMPUTING:
+      return in("host computing", "'");
+    case v1::IDLE_CAUSE_BLOCKED:
+      return in("host blocked", "");
+    case v1::IDLE_CAUSE_ALLOCATING:
+      return in("host allocating", "");
+    case v1::IDLE_CAUSE_LAUNCHING:
+      return "host launching too slowly";
+    case v1::IDLE_CAUSE_QUEUED:
+      return "launched work waiting its turn";
+    default:
+      return "no launch recorded";
+  }
+}
+
+std::string DescribeGpuTime(const v1::GpuTime& time, int64_t length_ns, size_t width) {
+  const v1::Gpu& gpu = time.gpu();
+  std::string text = Printable(Format("GPU {}{}", gpu.has_ordinal() ? gpu.ordinal() : gpu.id(),
+                                      gpu.name().empty() ? "" : ": " + gpu.name())) +
+                     "\n";
+  const auto add = [&](std::string_view label, int64_t time_ns, std::string_view remark) {
+    std::string line = Format("  {:<14}{:>9}{:>7.1f}%", label, FormatDuration(time_ns),
+                              100 * static_cast<double>(time_ns) / static_cast<double>(length_ns));
+    if (!remark.empty()) line += "  " + Printable(remark);
+    text += CutTo(line, width) + "\n";
+  };
+  add("Compute", time.compute_ns(), "");
+  if (const int64_t hidden_ns = time.hidden_communication_ns();
+      time.communication_ns() + hidden_ns > 0) {
+    add("Communication", time.communication_ns(),
+        hidden_ns > 0 ? Format("and {} beside compute", FormatDuration(hidden_ns)) : "");
+  }
+  if (time.copy_ns() > 0) add("Copies", time.copy_ns(), "while no kernel ran");
+  add("Idle", time.idle_ns(), "");
+  int64_t small_ns = 0;
+  for (const v1::IdleShare& share : time.idle()) {
+    if (share.idle_ns() < length_ns / 200 && &share != &time.idle(0)) {
+      small_ns += share.idle_ns();
+      continue;
+    }
+    const auto is_sibling = [&](const v1::IdleShare& one) { return one.cause() == share.cause(); };
+    add("", share.idle_ns(),
+        DescribeIdle(share, std::count_if(time.idle().begin(), time.idle().end(), is_sibling) > 1));
+  }
+  if (small_ns >= length_ns / 2000 && small_ns > 0) add("", small_ns, "smaller causes");
+  return text;
+}
+
+std::string DescribeWindow(const v1::Diagnosis& diagnosis, size_t width) {
+  constexpr size_t kIndent = 10;
+  const v1::Window& window = diagnosis.window();
+  std::string what = "from the first GPU work to the last";
+  if (window.kind() == v1::WINDOW_KIND_STEADY_STATE) what = "of steady state";
+  if (window.kind() == v1::WINDOW_KIND_RANGE) what = Format("in '{}'", window.range());
+  std::string text =
+      Paragraph("Judged", kIndent,
+                Format("{} {}, starting {} into the run", FormatDuration(window.length_ns()), what,
+                       FormatDuration(window.start_ns())),
+                width);
+  if (diagnosis.has_steps()) {
+    const v1::Steps& steps = diagnosis.steps();
+    text += Paragraph("Steps", kIndent,
+                      Format("{} of {} (median; {} to {}), {}", FormatCount(steps.count()),
+                             FormatDuration(steps.median_ns()), FormatDuration(steps.min_ns()),
+                             FormatDuration(steps.max_ns()),
+                             steps.range().empty() ? "found from the launches"
+                                                   : "marked by '" + steps.range() + "'"),
+                      width);
+  }
+  if (const v1::StartUp& start_up = diagnosis.start_up(); start_up.length_ns() > 0) {
+    std::vector<std::string> parts;
+    if (start_up.before_gpu_ns() > 0) {
+      parts.push_back(FormatDuration(start_up.before_gpu_ns()) + " before the first GPU call");
+    }
+    for (const v1::NamedTime& call : start_up.calls()) {
+      if (call.total_ns() < start_up.length_ns() / 100) continue;
+      parts.push_back(Format("{} in {}", FormatDuration(call.total_ns()), call.name()));
+    }
+    if (const uint64_t count = diagnosis.steps().warm_up_count(); count > 0) {
+      parts.push_back(CountOf(count, "warm-up step", "warm-up steps"));
+    }
+    text += Paragraph("Start-up", kIndent,
+                      Format("{}, not ranked{}{}", FormatDuration(start_up.length_ns()),
+                             parts.empty() ? "" : ": ", Join(parts, ", ")),
+                      width);
+  }
+  for (const std::string& note : diagnosis.notes()) text += Paragraph("Note", kIndent, note, width);
+  return text;
+}
+
+}  // namespace
+
+std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
+  std::string text = Paragraph("", 0, diagnosis.verdict(), width);
+  if (diagnosis.gpus().empty()) return text;
+  text += "\n" + DescribeWindow(diagnosis, width);
+  for (int i = 0; i < std::min(kShownGpus, diagnosis.gpus_size()); ++i) {
+    text += "\n" + DescribeGpuTime(diagnosis.gpus(i), diagnosis.window().length_ns(), width);
+  }
+  if (diagnosis.gpus_size() > kShownGpus) {
+    text += Format("\n--format json gives {} more.\n",
+                   CountOf(diagnosis.gpus_size() - kShownGpus, "GPU", "GPUs"));
+  }
+  for (int i = 0; i < diagnosis.findings_size(); ++i) {
+    text += "\n" + DescribeFinding(i + 1, diagnosis.findings(i), width);
+  }
+  if (diagnosis.findings_size() > 1)
+    text += "\nEach saving assumes that nothing else is changed.\n";
+  return text;
+}
+
+std::string TopFindingsAsText(const v1::Diagnosis& diagnosis, const std::string& report,
+                              size_t width) {
+  if (diagnosis.gpus().empty()) return "";
+  if (diagnosis.findings().empty()) return "\n" + Paragraph("", 0, diagnosis.verdict(), width);
+  std::string text = "\nTop findings\n";
+  for (int i = 0; i < std::min(kTopFindings, diagnosis.findings_size()); ++i) {
+    const v1::Finding& finding = diagnosis.findings(i);
+    text += Heading(i + 1, finding, width) + Paragraph("", 3, finding.advice(), width);
+  }
+  return text + Format("The evidence and the changes: warpline diagnose {}\n", report);
+}
+
+v1::Table FindingsAsTable(const v1::Diagnosis& diagnosis) {
+  v1::Table table = NewTable({{"id"},
+                              {"alternative_to"},
+                              {"estimated_saving_ns"},
+                              {"window_ns"},
+                              {"title"},
+                              {"evidence"},
+                              {"advice"},
+                              {"cuda_advice"},
+                              {"pytorch_advice"}});
+  const auto add = [&](const v1::Finding& finding, const std::string& leader) {
+    AddRow(&table, {finding.id(), leader, finding.estimated_saving_ns(),
+                    diagnosis.window().length_ns(), finding.title(), finding.evidence(),
+                    finding.advice(), finding.cuda_advice(), finding.pytorch_advice()});
+  };
+  for (const v1::Finding& finding : diagnosis.findings()) {
+    add(finding, "");
+    for (const v1::Finding& other : finding.alternatives()) add(other, finding.id());
+  }
+  return table;
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,97 @@
+#include "server/analysis/diagnosis/findings.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace warpline::server {
+namespace {
+
+struct Candidate {
+  // Into kRules.
+  const Rule* rule;
+  Suspect suspect;
+  int64_t saving_ns;
+};
+
+v1::Finding FindingOf(const Case& seen, const Candidate& candidate) {
+  const Suspect& suspect = candidate.suspect;
+  v1::Finding finding;
+  finding.set_id(candidate.rule->id);
+  finding.set_title(suspect.title);
+  finding.set_evidence(suspect.evidence);
+  finding.set_advice(suspect.advice);
+  finding.set_cuda_advice(suspect.cuda_advice);
+  finding.set_pytorch_advice(suspect.pytorch_advice);
+  finding.set_estimated_saving_ns(candidate.saving_ns);
+  finding.set_estimated_saving_percent(
+      std::round(1000.0 * static_cast<double>(candidate.saving_ns) /
+                 static_cast<double>(seen.scope.gpu.length_ns())) /
+      10);
+  finding.mutable_figures()->insert(suspect.figures.begin(), suspect.figures.end());
+  finding.mutable_names()->Assign(suspect.names.begin(), suspect.names.end());
+  for (const TimeWindow& window : suspect.times.InOrder()) {
+    v1::TimeRange* range = finding.add_time_ranges();
+    range->set_start_ns(window.start_ns - seen.trace.origin.start_ns());
+    range->set_end_ns(window.end_ns - seen.trace.origin.start_ns());
+  }
+  return finding;
+}
+
+// `group` is in order of saving. A specific cause leads unless it leaves most of the time unwon.
+v1::Finding MergeGroup(const Case& seen, const std::vector<Candidate>& group) {
+  const Candidate* leader = &group.front();
+  for (const Candidate& one : group) {
+    if (one.rule < leader->rule && one.saving_ns >= group.front().saving_ns / 2) leader = &one;
+  }
+  v1::Finding finding = FindingOf(seen, *leader);
+  for (const Candidate& one : group) {
+    if (&one != leader) *finding.add_alternatives() = FindingOf(seen, one);
+  }
+  return finding;
+}
+
+}  // namespace
+
+std::vector<v1::Finding> RankFindings(const Case& seen, int64_t most_ns) {
+  const int64_t least_ns =
+      std::max<int64_t>(1, seen.scope.gpu.length_ns() / 100 * kLeastSavingPercent);
+  if (seen.scope.calls.empty() || most_ns < least_ns) return {};
+  Replay replay(&seen.schedule, seen.scope.calls.front(), seen.scope.calls.back() + 1);
+  const auto saving_of = [&](const Cure& cure, const Cure& also) {
+    return std::min(most_ns, replay.SavingNs(cure, also));
+  };
+
+  std::vector<Candidate> rest;
+  for (const Rule& rule : kRules) {
+    std::optional<Suspect> suspect = rule.find(seen);
+    if (!suspect) continue;
+    suspect->cure.Sort();
+    const int64_t saving_ns = saving_of(suspect->cure, {});
+    if (saving_ns >= least_ns) rest.push_back({&rule, *std::move(suspect), saving_ns});
+  }
+  std::stable_sort(rest.begin(), rest.end(), [](const Candidate& a, const Candidate& b) {
+    return a.saving_ns > b.saving_ns;
+  });
+
+  std::vector<v1::Finding> findings;
+  while (!rest.empty()) {
+    std::vector<Candidate> group;
+    std::vector<Candidate> others;
+    for (Candidate& one : rest) {
+      // Two cures win the same time if one adds less than half of its saving to the other's.
+      const bool joins =
+          group.empty() || saving_of(group[0].suspect.cure, one.suspect.cure) - group[0].saving_ns <
+                               one.saving_ns / 2;
+      (joins ? group : others).push_back(std::move(one));
+    }
+    findings.push_back(MergeGroup(seen, group));
+    rest = std::move(others);
+  }
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const v1::Finding& a, const v1::Finding& b) {
+                     return a.estimated_saving_ns() > b.estimated_saving_ns();
+                   });
+  return findings;
+}
+
+}  // namespace warpline::server

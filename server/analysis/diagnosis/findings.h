@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "server/analysis/diagnosis/rule.h"
+
+namespace warpline::server {
+
+// A smaller saving is within what the replay can tell.
+constexpr int kLeastSavingPercent = 3;
+
+// Runs every rule, replays its cure, and merges the findings that win the same time. Largest saving
+// first. No cure is believed to save more than `most_ns`.
+std::vector<v1::Finding> RankFindings(const Case& seen, int64_t most_ns);
+
+}  // namespace warpline::server

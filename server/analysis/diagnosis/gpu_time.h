@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "server/analysis/diagnosis/host_names.h"
+#include "server/analysis/diagnosis/scope.h"
+
+namespace warpline::server {
+
+// Splits a GPU's time in `windows` into compute, communication, copies and idle time.
+v1::GpuTime SplitGpuTime(const Trace& trace, const Schedule& schedule, uint32_t gpu,
+                         const Windows& windows);
+
+// Lists the causes of its idle time in the scope.
+void AddIdleCauses(const Trace& trace, const Schedule& schedule, const Scope& scope, uint32_t gpu,
+                   HostNames* names, v1::GpuTime* time);
+
+// From its first start to its last end.
+TimeWindow SpanOfGpu(const Schedule& schedule, uint32_t gpu);
+
+}  // namespace warpline::server

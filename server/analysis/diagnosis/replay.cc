@@ -1,0 +1,194 @@
+#include "server/analysis/diagnosis/replay.h"
+
+#include <algorithm>
+#include <array>
+
+#include "server/trace/sort.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr int64_t kGraphGapNs = 200;
+
+uint32_t IndexOf(const CallChange& change) { return change.call; }
+uint32_t IndexOf(const WorkChange& change) { return change.work; }
+
+CallChange Both(const CallChange& a, const CallChange& b) {
+  return {a.call, a.returns_at_once || b.returns_at_once, std::max(a.gap_cut_ns, b.gap_cut_ns),
+          std::max(a.call_cut_ns, b.call_cut_ns)};
+}
+
+WorkChange Both(const WorkChange& a, const WorkChange& b) {
+  return {a.work, a.in_graph || b.in_graph, a.unstaged || b.unstaged, a.overlapped || b.overlapped,
+          std::max(a.cut_ns, b.cut_ns)};
+}
+
+// Reads two cures' changes as one, for indexes that are asked for in order.
+template <typename Change>
+class ChangeReader {
+ public:
+  ChangeReader(std::span<const Change> first, std::span<const Change> second)
+      : rests_{first, second} {}
+
+  Change At(uint32_t index) {
+    Change change = {index};
+    for (std::span<const Change>& rest : rests_) {
+      for (; !rest.empty() && IndexOf(rest.front()) <= index; rest = rest.subspan(1)) {
+        if (IndexOf(rest.front()) == index) change = Both(change, rest.front());
+      }
+    }
+    return change;
+  }
+
+ private:
+  std::array<std::span<const Change>, 2> rests_;
+};
+
+// One thing that work waits for: when it was over in the trace and in the replay, and how long the
+// work usually takes to start after it.
+struct Dependency {
+  int64_t recorded_ns;
+  int64_t replayed_ns;
+  int64_t usual_delay_ns;
+  int64_t longest_delay_ns;
+};
+
+}  // namespace
+
+void Cure::Sort() {
+  const auto earlier = [](const auto& a, const auto& b) { return IndexOf(a) < IndexOf(b); };
+  SortRuns(&calls, earlier);
+  SortRuns(&work, earlier);
+}
+
+Replay::Replay(const Schedule* schedule, uint32_t first_call, uint32_t end_call)
+    : schedule_(*schedule), first_call_(first_call), end_call_(end_call) {
+  if (first_call == end_call) return;
+  first_work_ = schedule->calls[first_call].first_work;
+  call_ends_ns_.resize(end_call - first_call);
+  work_ends_ns_.resize(schedule->calls[end_call - 1].first_work +
+                       schedule->WorkOf(end_call - 1).size() - first_work_);
+  stream_free_ns_.resize(work_ends_ns_.size());
+}
+
+int64_t Replay::SavingNs(const Cure& cure, const Cure& also) {
+  ChangeReader<CallChange> call_changes(cure.calls, also.calls);
+  ChangeReader<WorkChange> work_changes(cure.work, also.work);
+  // When each process's work was over: as recorded, and as replayed.
+  std::vector<std::pair<int64_t, int64_t>> ends_ns(schedule_.process_count);
+  for (uint32_t index = first_call_; index < end_call_; ++index) {
+    const Call& call = schedule_.calls[index];
+    const CallChange change = call_changes.At(index);
+    const int64_t start_ns = StartOfCall(call, change);
+    const bool awaits_own = schedule_.AwaitsOwnWork(call);
+    const TimeWindow issue = {start_ns, awaits_own ? start_ns : FinishCall(call, change, start_ns)};
+    auto& [recorded_ns, replayed_ns] = ends_ns[call.process];
+    uint32_t at = call.first_work;
+    for (const Work& work : schedule_.WorkOf(index)) {
+      recorded_ns = std::max(recorded_ns, work.end_ns);
+      replayed_ns = std::max(replayed_ns, RunWork(at, work_changes.At(at), issue));
+      ++at;
+    }
+    call_ends_ns_[index - first_call_] =
+        awaits_own ? FinishCall(call, change, start_ns) : issue.end_ns;
+  }
+  int64_t saving_ns = 0;
+  for (const auto& [recorded_ns, replayed_ns] : ends_ns) {
+    saving_ns = std::max(saving_ns, recorded_ns - replayed_ns);
+  }
+  return saving_ns;
+}
+
+int64_t Replay::StartOfCall(const Call& call, const CallChange& change) const {
+  if (call.previous == kNone) return call.start_ns;
+  const int64_t gap_ns = schedule_.GapBefore(call).length_ns();
+  const int64_t start_ns =
+      EndOfCall(call.previous) + std::max<int64_t>(0, gap_ns - change.gap_cut_ns);
+  return call.previous_in_thread == kNone ? start_ns
+                                          : std::max(start_ns, EndOfCall(call.previous_in_thread));
+}
+
+int64_t Replay::FinishCall(const Call& call, const CallChange& change, int64_t start_ns) const {
+  const auto cut = [&](int64_t time_ns) {
+    return std::max(std::min<int64_t>(0, time_ns), time_ns - change.call_cut_ns);
+  };
+  if (call.awaited == kNone) return start_ns + cut(call.duration_ns());
+
+  const bool waited = schedule_.Waited(call);
+  const int64_t after_ns = call.end_ns - schedule_.work[call.awaited].end_ns;
+  const int64_t own_ns = waited ? std::min(call.duration_ns(), kUsualCallNs) : call.duration_ns();
+  const int64_t unhindered_ns = start_ns + cut(own_ns);
+  if (change.returns_at_once) return unhindered_ns;
+  return std::max(unhindered_ns, EndOfWork(call.awaited) +
+                                     cut(waited ? after_ns : std::min(after_ns, kUsualLatencyNs)));
+}
+
+int64_t Replay::StreamFreeAfter(uint32_t work) const {
+  return work < first_work_ ? EndOfWork(work) : stream_free_ns_[work - first_work_];
+}
+
+int64_t Replay::StartOfWork(const Work& work, const WorkChange& change,
+                            const TimeWindow& issue) const {
+  const Call& call = schedule_.calls[work.call];
+  std::array<Dependency, 4> dependencies{};
+  size_t count = 0;
+  if (call.slice != nullptr) {
+    dependencies[count++] = {schedule_.AwaitsOwnWork(call) ? call.start_ns : call.end_ns,
+                             issue.end_ns, kUsualLatencyNs,
+                             change.in_graph || change.unstaged ? kUsualLatencyNs : INT64_MAX};
+  }
+  const int64_t longest_ns = change.in_graph   ? kGraphGapNs
+                             : change.unstaged ? kUsualQueueGapNs
+                                               : INT64_MAX;
+  const auto depend_on = [&](uint32_t before, int64_t replayed_ns) {
+    dependencies[count++] = {schedule_.work[before].end_ns, replayed_ns, kUsualQueueGapNs,
+                             longest_ns};
+  };
+  if (const uint32_t before = work.previous_in_stream; before != kNone) {
+    depend_on(before, StreamFreeAfter(before));
+  }
+  for (const uint32_t before : {work.previous_on_engine, work.awaited}) {
+    if (before != kNone) depend_on(before, EndOfWork(before));
+  }
+  if (count == 0) return work.start_ns;
+
+  int64_t ready_ns = INT64_MIN;
+  for (size_t i = 0; i < count; ++i) {
+    ready_ns = std::max(ready_ns, dependencies[i].recorded_ns + dependencies[i].usual_delay_ns);
+  }
+  // No work starts before its call does, unless the clocks say that it did.
+  int64_t start_ns = call.slice == nullptr
+                         ? INT64_MIN
+                         : issue.start_ns + std::min<int64_t>(0, work.start_ns - call.start_ns);
+  for (size_t i = 0; i < count; ++i) {
+    const Dependency& one = dependencies[i];
+    const bool held_it_up = one.recorded_ns + one.usual_delay_ns == ready_ns;
+    const int64_t delay_ns = std::min({work.start_ns - one.recorded_ns, one.longest_delay_ns,
+                                       held_it_up ? INT64_MAX : one.usual_delay_ns});
+    start_ns = std::max(start_ns, one.replayed_ns + delay_ns);
+  }
+  return start_ns;
+}
+
+int64_t Replay::RunWork(uint32_t index, const WorkChange& change, const TimeWindow& issue) {
+  const Work& work = schedule_.work[index];
+  int64_t start_ns = StartOfWork(work, change, issue);
+  if (change.overlapped && work.engine == Engine::kUpload) {
+    // Only its engine holds it up, and the start of what is replayed.
+    const int64_t engine_free_ns =
+        work.previous_on_engine == kNone ? 0 : EndOfWork(work.previous_on_engine);
+    start_ns = std::min(start_ns, std::max(engine_free_ns + kUsualQueueGapNs,
+                                           schedule_.calls[first_call_].start_ns));
+  }
+  const int64_t end_ns = start_ns + std::max<int64_t>(0, work.duration_ns() - change.cut_ns);
+  int64_t free_ns = end_ns;
+  if (change.overlapped) {
+    const int64_t before_ns =
+        work.previous_in_stream == kNone ? 0 : StreamFreeAfter(work.previous_in_stream);
+    free_ns = work.engine == Engine::kUpload ? std::max(before_ns, end_ns) : before_ns;
+  }
+  stream_free_ns_[index - first_work_] = free_ns;
+  return work_ends_ns_[index - first_work_] = end_ns;
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,65 @@
+#include "server/analysis/diagnosis/rule.h"
+
+#include "common/text.h"
+#include "common/units.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kNamesOfFinding = 5;
+
+}  // namespace
+
+std::string Case::Times(int64_t count) const {
+  std::string text = count == 1 ? "once" : FormatCount(count) + " times";
+  const auto steps = std::ssize(scope.steady.steps);
+  if (steps < 2 || count < steps) return text;
+  const double each = static_cast<double>(count) / static_cast<double>(steps);
+  return text +
+         Format(" ({} a step)", each < 100 ? Format("{:.3g}", each) : FormatCount(count / steps));
+}
+
+std::string Case::TimeAndShare(int64_t time_ns) const {
+  const auto share = static_cast<double>(time_ns) / static_cast<double>(scope.gpu.length_ns());
+  // Several threads or GPUs can add up to more than the whole.
+  if (share > 1) return FormatDuration(time_ns);
+  return Format("{} ({:.0f}% of the time)", FormatDuration(time_ns), 100 * share);
+}
+
+void Suspect::AddNames(const Tally& tally) {
+  for (const Tally::Entry& entry : tally.Largest(kNamesOfFinding)) {
+    if (!entry.name.empty()) names.push_back(ShortName(entry.name));
+  }
+}
+
+std::string MostlyIn(const Tally& places, int64_t total_ns) {
+  const std::vector<Tally::Entry> largest = places.Largest(1);
+  if (largest.empty() || largest[0].name.empty() || 2 * largest[0].total_ns < total_ns) return "";
+  return Format(", mostly in '{}'", ShortName(largest[0].name));
+}
+
+void StopWaitingForCopy(const Case& seen, const Work& copy, Cure* cure) {
+  const std::vector<Call>& calls = seen.schedule.calls;
+  const auto shorten = [&](uint32_t index) {
+    const int64_t own_ns = seen.schedule.Waited(calls[index]) ? 0 : calls[index].duration_ns();
+    cure->calls.push_back({.call = index,
+                           .returns_at_once = true,
+                           .call_cut_ns = std::max<int64_t>(0, own_ns - kUsualCallNs)});
+  };
+  shorten(copy.call);
+
+  // Other threads' calls may lie between.
+  constexpr size_t kMaxCallsBetween = 16;
+  const size_t end = std::min(calls.size(), copy.call + kMaxCallsBetween);
+  for (uint32_t index = copy.call + 1; index < end; ++index) {
+    const Call& next = calls[index];
+    if (next.previous_in_thread != copy.call) continue;
+    const bool at_once = next.start_ns - calls[copy.call].end_ns < kLongCallNs;
+    if (next.role == CallRole::kPartialSync && at_once && copy.engine == Engine::kUpload) {
+      shorten(index);
+    }
+    return;
+  }
+}
+
+}  // namespace warpline::server

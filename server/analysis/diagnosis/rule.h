@@ -1,0 +1,91 @@
+// What a diagnosis rule is given, and what it returns. A rule says what it would change; the replay
+// decides whether that is worth anything.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/analysis/diagnosis/bandwidth.h"
+#include "server/analysis/diagnosis/host_names.h"
+#include "server/analysis/diagnosis/replay.h"
+#include "server/analysis/diagnosis/scope.h"
+#include "server/analysis/diagnosis/tally.h"
+
+namespace warpline::server {
+
+struct Case {
+  // Calls `visit(index, work)` for all that the scope's calls launched.
+  template <typename Visit>
+  void ForEachWork(Visit visit) const {
+    for (const uint32_t call : scope.calls) {
+      uint32_t index = schedule.calls[call].first_work;
+      for (const Work& work : schedule.WorkOf(call)) visit(index++, work);
+    }
+  }
+  // "250 times (2.5 a step)"
+  std::string Times(int64_t count) const;
+  // "12 ms (30% of the time)"
+  std::string TimeAndShare(int64_t time_ns) const;
+
+  const Trace& trace;
+  const Schedule& schedule;
+  const Scope& scope;
+  const PinnedBandwidth& bandwidth;
+  HostNames& names;
+  // The GPU that worked longest in the scope, and its time there.
+  uint32_t gpu;
+  const v1::GpuTime& gpu_time;
+};
+
+// The texts are those of v1::Finding.
+struct Suspect {
+  void AddNames(const Tally& tally);
+
+  Cure cure;
+  std::string title;
+  std::string evidence;
+  std::string advice;
+  std::string cuda_advice;
+  std::string pytorch_advice;
+  std::map<std::string, int64_t> figures;
+  std::vector<std::string> names;
+  LongestWindows times;
+};
+
+// ", mostly in 'load'" if one name holds half of `total_ns`, else nothing.
+std::string MostlyIn(const Tally& places, int64_t total_ns);
+
+// Makes the call of a copy return at once, and with it the synchronisation that PyTorch puts right
+// after a copy that is not `non_blocking`.
+void StopWaitingForCopy(const Case& seen, const Work& copy, Cure* cure);
+
+std::optional<Suspect> FindIntermittentStall(const Case& seen);
+std::optional<Suspect> FindAllocInLoop(const Case& seen);
+std::optional<Suspect> FindPageableCopy(const Case& seen);
+std::optional<Suspect> FindTransferBound(const Case& seen);
+std::optional<Suspect> FindSyncGap(const Case& seen);
+std::optional<Suspect> FindNoOverlap(const Case& seen);
+std::optional<Suspect> FindLaunchBound(const Case& seen);
+std::optional<Suspect> FindCpuStarved(const Case& seen);
+
+struct Rule {
+  const char* id;
+  std::optional<Suspect> (*find)(const Case&);
+};
+
+// Of rules that would win the same time, the earliest leads: the list goes from specific causes to
+// general ones, and from cures that keep the program's work to cures that remove it.
+inline constexpr auto kRules = std::to_array<Rule>({
+    {"intermittent_stall", FindIntermittentStall},
+    {"alloc_in_loop", FindAllocInLoop},
+    {"pageable_copy", FindPageableCopy},
+    {"transfer_bound", FindTransferBound},
+    {"sync_gap", FindSyncGap},
+    {"no_overlap", FindNoOverlap},
+    {"launch_bound", FindLaunchBound},
+    {"cpu_starved", FindCpuStarved},
+});
+
+}  // namespace warpline::server

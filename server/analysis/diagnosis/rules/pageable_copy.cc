@@ -1,0 +1,50 @@
+// Large copies from or to pageable memory. The cure pins it.
+
+#include "common/text.h"
+#include "common/units.h"
+#include "server/analysis/diagnosis/rule.h"
+
+namespace warpline::server {
+
+std::optional<Suspect> FindPageableCopy(const Case& seen) {
+  Suspect found;
+  Tally copies;
+  uint64_t bytes = 0;
+  const Work* longest = nullptr;
+  seen.ForEachWork([&](uint32_t index, const Work& copy) {
+    if (!copy.pageable || !copy.IsBulkTransfer()) return;
+    found.cure.work.push_back(
+        {.work = index,
+         .unstaged = true,
+         .cut_ns = copy.duration_ns() - seen.bandwidth.PinnedDurationNs(copy)});
+    StopWaitingForCopy(seen, copy, &found.cure);
+    copies.Add(seen.trace.NameOf(*copy.slice), copy.duration_ns());
+    found.times.Add(WindowOf(*copy.slice));
+    bytes += copy.slice->value;
+    if (longest == nullptr || copy.duration_ns() > longest->duration_ns()) longest = &copy;
+  });
+  if (longest == nullptr || copies.total_ns() == 0) return std::nullopt;
+
+  const PinnedBandwidth::Estimate& pinned = seen.bandwidth.Of(*longest);
+  found.title = "Copies go through pageable memory";
+  found.evidence = Format(
+      "The program copied pageable memory {}: {} in {}, at {:.1f} GB/s, while the host waited. "
+      "Pinned memory would reach {:.1f} GB/s ({}).",
+      seen.Times(copies.count()), FormatBytes(bytes), seen.TimeAndShare(copies.total_ns()),
+      static_cast<double>(bytes) / static_cast<double>(copies.total_ns()), pinned.bytes_per_ns,
+      pinned.source);
+  found.advice = "Pin the host buffers once, reuse them, and copy asynchronously.";
+  found.cuda_advice =
+      "Allocate them with cudaMallocHost, or pin them with cudaHostRegister, and copy with "
+      "cudaMemcpyAsync.";
+  found.pytorch_advice =
+      "Use DataLoader(pin_memory=True) or tensor.pin_memory(), and .to(device, non_blocking=True).";
+  found.figures = {{"copy_count", copies.count()},
+                   {"copy_bytes", bytes},
+                   {"copy_ns", copies.total_ns()},
+                   {"pinned_megabytes_per_second", std::min(1e9, 1000 * pinned.bytes_per_ns)}};
+  found.AddNames(copies);
+  return found;
+}
+
+}  // namespace warpline::server

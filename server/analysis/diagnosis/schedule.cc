@@ -1,0 +1,160 @@
+#include "server/analysis/diagnosis/schedule.h"
+
+#include <algorithm>
+#include <map>
+
+#include "server/analysis/diagnosis/dependencies.h"
+#include "server/trace/sort.h"
+
+namespace warpline::server {
+namespace {
+
+struct LabelFacts {
+  CallRole role = CallRole::kOther;
+  Engine engine = Engine::kOnDevice;
+  bool pageable = false;
+};
+
+LabelFacts FactsOf(const Trace& trace, const v1::Label& label) {
+  const v1::Transfer& transfer = label.transfer();
+  if (label.kind() == v1::SLICE_KIND_API) return {.role = RoleOfCall(trace.NameOf(label))};
+  if (label.kind() == v1::SLICE_KIND_KERNEL) {
+    return {.engine = IsCommunicationKernel(trace.NameOf(label)) ? Engine::kCommunication
+                                                                 : Engine::kCompute};
+  }
+  if (transfer.direction() == v1::COPY_DIRECTION_HOST_TO_DEVICE) {
+    return {.engine = Engine::kUpload, .pageable = transfer.source() == v1::MEMORY_KIND_PAGEABLE};
+  }
+  if (transfer.direction() == v1::COPY_DIRECTION_DEVICE_TO_HOST) {
+    return {.engine = Engine::kDownload,
+            .pageable = transfer.destination() == v1::MEMORY_KIND_PAGEABLE};
+  }
+  return {};
+}
+
+// Lays out the calls and their work. Dependencies come afterwards.
+class ScheduleBuilder {
+ public:
+  explicit ScheduleBuilder(const Trace& trace) : trace_(trace) {
+    facts_.reserve(trace.labels.size());
+    for (const v1::Label& label : trace.labels) facts_.push_back(FactsOf(trace, label));
+  }
+
+  Schedule Build() && {
+    std::map<Links::ThreadId, std::vector<const Slice*>> by_thread;
+    size_t call_count = trace_.links.unlinked().size();
+    size_t work_count = call_count;
+    for (const Track& track : trace_.tracks) {
+      if (track.description.kind() != v1::TRACK_KIND_API) continue;
+      std::vector<const Slice*>& slices = by_thread[ThreadOf(track.description)];
+      for (const Slice& slice : track.slices) slices.push_back(&slice);
+      call_count += track.slices.size();
+    }
+    for (const auto& [id, thread] : trace_.links.threads()) work_count += thread.launches().size();
+    schedule_.calls.reserve(call_count);
+    schedule_.work.reserve(work_count);
+    schedule_.process_count = trace_.processes.size();
+
+    for (auto& [id, slices] : by_thread) AddThread(id, std::move(slices));
+    for (const Launch& launch : trace_.links.unlinked()) {
+      const int64_t start_ns = launch.work->start_ns;
+      AddCall({start_ns, start_ns, nullptr, trace_.TrackOf(*launch.work).process()}, {&launch, 1});
+    }
+    SortRuns(&schedule_.calls,
+             [](const Call& a, const Call& b) { return a.start_ns < b.start_ns; });
+    AddWork();
+    OrderWorkByGpu();
+    FindDependencies(trace_, &schedule_);
+    return std::move(schedule_);
+  }
+
+ private:
+  // Until AddWork, `first_work` is an index into `launches_`.
+  void AddCall(Call call, std::span<const Launch> launched) {
+    call.first_work = launches_.size();
+    launches_.push_back(launched);
+    schedule_.calls.push_back(call);
+  }
+
+  // A thread that neither launches nor waits, such as a watchdog, does not hold the GPU up.
+  void AddThread(const Links::ThreadId& id, std::vector<const Slice*> slices) {
+    const auto thread = trace_.links.threads().find(id);
+    std::span<const Launch> rest;
+    if (thread != trace_.links.threads().end()) rest = thread->second.launches();
+    const auto waits = [&](const Slice* slice) { return IsSync(facts_[slice->label].role); };
+    if (rest.empty() && std::none_of(slices.begin(), slices.end(), waits)) return;
+
+    SortRuns(&slices, [](const Slice* a, const Slice* b) { return a->start_ns < b->start_ns; });
+    int64_t free_ns = 0;
+    for (const Slice* slice : slices) {
+      // A driver call inside a runtime call is part of it.
+      if (slice->start_ns < free_ns && slice->end_ns() <= free_ns) continue;
+      size_t count = 0;
+      while (count < rest.size() && rest[count].call->start_ns <= slice->end_ns() &&
+             rest[count].call->end_ns() <= slice->end_ns()) {
+        ++count;
+      }
+      const CallRole role = facts_[slice->label].role;
+      if (role == CallRole::kOther && count == 0 && slice->duration_ns < kLongCallNs) continue;
+      AddCall({.start_ns = std::max(free_ns, slice->start_ns),
+               .end_ns = slice->end_ns(),
+               .slice = slice,
+               .process = id.first,
+               .role = role},
+              rest.first(count));
+      rest = rest.subspan(count);
+      free_ns = slice->end_ns();
+    }
+    for (const Launch& launch : rest) {
+      AddCall({launch.work->start_ns, launch.work->start_ns, nullptr, id.first}, {&launch, 1});
+    }
+  }
+
+  void AddWork() {
+    const auto unknown_gpu = static_cast<uint32_t>(trace_.gpus.size());
+    for (uint32_t index = 0; index < schedule_.calls.size(); ++index) {
+      Call& call = schedule_.calls[index];
+      const std::span<const Launch> launched = launches_[call.first_work];
+      call.first_work = schedule_.work.size();
+      for (const Launch& launch : launched) {
+        const Slice& slice = *launch.work;
+        const v1::Track& track = trace_.TrackOf(slice);
+        schedule_.work.push_back({.start_ns = slice.start_ns,
+                                  .end_ns = slice.end_ns(),
+                                  .slice = &slice,
+                                  .call = index,
+                                  .gpu = track.has_gpu() ? track.gpu() : unknown_gpu,
+                                  .engine = facts_[slice.label].engine,
+                                  .pageable = facts_[slice.label].pageable});
+      }
+    }
+    launches_ = {};
+  }
+
+  // By way of the streams, each of which is in order already.
+  void OrderWorkByGpu() {
+    const std::vector<Work>& work = schedule_.work;
+    std::vector<std::vector<uint32_t>> by_track(trace_.tracks.size());
+    for (uint32_t i = 0; i < work.size(); ++i) by_track[work[i].slice->track].push_back(i);
+    schedule_.work_by_gpu.resize(trace_.gpus.size() + 1);
+    for (const std::vector<uint32_t>& stream : by_track) {
+      if (stream.empty()) continue;
+      std::vector<uint32_t>& all = schedule_.work_by_gpu[work[stream.front()].gpu];
+      all.insert(all.end(), stream.begin(), stream.end());
+    }
+    for (std::vector<uint32_t>& all : schedule_.work_by_gpu) {
+      SortRuns(&all, [&](uint32_t a, uint32_t b) { return work[a].start_ns < work[b].start_ns; });
+    }
+  }
+
+  const Trace& trace_;
+  std::vector<LabelFacts> facts_;
+  std::vector<std::span<const Launch>> launches_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Schedule BuildSchedule(const Trace& trace) { return ScheduleBuilder(trace).Build(); }
+
+}  // namespace warpline::server

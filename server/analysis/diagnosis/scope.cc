@@ -1,0 +1,134 @@
+#include "server/analysis/diagnosis/scope.h"
+
+#include <algorithm>
+
+#include "server/analysis/median.h"
+#include "server/analysis/ranges.h"
+
+namespace warpline::server {
+namespace {
+
+// Python takes tens of microseconds from one launch to the next, and more under a profiler.
+constexpr int64_t kHostWorkNs = 200 * kMicrosecond;
+constexpr int64_t kHostWorkInUsualGaps = 8;
+// Between steps, less than that is taken for the program's own work.
+constexpr int64_t kHostWorkBetweenStepsNs = 50 * kMicrosecond;
+// This many ranges are steps themselves. Fewer are searched for steps.
+constexpr size_t kRangesAsSteps = 3;
+
+uint32_t FirstCallFrom(const Schedule& schedule, int64_t time_ns) {
+  return std::partition_point(schedule.calls.begin(), schedule.calls.end(),
+                              [&](const Call& call) { return call.start_ns < time_ns; }) -
+         schedule.calls.begin();
+}
+
+// While the GPU is still busy with earlier work, the time is not the range's.
+TimeWindow GpuTimeOf(const Trace& trace, const Schedule& schedule, const RangeSet& set,
+                     const Slice& range) {
+  constexpr uint32_t kMaxCallsSearched = 64;
+  TimeWindow window = set.ToEndOfGpuWork(range);
+  const uint32_t first = FirstCallFrom(schedule, range.start_ns);
+  const uint32_t end = std::min(FirstCallFrom(schedule, range.end_ns()), first + kMaxCallsSearched);
+  for (uint32_t index = first; index < end; ++index) {
+    const Slice* call = schedule.calls[index].slice;
+    const std::span<const Work> launched = schedule.WorkOf(index);
+    if (launched.empty() || call == nullptr || !set.Owns(range, ThreadOf(trace.TrackOf(*call)))) {
+      continue;
+    }
+    if (const uint32_t before = launched.front().previous_in_stream; before != kNone) {
+      window.start_ns = std::clamp(schedule.work[before].end_ns, window.start_ns, window.end_ns);
+    }
+    break;
+  }
+  return window;
+}
+
+Result<Scope> ScopeOfRanges(const Trace& trace, const Schedule& schedule, const std::string& name) {
+  ASSIGN_OR_RETURN(const RangeSet set, RangeSet::Find(trace, name));
+  Scope scope = {.kind = v1::WINDOW_KIND_RANGE};
+  std::vector<TimeWindow> host;
+  std::vector<TimeWindow> gpu;
+  std::vector<Step> steps;
+  std::vector<bool> has_range(schedule.process_count);
+  for (const Slice* range : set.ranges()) {
+    host.push_back(WindowOf(*range));
+    gpu.push_back(GpuTimeOf(trace, schedule, set, *range));
+    has_range[trace.TrackOf(*range).process()] = true;
+    if (range->track == set.ranges().front()->track &&
+        (steps.empty() || steps.back().host.end_ns <= range->start_ns)) {
+      steps.push_back({host.back(), gpu.back()});
+    }
+  }
+  scope.host = Windows(std::move(host));
+  scope.gpu = Windows(std::move(gpu));
+  if (steps.size() >= kRangesAsSteps) {
+    scope.steady = {name, std::move(steps), 0, scope.gpu.hull()};
+  } else {
+    scope.steady = FindSteadyState(trace, steps.back().host).value_or(SteadyState());
+  }
+  for (uint32_t index = 0; index < schedule.calls.size(); ++index) {
+    const Call& call = schedule.calls[index];
+    if (call.slice != nullptr && has_range[call.process] && scope.host.Holds(call.start_ns)) {
+      scope.calls.push_back(index);
+    }
+  }
+  return scope;
+}
+
+Scope ScopeOfRun(const Trace& trace, const Schedule& schedule) {
+  Scope scope;
+  if (schedule.work.empty()) return scope;
+  TimeWindow host = {schedule.calls[schedule.work.front().call].start_ns, 0};
+  TimeWindow gpu = {INT64_MAX, 0};
+  if (std::optional<SteadyState> steady = FindSteadyState(trace)) {
+    scope.kind = v1::WINDOW_KIND_STEADY_STATE;
+    host = {steady->steps.front().host.start_ns, steady->steps.back().host.end_ns};
+    gpu = steady->window;
+    scope.steady = *std::move(steady);
+  } else {
+    scope.kind = v1::WINDOW_KIND_SPAN;
+    for (const Work& work : schedule.work) {
+      gpu = {std::min(gpu.start_ns, work.start_ns), std::max(gpu.end_ns, work.end_ns)};
+    }
+    host.end_ns = std::max(host.start_ns, gpu.end_ns);
+  }
+  scope.host = Windows({host});
+  scope.gpu = Windows({gpu});
+  const uint32_t end = FirstCallFrom(schedule, host.end_ns);
+  for (uint32_t index = FirstCallFrom(schedule, host.start_ns); index < end; ++index) {
+    if (schedule.calls[index].slice != nullptr) scope.calls.push_back(index);
+  }
+  return scope;
+}
+
+void MarkHostWork(const Schedule& schedule, Scope* scope) {
+  constexpr size_t kSampledGaps = 1000;
+  std::vector<int64_t> gaps_ns;
+  for (size_t i = 0; i < scope->calls.size(); i += 1 + scope->calls.size() / kSampledGaps) {
+    gaps_ns.push_back(schedule.GapBefore(schedule.calls[scope->calls[i]]).length_ns());
+  }
+  const int64_t usual_ns = LowMedian(std::move(gaps_ns));
+  const int64_t least_ns =
+      usual_ns < kHostWorkNs ? std::max(kHostWorkNs, kHostWorkInUsualGaps * usual_ns) : kHostWorkNs;
+
+  std::span<const Step> steps = scope->steady.steps;
+  scope->gap_is_host_work.reserve(schedule.calls.size());
+  for (const Call& call : schedule.calls) {
+    const TimeWindow gap = schedule.GapBefore(call);
+    while (!steps.empty() && steps.front().host.start_ns < gap.start_ns) steps = steps.subspan(1);
+    const bool between_steps = !steps.empty() && steps.front().host.start_ns <= gap.end_ns;
+    scope->gap_is_host_work.push_back(gap.length_ns() >=
+                                      (between_steps ? kHostWorkBetweenStepsNs : least_ns));
+  }
+}
+
+}  // namespace
+
+Result<Scope> ChooseScope(const Trace& trace, const Schedule& schedule, const std::string& range) {
+  ASSIGN_OR_RETURN(Scope scope, range.empty() ? Result<Scope>(ScopeOfRun(trace, schedule))
+                                              : ScopeOfRanges(trace, schedule, range));
+  MarkHostWork(schedule, &scope);
+  return scope;
+}
+
+}  // namespace warpline::server

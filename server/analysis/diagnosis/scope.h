@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/status.h"
+#include "server/analysis/diagnosis/schedule.h"
+#include "server/analysis/diagnosis/windows.h"
+#include "server/analysis/steady_state.h"
+#include "warpline/v1/diagnosis.pb.h"
+
+namespace warpline::server {
+
+// The part of a trace that is judged.
+struct Scope {
+  v1::WindowKind kind = v1::WINDOW_KIND_UNSPECIFIED;
+  // When its work was launched, and when it ran.
+  Windows host;
+  Windows gpu;
+  // No steps if nothing repeats.
+  SteadyState steady;
+  // The recorded calls that a cure may change, in order.
+  std::vector<uint32_t> calls;
+
+  // Whether the host's time before each call of the schedule is work of the program's own, and not
+  // the cost of getting from one launch to the next.
+  std::vector<bool> gap_is_host_work;
+};
+
+// The NVTX ranges named `range` if that is not empty, else the steady state, else all GPU work.
+Result<Scope> ChooseScope(const Trace& trace, const Schedule& schedule, const std::string& range);
+
+}  // namespace warpline::server

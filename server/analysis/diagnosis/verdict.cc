@@ -1,0 +1,43 @@
+#include "server/analysis/diagnosis/verdict.h"
+
+#include "common/text.h"
+#include "common/units.h"
+#include "server/analysis/diagnosis/findings.h"
+
+namespace warpline::server {
+namespace {
+
+std::string NameOfWindow(const v1::Window& window) {
+  if (window.kind() == v1::WINDOW_KIND_RANGE) return Format("'{}'", window.range());
+  return window.kind() == v1::WINDOW_KIND_STEADY_STATE ? "the steady state"
+                                                       : "the time from its first work to its last";
+}
+
+}  // namespace
+
+std::string VerdictOf(const v1::Diagnosis& diagnosis, const v1::GpuTime& main_gpu) {
+  constexpr double kNotablePercent = 10;
+  constexpr double kBusyPercent = 80;
+  const auto percent = [&](int64_t time_ns) {
+    return 100 * static_cast<double>(time_ns) / static_cast<double>(diagnosis.window().length_ns());
+  };
+  std::string text =
+      Format("The {} computes for {:.0f}% of {}", diagnosis.gpus_size() > 1 ? "busiest GPU" : "GPU",
+             percent(main_gpu.compute_ns()), NameOfWindow(diagnosis.window()));
+  if (const double share = percent(main_gpu.communication_ns()); share >= kNotablePercent) {
+    text += Format(", and only communicates for {:.0f}%", share);
+  }
+  if (!diagnosis.findings().empty()) {
+    const v1::Finding& first = diagnosis.findings(0);
+    return text + Format(". {}; fixing that would save about {} ({:.0f}%).", first.title(),
+                         FormatDuration(first.estimated_saving_ns()),
+                         first.estimated_saving_percent());
+  }
+  text += Format(". No change to launches, copies or waits was found that would save {}%",
+                 kLeastSavingPercent);
+  return text + (percent(main_gpu.compute_ns()) >= kBusyPercent
+                     ? ", so look at the longest kernels."
+                     : ".");
+}
+
+}  // namespace warpline::server

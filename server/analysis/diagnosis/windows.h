@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "server/trace/time_window.h"
+
+namespace warpline::server {
+
+inline TimeWindow Intersection(const TimeWindow& a, const TimeWindow& b) {
+  const int64_t start_ns = std::max(a.start_ns, b.start_ns);
+  return {start_ns, std::max(start_ns, std::min(a.end_ns, b.end_ns))};
+}
+
+// The union of some windows of time.
+class Windows {
+ public:
+  Windows() = default;
+  explicit Windows(std::vector<TimeWindow> windows) {
+    std::sort(windows.begin(), windows.end(),
+              [](const TimeWindow& a, const TimeWindow& b) { return a.start_ns < b.start_ns; });
+    for (const TimeWindow& window : windows) {
+      if (parts_.empty() || window.start_ns > parts_.back().end_ns) parts_.push_back(window);
+      parts_.back().end_ns = std::max(parts_.back().end_ns, window.end_ns);
+    }
+    for (const TimeWindow& part : parts_)
+      before_ns_.push_back(before_ns_.back() + part.length_ns());
+  }
+
+  // In order, with time between them.
+  const std::vector<TimeWindow>& parts() const { return parts_; }
+  int64_t length_ns() const { return before_ns_.back(); }
+  // From the first start to the last end.
+  TimeWindow hull() const {
+    return parts_.empty() ? TimeWindow()
+                          : TimeWindow{parts_.front().start_ns, parts_.back().end_ns};
+  }
+
+  int64_t OverlapNs(const TimeWindow& window) const {
+    return window.length_ns() <= 0 ? 0 : LengthUpTo(window.end_ns) - LengthUpTo(window.start_ns);
+  }
+  bool Holds(int64_t time_ns) const { return OverlapNs({time_ns, time_ns + 1}) > 0; }
+
+ private:
+  int64_t LengthUpTo(int64_t time_ns) const {
+    const auto part = std::partition_point(parts_.begin(), parts_.end(),
+                                           [&](auto& one) { return one.end_ns <= time_ns; });
+    return before_ns_[part - parts_.begin()] +
+           (part == parts_.end() ? 0 : std::max<int64_t>(0, time_ns - part->start_ns));
+  }
+
+  std::vector<TimeWindow> parts_;
+  std::vector<int64_t> before_ns_ = {0};
+};
+
+}  // namespace warpline::server
