@@ -68,7 +68,7 @@ std::string DescribeFinding(int number, const v1::Finding& finding, size_t width
   add("Involves", Join(names, "; "));
   add("Longest", DescribeTimes(finding));
   for (const v1::Finding& other : finding.alternatives()) {
-    add("Or", Format("{} [{}, {}]", other.advice().substr(0, other.advice().find(". ")), other.id(),
+    add("Or", Format("{} [{}, {}]", other.advice().substr(0, other.advice().find('.')), other.id(),
                      SavingOf(other)));
   }
   return text;
@@ -97,9 +97,9 @@ std::string DescribeIdle(const v1::IdleShare& share, bool others_are_named) {
 
 std::string DescribeGpuTime(const v1::GpuTime& time, int64_t length_ns, size_t width) {
   const v1::Gpu& gpu = time.gpu();
-  std::string text = Printable(Format("GPU {}{}", gpu.has_ordinal() ? gpu.ordinal() : gpu.id(),
-                                      gpu.name().empty() ? "" : ": " + gpu.name())) +
-                     "\n";
+  const std::string number = Format("GPU {}", gpu.has_ordinal() ? gpu.ordinal() : gpu.id());
+  const bool has_name = !gpu.name().empty() && gpu.name() != number;
+  std::string text = number + (has_name ? ": " + Printable(gpu.name()) : "") + "\n";
   const auto add = [&](std::string_view label, int64_t time_ns, std::string_view remark) {
     std::string line = Format("  {:<14}{:>9}{:>7.1f}%", label, FormatDuration(time_ns),
                               100 * static_cast<double>(time_ns) / static_cast<double>(length_ns));

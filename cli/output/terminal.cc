@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "common/file.h"
@@ -17,6 +18,13 @@ constexpr size_t kDefaultWidth = 120;
 constexpr size_t kLeastWidth = 40;
 
 bool StartsCodePoint(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
+
+bool IsUnit(std::string_view word) {
+  constexpr auto kUnits =
+      std::to_array<std::string_view>({"ns", "µs", "ms", "s", "KiB", "MiB", "GiB", "GB/s"});
+  return std::find(kUnits.begin(), kUnits.end(), word.substr(0, word.find_first_of(",.;:)"))) !=
+         kUnits.end();
+}
 
 }  // namespace
 
@@ -69,10 +77,14 @@ std::string Wrap(std::string_view text, size_t indent, size_t width) {
   std::string wrapped;
   size_t column = indent;
   bool in_code = false;
-  for (const std::string_view word : Split(text, ' ')) {
+  const std::vector<std::string_view> words = Split(text, ' ');
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string_view word = words[i];
     if (!wrapped.empty()) {
-      // A command in backquotes stays on one line, so that it can be copied.
-      const bool fits = in_code || column + 1 + Width(word) <= width;
+      // A number keeps its unit, and a command in backquotes stays on one line to be copied.
+      const bool has_unit = i + 1 < words.size() && IsUnit(words[i + 1]);
+      const size_t needed = Width(word) + (has_unit ? 1 + Width(words[i + 1]) : 0);
+      const bool fits = in_code || column + 1 + needed <= width;
       wrapped += fits ? " " : "\n" + std::string(indent, ' ');
       column = fits ? column + 1 : indent;
     }

@@ -41,12 +41,32 @@ Rounds MeasureRounds(const std::vector<uint32_t>& places, size_t stride) {
   return rounds;
 }
 
-std::optional<Rounds> RoundsOfName(const std::vector<uint32_t>& places, size_t total) {
+// Rounds of one length may still differ, as a forward and a backward pass do. This compares samples
+// of neighbouring rounds, counted from either end, so that an insertion spoils few of them.
+bool HoldTheSameNames(const Rounds& rounds, std::span<const uint32_t> names) {
+  constexpr size_t kSamples = 16;
+  const auto anchor = [&](size_t round) { return (*rounds.places)[round * rounds.stride]; };
+  size_t tried = 0;
+  size_t same = 0;
+  for (size_t i = rounds.first + 1; i < rounds.last; i += 1 + rounds.regular / kSamples) {
+    const size_t length = std::min(anchor(i) - anchor(i - 1), anchor(i + 1) - anchor(i));
+    for (size_t at = length / kSamples; at < length; at += 1 + length / kSamples, ++tried) {
+      const bool from_start = names[anchor(i - 1) + at] == names[anchor(i) + at];
+      const bool from_end = names[anchor(i) - length + at] == names[anchor(i + 1) - length + at];
+      same += from_start || from_end ? 1 : 0;
+    }
+  }
+  return 3 * same >= 2 * tried;
+}
+
+std::optional<Rounds> RoundsOfName(const std::vector<uint32_t>& places,
+                                   std::span<const uint32_t> names) {
+  const size_t total = names.size();
   if (places.size() < 3 || 3 * size_t{places.back() - places.front()} < total) return std::nullopt;
   for (size_t stride = 1; stride <= kMaxStride && 2 * stride < places.size(); ++stride) {
     const Rounds rounds = MeasureRounds(places, stride);
     if (rounds.regular >= 2 && 4 * rounds.irregular <= rounds.regular &&
-        3 * (rounds.names_in_regular + rounds.length) >= total) {
+        3 * (rounds.names_in_regular + rounds.length) >= total && HoldTheSameNames(rounds, names)) {
       return rounds;
     }
   }
@@ -70,7 +90,7 @@ std::optional<Period> FindPeriod(std::span<const uint32_t> names) {
   }
   std::vector<Rounds> candidates;
   for (const std::vector<uint32_t>& own : places) {
-    if (const auto rounds = RoundsOfName(own, names.size())) candidates.push_back(*rounds);
+    if (const auto rounds = RoundsOfName(own, names)) candidates.push_back(*rounds);
   }
   if (candidates.empty()) return std::nullopt;
   std::stable_sort(candidates.begin(), candidates.end(),

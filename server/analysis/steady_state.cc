@@ -19,6 +19,8 @@ struct Submission {
   // When this and all that was launched before it had ended.
   int64_t done_ns;
   uint32_t name;
+  // A graph launches many.
+  uint32_t work_count = 0;
 };
 using Submissions = std::vector<Submission>;
 
@@ -63,6 +65,7 @@ Submissions GatherSubmissions(const Trace& trace, ProcessAndGpu place, const Tim
       if (call == nullptr || call != last_call)
         all.push_back({asked, 0, trace.LabelOf(*work).name()});
       all.back().done_ns = std::max(all.back().done_ns, work->end_ns());
+      ++all.back().work_count;
       last_call = call;
     }
   };
@@ -112,6 +115,13 @@ std::optional<Division> DivideByLaunches(const Submissions& all) {
   }
   if (const size_t end = bounds.back() + period->length; end <= all.size()) bounds.push_back(end);
   if (bounds.size() < 2) return std::nullopt;
+  // A few copies in a row, beside a graph of hundreds of kernels, are not the program's loop.
+  const auto work_in = [&](size_t first, size_t end) {
+    size_t count = 0;
+    for (size_t at = first; at < end; ++at) count += all[at].work_count;
+    return count;
+  };
+  if (4 * work_in(bounds.front(), bounds.back()) < work_in(0, all.size())) return std::nullopt;
   int64_t bound_ns = 0;
   for (const size_t at : bounds) {
     bound_ns = std::max(bound_ns, at == 0 ? all[0].call.start_ns : all[at - 1].call.end_ns);
@@ -148,7 +158,7 @@ std::optional<Division> DivideByRanges(const Submissions& all,
   const size_t alike = std::count_if(launches.begin(), launches.end(), [&](size_t count) {
     return 2 * count >= usual && count <= most;
   });
-  if (usual == 0 || 2 * inside <= total || 2 * alike <= ranges.size()) return std::nullopt;
+  if (usual == 0 || 4 * inside < 3 * total || 2 * alike <= ranges.size()) return std::nullopt;
   return division;
 }
 

@@ -110,20 +110,19 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const std::string& range
   HostNames names(&trace, scope.steady.range);
   const std::vector<uint32_t> gpus = UsedGpus(schedule, &diagnosis);
   int main = 0;
-  // No cure makes a kernel faster.
-  int64_t most_saving_ns = 0;
+  SpareTime spare;
   for (const uint32_t gpu : gpus) {
     *diagnosis.add_whole_run() =
         SplitGpuTime(trace, schedule, gpu, Windows({SpanOfGpu(schedule, gpu)}));
     v1::GpuTime& time = *diagnosis.add_gpus() = SplitGpuTime(trace, schedule, gpu, scope.gpu);
     AddIdleCauses(trace, schedule, scope, gpu, &names, &time);
     if (time.idle_ns() < diagnosis.gpus(main).idle_ns()) main = diagnosis.gpus_size() - 1;
-    most_saving_ns = std::max(most_saving_ns, time.idle_ns() + time.copy_ns());
+    spare = {std::max(spare.idle_ns, time.idle_ns()), std::max(spare.copy_ns, time.copy_ns())};
   }
 
   const PinnedBandwidth bandwidth(trace, schedule);
   const Case seen = {trace, schedule, scope, bandwidth, names, gpus[main], diagnosis.gpus(main)};
-  for (v1::Finding& finding : RankFindings(seen, most_saving_ns)) {
+  for (v1::Finding& finding : RankFindings(seen, spare)) {
     *diagnosis.add_findings() = std::move(finding);
   }
   if (scope.kind != v1::WINDOW_KIND_RANGE) {

@@ -37,6 +37,15 @@ v1::Finding FindingOf(const Case& seen, const Candidate& candidate) {
   return finding;
 }
 
+// The time that a cure takes off copies, or lets them spend under kernels.
+int64_t CopyTimeWonNs(const Schedule& schedule, const Cure& cure) {
+  int64_t won_ns = 0;
+  for (const WorkChange& change : cure.work) {
+    won_ns += change.overlapped ? schedule.work[change.work].duration_ns() : change.cut_ns;
+  }
+  return won_ns;
+}
+
 // `group` is in order of saving. A specific cause leads unless it leaves most of the time unwon.
 v1::Finding MergeGroup(const Case& seen, const std::vector<Candidate>& group) {
   const Candidate* leader = &group.front();
@@ -52,13 +61,16 @@ v1::Finding MergeGroup(const Case& seen, const std::vector<Candidate>& group) {
 
 }  // namespace
 
-std::vector<v1::Finding> RankFindings(const Case& seen, int64_t most_ns) {
+std::vector<v1::Finding> RankFindings(const Case& seen, const SpareTime& spare) {
   const int64_t least_ns =
       std::max<int64_t>(1, seen.scope.gpu.length_ns() / 100 * kLeastSavingPercent);
-  if (seen.scope.calls.empty() || most_ns < least_ns) return {};
-  Replay replay(&seen.schedule, seen.scope.calls.front(), seen.scope.calls.back() + 1);
+  if (seen.scope.calls.empty() || spare.idle_ns + spare.copy_ns < least_ns) return {};
+  Replay replay(&seen.schedule, seen.scope.calls.front(), seen.scope.calls.back() + 1,
+                seen.scope.gpu.hull().start_ns);
   const auto saving_of = [&](const Cure& cure, const Cure& also) {
-    return std::min(most_ns, replay.SavingNs(cure, also));
+    const int64_t copy_ns = std::min(spare.copy_ns, CopyTimeWonNs(seen.schedule, cure)) +
+                            std::min(spare.copy_ns, CopyTimeWonNs(seen.schedule, also));
+    return std::min(spare.idle_ns + std::min(spare.copy_ns, copy_ns), replay.SavingNs(cure, also));
   };
 
   std::vector<Candidate> rest;

@@ -61,8 +61,8 @@ void Cure::Sort() {
   SortRuns(&work, earlier);
 }
 
-Replay::Replay(const Schedule* schedule, uint32_t first_call, uint32_t end_call)
-    : schedule_(*schedule), first_call_(first_call), end_call_(end_call) {
+Replay::Replay(const Schedule* schedule, uint32_t first_call, uint32_t end_call, int64_t start_ns)
+    : schedule_(*schedule), first_call_(first_call), end_call_(end_call), start_ns_(start_ns) {
   if (first_call == end_call) return;
   first_work_ = schedule->calls[first_call].first_work;
   call_ends_ns_.resize(end_call - first_call);
@@ -174,12 +174,11 @@ int64_t Replay::RunWork(uint32_t index, const WorkChange& change, const TimeWind
   const Work& work = schedule_.work[index];
   int64_t start_ns = StartOfWork(work, change, issue);
   if (change.overlapped && work.engine == Engine::kUpload) {
-    // Only its engine holds it up, and the start of what is replayed.
-    const int64_t engine_free_ns =
-        work.previous_on_engine == kNone ? 0 : EndOfWork(work.previous_on_engine);
-    start_ns = std::min(start_ns, std::max(engine_free_ns + kUsualQueueGapNs,
-                                           schedule_.calls[first_call_].start_ns));
+    // Only its engine holds it up.
+    const uint32_t before = work.previous_on_engine;
+    start_ns = std::min(start_ns, before == kNone ? 0 : EndOfWork(before) + kUsualQueueGapNs);
   }
+  start_ns = std::max(start_ns, std::min(start_ns_, work.start_ns));
   const int64_t end_ns = start_ns + std::max<int64_t>(0, work.duration_ns() - change.cut_ns);
   int64_t free_ns = end_ns;
   if (change.overlapped) {

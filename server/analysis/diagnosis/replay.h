@@ -42,8 +42,9 @@ struct Cure {
 // has at most the usual delay otherwise. So with no cure, every time comes out as recorded.
 class Replay {
  public:
-  // Covers the calls from `first_call` up to `end_call`. What came before stays as recorded.
-  Replay(const Schedule* schedule, uint32_t first_call, uint32_t end_call);
+  // Covers the calls from `first_call` up to `end_call`. What came before stays as recorded,
+  // and no work moves to before `start_ns`.
+  Replay(const Schedule* schedule, uint32_t first_call, uint32_t end_call, int64_t start_ns);
 
   // How much sooner a process's work ends, for the process that gains most.
   int64_t SavingNs(const Cure& cure, const Cure& also = {});
@@ -67,6 +68,7 @@ class Replay {
   const Schedule& schedule_;
   uint32_t first_call_;
   uint32_t end_call_;
+  int64_t start_ns_;
   uint32_t first_work_ = 0;
   std::vector<int64_t> call_ends_ns_;
   std::vector<int64_t> work_ends_ns_;

@@ -28,13 +28,17 @@ std::string Case::TimeAndShare(int64_t time_ns) const {
 
 void Suspect::AddNames(const Tally& tally) {
   for (const Tally::Entry& entry : tally.Largest(kNamesOfFinding)) {
-    if (!entry.name.empty()) names.push_back(ShortName(entry.name));
+    if (entry.name.empty() || entry.total_ns < tally.total_ns() / 20) continue;
+    names.push_back(ShortName(entry.name));
   }
 }
 
-std::string MostlyIn(const Tally& places, int64_t total_ns) {
+std::string Case::MostlyIn(const Tally& places) const {
   const std::vector<Tally::Entry> largest = places.Largest(1);
-  if (largest.empty() || largest[0].name.empty() || 2 * largest[0].total_ns < total_ns) return "";
+  if (largest.empty() || largest[0].total_ns < places.total_ns() / 2 || largest[0].name.empty() ||
+      largest[0].name == scope.steady.range) {
+    return "";
+  }
   return Format(", mostly in '{}'", ShortName(largest[0].name));
 }
 

@@ -28,6 +28,9 @@ struct Case {
   std::string Times(int64_t count) const;
   // "12 ms (30% of the time)"
   std::string TimeAndShare(int64_t time_ns) const;
+  // ", mostly in 'load'" if one name that says more than "step" holds half of the time, else
+  // nothing.
+  std::string MostlyIn(const Tally& places) const;
 
   const Trace& trace;
   const Schedule& schedule;
@@ -53,9 +56,6 @@ struct Suspect {
   std::vector<std::string> names;
   LongestWindows times;
 };
-
-// ", mostly in 'load'" if one name holds half of `total_ns`, else nothing.
-std::string MostlyIn(const Tally& places, int64_t total_ns);
 
 // Makes the call of a copy return at once, and with it the synchronisation that PyTorch puts right
 // after a copy that is not `non_blocking`.

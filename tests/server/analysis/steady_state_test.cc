@@ -33,6 +33,13 @@ TEST(FindPeriod, TakesTheStepOverItsLayersAndOverItsLogging) {
   EXPECT_EQ(PeriodOf(Repeated(Repeated(step, 10) + "log", 6)), step.size());
 }
 
+TEST(FindPeriod, TellsTwoPassesOfOneLengthApart) {
+  EXPECT_EQ(PeriodOf(Repeated("xabcdefg"
+                              "xhijklmn",
+                              6)),
+            16U);
+}
+
 TEST(FindPeriod, SurvivesARoundOfAnotherKind) {
   EXPECT_EQ(PeriodOf(Repeated("abc", 20) + "validation" + Repeated("abc", 20)), 3U);
 }
@@ -101,7 +108,9 @@ TEST(SteadyState, RecordingsHaveTheStepsInTheirSource) {
   for (const auto& [name, count] : {std::pair{"tiny_kernels.wlr", 25U},
                                     {"rare_stall.wlr", 100U},
                                     {"three_streams.wlr", 60U},
-                                    {"pageable.wlr", 20U}}) {
+                                    {"pageable.wlr", 20U},
+                                    {"train.wlr", 5U},
+                                    {"decode.wlr", 10U}}) {
     const auto steady = FindSteadyState(Must(LoadTrace(FixturePath(name)))).value_or(SteadyState());
     EXPECT_EQ(steady.range, "step") << name;
     EXPECT_EQ(steady.steps.size() + steady.warm_up_steps, count) << name;

@@ -28,7 +28,7 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
   });
   if (gaps == 0) return std::nullopt;
 
-  const std::string where = MostlyIn(places, places.total_ns());
+  const std::string where = seen.MostlyIn(places);
   found.title = "The GPU waits while the host computes" + where;
   found.evidence = Format(
       "The GPU ran dry {} while the host made no GPU call, for {} each time and {} in all{}.",

@@ -113,7 +113,7 @@ std::optional<Suspect> FindIntermittentStall(const Case& seen) {
       "time{}.",
       stalls.size() == 1 ? "Step" : "Steps", StepNumbers(stalls, seen.scope.steady.warm_up_steps),
       FormatDuration(longest_ns), FormatDuration(usual_ns), FormatDuration(stalled_idle_ns),
-      FormatDuration(seen.gpu_time.idle_ns()), MostlyIn(places, places.total_ns()));
+      FormatDuration(seen.gpu_time.idle_ns()), seen.MostlyIn(places));
   found.advice =
       "Find what the host does only in those steps, such as logging, a checkpoint, a read or a "
       "sleep, and take it off the launching thread.";

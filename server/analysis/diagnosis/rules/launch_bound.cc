@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/diagnosis/rule.h"
+#include "server/analysis/median.h"
 
 namespace warpline::server {
 namespace {
@@ -29,7 +30,8 @@ std::optional<Suspect> FindLaunchBound(const Case& seen) {
   const Schedule& schedule = seen.schedule;
   Suspect found;
   Tally kernels;
-  int64_t host_ns = 0;
+  std::vector<int64_t> host_ns;
+  std::vector<int64_t> work_ns;
   TimeWindow run;
   for (const uint32_t index : seen.scope.calls) {
     const Call& call = schedule.calls[index];
@@ -43,11 +45,12 @@ std::optional<Suspect> FindLaunchBound(const Case& seen) {
     const int64_t gap_ns = seen.scope.host.OverlapNs(gap);
     found.cure.calls.push_back(
         {.call = index, .gap_cut_ns = gap_ns, .call_cut_ns = call.duration_ns()});
-    host_ns += gap_ns + (schedule.Waited(call) ? kUsualCallNs : call.duration_ns());
+    host_ns.push_back(gap_ns + (schedule.Waited(call) ? kUsualCallNs : call.duration_ns()));
     uint32_t at = call.first_work;
     for (const Work& work : schedule.WorkOf(index)) {
       found.cure.work.push_back({.work = at++, .in_graph = true});
       kernels.Add(seen.trace.NameOf(*work.slice), work.duration_ns());
+      work_ns.push_back(work.duration_ns());
     }
     if (gap.start_ns > run.end_ns) {
       if (run.length_ns() > 0) found.times.Add(run);
@@ -58,13 +61,23 @@ std::optional<Suspect> FindLaunchBound(const Case& seen) {
   found.times.Add(run);
   if (kernels.count() < kLeastLaunches) return std::nullopt;
 
+  const int64_t usual_host_ns = LowMedian(std::move(host_ns));
+  const int64_t usual_work_ns = LowMedian(std::move(work_ns));
+  int64_t idle_ns = 0;
+  for (const v1::IdleShare& share : seen.gpu_time.idle()) {
+    if (share.cause() == v1::IDLE_CAUSE_LAUNCHING || share.cause() == v1::IDLE_CAUSE_QUEUED) {
+      idle_ns += share.idle_ns();
+    }
+  }
+  // Faster launches would also hide the host's other work, but that is another finding's cause.
+  if (idle_ns < seen.gpu_time.idle_ns() / 10) return std::nullopt;
+
   found.title = "Kernels are too short for the cost of launching them";
   found.evidence = Format(
-      "The host launched work back to back {}. A launch took it {} on average, with the time "
-      "between calls, and kept the GPU busy for {}. The GPU was idle for {}.",
-      seen.Times(kernels.count()), FormatDuration(host_ns / kernels.count()),
-      FormatDuration(kernels.total_ns() / kernels.count()),
-      seen.TimeAndShare(seen.gpu_time.idle_ns()));
+      "The host launched work back to back {}. The median launch took it {}, with the time since "
+      "the last, and kept the GPU busy for {}. Between launches the GPU was idle for {}.",
+      seen.Times(kernels.count()), FormatDuration(usual_host_ns), FormatDuration(usual_work_ns),
+      seen.TimeAndShare(idle_ns));
   found.advice =
       "Launch less often: replay the step as a CUDA Graph, fuse kernels, or give each more work. "
       "Tracing slows every launch, so an untraced run gains somewhat less.";
@@ -75,9 +88,9 @@ std::optional<Suspect> FindLaunchBound(const Case& seen) {
       "Use torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph, a larger batch, and fused "
       "or foreach optimisers.";
   found.figures = {{"launch_count", kernels.count()},
-                   {"host_ns", host_ns},
-                   {"work_ns", kernels.total_ns()},
-                   {"idle_ns", seen.gpu_time.idle_ns()}};
+                   {"median_launch_ns", usual_host_ns},
+                   {"median_work_ns", usual_work_ns},
+                   {"idle_ns", idle_ns}};
   found.AddNames(kernels);
   return found;
 }

@@ -67,7 +67,7 @@ std::optional<Suspect> FindSyncGap(const Case& seen) {
   found.evidence = Format(
       "The host waited for the GPU {}, for {}{}; the chief call is {}. Each wait empties the "
       "GPU's queue, and the GPU was idle for {}.",
-      seen.Times(waits), seen.TimeAndShare(calls.total_ns()), MostlyIn(places, calls.total_ns()),
+      seen.Times(waits), seen.TimeAndShare(calls.total_ns()), seen.MostlyIn(places),
       ShortName(calls.Largest(1)[0].name), seen.TimeAndShare(seen.gpu_time.idle_ns()));
   found.advice =
       "Let the host run ahead: wait only where it needs a result, and read results less often.";
