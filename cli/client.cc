@@ -101,15 +101,23 @@ Result<v1::Table> Client::GetStats(const std::string& report, const std::string&
   v1::GetStatsRequest request;
   request.set_report(report);
   request.set_table(table);
-  v1::Table all;
-  do {
-    request.mutable_page()->set_size(PageSize(limit, all.rows_size()));
-    ASSIGN_OR_RETURN(v1::Table page, Call<v1::Table>(request, kAnalysisTimeout));
-    request.mutable_page()->set_token(page.next_page());
-    all.clear_columns();
-    all.MergeFrom(page);
-  } while (!request.page().token().empty() && static_cast<size_t>(all.rows_size()) != limit);
+  return GetStats(std::move(request), limit);
+}
+
+Result<v1::Table> Client::GetStats(v1::GetStatsRequest request, size_t limit) const {
+  ASSIGN_OR_RETURN(v1::Table all, GetStatsPage(request, limit));
+  while (!all.next_page().empty() && static_cast<size_t>(all.rows_size()) != limit) {
+    request.mutable_page()->set_token(all.next_page());
+    ASSIGN_OR_RETURN(v1::Table page, GetStatsPage(request, PageSize(limit, all.rows_size())));
+    for (v1::Row& row : *page.mutable_rows()) all.mutable_rows()->Add(std::move(row));
+    all.set_next_page(page.next_page());
+  }
   return all;
+}
+
+Result<v1::Table> Client::GetStatsPage(v1::GetStatsRequest request, size_t limit) const {
+  request.mutable_page()->set_size(PageSize(limit, 0));
+  return Call<v1::Table>(request, kAnalysisTimeout);
 }
 
 Result<v1::Report> Client::Import(const std::string& path, v1::ImportReportRequest request) const {

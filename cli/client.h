@@ -48,8 +48,11 @@ class Client {
 
   Result<v1::Report> GetReport(const std::string& reference) const;
   // The first `limit` rows; 0 means all.
+  Result<v1::Table> GetStats(v1::GetStatsRequest request, size_t limit) const;
   Result<v1::Table> GetStats(const std::string& report, const std::string& table,
                              size_t limit) const;
+  // The page at `request`'s token, of at most `limit` rows; 0 means as many as a page holds.
+  Result<v1::Table> GetStatsPage(v1::GetStatsRequest request, size_t limit) const;
   // `request` gives the name and tags.
   Result<v1::Report> Import(const std::string& path, v1::ImportReportRequest request) const;
   // `path` appears whole or not at all.

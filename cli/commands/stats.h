@@ -6,10 +6,10 @@
 
 namespace warpline::cli {
 
-// With no tables named, all of them.
+// With no tables named, the summaries that have rows.
 Result<std::vector<v1::Table>> FetchStats(const Client& client, const v1::Report& report,
                                           std::vector<std::string> names);
-// For text and CSV.
+// For text, which shows the first rows of each table, and CSV.
 std::string StatsAsText(const std::vector<v1::Table>& tables, OutputFormat format);
 std::string StatsAsJsonArray(const std::vector<v1::Table>& tables);
 

@@ -1,7 +1,7 @@
 #include "cli/output/table.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "cli/output/symbol.h"
 #include "cli/output/terminal.h"
@@ -15,19 +15,42 @@ namespace {
 constexpr std::string_view kGap = "  ";
 // Text is not shortened below this, even if lines then overflow. Ids and times stay whole.
 constexpr size_t kLeastTextWidth = 20;
+// Unless columns have been left out to make the lines fit.
+constexpr size_t kCrampedTextWidth = 8;
+// Columns are left out before a row's name gets less than this.
+constexpr size_t kLeastNameWidth = 30;
 
 bool IsText(v1::Unit unit) { return unit == v1::UNIT_TEXT || unit == v1::UNIT_SYMBOL; }
+bool IsAbsent(const v1::Cell& cell) { return cell.value_case() == v1::Cell::VALUE_NOT_SET; }
+
+double NumberIn(const v1::Cell& cell) {
+  return cell.has_real() ? cell.real() : static_cast<double>(cell.integer());
+}
 
 std::string ExactNumber(const v1::Cell& cell) {
   return cell.has_real() ? Format("{:.1f}", cell.real()) : std::to_string(cell.integer());
 }
 
 std::string Readable(const v1::Cell& cell, v1::Unit unit) {
+  if (IsAbsent(cell)) return "";
   if (cell.has_text()) return Printable(cell.text());
-  const double number = cell.has_real() ? cell.real() : static_cast<double>(cell.integer());
-  if (unit == v1::UNIT_NANOSECONDS) return FormatDuration(number);
-  if (unit == v1::UNIT_PERCENT) return Format("{:.1f}%", number);
-  return unit == v1::UNIT_BYTES ? FormatBytes(cell.integer()) : FormatCount(cell.integer());
+  const double number = NumberIn(cell);
+  switch (unit) {
+    case v1::UNIT_NANOSECONDS:
+      return FormatDuration(number);
+    case v1::UNIT_TIMESTAMP:
+      return Format("{:.6f} s", number / 1e9);
+    case v1::UNIT_PERCENT:
+      return Format("{:.1f}%", number);
+    case v1::UNIT_BYTES:
+      return FormatBytes(std::llround(number));
+    case v1::UNIT_BYTES_PER_SECOND:
+      return FormatBytes(std::llround(number)) + "/s";
+    case v1::UNIT_ID:
+      return ExactNumber(cell);
+    default:
+      return cell.has_real() ? ExactNumber(cell) : FormatCount(cell.integer());
+  }
 }
 
 // Each cell shows its own unit.
@@ -35,28 +58,90 @@ std::string Heading(const v1::Column& column) {
   return Printable(column.title().substr(0, column.title().find(" (")));
 }
 
-std::vector<size_t> FitColumns(const v1::Table& table,
-                               const std::vector<std::vector<std::string>>& lines, size_t width) {
-  std::vector<size_t> widths(table.columns_size());
-  for (const std::vector<std::string>& line : lines) {
-    for (size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], Width(line[i]));
+struct TextColumn {
+  const v1::Column* about;
+  // The heading first.
+  std::vector<std::string> cells;
+  size_t width = 0;
+  bool is_blank = true;
+};
+
+template <typename Key>
+auto By(Key key) {
+  return [key](const TextColumn& a, const TextColumn& b) { return key(a) < key(b); };
+}
+
+std::vector<TextColumn> ReadableColumns(const v1::Table& table) {
+  std::vector<TextColumn> columns;
+  for (int i = 0; i < table.columns_size(); ++i) {
+    TextColumn column = {&table.columns(i), {Heading(table.columns(i))}};
+    for (const v1::Row& row : table.rows()) {
+      column.cells.push_back(i < row.cells_size() ? Readable(row.cells(i), column.about->unit())
+                                                  : "");
+      column.is_blank &= column.cells.back().empty();
+    }
+    for (const std::string& cell : column.cells) column.width = std::max(column.width, Width(cell));
+    columns.push_back(std::move(column));
   }
-  size_t total = std::accumulate(widths.begin(), widths.end(), kGap.size() * (widths.size() - 1));
+  return columns;
+}
+
+size_t LeastLineWidth(const std::vector<TextColumn>& columns) {
+  size_t total = 0;
+  for (const TextColumn& column : columns) {
+    const bool is_name = column.about->key() == "name";
+    const size_t least = std::min(column.width, is_name ? kLeastNameWidth : kLeastTextWidth);
+    total += (total > 0 ? kGap.size() : 0) + (IsText(column.about->unit()) ? least : column.width);
+  }
+  return total;
+}
+
+// Returns the headings of those that it left out, unless they had nothing to show.
+std::vector<std::string> LeaveOutColumns(std::vector<TextColumn>* columns, size_t width) {
+  if (LeastLineWidth(*columns) <= width) return {};
+  std::erase_if(*columns, [](const TextColumn& c) { return c.is_blank && c.about->detail() > 0; });
+  std::vector<std::pair<uint32_t, std::string>> headings;
+  for (const TextColumn& c : *columns) headings.emplace_back(c.about->detail(), c.cells.front());
+  const auto detail_of = [](const TextColumn& column) { return column.about->detail(); };
+  uint32_t least_left_out = UINT32_MAX;
+  while (LeastLineWidth(*columns) > width) {
+    const uint32_t most =
+        detail_of(*std::max_element(columns->begin(), columns->end(), By(detail_of)));
+    if (most == 0) break;
+    std::erase_if(*columns, [&](const TextColumn& column) { return detail_of(column) == most; });
+    least_left_out = most;
+  }
+  std::vector<std::string> left_out;
+  for (auto& [detail, heading] : headings) {
+    if (detail >= least_left_out) left_out.push_back(std::move(heading));
+  }
+  return left_out;
+}
+
+void ShrinkText(std::vector<TextColumn>* columns, size_t width, size_t least) {
+  size_t total = 0;
+  for (const TextColumn& column : *columns) total += (total > 0 ? kGap.size() : 0) + column.width;
+  const auto text_width = [](const TextColumn& c) { return IsText(c.about->unit()) ? c.width : 0; };
   for (; total > width; --total) {
-    // Numbers are never this wide.
-    const auto widest = std::max_element(widths.begin(), widths.end());
-    if (*widest <= kLeastTextWidth) break;
-    --*widest;
+    const auto widest = std::max_element(columns->begin(), columns->end(), By(text_width));
+    if (text_width(*widest) <= least) break;
+    --widest->width;
   }
-  return widths;
 }
 
 std::string CsvText(std::string text) {
   if (!text.empty() && std::string_view("=+-@\t\r").find(text.front()) != std::string_view::npos) {
     text.insert(0, 1, '\'');
   }
-  if (text.find_first_of(",\"\n\r") == std::string::npos) return text;
+  const auto is_special = [](char c) { return c == ',' || c == '"' || c == '\n' || c == '\r'; };
+  if (std::none_of(text.begin(), text.end(), is_special)) return text;
   return '"' + Join(Split(text, '"'), "\"\"") + '"';
+}
+
+std::string CsvCell(const v1::Cell& cell, const v1::Column& column) {
+  if (IsAbsent(cell)) return "";
+  if (cell.has_text()) return CsvText(cell.text());
+  return column.megabytes_in_csv() ? Format("{:.3f}", NumberIn(cell) / 1e6) : ExactNumber(cell);
 }
 
 }  // namespace
@@ -83,60 +168,82 @@ void AddRow(v1::Table* table, std::initializer_list<std::variant<std::string, in
 }
 
 std::string TableAsText(const v1::Table& table, size_t width) {
-  const int count = table.columns_size();
-  std::vector<std::vector<std::string>> lines(1);
-  for (const v1::Column& column : table.columns()) lines[0].push_back(Heading(column));
-  for (const v1::Row& row : table.rows()) {
-    std::vector<std::string>& line = lines.emplace_back(count);
-    for (int i = 0; i < std::min(count, row.cells_size()); ++i) {
-      line[i] = Readable(row.cells(i), table.columns(i).unit());
-    }
-  }
-
-  const std::vector<size_t> widths = FitColumns(table, lines, width);
+  std::vector<TextColumn> columns = ReadableColumns(table);
+  const std::vector<std::string> left_out = LeaveOutColumns(&columns, width);
+  ShrinkText(&columns, width, left_out.empty() ? kLeastTextWidth : kCrampedTextWidth);
   std::string text;
-  for (const std::vector<std::string>& line : lines) {
-    for (int i = 0; i < count; ++i) {
-      const v1::Unit unit = table.columns(i).unit();
-      const std::string cell =
-          unit == v1::UNIT_SYMBOL ? ShortenSymbol(line[i], widths[i]) : CutTo(line[i], widths[i]);
-      const std::string padding(widths[i] - Width(cell), ' ');
-      text.append(i > 0 ? kGap : "").append(IsText(unit) ? cell + padding : padding + cell);
+  for (int line = 0; line <= table.rows_size(); ++line) {
+    std::string_view gap;
+    for (const TextColumn& column : columns) {
+      const v1::Unit unit = column.about->unit();
+      const std::string cell = unit == v1::UNIT_SYMBOL
+                                   ? ShortenSymbol(column.cells[line], column.width)
+                                   : CutTo(column.cells[line], column.width);
+      const std::string padding(column.width - Width(cell), ' ');
+      text.append(gap).append(IsText(unit) ? cell + padding : padding + cell);
+      gap = kGap;
     }
     text.erase(text.find_last_not_of(' ') + 1).append("\n");
   }
-  return text;
+  if (left_out.empty()) return text;
+  return text + Wrap(Format("No room for {}.", Join(left_out, ", ")), 0, width) + "\n";
 }
 
-std::string TableAsCsv(const v1::Table& table) {
-  std::vector<std::string> cells;
-  for (const v1::Column& column : table.columns()) cells.push_back(CsvText(column.title()));
-  std::string csv = Join(cells, ",") + "\n";
-  for (const v1::Row& row : table.rows()) {
-    cells.clear();
-    for (const v1::Cell& cell : row.cells()) {
-      cells.push_back(cell.has_text() ? CsvText(cell.text()) : ExactNumber(cell));
+std::string RowsAsCsv(const v1::Table& page) {
+  std::string csv;
+  for (const v1::Row& row : page.rows()) {
+    for (int i = 0; i < std::min(page.columns_size(), row.cells_size()); ++i) {
+      if (i > 0) csv += ',';
+      csv += CsvCell(row.cells(i), page.columns(i));
     }
-    csv += Join(cells, ",") + "\n";
+    csv += '\n';
   }
   return csv;
 }
 
-JsonObject TableAsJson(const v1::Table& table) {
-  std::vector<std::string> rows;
-  for (const v1::Row& row : table.rows()) {
-    JsonObject object;
-    for (int i = 0; i < std::min(table.columns_size(), row.cells_size()); ++i) {
-      const v1::Cell& cell = row.cells(i);
-      object.Add(table.columns(i).key(),
-                 cell.has_text() ? JsonString(cell.text()) : ExactNumber(cell));
-    }
-    rows.push_back(object.Text());
-  }
+std::string TableAsCsv(const v1::Table& table) {
+  std::vector<std::string> titles;
+  for (const v1::Column& column : table.columns()) titles.push_back(CsvText(column.title()));
+  return Join(titles, ",") + "\n" + RowsAsCsv(table);
+}
+
+JsonObject HeadAsJson(const v1::Table& table) {
+  std::vector<std::string> notes;
+  for (const std::string& note : table.notes()) notes.push_back(JsonString(note));
   return JsonObject()
       .Add("name", JsonString(table.name()))
       .Add("title", JsonString(table.title()))
-      .Add("rows", JsonArray(rows));
+      .Add("total_rows", std::to_string(table.total_rows()))
+      .Add("notes", JsonArray(notes));
+}
+
+std::string RowsAsJson(const v1::Table& page) {
+  std::vector<std::string> keys;
+  for (const v1::Column& column : page.columns()) keys.push_back(JsonString(column.key()) + ":");
+  // Quoting is slow, and the names in a trace repeat.
+  std::unordered_map<std::string_view, std::string> quoted;
+  std::string json;
+  for (const v1::Row& row : page.rows()) {
+    json += json.empty() ? "{" : ",{";
+    for (int i = 0; i < std::min(page.columns_size(), row.cells_size()); ++i) {
+      const v1::Cell& cell = row.cells(i);
+      if (i > 0) json += ',';
+      json += keys[i];
+      if (cell.has_text()) {
+        std::string& text = quoted[cell.text()];
+        if (text.empty()) text = JsonString(cell.text());
+        json += text;
+      } else {
+        json += IsAbsent(cell) ? "null" : ExactNumber(cell);
+      }
+    }
+    json += '}';
+  }
+  return json;
+}
+
+JsonObject TableAsJson(const v1::Table& table) {
+  return HeadAsJson(table).Add("rows", "[" + RowsAsJson(table) + "]");
 }
 
 Status PrintList(const v1::Table& table, OutputFormat format, std::string_view if_empty) {

@@ -6,8 +6,6 @@
 #include "common/text.h"
 #include "common/token.h"
 #include "server/analysis/diagnosis/diagnose.h"
-#include "server/analysis/stats.h"
-#include "server/api/paging.h"
 #include "server/api/validation.h"
 
 namespace warpline::server {
@@ -132,9 +130,7 @@ Result<v1::Report> Service::GetReport(const Caller&, const v1::GetReportRequest&
 Result<v1::Table> Service::GetStats(const Caller&, const v1::GetStatsRequest& request) {
   ASSIGN_OR_RETURN(const v1::Report report, parts_.catalog->FindReport(request.report()));
   ASSIGN_OR_RETURN(const auto trace, parts_.library->Open(report.id()));
-  ASSIGN_OR_RETURN(v1::Table table, ComputeStats(*trace, request.table()));
-  RETURN_IF_ERROR(KeepPage(request.page(), &table));
-  return table;
+  return stats_pager_.Page(trace, request);
 }
 
 Result<v1::Diagnosis> Service::Diagnose(const Caller&, const v1::DiagnoseRequest& request) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/api/paging.h"
 #include "server/api/router.h"
 #include "server/runs/run_queue.h"
 
@@ -57,6 +58,7 @@ class Service {
 
   Parts parts_;
   std::string public_url_;
+  StatsPager stats_pager_;
 };
 
 }  // namespace warpline::server

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "cli/duration.h"
 #include "cli/output/json_object.h"
 #include "cli/output/symbol.h"
@@ -82,6 +84,42 @@ TEST(TableOutput, CsvIsExactQuotedAndRunsNoFormula) {
             "9007199254740993,\"f<a, \"\"b\"\">\"\n"
             "-1,'=1+1\n"
             "0,\"'@x,y\"\n");
+}
+
+// One row: a start, an id, a size, an absent cell and a name.
+v1::Table TableOfEveryUnit() {
+  v1::Table table = NewTable({{"Start (ns)", v1::UNIT_TIMESTAMP},
+                              {"Process", v1::UNIT_ID},
+                              {"Bytes (MB)", v1::UNIT_BYTES},
+                              {"Rate", v1::UNIT_BYTES_PER_SECOND},
+                              {"Name"}});
+  AddRow(&table, {int64_t{1'234'567'000}, int64_t{12345}, int64_t{4'194'304}, int64_t{0}, "k"});
+  table.mutable_rows(0)->mutable_cells(3)->Clear();
+  table.mutable_columns(2)->set_megabytes_in_csv(true);
+  for (int i = 0; i < 5; ++i) {
+    table.mutable_columns(i)->set_key(std::string(1, "abcde"[i]));
+    table.mutable_columns(i)->set_detail(std::array{0, 2, 1, 1, 0}[i]);
+  }
+  return table;
+}
+
+TEST(TableOutput, LeavesOutBlankColumnsThenDetailsAndSaysSo) {
+  EXPECT_EQ(TableAsText(TableOfEveryUnit(), 41),
+            "     Start  Process     Bytes  Rate  Name\n"
+            "1.234567 s    12345  4.00 MiB        k\n");
+  EXPECT_EQ(TableAsText(TableOfEveryUnit(), 35),
+            "     Start  Process     Bytes  Name\n"
+            "1.234567 s    12345  4.00 MiB  k\n");
+  EXPECT_EQ(TableAsText(TableOfEveryUnit(), 34),
+            "     Start     Bytes  Name\n"
+            "1.234567 s  4.00 MiB  k\n"
+            "No room for Process.\n");
+}
+
+TEST(TableOutput, AnAbsentCellIsEmptyOrNullAndOnlyCsvHasMegabytes) {
+  EXPECT_EQ(RowsAsCsv(TableOfEveryUnit()), "1234567000,12345,4.194,,k\n");
+  EXPECT_EQ(RowsAsJson(TableOfEveryUnit()),
+            R"({"a":1234567000,"b":12345,"c":4194304,"d":null,"e":"k"})");
 }
 
 TEST(Terminal, ControlCharactersCannotDriveIt) {

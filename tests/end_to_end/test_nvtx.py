@@ -123,7 +123,7 @@ def test_kill_ends_the_program_after_the_duration(cli):
     report = run_case(cli, "a_minute", "--duration", "1s", "--kill", "sigterm")
     assert "finished" not in report["stderr"]
     assert report["ending"]["exit"]["signal"] == signal.SIGTERM and not report["truncated"]
-    assert cli.counts(report, "nvtx_sum")["whole"] == 1
+    assert cli.counts(report, "nvtx_sum")["whole (unfinished)"] == 1
 
 
 def test_the_run_waits_for_processes_left_behind(cli):

@@ -201,7 +201,7 @@ def test_ending_a_run_ends_its_whole_tree_and_keeps_the_report(laptop, how):
     assert not any(map(is_running, pids))
     assert report["ending"]["cancelled"] and states(laptop) == ["cancelled"]
     counts = laptop.counts(report, "nvtx_sum")
-    assert (counts["work"], counts["whole"]) == (3, 1)
+    assert (counts["work"], counts["whole (unfinished)"]) == (3, 1)
 
 
 @pytest.mark.agent

@@ -1,15 +1,15 @@
 import { create } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { SummarySchema } from "../gen/warpline/v1/api_pb";
-import { ColumnSchema, Unit } from "../gen/warpline/v1/statistics_pb";
-import { arrangeColumns, chooseTab } from "./stats";
+import { CellSchema, ColumnSchema, Unit } from "../gen/warpline/v1/statistics_pb";
+import { arrangeColumns, chooseTab, formatCell } from "./stats";
 
 test("the name comes first and titles lose their units", () => {
   const columns = [
     { title: "Time (%)", unit: Unit.PERCENT },
     { title: "Total Time (ns)", unit: Unit.NANOSECONDS },
     { title: "Style", unit: Unit.TEXT },
-    { title: "Range", unit: Unit.TEXT },
+    { title: "Range", key: "name", unit: Unit.TEXT },
   ].map((column) => create(ColumnSchema, column));
   expect(arrangeColumns(columns).map(({ index, title }) => `${index} ${title}`)).toEqual([
     "3 Range",
@@ -17,6 +17,15 @@ test("the name comes first and titles lose their units", () => {
     "1 Total Time",
     "2 Style",
   ]);
+});
+
+test("a cell is written in its column's unit, and an absent one is blank", () => {
+  const cell = create(CellSchema, { value: { case: "integer", value: 1_048_576n } });
+  expect(formatCell(cell, Unit.ID)).toBe("1048576");
+  expect(formatCell(cell, Unit.COUNT)).toBe("1,048,576");
+  expect(formatCell(cell, Unit.TIMESTAMP)).toBe("0.001049 s");
+  expect(formatCell(cell, Unit.BYTES_PER_SECOND)).toBe("1.00 MiB/s");
+  expect(formatCell(create(CellSchema), Unit.NANOSECONDS)).toBe("");
 });
 
 test("the default tab is the first that has rows", () => {

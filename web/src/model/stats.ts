@@ -8,7 +8,8 @@ export interface StatsTab {
   label: string;
   /** What its rows sum up, in the plural. */
   events: string;
-  count: (summary: Summary) => bigint;
+  /** Absent for a table that sums up the events of another tab in a different way. */
+  count?: (summary: Summary) => bigint;
 }
 
 export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
@@ -21,13 +22,19 @@ export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
   },
   { name: "cuda_api_sum", label: "CUDA API", events: "CUDA calls", count: (s) => s.apiCallCount },
   { name: "nvtx_sum", label: "NVTX ranges", events: "NVTX ranges", count: (s) => s.rangeCount },
+  { name: "nvtx_gpu_proj_sum", label: "Ranges on the GPU", events: "ranges that launched work" },
+  { name: "nvtx_kern_sum", label: "Kernels by range", events: "kernels beside NVTX ranges" },
+  { name: "cuda_kern_exec_sum", label: "Launches", events: "kernels with their launch calls" },
+  { name: "cuda_gpu_mem_size_sum", label: "Memory sizes", events: "copies or memsets" },
+  { name: "cuda_gpu_sum", label: "All GPU work", events: "kernels, copies or memsets" },
+  { name: "operator_sum", label: "Operators", events: "PyTorch operators" },
 ];
 
 /** The tab that was asked for, or else the first that has rows. */
 export function chooseTab(requested: string | null, summary: Summary): StatsTab {
   return (
     STATS_TABS.find((tab) => tab.name === requested) ??
-    STATS_TABS.find((tab) => tab.count(summary) > 0n) ??
+    STATS_TABS.find((tab) => (tab.count?.(summary) ?? 0n) > 0n) ??
     STATS_TABS[0]
   );
 }
@@ -40,15 +47,15 @@ export interface ShownColumn {
   isText: boolean;
 }
 
-/** Moves the name, which the server puts last, to the front, and takes units out of titles. */
+/** Moves the name, which the server may put last, to the front, and takes units out of titles. */
 export function arrangeColumns(columns: readonly Column[]): ShownColumn[] {
   const shown = columns.map(({ title, unit }, index) => ({
     index,
-    title: title.replace(/ \((ns|%)\)$/, ""),
+    title: title.replace(/ \((ns|%|MB|MBps)\)$/, ""),
     unit,
     isText: unit === Unit.TEXT || unit === Unit.SYMBOL,
   }));
-  const name = shown.findLast((column) => column.isText);
+  const name = shown[columns.findIndex(({ key }) => key === "name")];
   return name ? [name, ...shown.filter((column) => column !== name)] : shown;
 }
 
@@ -62,6 +69,12 @@ export function formatCell(cell: Cell | undefined, unit: Unit): string {
       return formatPercent(Number(value));
     case Unit.BYTES:
       return formatBytes(value);
+    case Unit.BYTES_PER_SECOND:
+      return `${formatBytes(value)}/s`;
+    case Unit.TIMESTAMP:
+      return `${(Number(value) / 1e9).toFixed(6)} s`;
+    case Unit.ID:
+      return String(value);
     default:
       return formatCount(value);
   }

@@ -29,9 +29,11 @@ export function StatsTabs({ reportId, summary }: { reportId: string; summary: Su
           {STATS_TABS.map((tab) => (
             <Tabs.Tab key={tab.name} value={tab.name} py="sm" fw={500}>
               {tab.label}{" "}
-              <Text span size="xs" c="dimmed" ml={4} lh={1}>
-                {formatCount(tab.count(summary))}
-              </Text>
+              {tab.count && (
+                <Text span size="xs" c="dimmed" ml={4} lh={1}>
+                  {formatCount(tab.count(summary))}
+                </Text>
+              )}
             </Tabs.Tab>
           ))}
         </Tabs.List>
@@ -56,7 +58,7 @@ function Stats({ reportId, tab }: { reportId: string; tab: StatsTab }) {
     );
   }
 
-  const { columns, totalRows } = pages[0];
+  const { columns, totalRows, notes } = pages[0];
   const rows = pages.flatMap((page) => page.rows);
   if (rows.length === 0) {
     const detail = `This report holds no ${tab.events}.`;
@@ -66,6 +68,11 @@ function Stats({ reportId, tab }: { reportId: string; tab: StatsTab }) {
   const total = countOf(totalRows, "row");
   return (
     <>
+      {notes.map((note) => (
+        <Text key={note} size="sm" c="dimmed" px="md" pt="sm">
+          {note}
+        </Text>
+      ))}
       <DataTable label={tab.label} columns={columns} rows={rows} />
       <LoadMore
         query={query}

@@ -1,0 +1,212 @@
+#include "server/analysis/selection.h"
+
+#include <algorithm>
+#include <set>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "server/analysis/ranges.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kListedChoices = 16;
+
+std::string ListOfChoices(std::vector<std::string> choices) {
+  if (choices.size() > kListedChoices) {
+    const size_t more = choices.size() - kListedChoices;
+    choices.resize(kListedChoices);
+    choices.push_back(Format("and {} more", more));
+  }
+  return choices.empty() ? "none" : Join(choices, ", ");
+}
+
+// By process id.
+Result<std::vector<bool>> WantedProcesses(const Trace& trace, const v1::EventFilter& filter) {
+  const std::set<int32_t> pids(filter.pids().begin(), filter.pids().end());
+  std::set<int32_t> missing = pids;
+  std::vector<bool> wanted;
+  std::vector<std::string> known;
+  for (const v1::Process& process : trace.processes) {
+    wanted.push_back(pids.empty() || pids.contains(process.pid()));
+    missing.erase(process.pid());
+    known.push_back(process.name().empty() ? std::to_string(process.pid())
+                                           : Format("{} ({})", process.pid(), process.name()));
+  }
+  if (missing.empty()) return wanted;
+  return Error(Code::kNotFound, "the report has no process {}; it has {}", *missing.begin(),
+               ListOfChoices(std::move(known)));
+}
+
+bool IsGpuCalled(const v1::Gpu& gpu, const std::string& name) {
+  if (const auto number = ParseInteger<uint32_t>(name)) return *number == NumberOfGpu(gpu);
+  const std::string uuid = Lowercase(gpu.uuid());
+  const std::string start = Lowercase(name);
+  return !name.empty() && (uuid.starts_with(start) || uuid.starts_with("gpu-" + start));
+}
+
+// By GPU id.
+Result<std::vector<bool>> WantedGpus(const Trace& trace, const v1::EventFilter& filter) {
+  std::vector<bool> wanted(trace.gpus.size());
+  for (const std::string& name : filter.gpus()) {
+    bool found = false;
+    for (const v1::Gpu& gpu : trace.gpus) {
+      if (IsGpuCalled(gpu, name)) wanted[gpu.id()] = found = true;
+    }
+    if (found) continue;
+    std::vector<std::string> known;
+    for (const v1::Gpu& gpu : trace.gpus) {
+      const std::string about(Trim(gpu.name() + " " + gpu.uuid()));
+      known.push_back(std::to_string(NumberOfGpu(gpu)) + (about.empty() ? "" : " (" + about + ")"));
+    }
+    return Error(Code::kNotFound, "the report has no GPU '{}'; it has {}", name,
+                 ListOfChoices(std::move(known)));
+  }
+  return wanted;
+}
+
+// By track id.
+Result<std::vector<bool>> WantedTracks(const Trace& trace, const v1::EventFilter& filter) {
+  ASSIGN_OR_RETURN(const std::vector<bool> processes, WantedProcesses(trace, filter));
+  ASSIGN_OR_RETURN(const std::vector<bool> gpus, WantedGpus(trace, filter));
+  std::vector<bool> used_gpu(trace.processes.size());
+  for (const Track& track : trace.tracks) {
+    const v1::Track& about = track.description;
+    if (about.has_gpu() && gpus[about.gpu()]) used_gpu[about.process()] = true;
+  }
+  std::vector<bool> wanted;
+  for (const Track& track : trace.tracks) {
+    const v1::Track& about = track.description;
+    const bool on_gpu = about.has_gpu() ? gpus[about.gpu()] : used_gpu[about.process()];
+    wanted.push_back(processes[about.process()] && (filter.gpus().empty() || on_gpu));
+  }
+  return wanted;
+}
+
+// On the trace's clock.
+Result<TimeWindow> WantedTime(const Trace& trace, const v1::EventFilter& filter) {
+  for (const int64_t time_ns : {filter.start_ns(), filter.end_ns()}) {
+    if (!HasValidTimes({.start_ns = time_ns})) {
+      return Error(Code::kInvalidArgument, "{} ns is not a time in a run", time_ns);
+    }
+  }
+  if (filter.has_end_ns() && filter.end_ns() <= filter.start_ns()) {
+    return Status(Code::kInvalidArgument, "the time filter must end after it starts");
+  }
+  const int64_t origin_ns = trace.origin.start_ns();
+  const TimeWindow window = {filter.has_start_ns() ? origin_ns + filter.start_ns() : 0,
+                             filter.has_end_ns() ? origin_ns + filter.end_ns() : INT64_MAX};
+  int64_t end_ns = std::max(origin_ns, trace.ending ? trace.ending->end_ns() : 0);
+  for (const Track& track : trace.tracks) {
+    for (const Slice& slice : track.slices) {
+      if (end_ns >= window.start_ns) return window;
+      end_ns = std::max(end_ns, slice.end_ns());
+    }
+  }
+  if (end_ns >= window.start_ns) return window;
+  return Error(Code::kNotFound, "the time filter starts at {}, but the report ends at {}",
+               FormatDuration(filter.start_ns()), FormatDuration(end_ns - origin_ns));
+}
+
+// A name that holds '@' itself comes before NAME@DOMAIN.
+Result<RangeSet> FindRangesInAnySpelling(const Trace& trace, const std::string& name) {
+  Result<RangeSet> found = RangeSet::Find(trace, name);
+  const size_t at = name.rfind('@');
+  if (found.ok() || at == std::string::npos) return found;
+  Result<RangeSet> in_domain =
+      RangeSet::Find(trace, name.substr(at + 1) + ":" + name.substr(0, at));
+  return in_domain.ok() ? in_domain : found;
+}
+
+struct WantedRanges {
+  // Says which threads a range owns, however few of its ranges are chosen.
+  RangeSet set;
+  std::vector<const Slice*> chosen;
+};
+
+Result<WantedRanges> FindWantedRanges(const Trace& trace, std::string name,
+                                      const std::vector<bool>& wanted_tracks) {
+  Result<RangeSet> set = FindRangesInAnySpelling(trace, name);
+  std::optional<size_t> index;
+  if (const size_t slash = name.rfind('/'); !set.ok() && slash != std::string::npos) {
+    index = ParseInteger<size_t>(name.substr(slash + 1));
+    name.resize(slash);
+    if (index) set = FindRangesInAnySpelling(trace, name);
+  }
+  RETURN_IF_ERROR(set.status());
+  std::vector<const Slice*> chosen = set->ranges();
+  std::erase_if(chosen, [&](const Slice* range) { return !wanted_tracks[range->track]; });
+  if (index && *index >= chosen.size()) {
+    return Error(Code::kNotFound, "there is no '{}/{}': the range ran {}, counted from 0", name,
+                 *index, CountOf(chosen.size(), "time", "times"));
+  }
+  if (index) chosen = {chosen[*index]};
+  return WantedRanges{*std::move(set), std::move(chosen)};
+}
+
+// For each slice of a thread's track, whether it began in a range that owns the thread. A range
+// must also end there, or one that starts together with the chosen one and holds it would pass.
+std::vector<bool> InsideRanges(const Track& track, const WantedRanges& ranges) {
+  const Links::ThreadId thread = ThreadOf(track.description);
+  const bool holds_ranges = track.description.kind() == v1::TRACK_KIND_NVTX;
+  std::vector<bool> inside;
+  inside.reserve(track.slices.size());
+  auto next = ranges.chosen.begin();
+  int64_t until_ns = -1;
+  for (const Slice& slice : track.slices) {
+    for (; next != ranges.chosen.end() && (*next)->start_ns <= slice.start_ns; ++next) {
+      if ((*next)->end_ns() > until_ns && ranges.set.Owns(**next, thread)) {
+        until_ns = (*next)->end_ns();
+      }
+    }
+    inside.push_back(holds_ranges ? slice.end_ns() <= until_ns : slice.start_ns < until_ns);
+  }
+  return inside;
+}
+
+}  // namespace
+
+Status EventSelection::KeepRanges(const v1::EventFilter& filter,
+                                  const std::vector<bool>& wanted_tracks) {
+  ASSIGN_OR_RETURN(const WantedRanges ranges,
+                   FindWantedRanges(*trace_, filter.range(), wanted_tracks));
+  for (const Track& track : trace_->tracks) {
+    const bool on_host = track.description.kind() != v1::TRACK_KIND_STREAM &&
+                         track.description.kind() != v1::TRACK_KIND_MEMORY;
+    kept_[track.description.id()] =
+        on_host ? InsideRanges(track, ranges) : std::vector<bool>(track.slices.size());
+  }
+  for (const auto& [id, thread] : trace_->links.threads()) {
+    for (const Launch& launch : thread.launches()) {
+      if (Has(*launch.call)) kept_[launch.work->track][IndexOf(*launch.work)] = true;
+    }
+  }
+  return {};
+}
+
+Result<EventSelection> EventSelection::Of(const Trace& trace, const v1::EventFilter& filter) {
+  EventSelection selection(trace);
+  if (filter.ByteSizeLong() == 0) return selection;
+  ASSIGN_OR_RETURN(const std::vector<bool> wanted_tracks, WantedTracks(trace, filter));
+  ASSIGN_OR_RETURN(const TimeWindow window, WantedTime(trace, filter));
+  for (const Track& track : trace.tracks) selection.kept_.emplace_back(track.slices.size(), true);
+  // First, as it follows calls that the other parts may leave out.
+  if (!filter.range().empty()) {
+    RETURN_IF_ERROR(selection.KeepRanges(filter, wanted_tracks));
+  }
+  for (const Track& track : trace.tracks) {
+    std::vector<bool>& kept = selection.kept_[track.description.id()];
+    if (!wanted_tracks[track.description.id()]) {
+      kept.assign(kept.size(), false);
+    } else if (filter.has_start_ns() || filter.has_end_ns()) {
+      for (size_t i = 0; i < kept.size(); ++i) {
+        const Slice& slice = track.slices[i];
+        const bool over = slice.start_ns < window.start_ns && slice.end_ns() <= window.start_ns;
+        if (over || slice.start_ns >= window.end_ns) kept[i] = false;
+      }
+    }
+  }
+  return selection;
+}
+
+}  // namespace warpline::server

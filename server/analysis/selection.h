@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "common/status.h"
+#include "server/trace/trace.h"
+#include "warpline/v1/statistics.pb.h"
+
+namespace warpline::server {
+
+// The events of a trace that pass a filter.
+class EventSelection {
+ public:
+  // Fails if the filter names a process, GPU, range or time that the trace lacks, and says what
+  // the trace has instead.
+  static Result<EventSelection> Of(const Trace& trace, const v1::EventFilter& filter);
+
+  const Trace& trace() const { return *trace_; }
+  bool is_everything() const { return kept_.empty(); }
+  // `slice` lies in one of the trace's tracks.
+  bool Has(const Slice& slice) const { return kept_.empty() || kept_[slice.track][IndexOf(slice)]; }
+
+  // A track at a time, each in order of start.
+  template <typename Visit>
+  void ForEach(v1::TrackKind kind, Visit visit) const {
+    for (const Track& track : trace_->tracks) {
+      if (track.description.kind() != kind) continue;
+      for (const Slice& slice : track.slices) {
+        if (Has(slice)) visit(slice);
+      }
+    }
+  }
+
+ private:
+  explicit EventSelection(const Trace& trace) : trace_(&trace) {}
+
+  size_t IndexOf(const Slice& slice) const {
+    return &slice - trace_->tracks[slice.track].slices.data();
+  }
+  Status KeepRanges(const v1::EventFilter& filter, const std::vector<bool>& wanted_tracks);
+
+  const Trace* trace_;
+  // By track, then by slice. Empty without a filter.
+  std::vector<std::vector<bool>> kept_;
+};
+
+// The number by which people know a GPU.
+inline uint32_t NumberOfGpu(const v1::Gpu& gpu) {
+  return gpu.has_ordinal() ? gpu.ordinal() : gpu.id();
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,33 @@
+// Each table of the list in stats.cc. A result points into the trace, but not into the selection.
+#pragma once
+
+#include "server/analysis/selection.h"
+#include "server/analysis/stats/table.h"
+
+namespace warpline::server::stats {
+
+// ---- name_summaries.cc
+Result<Table> KernelSummary(const EventSelection& selection);
+Result<Table> MemoryTimeSummary(const EventSelection& selection);
+Result<Table> MemorySizeSummary(const EventSelection& selection);
+Result<Table> GpuSummary(const EventSelection& selection);
+Result<Table> CallSummary(const EventSelection& selection);
+Result<Table> RangeSummary(const EventSelection& selection);
+
+// ---- launch_summary.cc
+Result<Table> LaunchSummary(const EventSelection& selection);
+
+// ---- range_projection_summary.cc
+Result<Table> RangeProjectionSummary(const EventSelection& selection);
+
+// ---- range_kernel_summary.cc
+Result<Table> RangeKernelSummary(const EventSelection& selection);
+
+// ---- operator_summary.cc
+Result<Table> OperatorSummary(const EventSelection& selection);
+
+// ---- event_traces.cc
+Result<Table> GpuTrace(const EventSelection& selection);
+Result<Table> CallTrace(const EventSelection& selection);
+
+}  // namespace warpline::server::stats
