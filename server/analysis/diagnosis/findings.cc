@@ -70,7 +70,8 @@ std::vector<v1::Finding> RankFindings(const Case& seen, const SpareTime& spare) 
   const auto saving_of = [&](const Cure& cure, const Cure& also) {
     const int64_t copy_ns = std::min(spare.copy_ns, CopyTimeWonNs(seen.schedule, cure)) +
                             std::min(spare.copy_ns, CopyTimeWonNs(seen.schedule, also));
-    return std::min(spare.idle_ns + std::min(spare.copy_ns, copy_ns), replay.SavingNs(cure, also));
+    return std::min({replay.SavingNs(cure, also), spare.idle_ns + std::min(spare.copy_ns, copy_ns),
+                     seen.scope.gpu.length_ns()});
   };
 
   std::vector<Candidate> rest;
