@@ -100,13 +100,20 @@ Result<Database> Database::Open(const std::string& path) {
   sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, kMaxDatabaseValueBytes);
   sqlite3_exec(handle, "PRAGMA cell_size_check = ON", nullptr, nullptr, nullptr);
 
-  RETURN_IF_ERROR(database.Query("SELECT * FROM sqlite_master", [&](const Row& row) {
+  // SQLite reads the schema in a loop of its own, which Query cannot count.
+  constexpr int kStepsInTurn = 1000;
+  uint64_t turns_left = kMaxYieldRatio * file_bytes / kStepsInTurn;
+  const auto is_spent = [](void* left) { return int{(*static_cast<uint64_t*>(left))-- == 0}; };
+  sqlite3_progress_handler(handle, kStepsInTurn, is_spent, &turns_left);
+  const Status listed = database.Query("SELECT * FROM sqlite_master", [&](const Row& row) {
     // A virtual table has no pages.
     if (row.Text("type") == "table" && row.Bits("rootpage") != 0) {
       database.tables_.emplace(row.Text("name"));
     }
     return Status();
-  }));
+  });
+  sqlite3_progress_handler(handle, 0, nullptr, nullptr);
+  RETURN_IF_ERROR(listed);
   return database;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace warpline::server {
@@ -10,6 +11,28 @@ namespace {
 constexpr size_t kJsonReadBytes = size_t{256} << 10;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kJsonSpace = " \t\r\n";
+
+// Sixteen bytes that the compiler compares at once, on any processor.
+using TextBlock = uint8_t __attribute__((vector_size(16)));
+
+// Passes whole blocks that hold no bracket or backslash, which is most of a trace, and keeps track
+// of their quotes. Returns how many bytes it passed.
+size_t PassPlainBlocks(std::string_view text, bool* quoted) {
+  using Halves = std::array<uint64_t, 2>;
+  TextBlock odd_quotes = {};
+  size_t at = 0;
+  for (; at + sizeof(TextBlock) <= text.size(); at += sizeof(TextBlock)) {
+    TextBlock block;
+    std::memcpy(&block, text.data() + at, sizeof block);
+    // '[', '\' and ']' differ from the three characters that begin at '{' in one bit.
+    const auto special = std::bit_cast<Halves>((block | 0x20) - '{' < 3);
+    if ((special[0] | special[1]) != 0) break;
+    odd_quotes ^= (block == '"') & 1;
+  }
+  const auto odd = std::bit_cast<Halves>(odd_quotes);
+  *quoted ^= __builtin_parityll(odd[0] ^ odd[1]) != 0;
+  return at;
+}
 
 // Finds where an item ends, a piece of text at a time.
 class ItemScanner {
@@ -23,25 +46,28 @@ class ItemScanner {
       ended_ = end != std::string_view::npos;
       return std::min(end, text.size());
     }
-    size_t at = std::exchange(escaped_, false) ? 1 : 0;
-    bool quoted = quoted_;
-    // Quotes come too often to branch on, so only brackets and backslashes leave the fast path.
-    const bool is_string = depth_ == 0 && (quoted || text.starts_with('"'));
-    const uint8_t stops = is_string ? kQuote | kRare : kRare;
-    for (; at < text.size(); ++at) {
-      const uint8_t kind = kKinds[static_cast<uint8_t>(text[at])];
-      quoted ^= (kind & kQuote) != 0;
-      if ((kind & stops) == 0) continue;
-      if (quoted || text[at] == '\\') {
-        at += text[at] == '\\' ? 1 : 0;
-        continue;
+    for (size_t at = 0; at < text.size();) {
+      if (depth_ > 0 && !escaped_) at += PassPlainBlocks(text.substr(at), &quoted_);
+      const size_t end = std::min(at + sizeof(TextBlock), text.size());
+      while (at < end) {
+        const char next = text[at++];
+        if (std::exchange(escaped_, false)) continue;
+        if (next == '"') {
+          quoted_ = !quoted_;
+        } else if (next == '\\') {
+          escaped_ = quoted_;
+        } else if (!quoted_ && (next == '{' || next == '[')) {
+          ++depth_;
+        } else if (!quoted_ && (next == '}' || next == ']')) {
+          --depth_;
+        } else {
+          continue;
+        }
+        ended_ = depth_ == 0 && !quoted_;
+        if (ended_ || too_deep()) return at;
+        if (!quoted_ && next != '"') break;
       }
-      if (!is_string) depth_ += text[at] == '{' || text[at] == '[' ? 1 : -1;
-      ended_ = depth_ == 0;
-      if (ended_ || too_deep()) return at + 1;
     }
-    quoted_ = quoted;
-    escaped_ = at > text.size();
     return text.size();
   }
 
@@ -49,15 +75,6 @@ class ItemScanner {
   bool too_deep() const { return depth_ > JsonStream::kMaxDepth; }
 
  private:
-  static constexpr uint8_t kQuote = 1;
-  static constexpr uint8_t kRare = 2;
-  static constexpr std::array<uint8_t, 256> kKinds = [] {
-    std::array<uint8_t, 256> kinds{};
-    kinds['"'] = kQuote;
-    kinds['\\'] = kinds['{'] = kinds['}'] = kinds['['] = kinds[']'] = kRare;
-    return kinds;
-  }();
-
   // A number or a word.
   bool bare_;
   bool quoted_ = false;

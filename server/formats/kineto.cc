@@ -127,7 +127,9 @@ class Reader {
     event.category = CategoryOf(category, event.name);
     if (event.category == Category::kRepetition) return {};
     if (event.category == Category::kOther) {
-      report_->LeaveOut(category.empty() ? "events without a category" : category);
+      report_->LeaveOut(category.empty()         ? "events without a category"
+                        : category == "overhead" ? "the profiler's own overhead"
+                                                 : category);
       return {};
     }
     if (++event_count_ > kMaxSlices) {

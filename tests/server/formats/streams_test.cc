@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "common/json.h"
 #include "server/formats/json_stream.h"
 #include "tests/server/formats/imported.h"
 
@@ -94,6 +95,18 @@ TEST(JsonStreamTest, FindsItemsWhereverAReadEnds) {
     const std::string document = std::string(kReadBytes - before, ' ').append(kAwkwardJson);
     EXPECT_EQ(Must(StreamedMembers(document)), (Texts{"}\\", "[\"x", "-12.5", ""})) << before;
   }
+}
+
+TEST(JsonStreamTest, FindsItemsWhereverABlockEnds) {
+  const Texts parts = {"\"", "\\", "]", "}", "{", "|", "plain text that fills a block"};
+  std::mt19937 random(1);
+  Texts texts(2000);
+  std::string document = "{";
+  for (std::string& text : texts) {
+    while (random() % 8 != 0) text += parts[random() % parts.size()];
+    document += Format(R"("k":{{"a":"b","c":"d","e":["f"],"v":{}}},)", JsonString(text));
+  }
+  EXPECT_EQ(Must(StreamedMembers(document + "}")), texts);
 }
 
 TEST(JsonStreamTest, CallsEveryPrefixTruncated) {
