@@ -23,6 +23,10 @@ std::string DefaultName(const v1::Origin& origin) {
   return BaseName(origin.command(0));
 }
 
+// Each stage of an import maps large blocks of its own, so what the last one freed would otherwise
+// add to its peak.
+void ReturnFreedMemory() { malloc_trim(0); }
+
 }  // namespace
 
 std::shared_ptr<const Trace> ReportLibrary::Remember(const std::string& id, Trace trace) {
@@ -35,6 +39,7 @@ Result<v1::Report> ReportLibrary::Ingest(BlobStore::Kind from, const std::string
                                          const std::string& user) {
   const std::lock_guard lock(load_mutex_);
   ASSIGN_OR_RETURN(Trace trace, LoadTrace(blobs_->PathOf(from, id)));
+  ReturnFreedMemory();
   v1::Report report;
   report.set_id(id);
   report.set_name(DefaultName(trace.origin));
@@ -54,8 +59,7 @@ Status ReportLibrary::Convert(const v1::ImportReportRequest& request) {
   const std::lock_guard lock(convert_mutex_);
   Status status = ConvertToReport(blobs_->PathOf(BlobStore::Kind::kUpload, request.upload()),
                                   request.file_name());
-  // Loading maps large blocks of its own, so the small ones just freed would add to its peak.
-  malloc_trim(0);
+  ReturnFreedMemory();
   return status;
 }
 
