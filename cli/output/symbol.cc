@@ -42,6 +42,21 @@ std::string WithoutNamespaces(std::string_view name) {
   return kept;
 }
 
+// "<unnamed>::f<(int)4>", as Nsight Systems writes it, becomes "f<4>".
+std::string WithoutNsightSpellings(std::string_view name) {
+  constexpr std::string_view kUnnamed = "<unnamed>::";
+  std::string kept;
+  size_t cast = std::string::npos;
+  for (const char c : name) {
+    const bool starts_number = c == '-' || std::isdigit(static_cast<unsigned char>(c)) != 0;
+    if (starts_number && kept.ends_with(')') && cast < kept.size()) kept.resize(cast);
+    if (c == '(') cast = kept.size();
+    kept += c;
+    if (kept.ends_with(kUnnamed)) kept.resize(kept.size() - kUnnamed.size());
+  }
+  return kept;
+}
+
 // What lies deeper than `levels` in brackets becomes an ellipsis.
 std::string Collapsed(std::string_view name, int levels) {
   std::string kept;
@@ -64,7 +79,7 @@ std::string ShortenSymbol(std::string_view name, size_t width) {
   if (Width(name) <= width) return std::string(name);
   name = WithoutSignature(name);
   if (Width(name) <= width) return std::string(name);
-  std::string shorter = WithoutNamespaces(name);
+  std::string shorter = WithoutNamespaces(WithoutNsightSpellings(name));
   for (int levels = kDeepestShown; levels >= 1 && Width(shorter) > width; --levels) {
     shorter = Collapsed(shorter, levels);
   }

@@ -48,6 +48,7 @@ TEST(ShortenSymbol, DropsTheLeastTellingPartsFirst) {
   EXPECT_EQ(ShortenSymbol(kTorchKernel, 18), "apply<4, Add<…> >");
   EXPECT_EQ(ShortenSymbol(kTorchKernel, 6), "apply…");
   EXPECT_EQ(ShortenSymbol("(anonymous namespace)::step(int)", 10), "step");
+  EXPECT_EQ(ShortenSymbol("void at::<unnamed>::f<(int)4, (long)-1>(int)", 12), "f<4, -1>");
 }
 
 TEST(ShortenSymbol, FitsEvenUnbalancedNames) {

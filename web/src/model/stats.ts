@@ -22,11 +22,11 @@ export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
   },
   { name: "cuda_api_sum", label: "CUDA API", events: "CUDA calls", count: (s) => s.apiCallCount },
   { name: "nvtx_sum", label: "NVTX ranges", events: "NVTX ranges", count: (s) => s.rangeCount },
-  { name: "nvtx_gpu_proj_sum", label: "Ranges on the GPU", events: "ranges that launched work" },
+  { name: "nvtx_gpu_proj_sum", label: "Ranges on GPU", events: "ranges that launched work" },
   { name: "nvtx_kern_sum", label: "Kernels by range", events: "kernels beside NVTX ranges" },
   { name: "cuda_kern_exec_sum", label: "Launches", events: "kernels with their launch calls" },
-  { name: "cuda_gpu_mem_size_sum", label: "Memory sizes", events: "copies or memsets" },
-  { name: "cuda_gpu_sum", label: "All GPU work", events: "kernels, copies or memsets" },
+  { name: "cuda_gpu_mem_size_sum", label: "Sizes", events: "copies or memsets" },
+  { name: "cuda_gpu_sum", label: "All work", events: "kernels, copies or memsets" },
   { name: "operator_sum", label: "Operators", events: "PyTorch operators" },
 ];
 
