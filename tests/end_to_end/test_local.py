@@ -142,7 +142,8 @@ def test_another_command_cancels_a_run(cli):
         assert "report is kept" in cli.run("cancel", run_id).stderr
         report = run.report(status=1)
     assert not is_running(pid)
-    assert report["ending"]["cancelled"] and cli.counts(report, "nvtx_sum")["whole (unfinished)"] == 1
+    assert report["ending"]["cancelled"]
+    assert cli.counts(report, "nvtx_sum")["whole (unfinished)"] == 1
     assert "already ended" in cli.fails("cancel", run_id)
 
 
