@@ -4,6 +4,7 @@
 #include "common/process.h"
 #include "common/text.h"
 #include "common/token.h"
+#include "server/api/comparison_service.h"
 #include "server/api/listener.h"
 #include "server/api/service.h"
 
@@ -78,6 +79,7 @@ class AssembledServer : public Server {
                      public_endpoint.Url());
     router_.emplace(&*authenticator_);
     service_->AddTo(&*router_);
+    comparisons_.emplace(catalog, &*library_).AddTo(&*router_);
     routes_.emplace(&*router_, &*authenticator_, public_endpoint);
 
     access_.set_url(LocalEndpoint(options_.listen, listener_->port()).Url());
@@ -158,6 +160,7 @@ class AssembledServer : public Server {
   std::optional<RunFiles> files_;
   std::optional<RunQueue> queue_;
   std::optional<Service> service_;
+  std::optional<ComparisonService> comparisons_;
   std::optional<Router> router_;
   std::optional<HttpRoutes> routes_;
   std::unique_ptr<GrpcServer> grpc_;

@@ -33,6 +33,10 @@ class PublicService : public v1::Warpline::Service {
   WL_ROUTED(DownloadReport, DownloadReportResponse)
   WL_ROUTED(Upload, UploadResponse)
   WL_ROUTED(ImportReport, Report)
+  WL_ROUTED(FindReports, ListReportsResponse)
+  WL_ROUTED(CompareReports, Comparison)
+  WL_ROUTED(CheckReports, CheckReportsResponse)
+  WL_ROUTED(GetTrend, GetTrendResponse)
 
  private:
   const Router* router_;

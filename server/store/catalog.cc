@@ -2,6 +2,8 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 
+#include <algorithm>
+
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -49,7 +51,8 @@ class Query : public SQLite::Statement {
 
 // `sql` selects a message and its position, after position ?1.
 template <typename Message>
-Listed<Message> List(const SQLite::Database& database, const char* sql, const ListRange& range) {
+Listed<Message> List(const SQLite::Database& database, const char* sql, const ListRange& range,
+                     const std::function<bool(const Message&)>& wanted = nullptr) {
   Query query(database, sql, range.after);
   Listed<Message> listed;
   size_t bytes = 0;
@@ -59,7 +62,9 @@ Listed<Message> List(const SQLite::Database& database, const char* sql, const Li
       listed.next = position;
       break;
     }
-    listed.items.push_back(query.Parse<Message>());
+    auto item = query.Parse<Message>();
+    if (wanted && !wanted(item)) continue;
+    listed.items.push_back(std::move(item));
     bytes += query.getColumn(0).getBytes();
     position = query.getColumn(1).getInt64();
   }
@@ -262,12 +267,18 @@ Result<v1::Report> Catalog::FindReport(const std::string& reference) {
   });
 }
 
-Result<Listed<v1::Report>> Catalog::ListReports(const ListRange& range) {
+Result<Listed<v1::Report>> Catalog::ListReports(
+    const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags) {
+  const auto has_tags = [&](const v1::Report& report) {
+    return std::all_of(tags.begin(), tags.end(), [&](const auto& tag) {
+      return report.tags().contains(tag.first) && report.tags().at(tag.first) == tag.second;
+    });
+  };
   return Guarded([&]() -> Result<Listed<v1::Report>> {
     return List<v1::Report>(*database_,
                             "SELECT message, position FROM reports "
                             "WHERE position < iif(?1, ?1, 1 << 62) ORDER BY position DESC",
-                            range);
+                            range, has_tags);
   });
 }
 

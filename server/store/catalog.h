@@ -80,7 +80,9 @@ class Catalog {
   Status AddReport(const v1::Report& report);
   // `reference` is an id, a name or "latest".
   Result<v1::Report> FindReport(const std::string& reference);
-  Result<Listed<v1::Report>> ListReports(const ListRange& range);
+  // Newest first, and only those that have all of `tags`.
+  Result<Listed<v1::Report>> ListReports(
+      const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags = {});
   Status DeleteReport(const std::string& id);
 
  private:

@@ -1,0 +1,262 @@
+#include "server/analysis/compare/check.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "server/analysis/compare/diff.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr double kDefaultSlowdownPercent = 5;
+// Small kernels differ between unchanged runs by more than any useful threshold, and every gate is
+// another chance of a false alarm. The totals cover what is left out.
+constexpr double kLeastGatedShare = 0.05;
+constexpr size_t kMaxItemGates = 20;
+constexpr int kMaxLimits = 200;
+constexpr size_t kMaxLimitNameBytes = 2000;
+constexpr int kMaxCauses = 5;
+constexpr double kCountTolerance = 0.01;
+
+// Returns how many went.
+size_t DropSeen(Runs* runs, std::set<std::string>* seen) {
+  return std::erase_if(*runs, [&](const auto& run) { return !seen->insert(run->identity).second; });
+}
+
+Status ValidateLimits(const v1::CheckReportsRequest& request) {
+  if (request.limits_size() > kMaxLimits) {
+    return Error(Code::kInvalidArgument, "a budget holds at most {} limits", kMaxLimits);
+  }
+  const auto is_amount = [](double value) { return std::isfinite(value) && value >= 0; };
+  if (!is_amount(request.max_slowdown_percent())) {
+    return Status(Code::kInvalidArgument, "the slowdown must be 0% or more");
+  }
+  if (request.base_reports().empty() && request.limits().empty()) {
+    return Status(Code::kInvalidArgument, "a check needs a baseline or a budget");
+  }
+  for (const v1::Limit& limit : request.limits()) {
+    RETURN_IF_ERROR(ValidateSubject(limit.subject(), limit.name()));
+    if (limit.most_case() == v1::Limit::MOST_NOT_SET || limit.max_ns() < 0 ||
+        !is_amount(limit.max_count()) || !is_amount(limit.max_slowdown_percent())) {
+      return Status(Code::kInvalidArgument, "a limit needs a time, count or slowdown of 0 or more");
+    }
+    if (limit.has_max_slowdown_percent() && request.base_reports().empty()) {
+      return Status(Code::kInvalidArgument, "a limit on the slowdown needs a baseline");
+    }
+  }
+  return {};
+}
+
+Status RequireComparable(const Runs& base, const Runs& next) {
+  const Measurements& reference = *(base.empty() ? next : base).front();
+  for (const Runs* side : {&next, &base}) {
+    for (const auto& run : *side) {
+      if (run->defect.empty()) continue;
+      return Error(Code::kFailedPrecondition, "{} {}", run->title, run->defect);
+    }
+  }
+  for (const Runs* side : {&next, &base}) {
+    for (const auto& run : *side) {
+      if (const std::string why = MismatchBetween(reference, *run); !why.empty()) {
+        return Error(Code::kFailedPrecondition, "the reports are not comparable: {}", why);
+      }
+    }
+  }
+  return {};
+}
+
+// `allowed` and `noise` are in the unit of `change`.
+v1::Verdict VerdictOn(double change, double allowed, double noise, bool is_relative) {
+  if (change > allowed) return change > noise ? v1::VERDICT_REGRESSED : v1::VERDICT_INCONCLUSIVE;
+  const bool could_hide = is_relative && noise > allowed && change + noise > allowed;
+  return could_hide ? v1::VERDICT_INCONCLUSIVE : v1::VERDICT_PASSED;
+}
+
+void JudgeSlowdown(v1::Gate* gate) {
+  const v1::Difference& difference = gate->difference();
+  if (difference.trend() == v1::TREND_VANISHED || !difference.has_change_percent()) {
+    gate->set_verdict(v1::VERDICT_INCONCLUSIVE);
+    gate->set_detail(difference.has_change_percent() ? "only the baseline has it"
+                                                     : "the baseline does not have it");
+    return;
+  }
+  const double change = difference.change_percent();
+  const double allowed = gate->limit().max_slowdown_percent();
+  const double noise = difference.noise_percent();
+  gate->set_verdict(VerdictOn(change, allowed, noise, true));
+  std::string reason = Format("within the limit of {:g}%", allowed);
+  if (gate->verdict() == v1::VERDICT_REGRESSED) {
+    reason = Format("beyond the limit of {:g}% and the noise of {:.1f}%", allowed, noise);
+  } else if (gate->verdict() == v1::VERDICT_INCONCLUSIVE) {
+    reason = Format("but noise of {:.1f}% hides the limit of {:g}%", noise, allowed);
+  }
+  gate->set_detail(Format("{} became {} ({:+.1f}%), {}", FormatDuration(difference.base_ns()),
+                          FormatDuration(difference.new_ns()), change, reason));
+}
+
+void JudgeTime(v1::Gate* gate) {
+  v1::Difference* difference = gate->mutable_difference();
+  const double noise_ns =
+      difference->noise_percent() / 100 * static_cast<double>(difference->base_ns());
+  difference->set_base_ns(gate->limit().max_ns());
+  difference->clear_change_percent();
+  CompleteDifference(noise_ns, difference);
+  gate->set_verdict(VerdictOn(static_cast<double>(difference->change_ns()), 0, noise_ns, false));
+  std::string detail = Format("{} is {} the budget of {}", FormatDuration(difference->new_ns()),
+                              gate->verdict() == v1::VERDICT_PASSED ? "within" : "over",
+                              FormatDuration(difference->base_ns()));
+  if (gate->verdict() == v1::VERDICT_INCONCLUSIVE) {
+    detail += ", but by less than the noise of " + FormatDuration(noise_ns);
+  }
+  gate->set_detail(detail);
+}
+
+void JudgeCount(v1::Gate* gate) {
+  v1::Difference* difference = gate->mutable_difference();
+  difference->set_base_count(gate->limit().max_count());
+  const bool over = difference->new_count() > difference->base_count();
+  gate->set_verdict(over ? v1::VERDICT_REGRESSED : v1::VERDICT_PASSED);
+  gate->set_detail(Format("a count of {:g} is {} the budget of {:g}", difference->new_count(),
+                          over ? "over" : "within", difference->base_count()));
+}
+
+v1::Gate Judge(const Runs& base, const Runs& next, std::span<const ItemKey> keys,
+               const v1::Limit& limit) {
+  v1::Gate gate;
+  *gate.mutable_limit() = limit;
+  const bool is_relative = limit.has_max_slowdown_percent();
+  *gate.mutable_difference() = DifferenceOf(is_relative ? base : Runs(), next, keys, &Item::fast);
+  gate.mutable_difference()->set_name(limit.name());
+  if (is_relative) JudgeSlowdown(&gate);
+  if (limit.has_max_ns()) JudgeTime(&gate);
+  if (limit.has_max_count()) JudgeCount(&gate);
+  return gate;
+}
+
+// The totals, then the largest ranges and kernels of the baseline.
+std::vector<ItemKey> GatedKeys(const Runs& base, const Runs& next) {
+  const Measurements& first = *base.front();
+  std::vector<ItemKey> totals;
+  std::vector<std::pair<double, ItemKey>> large;
+  for (const auto& [key, item] : first.items) {
+    if (key.first < v1::SUBJECT_KERNEL) totals.push_back(key);
+    if (item.fast.value < kLeastGatedShare * static_cast<double>(first.run.fast_step_ns()))
+      continue;
+    if (key.first == v1::SUBJECT_RANGE && key.second != first.run.step_range()) {
+      large.emplace_back(-item.fast.value, key);
+    } else if (key.first == v1::SUBJECT_KERNEL) {
+      // One that runs more or less often took over other kernels' work, or gave its own away.
+      const v1::Difference counts = DifferenceOf(base, next, {&key, 1}, &Item::mean);
+      if (std::abs(counts.new_count() - counts.base_count()) <= kCountTolerance * item.count) {
+        large.emplace_back(-item.fast.value, key);
+      }
+    }
+  }
+  std::sort(large.begin(), large.end());
+  large.resize(std::min(large.size(), kMaxItemGates));
+  for (const auto& [size, key] : large) totals.push_back(key);
+  return totals;
+}
+
+Status AddGates(const Runs& base, const Runs& next, const v1::CheckReportsRequest& request,
+                v1::CheckReportsResponse* response) {
+  Runs all = next;
+  all.insert(all.end(), base.begin(), base.end());
+  std::vector<v1::Gate> budgeted;
+  std::set<ItemKey> replaced;
+  for (const v1::Limit& limit : request.limits()) {
+    const bool is_relative = limit.has_max_slowdown_percent();
+    std::vector<ItemKey> keys = KeysNamed(is_relative ? all : next, limit.subject(), limit.name());
+    // What must not happen often is allowed not to happen.
+    if (keys.empty() && limit.has_max_count()) keys.emplace_back(limit.subject(), limit.name());
+    if (keys.empty()) {
+      const std::string subject = Lowercase(v1::Subject_Name(limit.subject()));
+      return Error(Code::kFailedPrecondition, "the budget limits {}{}, which {} does not have",
+                   subject.substr(subject.find('_') + 1),
+                   limit.name().empty() ? "" : " '" + limit.name() + "'", next.front()->title);
+    }
+    if (is_relative) replaced.insert(keys.begin(), keys.end());
+    budgeted.push_back(Judge(base, next, keys, limit));
+  }
+  for (const ItemKey& key : base.empty() ? std::vector<ItemKey>() : GatedKeys(base, next)) {
+    if (replaced.contains(key)) continue;
+    v1::Limit limit;
+    limit.set_subject(key.first);
+    limit.set_name(base.front()->items.at(key).name);
+    limit.set_max_slowdown_percent(request.has_max_slowdown_percent()
+                                       ? request.max_slowdown_percent()
+                                       : kDefaultSlowdownPercent);
+    *response->add_gates() = Judge(base, next, {&key, 1}, limit);
+  }
+  for (v1::Gate& gate : budgeted) *response->add_gates() = std::move(gate);
+  return {};
+}
+
+void AddCauses(const Runs& base, const Runs& next, v1::CheckReportsResponse* response) {
+  const v1::Comparison comparison = CompareRuns(base, next);
+  for (const v1::Difference& one : comparison.differences()) {
+    if (one.trend() == v1::TREND_WITHIN_NOISE || response->causes_size() == kMaxCauses) break;
+    const bool is_step =
+        one.subject() == v1::SUBJECT_RANGE && one.name() == next.front()->run.step_range();
+    if (one.change_ns() > 0 && !is_step) *response->add_causes() = one;
+  }
+}
+
+}  // namespace
+
+Status ValidateSubject(v1::Subject subject, const std::string& name) {
+  if (subject == v1::SUBJECT_UNSPECIFIED || !v1::Subject_IsValid(subject)) {
+    return Status(Code::kInvalidArgument, "the subject is missing or unknown");
+  }
+  if (subject < v1::SUBJECT_KERNEL && !name.empty()) {
+    return Error(Code::kInvalidArgument, "a total takes no name, such as '{}'", name);
+  }
+  if (name.size() > kMaxLimitNameBytes) {
+    return Error(Code::kInvalidArgument, "a name holds at most {} bytes", kMaxLimitNameBytes);
+  }
+  return {};
+}
+
+Result<v1::CheckReportsResponse> CheckRuns(Runs base, Runs next,
+                                           const v1::CheckReportsRequest& request) {
+  RETURN_IF_ERROR(ValidateLimits(request));
+  v1::CheckReportsResponse response;
+  std::set<std::string> seen;
+  size_t repeated = DropSeen(&next, &seen);
+  repeated += DropSeen(&base, &seen);
+  if (base.empty() && !request.base_reports().empty()) {
+    return Status(Code::kFailedPrecondition, "the baseline is the recording that is being checked");
+  }
+  if (repeated > 0) {
+    response.add_notes(Format("left out {} that had been given already",
+                              CountOf(repeated, "recording", "recordings")));
+  }
+  RETURN_IF_ERROR(RequireComparable(base, next));
+  RETURN_IF_ERROR(AddGates(base, next, request, &response));
+
+  for (const v1::Gate& gate : response.gates()) {
+    response.set_verdict(std::max(response.verdict(), gate.verdict()));
+  }
+  if (response.verdict() == v1::VERDICT_REGRESSED && !base.empty()) {
+    AddCauses(base, next, &response);
+  }
+  uint64_t lost = 0;
+  for (const Runs* side : {&base, &next}) {
+    for (const auto& run : *side) {
+      *(side == &base ? response.add_base_runs() : response.add_new_runs()) = run->run;
+      lost += run->lost_events;
+    }
+  }
+  if (lost > 0) response.add_notes("the reports lost " + CountOf(lost, "event", "events"));
+  if (base.size() == 1 && next.size() == 1) {
+    response.add_notes(
+        "with one run on each side the noise between runs is assumed, not measured; `profile "
+        "--repeat` records more");
+  }
+  return response;
+}
+
+}  // namespace warpline::server

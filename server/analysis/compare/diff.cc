@@ -1,0 +1,240 @@
+#include "server/analysis/compare/diff.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "server/analysis/compare/kernel_names.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kNamesOfFamily = 3;
+// Two runs are of one program if what both have takes this share of the time of either.
+constexpr double kLeastCommonShare = 0.5;
+
+const Item* FirstItem(const Runs& runs, const ItemKey& key) {
+  for (const auto& run : runs) {
+    if (const auto found = run->items.find(key); found != run->items.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+struct SideSums {
+  std::vector<Figure> figures;
+  double count = 0;
+};
+
+SideSums SumsOf(const Runs& runs, std::span<const ItemKey> keys, Figure Item::*figure) {
+  SideSums sums;
+  for (const auto& run : runs) {
+    Figure& sum = sums.figures.emplace_back();
+    for (const ItemKey& key : keys) {
+      const auto found = run->items.find(key);
+      if (found == run->items.end()) continue;
+      // What disturbs one item disturbs the others, so deviations add.
+      sum.value += (found->second.*figure).value;
+      sum.deviation += (found->second.*figure).deviation;
+      sums.count += found->second.count;
+    }
+  }
+  if (!runs.empty()) sums.count /= static_cast<double>(runs.size());
+  return sums;
+}
+
+void AddLongestNames(const Runs& runs, std::span<const ItemKey> keys,
+                     google::protobuf::RepeatedPtrField<std::string>* names) {
+  std::vector<const Item*> items;
+  for (const ItemKey& key : keys) {
+    if (const Item* item = FirstItem(runs, key)) items.push_back(item);
+  }
+  std::stable_sort(items.begin(), items.end(),
+                   [](const Item* a, const Item* b) { return a->mean.value > b->mean.value; });
+  items.resize(std::min(items.size(), kNamesOfFamily));
+  for (const Item* item : items) *names->Add() = item->name;
+}
+
+struct FamilyMembers {
+  std::string title;
+  std::vector<ItemKey> keys;
+  size_t in_base = 0;
+  size_t in_next = 0;
+};
+
+// A library shares an operation's work out anew when the GPU or a shape changes, so once a member
+// of a family is on one side only, only the family's total means anything.
+void AddKernelFamily(const Runs& base, const Runs& next, const FamilyMembers& family,
+                     std::vector<v1::Difference>* differences) {
+  const bool all_match = std::min(family.in_base, family.in_next) == family.keys.size();
+  if (all_match || family.in_base == 0 || family.in_next == 0) {
+    for (const ItemKey& key : family.keys) {
+      differences->push_back(DifferenceOf(base, next, {&key, 1}, &Item::mean));
+    }
+    return;
+  }
+  v1::Difference& joined =
+      differences->emplace_back(DifferenceOf(base, next, family.keys, &Item::mean));
+  AddLongestNames(base, family.keys, joined.mutable_base_names());
+  AddLongestNames(next, family.keys, joined.mutable_new_names());
+  joined.set_name(family.title.empty() ? joined.new_names(0) : family.title);
+}
+
+// The share of a run's time in `subject` that goes to items which `other` has too.
+double CommonShare(const Measurements& run, const Measurements& other, v1::Subject subject) {
+  double all_ns = 0;
+  double common_ns = 0;
+  for (const auto& [key, item] : run.items) {
+    if (key.first != subject) continue;
+    all_ns += item.mean.value;
+    if (other.items.contains(key)) common_ns += item.mean.value;
+  }
+  return all_ns > 0 ? common_ns / all_ns : 0;
+}
+
+bool HasSubject(const Measurements& run, v1::Subject subject) {
+  const auto first = run.items.lower_bound({subject, ""});
+  return first != run.items.end() && first->first.first == subject;
+}
+
+bool AreOneProgram(const Measurements& a, const Measurements& b) {
+  for (const v1::Subject subject : {v1::SUBJECT_KERNEL, v1::SUBJECT_COPY, v1::SUBJECT_RANGE,
+                                    v1::SUBJECT_OPERATOR, v1::SUBJECT_CALL}) {
+    if (!HasSubject(a, subject) && !HasSubject(b, subject)) continue;
+    return std::max(CommonShare(a, b, subject), CommonShare(b, a, subject)) >= kLeastCommonShare;
+  }
+  return false;
+}
+
+void DescribeRuns(const Runs& runs, google::protobuf::RepeatedPtrField<v1::ComparedRun>* described,
+                  v1::Comparison* comparison) {
+  for (const auto& run : runs) {
+    *described->Add() = run->run;
+    if (!run->defect.empty()) {
+      comparison->add_notes(Format("{} {}", run->title, run->defect));
+    } else if (run->lost_events > 0) {
+      comparison->add_notes(
+          Format("{} lost {}", run->title, CountOf(run->lost_events, "event", "events")));
+    }
+  }
+}
+
+}  // namespace
+
+std::string MismatchBetween(const Measurements& base, const Measurements& next) {
+  const auto contrast = [&](std::string_view what, std::string_view one, std::string_view other) {
+    return Format("{} {} {}, and {} {} {}", base.title, what, one, next.title, what, other);
+  };
+  if (!base.run.gpu().empty() && !next.run.gpu().empty() && base.run.gpu() != next.run.gpu()) {
+    return contrast("ran on", base.run.gpu(), next.run.gpu());
+  }
+  if (base.tool != next.tool) return contrast("was recorded by", base.tool, next.tool);
+  if (!AreOneProgram(base, next)) {
+    return Format("{} and {} have too little in common to be one program", base.title, next.title);
+  }
+  const auto step = [](const Measurements& run) {
+    if (run.whole()) return std::string("none");
+    return run.run.step_range().empty() ? "no range" : "the range '" + run.run.step_range() + "'";
+  };
+  const bool both_named = !base.run.step_range().empty() && !next.run.step_range().empty();
+  if (base.whole() != next.whole() || (both_named && step(base) != step(next))) {
+    return contrast("has as its step", step(base), step(next)) + "; --range chooses one";
+  }
+  return {};
+}
+
+void CompleteDifference(double noise_ns, v1::Difference* difference) {
+  difference->set_change_ns(difference->new_ns() - difference->base_ns());
+  const auto change_ns = static_cast<double>(difference->change_ns());
+  if (difference->base_ns() > 0) {
+    difference->set_change_percent(100 * change_ns / static_cast<double>(difference->base_ns()));
+    difference->set_noise_percent(100 * noise_ns / static_cast<double>(difference->base_ns()));
+  }
+  const v1::Trend direction = change_ns > 0 ? v1::TREND_SLOWER : v1::TREND_FASTER;
+  difference->set_trend(std::abs(change_ns) > noise_ns ? direction : v1::TREND_WITHIN_NOISE);
+}
+
+v1::Difference DifferenceOf(const Runs& base, const Runs& next, std::span<const ItemKey> keys,
+                            Figure Item::*figure) {
+  const SideSums before = SumsOf(base, keys, figure);
+  const SideSums after = SumsOf(next, keys, figure);
+  const Shift shift = ShiftBetween(before.figures, after.figures);
+  v1::Difference difference;
+  difference.set_subject(keys.front().first);
+  const Item* item = FirstItem(next, keys.front());
+  if (item == nullptr) item = FirstItem(base, keys.front());
+  if (item != nullptr) difference.set_name(item->name);
+  difference.set_base_ns(std::llround(base.empty() ? shift.after : shift.before));
+  difference.set_new_ns(std::llround(shift.after));
+  difference.set_base_count(before.count);
+  difference.set_new_count(after.count);
+  CompleteDifference(shift.noise, &difference);
+  if (!base.empty() && before.count == 0) difference.set_trend(v1::TREND_APPEARED);
+  if (after.count == 0) difference.set_trend(v1::TREND_VANISHED);
+  return difference;
+}
+
+std::vector<ItemKey> KeysNamed(const Runs& runs, v1::Subject subject, const std::string& name) {
+  std::set<ItemKey> equal;
+  std::set<ItemKey> containing;
+  for (const auto& run : runs) {
+    for (const auto& [key, item] : run->items) {
+      if (key.first != subject) continue;
+      if (item.name == name || key.second == name) equal.insert(key);
+      if (item.name.find(name) != std::string::npos) containing.insert(key);
+    }
+  }
+  const std::set<ItemKey>& keys = equal.empty() ? containing : equal;
+  return {keys.begin(), keys.end()};
+}
+
+v1::Comparison CompareRuns(const Runs& base, const Runs& next) {
+  v1::Comparison comparison;
+  DescribeRuns(base, comparison.mutable_base_runs(), &comparison);
+  DescribeRuns(next, comparison.mutable_new_runs(), &comparison);
+  if (const std::string why = MismatchBetween(*base.front(), *next.front()); !why.empty()) {
+    comparison.add_notes(why);
+  }
+
+  std::set<ItemKey> keys;
+  for (const Runs* side : {&base, &next}) {
+    for (const auto& run : *side) {
+      for (const auto& [key, item] : run->items) keys.insert(key);
+    }
+  }
+  // Only some tools record operators, so their absence says nothing about the program.
+  if (!HasSubject(*base.front(), v1::SUBJECT_OPERATOR) ||
+      !HasSubject(*next.front(), v1::SUBJECT_OPERATOR)) {
+    std::erase_if(keys, [](const ItemKey& key) { return key.first == v1::SUBJECT_OPERATOR; });
+  }
+  std::vector<v1::Difference> differences;
+  std::map<std::string, FamilyMembers> families;
+  for (const ItemKey& key : keys) {
+    if (key.first != v1::SUBJECT_KERNEL) {
+      v1::Difference& added =
+          key.first < v1::SUBJECT_KERNEL ? *comparison.add_totals() : differences.emplace_back();
+      added = DifferenceOf(base, next, {&key, 1}, &Item::mean);
+      continue;
+    }
+    const Item* before = FirstItem(base, key);
+    const Item* after = FirstItem(next, key);
+    const KernelFamily family = FamilyOf((after != nullptr ? after : before)->name);
+    FamilyMembers& members = families[family.key];
+    members.title = family.title;
+    members.keys.push_back(key);
+    members.in_base += before != nullptr ? 1 : 0;
+    members.in_next += after != nullptr ? 1 : 0;
+  }
+  for (const auto& [key, family] : families) AddKernelFamily(base, next, family, &differences);
+
+  const auto rank = [](const v1::Difference& one) {
+    return std::pair(one.trend() != v1::TREND_WITHIN_NOISE, std::abs(one.change_ns()));
+  };
+  std::stable_sort(differences.begin(), differences.end(),
+                   [&](const auto& a, const auto& b) { return rank(a) > rank(b); });
+  for (v1::Difference& one : differences) *comparison.add_differences() = std::move(one);
+  return comparison;
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,85 @@
+#include "server/analysis/compare/kernel_names.h"
+
+#include <re2/re2.h>
+
+#include <array>
+
+namespace warpline::server {
+namespace {
+
+struct Rewrite {
+  RE2 pattern;
+  const char* replacement;
+};
+
+template <size_t Count>
+std::string Rewritten(std::string text, const std::array<Rewrite, Count>& rewrites) {
+  for (const Rewrite& rewrite : rewrites) {
+    RE2::GlobalReplace(&text, rewrite.pattern, rewrite.replacement);
+  }
+  return text;
+}
+
+// Nsight Systems writes "T2" where others write the parameter's type.
+std::string_view WithoutParameterList(std::string_view name) {
+  if (!name.ends_with(')')) return name;
+  int depth = 0;
+  for (size_t i = name.size(); i-- > 1;) {
+    depth += int{name[i] == ')'} - int{name[i] == '('};
+    if (depth == 0) return name.substr(0, i);
+  }
+  return name;
+}
+
+}  // namespace
+
+std::string KernelKey(const std::string& name) {
+  static const std::array<Rewrite, 9> spellings = {{
+      {R"(^void )", ""},
+      {R"(\(anonymous namespace\)::|<unnamed>::)", ""},
+      {R"(\([\w: ]+\)(-?\d))", R"(\1)"},
+      {R"(\btrue\b)", "1"},
+      {R"(\bfalse\b)", "0"},
+      {R"(\b(\d+)[uUlL]+\b)", R"(\1)"},
+      {R"(\(instance (\d+)\))", R"(#\1)"},
+      // One tool writes "const float*", another "float const*".
+      {R"(\bconst\b)", ""},
+      {R"([\s\[\]{}()&])", ""},
+  }};
+  return Rewritten(std::string(WithoutParameterList(name)), spellings);
+}
+
+KernelFamily FamilyOf(const std::string& name) {
+  // The first match wins, since a convolution's name often holds "gemm" too.
+  static const std::array<Rewrite, 5> operations = {{
+      {"(?i)wgrad", "library convolutions, weight gradient"},
+      {"(?i)dgrad", "library convolutions, data gradient"},
+      {"(?i)fprop|convol|winograd|_[sh]\\d*cudnn_", "library convolutions"},
+      {"(?i)sdpa|fmha", "library attention"},
+      {"(?i)gemm|gemv|nvjet|splitKreduce|^Cijk_", "library matrix multiplications"},
+  }};
+  static const RE2 library(
+      R"(^(void )?(sm\d+_|(maxwell|pascal|volta|turing|ampere|hopper|blackwell)_|cutlass|nvjet_|)"
+      R"(cudnn|cublas|xmma_|Cijk_|magma_|fmha_cutlass|implicit_convolve|[wd]grad\w*_engine|)"
+      R"((internal::|std::enable_if<.*>::type internal::)?gemv\w*(::kernel)?<.*cublas|)"
+      R"(splitKreduce_kernel))");
+  if (RE2::PartialMatch(name, library)) {
+    for (const Rewrite& operation : operations) {
+      if (RE2::PartialMatch(name, operation.pattern)) {
+        return {operation.replacement, operation.replacement};
+      }
+    }
+  }
+  static const std::array<Rewrite, 2> tunings = {{
+      {R"((?i)(\b|_)sm_?\d\d+a?)", R"(\1sm)"},
+      {R"(([<,])-?\d+\b)", R"(\1#)"},
+  }};
+  return {Rewritten(KernelKey(name), tunings), ""};
+}
+
+std::string CallKey(const std::string& name) {
+  static const std::array<Rewrite, 1> suffixes = {{{R"((_v\d+|_ptsz|_ptds)+$)", ""}}};
+  return Rewritten(name, suffixes);
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,249 @@
+#include "server/analysis/compare/measure.h"
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <set>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "server/analysis/compare/kernel_names.h"
+#include "server/analysis/compare/steps.h"
+
+namespace warpline::server {
+namespace {
+
+// A kernel of a microsecond differs between processes by about this much.
+constexpr double kLaunchDeviationNs = 60;
+constexpr double kMostLostShare = 0.01;
+// With these, a hundred runs fit in memory and any one row in a reply.
+constexpr size_t kMaxComparedNameBytes = 2000;
+constexpr size_t kMaxItems = 20'000;
+
+// Gathers an item's time in each step. Most items are in few steps or come in order of step.
+struct Tally {
+  void Add(uint32_t step, int64_t time_ns, int64_t on_host_ns) {
+    if (by_step.empty() || by_step.back().first != step) by_step.emplace_back(step, 0);
+    by_step.back().second += static_cast<double>(time_ns);
+    total_ns += static_cast<double>(time_ns);
+    host_ns += static_cast<double>(on_host_ns);
+    ++count;
+  }
+
+  Item Finish(v1::Subject subject, size_t steps) {
+    std::sort(by_step.begin(), by_step.end());
+    std::vector<double> samples;
+    for (size_t i = 0; i < by_step.size(); ++i) {
+      if (i == 0 || by_step[i].first != by_step[i - 1].first) samples.push_back(0);
+      samples.back() += by_step[i].second;
+    }
+    const double host_share = total_ns > 0 ? host_ns / total_ns : 0;
+    Item item;
+    item.name = name;
+    item.count = static_cast<double>(count) / static_cast<double>(steps);
+    item.mean = MeanFigure(samples, steps, host_share);
+    if (subject == v1::SUBJECT_KERNEL || subject == v1::SUBJECT_COPY) {
+      item.mean.deviation = std::hypot(item.mean.deviation, item.count * kLaunchDeviationNs);
+    }
+    const bool has_fast = subject == v1::SUBJECT_RANGE && samples.size() == steps;
+    item.fast = has_fast ? FastFigure(std::move(samples), host_share) : item.mean;
+    return item;
+  }
+
+  std::string name;
+  std::vector<std::pair<uint32_t, double>> by_step;
+  uint64_t count = 0;
+  double total_ns = 0;
+  double host_ns = 0;
+  std::vector<const Slice*> ranges;
+};
+
+// Tools name copies differently, and one that became pinned is still the same copy.
+std::string ComparedCopyName(const v1::Label& label) {
+  if (label.kind() == v1::SLICE_KIND_MEMSET) return "memset";
+  switch (label.transfer().direction()) {
+    case v1::COPY_DIRECTION_HOST_TO_DEVICE:
+      return "host to device";
+    case v1::COPY_DIRECTION_DEVICE_TO_HOST:
+      return "device to host";
+    case v1::COPY_DIRECTION_DEVICE_TO_DEVICE:
+      return "device to device";
+    case v1::COPY_DIRECTION_HOST_TO_HOST:
+      return "host to host";
+    case v1::COPY_DIRECTION_PEER_TO_PEER:
+      return "peer to peer";
+    default:
+      return "other copy";
+  }
+}
+
+bool IsStagedByHost(const v1::Label& label) {
+  return label.transfer().source() == v1::MEMORY_KIND_PAGEABLE ||
+         label.transfer().destination() == v1::MEMORY_KIND_PAGEABLE;
+}
+
+class ItemCounter {
+ public:
+  ItemCounter(const Trace& trace, const TimedSteps& steps)
+      : trace_(trace), steps_(steps), by_label_(trace.labels.size()) {
+    std::vector<size_t> uses(trace.strings.size());
+    for (const Track& track : trace.tracks) {
+      for (const Slice& slice : track.slices) ++uses[trace.LabelOf(slice).name()];
+    }
+    // Many labels share a kernel's name, and its key is slow to make.
+    std::map<uint32_t, Tally*> kernels;
+    for (size_t id = 0; id < trace.labels.size(); ++id) {
+      const v1::Label& label = trace.labels[id];
+      if (label.kind() != v1::SLICE_KIND_KERNEL) {
+        by_label_[id] = TallyOf(label, uses[label.name()]);
+        continue;
+      }
+      Tally*& tally = kernels[label.name()];
+      const std::string& name = trace.NameOf(label);
+      if (tally == nullptr) tally = Find({v1::SUBJECT_KERNEL, KernelKey(name)}, name);
+      by_label_[id] = tally;
+    }
+  }
+
+  std::map<ItemKey, Item> Count(const RangeClock& clock) {
+    for (const auto& [id, thread] : trace_.links.threads()) {
+      for (const Launch& launch : thread.launches()) AddWork(*launch.work, launch.call->start_ns);
+    }
+    for (const Launch& launch : trace_.links.unlinked()) {
+      AddWork(*launch.work, launch.work->start_ns);
+    }
+    for (const Track& track : trace_.tracks) {
+      for (const Slice& slice : track.slices) AddHostEvent(slice);
+    }
+    std::map<ItemKey, Item> items;
+    for (auto& [key, tally] : tallies_) {
+      const RangeSet set(trace_, std::move(tally.ranges));
+      for (const Slice* range : set.ranges()) {
+        const std::optional<uint32_t> step = steps_.At(range->start_ns);
+        if (!step) continue;
+        const RangeClock::Reading reading = clock.Read(set, *range);
+        tally.Add(*step, reading.time_ns, reading.host_ns);
+      }
+      if (tally.count > 0) items[key] = tally.Finish(key.first, steps_.windows.size());
+    }
+    return items;
+  }
+
+ private:
+  Tally* Find(ItemKey key, std::string_view name) {
+    if (tallies_.size() >= kMaxItems && !tallies_.contains(key)) name = key.second = "(all others)";
+    const auto [entry, is_new] = tallies_.try_emplace(key);
+    if (is_new) entry->second.name = ToUtf8(name.substr(0, kMaxComparedNameBytes));
+    return &entry->second;
+  }
+
+  Tally* TallyOf(const v1::Label& label, size_t uses) {
+    const auto named = [&](v1::Subject subject, const std::string& name) {
+      return Find({subject, name}, name);
+    };
+    // A number in a name that hardly recurs counts the steps; in one that does, it names a layer.
+    const bool numbered = !steps_.whole && (uses == 1 || 2 * uses < steps_.windows.size());
+    const std::string name = trace_.FullNameOf(label);
+    switch (label.kind()) {
+      case v1::SLICE_KIND_COPY:
+      case v1::SLICE_KIND_MEMSET:
+        return named(v1::SUBJECT_COPY, ComparedCopyName(label));
+      case v1::SLICE_KIND_API:
+        return named(v1::SUBJECT_CALL, CallKey(name));
+      case v1::SLICE_KIND_RANGE:
+        return named(v1::SUBJECT_RANGE, numbered ? StemOf(name) : name);
+      case v1::SLICE_KIND_OPERATOR:
+        return named(v1::SUBJECT_OPERATOR, name);
+      default:
+        return nullptr;
+    }
+  }
+
+  void AddWork(const Slice& work, int64_t launched_ns) {
+    const std::optional<uint32_t> step = steps_.At(launched_ns);
+    if (!step) return;
+    const v1::Label& label = trace_.LabelOf(work);
+    by_label_[work.label]->Add(*step, work.duration_ns,
+                               IsStagedByHost(label) ? work.duration_ns : 0);
+    if (label.kind() == v1::SLICE_KIND_KERNEL) all_kernels_->Add(*step, work.duration_ns, 0);
+  }
+
+  void AddHostEvent(const Slice& slice) {
+    Tally* tally = by_label_[slice.label];
+    const v1::SliceKind kind = trace_.KindOf(slice);
+    if (tally == nullptr || IsGpuWork(kind)) return;
+    if (kind == v1::SLICE_KIND_RANGE) {
+      tally->ranges.push_back(&slice);
+    } else if (const std::optional<uint32_t> step = steps_.At(slice.start_ns)) {
+      tally->Add(*step, slice.duration_ns, slice.duration_ns);
+    }
+  }
+
+  const Trace& trace_;
+  const TimedSteps& steps_;
+  std::map<ItemKey, Tally> tallies_;
+  Tally* all_kernels_ = &tallies_[{v1::SUBJECT_KERNEL_TIME, ""}];
+  std::vector<Tally*> by_label_;
+};
+
+std::string DefectOf(const Trace& trace, uint64_t events, uint64_t lost) {
+  if (!trace.ending || trace.ending->truncated()) return "is truncated";
+  const v1::ProgramExit& exit = trace.ending->exit();
+  if (exit.code() != 0) return Format("is of a program that failed with status {}", exit.code());
+  // These two are how a capture of limited length ends its program.
+  if (exit.has_signal() && exit.signal() != SIGTERM && exit.signal() != SIGINT) {
+    return Format("is of a program that signal {} ended", exit.signal());
+  }
+  if (static_cast<double>(lost) > kMostLostShare * static_cast<double>(events)) {
+    return Format("lost {} and kept {}", CountOf(lost, "event", "events"), FormatCount(events));
+  }
+  return {};
+}
+
+std::string ModelsOf(const Trace& trace) {
+  std::set<std::string> models;
+  for (const Track& track : trace.tracks) {
+    if (track.description.kind() != v1::TRACK_KIND_STREAM || !track.description.has_gpu()) continue;
+    models.insert(trace.gpus[track.description.gpu()].name());
+  }
+  models.erase("");
+  return ToUtf8(Join(models, ", ").substr(0, kMaxComparedNameBytes));
+}
+
+}  // namespace
+
+Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) {
+  const RangeClock clock(trace);
+  ASSIGN_OR_RETURN(const TimedSteps steps,
+                   options.whole ? WholeRun(trace) : FindTimedSteps(trace, clock, options.range));
+  Measurements measured;
+  uint64_t events = 0;
+  uint64_t time_sum = 0;
+  for (const Track& track : trace.tracks) {
+    events += track.slices.size();
+    for (const Slice& slice : track.slices) time_sum += static_cast<uint64_t>(slice.end_ns());
+  }
+  for (const auto& [cause, lost] : trace.losses) measured.lost_events += lost;
+  measured.identity = Format("{} {} {}", trace.origin.start_unix_ns(), events, time_sum);
+  measured.tool = trace.origin.tool().empty() ? "Warpline" : trace.origin.tool();
+  measured.defect = DefectOf(trace, events, measured.lost_events);
+
+  measured.items = ItemCounter(trace, steps).Count(clock);
+  const Figure mean = MeanFigure(steps.times_ns, steps.host_share);
+  const Figure fast = FastFigure(steps.times_ns, steps.host_share);
+  if (measured.items.empty() || mean.value <= 0) {
+    return Error(Code::kFailedPrecondition, "it is empty{}: it holds no GPU work, call or range",
+                 !trace.ending || trace.ending->truncated() ? " and truncated" : "");
+  }
+  measured.items[{v1::SUBJECT_MEAN_STEP, ""}] = {"", 1, mean, mean};
+  if (!steps.whole) measured.items[{v1::SUBJECT_FAST_STEP, ""}] = {"", 1, fast, fast};
+
+  measured.run.set_gpu(ModelsOf(trace));
+  measured.run.set_steps(steps.whole ? 0 : steps.windows.size());
+  measured.run.set_step_range(ToUtf8(steps.range.substr(0, kMaxComparedNameBytes)));
+  measured.run.set_fast_step_ns(std::llround(fast.value));
+  measured.run.set_mean_step_ns(std::llround(mean.value));
+  return measured;
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,56 @@
+// Reduces a trace to the few figures by which it is compared.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/status.h"
+#include "server/analysis/compare/noise.h"
+#include "server/trace/trace.h"
+#include "warpline/v1/comparison.pb.h"
+
+namespace warpline::server {
+
+// Equal in two runs for the same kernel, copy, range, call or operator.
+using ItemKey = std::pair<v1::Subject, std::string>;
+
+// What all the events of one key add up to in a step.
+struct Item {
+  std::string name;
+  double count = 0;
+  Figure mean;
+  // The same as `mean` unless it is a range that every step has.
+  Figure fast;
+};
+
+struct Measurements {
+  bool whole() const { return run.steps() == 0; }
+
+  // Measure leaves `title`, for messages, and the run's `report` and `name` to its caller.
+  std::string title;
+  v1::ComparedRun run;
+  // The same for every copy of one recording.
+  std::string identity;
+  std::string tool;
+  // Why the run cannot stand for its program; empty if it can.
+  std::string defect;
+  uint64_t lost_events = 0;
+  // The totals are here too, with empty names.
+  std::map<ItemKey, Item> items;
+};
+
+using Runs = std::vector<std::shared_ptr<const Measurements>>;
+
+struct MeasureOptions {
+  // The NVTX range to take as the step. Empty to find the step.
+  std::string range;
+  // Look for no step.
+  bool whole = false;
+};
+
+// Fails if the trace is empty or lacks the range.
+Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options = {});
+
+}  // namespace warpline::server

@@ -1,0 +1,167 @@
+#include "server/api/comparison_service.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "server/analysis/compare/check.h"
+#include "server/analysis/compare/diff.h"
+#include "server/api/paging.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr int kMaxRunsOfSide = 100;
+constexpr size_t kRememberedRuns = 64;
+constexpr size_t kMaxTrendReports = 20;
+constexpr size_t kMaxRunNameBytes = 256;
+
+void KeepDifferences(const ListRange& range, v1::Comparison* comparison) {
+  google::protobuf::RepeatedPtrField<v1::Difference> all;
+  all.Swap(comparison->mutable_differences());
+  auto row = static_cast<int>(std::min<int64_t>(range.after, all.size()));
+  for (size_t bytes = 0; row < all.size() && bytes < range.max_bytes &&
+                         static_cast<size_t>(comparison->differences_size()) < range.max_items;
+       ++row) {
+    bytes += all[row].ByteSizeLong();
+    *comparison->add_differences() = std::move(all[row]);
+  }
+  comparison->set_next_page(PageToken(row < all.size() ? row : 0));
+}
+
+// Repeated runs share a name. A file has an id only for as long as one command runs.
+std::string TitleOfReport(const v1::Report& report) {
+  return Format("'{}'{}", ToUtf8(report.name().substr(0, kMaxRunNameBytes)),
+                report.imported() ? "" : " (" + report.id() + ")");
+}
+
+size_t CountWhole(const Runs& runs) {
+  return std::count_if(runs.begin(), runs.end(), [](const auto& run) { return run->whole(); });
+}
+
+void FillTrendPoint(const Runs& one, const v1::GetTrendRequest& request, v1::TrendPoint* point) {
+  *point->mutable_run() = one.front()->run;
+  const std::vector<ItemKey> keys = KeysNamed(one, request.subject(), request.name());
+  if (keys.empty() || !one.front()->defect.empty()) {
+    point->set_problem(keys.empty() ? "it has nothing of that name" : "it " + one.front()->defect);
+    return;
+  }
+  const v1::Difference figures = DifferenceOf({}, one, keys, &Item::fast);
+  point->set_time_ns(figures.new_ns());
+  point->set_count(figures.new_count());
+}
+
+}  // namespace
+
+void ComparisonService::AddTo(Router* router) {
+  router->Add(v1::ROLE_OPERATOR, this, &ComparisonService::FindReports);
+  router->Add(v1::ROLE_OPERATOR, this, &ComparisonService::CompareReports);
+  router->Add(v1::ROLE_OPERATOR, this, &ComparisonService::CheckReports);
+  router->Add(v1::ROLE_OPERATOR, this, &ComparisonService::GetTrend);
+}
+
+Result<std::shared_ptr<const Measurements>> ComparisonService::MeasureOne(
+    const v1::Report& report, const MeasureOptions& options) {
+  const std::string name = ToUtf8(report.name().substr(0, kMaxRunNameBytes));
+  const std::string key = Format("{} {} {}\n{}", report.id(), options.whole, options.range, name);
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::find_if(recent_.begin(), recent_.end(),
+                                    [&](const auto& entry) { return entry.first == key; });
+    if (found != recent_.end()) {
+      recent_.splice(recent_.begin(), recent_, found);
+      return found->second;
+    }
+  }
+  ASSIGN_OR_RETURN(const auto trace, library_->Open(report.id()));
+  ASSIGN_OR_RETURN(Measurements measured, Measure(*trace, options));
+  measured.title = TitleOfReport(report);
+  measured.run.set_report(report.id());
+  measured.run.set_name(name);
+  const std::lock_guard lock(mutex_);
+  recent_.emplace_front(key, std::make_shared<const Measurements>(std::move(measured)));
+  if (recent_.size() > kRememberedRuns) recent_.pop_back();
+  return recent_.front().second;
+}
+
+Result<Runs> ComparisonService::MeasureAll(const References& references,
+                                           const MeasureOptions& options) {
+  if (references.size() > kMaxRunsOfSide) {
+    return Error(Code::kInvalidArgument, "each side takes at most {} reports", kMaxRunsOfSide);
+  }
+  Runs runs;
+  for (const std::string& reference : references) {
+    ASSIGN_OR_RETURN(const v1::Report report, catalog_->FindReport(reference));
+    auto measured = MeasureOne(report, options);
+    if (!measured.ok()) return measured.status().In(TitleOfReport(report));
+    runs.push_back(*std::move(measured));
+  }
+  return runs;
+}
+
+Result<v1::ListReportsResponse> ComparisonService::FindReports(
+    const Caller&, const v1::FindReportsRequest& request) {
+  ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
+  ASSIGN_OR_RETURN(Listed<v1::Report> listed, catalog_->ListReports(range, request.tags()));
+  v1::ListReportsResponse response;
+  for (v1::Report& report : listed.items) *response.add_reports() = std::move(report);
+  response.set_next_page(PageToken(listed.next));
+  return response;
+}
+
+Result<v1::Comparison> ComparisonService::CompareReports(const Caller&,
+                                                         const v1::CompareReportsRequest& request) {
+  if (request.base_reports().empty() || request.new_reports().empty()) {
+    return Status(Code::kInvalidArgument, "a comparison needs a base report and a new one");
+  }
+  ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
+  MeasureOptions options = {.range = request.range()};
+  ASSIGN_OR_RETURN(Runs base, MeasureAll(request.base_reports(), options));
+  ASSIGN_OR_RETURN(Runs next, MeasureAll(request.new_reports(), options));
+  const size_t whole = CountWhole(base) + CountWhole(next);
+  options.whole = whole > 0 && whole < base.size() + next.size();
+  if (options.whole) {
+    ASSIGN_OR_RETURN(base, MeasureAll(request.base_reports(), options));
+    ASSIGN_OR_RETURN(next, MeasureAll(request.new_reports(), options));
+  }
+  v1::Comparison comparison = CompareRuns(base, next);
+  if (options.whole) {
+    comparison.add_notes("not every run has a step, so whole runs are compared, with start-up");
+  }
+  KeepDifferences(range, &comparison);
+  return comparison;
+}
+
+Result<v1::CheckReportsResponse> ComparisonService::CheckReports(
+    const Caller&, const v1::CheckReportsRequest& request) {
+  if (request.new_reports().empty()) {
+    return Status(Code::kInvalidArgument, "a check needs a new report");
+  }
+  const MeasureOptions options = {.range = request.range()};
+  ASSIGN_OR_RETURN(Runs next, MeasureAll(request.new_reports(), options));
+  ASSIGN_OR_RETURN(Runs base, MeasureAll(request.base_reports(), options));
+  return CheckRuns(std::move(base), std::move(next), request);
+}
+
+Result<v1::GetTrendResponse> ComparisonService::GetTrend(const Caller&,
+                                                         const v1::GetTrendRequest& request) {
+  RETURN_IF_ERROR(ValidateSubject(request.subject(), request.name()));
+  ASSIGN_OR_RETURN(ListRange range, RangeOf(request.page()));
+  range.max_items = std::min(range.max_items, kMaxTrendReports);
+  ASSIGN_OR_RETURN(const Listed<v1::Report> listed, catalog_->ListReports(range, request.tags()));
+  v1::GetTrendResponse response;
+  for (const v1::Report& report : listed.items) {
+    v1::TrendPoint* point = response.add_points();
+    point->set_created_unix_ns(report.created_unix_ns());
+    point->mutable_run()->set_report(report.id());
+    point->mutable_run()->set_name(ToUtf8(report.name().substr(0, kMaxRunNameBytes)));
+    if (const auto measured = MeasureOne(report, {.range = request.range()}); measured.ok()) {
+      FillTrendPoint({*measured}, request, point);
+    } else {
+      point->set_problem(ToUtf8(measured.status().message().substr(0, kMaxRunNameBytes)));
+    }
+  }
+  response.set_next_page(PageToken(listed.next));
+  return response;
+}
+
+}  // namespace warpline::server
