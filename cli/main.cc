@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/sides.h"
 #include "cli/output/terminal.h"
 #include "common/channel.h"
 #include "common/process.h"
@@ -31,6 +32,8 @@ class CommandLine {
     AddReportCommands();
     AddStats();
     AddDiagnose();
+    AddDiff();
+    AddCheck();
     AddFileCommands();
     AddRunCommands();
     AddHostCommands();
@@ -143,6 +146,9 @@ class CommandLine {
     c->add_option("-o,--output", o.output, "Also save the report as a file")->type_name("FILE");
     c->add_flag("-f,--force-overwrite", o.force_overwrite, "Replace that file if it exists");
     c->add_flag("--stats", o.stats, "Also print the statistics tables");
+    c->add_option("--repeat", o.repeat, "Run it this many times, for `check` and `diff`")
+        ->type_name("N")
+        ->check(CLI::Range(1, kMaxRunsOfSide).description(""));
   }
 
   // Everything from `--` or the first word that is no option is the program's, whatever it holds.
@@ -209,6 +215,34 @@ class CommandLine {
     WithReport(c, diagnose_.report)
         ->add_option("--range", diagnose_.range, "Judge these NVTX ranges, not the steady state")
         ->type_name("NAME");
+  }
+
+  void AddDiff() {
+    CLI::App* c = WithFormat(Command(&app_, "diff", "Rank what changed between two reports",
+                                     [this] { return Diff(diff_, format()); }));
+    c->add_option("BASE", diff_.base, "A report, or tag:KEY=VALUE for several runs")->required();
+    c->add_option("NEW", diff_.next, "The same")->required();
+    c->add_option("--range", diff_.range, "Take this NVTX range as the step")->type_name("NAME");
+    c->add_option("-n,--limit", diff_.limit, "At most this many rows of each kind; 0 means all");
+  }
+
+  void AddCheck() {
+    CheckOptions& o = check_;
+    CLI::App* c = Command(&app_, "check", "Exit with 3 if a program got slower: a gate for CI",
+                          [this] { return Check(check_); });
+    c->add_option("NEW", o.next, "Reports of the same program, or tag:KEY=VALUE")->required();
+    c->add_option("--baseline", o.baseline, "Reports to compare with, or tag:KEY=VALUE")
+        ->type_name("BASE");
+    c->add_option("--budget", o.budget, "A JSON file of limits")->type_name("FILE");
+    c->add_option("--max-slowdown", o.max_slowdown, "What may be added to the baseline")
+        ->type_name("PERCENT")
+        ->capture_default_str();
+    c->add_option("--range", o.range, "Take this NVTX range as the step")->type_name("NAME");
+    c->add_flag("--strict", o.strict, "Exit with 1 if noise could hide a regression");
+    Choice(c, "--format", o.format, "How to print the result",
+           {"table", "csv", "json", "markdown", "junit"});
+    c->add_option("--markdown", o.markdown, "Also write the result as Markdown")->type_name("FILE");
+    c->add_option("--junit", o.junit, "Also write the result as JUnit XML")->type_name("FILE");
   }
 
   void AddFileCommands() {
@@ -291,6 +325,8 @@ class CommandLine {
   ProfileOptions profile_;
   StatsOptions stats_;
   DiagnoseOptions diagnose_;
+  DiffOptions diff_;
+  CheckOptions check_;
   OpenOptions open_;
   ImportOptions import_;
   ExportOptions export_;

@@ -1,6 +1,7 @@
 // The commands, after their flags have been parsed. kInvalidArgument means bad usage.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,7 @@ struct ProfileOptions {
   std::string output;
   bool force_overwrite = false;
   bool stats = false;
+  int repeat = 1;
 };
 // Returns the exit status, which is the program's own.
 Result<int> Profile(const ProfileOptions& options, OutputFormat format);
@@ -93,6 +95,33 @@ struct DiagnoseOptions {
   std::string range;
 };
 Status Diagnose(const DiagnoseOptions& options, OutputFormat format);
+
+// ---- compare.cc
+
+struct DiffOptions {
+  std::string base;
+  std::string next;
+  std::string range;
+  // Rows of each kind; 0 means all. Without it, a few in a table and all in CSV and JSON.
+  std::optional<size_t> limit;
+};
+Status Diff(const DiffOptions& options, OutputFormat format);
+
+struct CheckOptions {
+  std::vector<std::string> next;
+  std::vector<std::string> baseline;
+  std::string budget;
+  std::string max_slowdown = "5%";
+  std::string range;
+  // table, csv, json, markdown or junit.
+  std::string format = "table";
+  // Files to write as well.
+  std::string markdown;
+  std::string junit;
+  bool strict = false;
+};
+// Returns the exit status, which is 3 for a regression.
+Result<int> Check(const CheckOptions& options);
 
 // ---- runs.cc
 

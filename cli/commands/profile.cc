@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/repeats.h"
 #include "cli/commands/report_parts.h"
 #include "cli/commands/run_follower.h"
 #include "cli/commands/stats.h"
@@ -87,14 +88,17 @@ Status PrintReport(const Client& client, const v1::Report& report, bool with_sta
 }
 
 Status Deliver(const Client& client, const v1::Run& run, const ProfileOptions& options,
-               OutputFormat format) {
+               OutputFormat format, Repeats* repeats) {
   ASSIGN_OR_RETURN(const v1::Report report, client.GetReport(run.report()));
+  const std::string path = repeats->PathOf(repeats->reports().size());
+  repeats->Add(report);
   // Saved even if stdout has been closed.
-  Status printed = PrintReport(client, report, options.stats, format);
-  if (options.output.empty()) return printed;
-  RETURN_IF_ERROR(client.Download(report.id(), options.output)
+  Status printed =
+      options.repeat == 1 ? PrintReport(client, report, options.stats, format) : Status();
+  if (path.empty()) return printed;
+  RETURN_IF_ERROR(client.Download(report.id(), path)
                       .In(Format("the report is stored as {}, but not in a file", report.id())));
-  PrintMessage("Saved " + options.output);
+  PrintMessage("Saved " + path);
   return printed;
 }
 
@@ -115,9 +119,7 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   v1::StartRunRequest request;
   ASSIGN_OR_RETURN(*request.mutable_spec(), MakeSpec(options, local));
   if (!local) request.set_host(ToUtf8(options.host));
-  if (!options.output.empty()) {
-    RETURN_IF_ERROR(CheckOutputPath(options.output, options.force_overwrite));
-  }
+  ASSIGN_OR_RETURN(Repeats repeats, Repeats::Plan(options, request.mutable_spec()));
 
   // A local run gets a server and an agent of its own even beside `warpline up`, so that the
   // program has this shell's variables, terminal and limits.
@@ -131,21 +133,36 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
     terminal.emplace();
     ASSIGN_OR_RETURN(agent, client.StartAgent({"--local-caller", "--quiet"}, stdout_is_data));
   }
-  if (const int signal = signals.Wait({}, 0); signal > 0) return kSignalStatusBase + signal;
 
-  ASSIGN_OR_RETURN(v1::Run run, client.Call<v1::Run>(request));
-  if (!local) WarnOfWhatStaysHere(request.spec());
-  RunFollower follower(&client, &signals,
-                       {stdout_is_data ? STDERR_FILENO : STDOUT_FILENO, agent.get()});
-  ASSIGN_OR_RETURN(run, follower.Follow(std::move(run)));
-  terminal.reset();
-  if (!run.report().empty()) {
-    RETURN_IF_ERROR(Deliver(client, run, options, format));
+  const auto run_once = [&](int number) -> Result<int> {
+    if (const int signal = signals.Wait({}, 0); signal > 0) return kSignalStatusBase + signal;
+    if (local && !terminal) terminal.emplace();
+    ASSIGN_OR_RETURN(v1::Run run, client.Call<v1::Run>(request));
+    if (!local && number == 0) WarnOfWhatStaysHere(request.spec());
+    RunFollower follower(&client, &signals,
+                         {stdout_is_data ? STDERR_FILENO : STDOUT_FILENO, agent.get()});
+    ASSIGN_OR_RETURN(run, follower.Follow(std::move(run)));
+    terminal.reset();
+    if (!run.report().empty()) {
+      RETURN_IF_ERROR(Deliver(client, run, options, format, &repeats));
+    }
+    if (!local && !run.outcome().error().empty()) {
+      return Error(Code::kAborted, "{}: {}", run.host(), run.outcome().error());
+    }
+    // A run may end by itself just as Ctrl-C comes, which still means that no other is wanted.
+    if (follower.signal() != 0 && number + 1 < options.repeat) {
+      return kSignalStatusBase + follower.signal();
+    }
+    return ExitStatus(run, follower.signal());
+  };
+  Result<int> status = 0;
+  for (int number = 0; number < options.repeat && status.ok() && *status == 0; ++number) {
+    status = run_once(number);
   }
-  if (!local && !run.outcome().error().empty()) {
-    return Error(Code::kAborted, "{}: {}", run.host(), run.outcome().error());
+  if (options.repeat > 1) {
+    RETURN_IF_ERROR(repeats.Print(format));
   }
-  return ExitStatus(run, follower.signal());
+  return status;
 }
 
 }  // namespace warpline::cli

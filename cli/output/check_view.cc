@@ -1,0 +1,209 @@
+#include "cli/output/check_view.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "cli/output/diff_view.h"
+#include "cli/output/symbol.h"
+#include "cli/output/terminal.h"
+#include "common/text.h"
+#include "common/units.h"
+
+namespace warpline::cli {
+namespace {
+
+using CheckResponse = v1::CheckReportsResponse;
+
+constexpr size_t kGateNameWidth = 80;
+constexpr auto kGateHeadings = "| Verdict | Base | New | Change | Noise | Limit | Gate |\n";
+
+std::string VerdictWord(v1::Verdict verdict) { return EnumWord(v1::Verdict_descriptor(), verdict); }
+
+size_t GatesWith(const CheckResponse& result, v1::Verdict verdict) {
+  return std::count_if(result.gates().begin(), result.gates().end(),
+                       [&](const v1::Gate& gate) { return gate.verdict() == verdict; });
+}
+
+std::string NameOfChange(const CheckResponse& result, const v1::Difference& one, size_t width) {
+  const std::string subject = SubjectWords(one.subject(), result.new_runs());
+  if (one.name().empty()) return one.subject() < v1::SUBJECT_KERNEL ? subject : "every " + subject;
+  const std::string name = Printable(one.name());
+  return subject + " " +
+         (one.subject() == v1::SUBJECT_KERNEL ? ShortenSymbol(name, width) : CutTo(name, width));
+}
+
+// Under kGateHeadings.
+std::vector<std::string> CellsOfGate(const CheckResponse& result, const v1::Gate& gate,
+                                     size_t name_width) {
+  const v1::Difference& one = gate.difference();
+  const v1::Limit& limit = gate.limit();
+  const std::string verdict = VerdictWord(gate.verdict());
+  const std::string name = NameOfChange(result, one, name_width);
+  if (limit.has_max_count()) {
+    return {verdict, "", Format("{:g}×", one.new_count()),
+            "",      "", Format("{:g}×", limit.max_count()),
+            name};
+  }
+  const std::string noise = Format("{:.1f}%", one.noise_percent());
+  if (limit.has_max_ns()) {
+    return {verdict, "", FormatDuration(one.new_ns()), "", noise, FormatDuration(limit.max_ns()),
+            name};
+  }
+  return {verdict,
+          FormatDuration(one.base_ns()),
+          FormatDuration(one.new_ns()),
+          ChangeWords(one),
+          noise,
+          Format("{:+g}%", limit.max_slowdown_percent()),
+          name};
+}
+
+// A backslash makes punctuation literal, which keeps out HTML, links, mentions and columns.
+std::string MarkdownText(std::string_view text) {
+  std::string escaped;
+  for (const char letter : Printable(text)) {
+    if (std::string_view("\\`*_[]<>|~&#!$@").find(letter) != std::string_view::npos)
+      escaped += '\\';
+    escaped += letter;
+  }
+  return escaped;
+}
+
+std::string XmlText(std::string_view text) {
+  std::string escaped;
+  for (const char letter : Printable(text)) {
+    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    escaped += is_markup ? Format("&#{};", int{letter}) : std::string(1, letter);
+    // XML has no way to write U+FFFE and U+FFFF.
+    if (escaped.ends_with("\xEF\xBF\xBE") || escaped.ends_with("\xEF\xBF\xBF"))
+      escaped.back() = '\xBD';
+  }
+  return escaped;
+}
+
+std::vector<std::string> ContextLines(const CheckResponse& result) {
+  std::vector<std::string> lines;
+  if (!result.base_runs().empty()) lines.push_back("Baseline: " + DescribeSide(result.base_runs()));
+  lines.push_back("New: " + DescribeSide(result.new_runs()));
+  for (const std::string& note : result.notes()) lines.push_back("Note: " + Printable(note));
+  return lines;
+}
+
+std::string CauseLine(const CheckResponse& result, const v1::Difference& cause, size_t width) {
+  return Format("{} ({}) {}", SignedDuration(cause.change_ns()), ChangeWords(cause),
+                NameOfChange(result, cause, width));
+}
+
+}  // namespace
+
+std::string CheckHeadline(const CheckResponse& result) {
+  const std::string gates = CountOf(result.gates_size(), "gate", "gates");
+  const auto worst =
+      std::find_if(result.gates().begin(), result.gates().end(),
+                   [&](const v1::Gate& gate) { return gate.verdict() == result.verdict(); });
+  if (result.verdict() == v1::VERDICT_PASSED || worst == result.gates().end()) {
+    return Format("Passed: no regression in {}.", gates);
+  }
+  const std::string first =
+      NameOfChange(result, worst->difference(), kGateNameWidth) + ": " + Printable(worst->detail());
+  const size_t count = GatesWith(result, result.verdict());
+  if (result.verdict() == v1::VERDICT_REGRESSED) {
+    return Format("Regression in {} of {}; {}.", count, gates, first);
+  }
+  return Format("No regression shows, but {} of {} could not be judged; {}.", count, gates, first);
+}
+
+std::string CheckAsText(const CheckResponse& result, size_t width) {
+  // What the other columns and the subject take.
+  constexpr size_t kFixedWidth = 66;
+  constexpr size_t kLeastNameWidth = 14;
+  const size_t name_width = std::max(width, kFixedWidth + kLeastNameWidth) - kFixedWidth;
+  v1::Table table = NewTable({{"Verdict"},
+                              {"Base", v1::UNIT_COUNT},
+                              {"New", v1::UNIT_COUNT},
+                              {"Change", v1::UNIT_COUNT},
+                              {"Noise", v1::UNIT_COUNT},
+                              {"Limit", v1::UNIT_COUNT},
+                              {"Gate"}});
+  for (const v1::Gate& gate : result.gates()) {
+    v1::Row* row = table.add_rows();
+    for (const std::string& cell : CellsOfGate(result, gate, name_width)) {
+      row->add_cells()->set_text(cell);
+    }
+  }
+  std::string text =
+      Wrap(CheckHeadline(result), 0, width) + "\n\n" + TableAsText(table, width) + "\n";
+  if (!result.causes().empty()) text += "What grew most:\n";
+  for (const v1::Difference& cause : result.causes()) {
+    text += "  " + CauseLine(result, cause, name_width + kFixedWidth / 2) + "\n";
+  }
+  if (!result.causes().empty()) text += "\n";
+  for (const std::string& line : ContextLines(result)) text += Wrap(line, 2, width) + "\n";
+  return text;
+}
+
+std::string CheckAsCsv(const CheckResponse& result) {
+  v1::Table table = NewTable({{"Verdict"},
+                              {"Subject"},
+                              {"Base (ns)"},
+                              {"New (ns)"},
+                              {"Noise (ns)"},
+                              {"New Count"},
+                              {"Name"},
+                              {"Detail"}});
+  for (const v1::Gate& gate : result.gates()) {
+    const v1::Difference& one = gate.difference();
+    const int64_t noise_ns =
+        std::llround(one.noise_percent() / 100 * static_cast<double>(one.base_ns()));
+    AddRow(&table, {VerdictWord(gate.verdict()), EnumWord(v1::Subject_descriptor(), one.subject()),
+                    one.base_ns(), one.new_ns(), noise_ns, Format("{}", one.new_count()),
+                    one.name(), gate.detail()});
+  }
+  return TableAsCsv(table);
+}
+
+std::string CheckAsMarkdown(const CheckResponse& result) {
+  std::string text = Format("**{}**\n\n{}|---|--:|--:|--:|--:|--:|---|\n",
+                            MarkdownText(CheckHeadline(result)), kGateHeadings);
+  for (const v1::Gate& gate : result.gates()) {
+    std::vector<std::string> cells = CellsOfGate(result, gate, kGateNameWidth);
+    cells.back() = MarkdownText(cells.back());
+    if (gate.verdict() == v1::VERDICT_REGRESSED) cells.front() = "**" + cells.front() + "**";
+    text += "| " + Join(cells, " | ") + " |\n";
+  }
+  if (!result.causes().empty()) text += "\nWhat grew most:\n\n";
+  for (const v1::Difference& cause : result.causes()) {
+    text += "- " + MarkdownText(CauseLine(result, cause, kGateNameWidth)) + "\n";
+  }
+  for (const std::string& line : ContextLines(result)) text += "\n" + MarkdownText(line) + "\n";
+  return text;
+}
+
+std::string CheckAsJunit(const CheckResponse& result) {
+  const std::string counts =
+      Format(R"(tests="{}" failures="{}" errors="0" skipped="{}")", result.gates_size(),
+             GatesWith(result, v1::VERDICT_REGRESSED), GatesWith(result, v1::VERDICT_INCONCLUSIVE));
+  const std::string suite = XmlText(result.new_runs().empty() ? "" : result.new_runs(0).name());
+  std::string text = Format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"warpline check\" {0}>\n"
+      "  <testsuite name=\"{1}\" {0}>\n",
+      counts, suite);
+  for (const v1::Gate& gate : result.gates()) {
+    // CI tells cases apart by name, and one subject may have several limits.
+    const char* limit = gate.limit().has_max_count() ? " (count)" : "";
+    if (gate.limit().has_max_ns()) limit = " (time)";
+    text += Format("    <testcase classname=\"{}\" name=\"{}{}\" time=\"{:.9f}\">\n", suite,
+                   XmlText(NameOfChange(result, gate.difference(), SIZE_MAX)), limit,
+                   static_cast<double>(gate.difference().new_ns()) / 1e9);
+    const std::string detail = XmlText(gate.detail());
+    if (gate.verdict() != v1::VERDICT_PASSED) {
+      text += Format("      <{} message=\"{}\"/>\n",
+                     gate.verdict() == v1::VERDICT_REGRESSED ? "failure" : "skipped", detail);
+    }
+    text += Format("      <system-out>{}</system-out>\n    </testcase>\n", detail);
+  }
+  return text + "  </testsuite>\n</testsuites>\n";
+}
+
+}  // namespace warpline::cli
