@@ -40,7 +40,7 @@ Status AddLimits(const v1::Budget::Entry& entry, std::vector<v1::Limit>* limits)
     return Error(Code::kInvalidArgument, "{} takes no name", entry.subject());
   }
   limit.set_subject(subject);
-  limit.set_name(entry.name());
+  limit.set_name(std::string(Trim(entry.name())));
   if (!entry.has_max_time() && !entry.has_max_count() && !entry.has_max_slowdown()) {
     return Status(Code::kInvalidArgument, "it needs max_time, max_count or max_slowdown");
   }

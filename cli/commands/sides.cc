@@ -41,16 +41,13 @@ void Prefer(std::vector<v1::Report>* reports, Wanted wanted) {
 
 // One tag usually covers several programs, and failed runs among them.
 void KeepRunsLike(const v1::Report& like, std::vector<v1::Report>* reports) {
-  const size_t before = reports->size();
-  Prefer(reports, [&](const v1::Report& one) { return one.name() == like.name(); });
-  if (reports->size() == before) {
-    Prefer(reports, [&](const v1::Report& one) {
-      return !like.origin().name().empty() && one.name() == like.origin().name();
-    });
-    Prefer(reports, [&](const v1::Report& one) {
-      return Join(one.origin().command(), " ") == Join(like.origin().command(), " ");
-    });
-  }
+  Prefer(reports, [&](const v1::Report& one) {
+    // A file's report is named after its path.
+    return one.name() == like.name() || one.name() == like.origin().name();
+  });
+  Prefer(reports, [&](const v1::Report& one) {
+    return Join(one.origin().command(), " ") == Join(like.origin().command(), " ");
+  });
   Prefer(reports, [&](const v1::Report& one) { return FirstGpuOf(one) == FirstGpuOf(like); });
   Prefer(reports, [](const v1::Report& one) {
     return !one.summary().truncated() && one.ending().exit().code() == 0;

@@ -171,7 +171,10 @@ Status AddGates(const Runs& base, const Runs& next, const v1::CheckReportsReques
     const bool is_relative = limit.has_max_slowdown_percent();
     std::vector<ItemKey> keys = KeysNamed(is_relative ? all : next, limit.subject(), limit.name());
     // What must not happen often is allowed not to happen.
-    if (keys.empty() && limit.has_max_count()) keys.emplace_back(limit.subject(), limit.name());
+    if (keys.empty() && limit.has_max_count()) {
+      keys.emplace_back(limit.subject(), limit.name());
+      response->add_notes(Format("nothing in a step is named '{}', so it counts 0", limit.name()));
+    }
     if (keys.empty()) {
       const std::string subject = Lowercase(v1::Subject_Name(limit.subject()));
       return Error(Code::kFailedPrecondition, "the budget limits {}{}, which {} does not have",
@@ -255,6 +258,8 @@ Result<v1::CheckReportsResponse> CheckRuns(Runs base, Runs next,
     response.add_notes(
         "with one run on each side the noise between runs is assumed, not measured; `profile "
         "--repeat` records more");
+  } else if (response.verdict() == v1::VERDICT_INCONCLUSIVE) {
+    response.add_notes("more runs on each side narrow the noise; `profile --repeat` records them");
   }
   return response;
 }

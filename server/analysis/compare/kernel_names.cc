@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <array>
+#include <vector>
 
 namespace warpline::server {
 namespace {
@@ -20,33 +21,37 @@ std::string Rewritten(std::string text, const std::array<Rewrite, Count>& rewrit
   return text;
 }
 
-// Nsight Systems writes "T2" where others write the parameter's type.
-std::string_view WithoutParameterList(std::string_view name) {
-  if (!name.ends_with(')')) return name;
-  int depth = 0;
-  for (size_t i = name.size(); i-- > 1;) {
-    depth += int{name[i] == ')'} - int{name[i] == '('};
-    if (depth == 0) return name.substr(0, i);
+// Nsight Systems writes "T2" where others write a parameter's type: in the kernel's own list, and
+// in that of a function which holds a lambda.
+std::string WithoutParameterLists(std::string_view name) {
+  std::string kept;
+  std::vector<size_t> open;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (name[i] == '(') open.push_back(kept.size());
+    kept += name[i];
+    if (name[i] != ')' || open.empty()) continue;
+    const std::string_view rest = name.substr(i + 1);
+    if ((rest.empty() || rest.starts_with("::")) && open.back() > 0) kept.resize(open.back());
+    open.pop_back();
   }
-  return name;
+  return kept;
 }
 
 }  // namespace
 
 std::string KernelKey(const std::string& name) {
-  static const std::array<Rewrite, 9> spellings = {{
-      {R"(^void )", ""},
+  static const std::array<Rewrite, 8> spellings = {{
       {R"(\(anonymous namespace\)::|<unnamed>::)", ""},
       {R"(\([\w: ]+\)(-?\d))", R"(\1)"},
       {R"(\btrue\b)", "1"},
       {R"(\bfalse\b)", "0"},
       {R"(\b(\d+)[uUlL]+\b)", R"(\1)"},
       {R"(\(instance (\d+)\))", R"(#\1)"},
-      // One tool writes "const float*", another "float const*".
-      {R"(\bconst\b)", ""},
-      {R"([\s\[\]{}()&])", ""},
+      // Tools differ in where they put "const", and in whether an inner function returns "void".
+      {R"(\bconst\b|\bvoid )", ""},
+      {R"([\s\[\]{}])", ""},
   }};
-  return Rewritten(std::string(WithoutParameterList(name)), spellings);
+  return WithoutParameterLists(Rewritten(name, spellings));
 }
 
 KernelFamily FamilyOf(const std::string& name) {

@@ -21,7 +21,7 @@ constexpr size_t kMaxComparedNameBytes = 2000;
 constexpr size_t kMaxItems = 20'000;
 
 // Gathers an item's time in each step. Most items are in few steps or come in order of step.
-struct Tally {
+struct ItemTally {
   void Add(uint32_t step, int64_t time_ns, int64_t on_host_ns) {
     if (by_step.empty() || by_step.back().first != step) by_step.emplace_back(step, 0);
     by_step.back().second += static_cast<double>(time_ns);
@@ -91,14 +91,14 @@ class ItemCounter {
       for (const Slice& slice : track.slices) ++uses[trace.LabelOf(slice).name()];
     }
     // Many labels share a kernel's name, and its key is slow to make.
-    std::map<uint32_t, Tally*> kernels;
+    std::map<uint32_t, ItemTally*> kernels;
     for (size_t id = 0; id < trace.labels.size(); ++id) {
       const v1::Label& label = trace.labels[id];
       if (label.kind() != v1::SLICE_KIND_KERNEL) {
         by_label_[id] = TallyOf(label, uses[label.name()]);
         continue;
       }
-      Tally*& tally = kernels[label.name()];
+      ItemTally*& tally = kernels[label.name()];
       const std::string& name = trace.NameOf(label);
       if (tally == nullptr) tally = Find({v1::SUBJECT_KERNEL, KernelKey(name)}, name);
       by_label_[id] = tally;
@@ -130,14 +130,14 @@ class ItemCounter {
   }
 
  private:
-  Tally* Find(ItemKey key, std::string_view name) {
+  ItemTally* Find(ItemKey key, std::string_view name) {
     if (tallies_.size() >= kMaxItems && !tallies_.contains(key)) name = key.second = "(all others)";
     const auto [entry, is_new] = tallies_.try_emplace(key);
     if (is_new) entry->second.name = ToUtf8(name.substr(0, kMaxComparedNameBytes));
     return &entry->second;
   }
 
-  Tally* TallyOf(const v1::Label& label, size_t uses) {
+  ItemTally* TallyOf(const v1::Label& label, size_t uses) {
     const auto named = [&](v1::Subject subject, const std::string& name) {
       return Find({subject, name}, name);
     };
@@ -169,7 +169,7 @@ class ItemCounter {
   }
 
   void AddHostEvent(const Slice& slice) {
-    Tally* tally = by_label_[slice.label];
+    ItemTally* tally = by_label_[slice.label];
     const v1::SliceKind kind = trace_.KindOf(slice);
     if (tally == nullptr || IsGpuWork(kind)) return;
     if (kind == v1::SLICE_KIND_RANGE) {
@@ -181,9 +181,9 @@ class ItemCounter {
 
   const Trace& trace_;
   const TimedSteps& steps_;
-  std::map<ItemKey, Tally> tallies_;
-  Tally* all_kernels_ = &tallies_[{v1::SUBJECT_KERNEL_TIME, ""}];
-  std::vector<Tally*> by_label_;
+  std::map<ItemKey, ItemTally> tallies_;
+  ItemTally* all_kernels_ = &tallies_[{v1::SUBJECT_KERNEL_TIME, ""}];
+  std::vector<ItemTally*> by_label_;
 };
 
 std::string DefectOf(const Trace& trace, uint64_t events, uint64_t lost) {

@@ -77,6 +77,11 @@ TEST(KernelNames, ToolsSpellOneKernelDifferently) {
             KernelKey("void at::<unnamed>::k<(int)4, (bool)1, std::array<const char *, (unsigned "
                       "long)2>, at::f(at::T &)::[lambda() (instance 3)]::operator ()() "
                       "const::[lambda(float) (instance 1)]>(int, T3)"));
+  EXPECT_EQ(
+      KernelKey(
+          "void each<128, run<Add<long> >(Iterator&, Add<long> const&)::{lambda(int)#1}>(int)"),
+      KernelKey("void each<(int)128, void run<Add<long>>(Iterator &, const T1 &)::[lambda(int) "
+                "(instance 1)]>(int)"));
   EXPECT_NE(KernelKey("void k<4, float>(int)"), KernelKey("void k<4, double>(int)"));
   EXPECT_NE(KernelKey("void k<4, float>(int)"), KernelKey("void k<8, float>(int)"));
   EXPECT_EQ(CallKey("cudaMemcpyAsync_ptsz_v7000"), "cudaMemcpyAsync");
