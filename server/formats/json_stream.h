@@ -31,6 +31,9 @@ class JsonStream {
   Status ForEachMember(Take take);
   // Lasts until the stream is next used. It does not exist if the item is malformed.
   Result<JsonValue> Value();
+  // Value in two steps, for a caller that may not want the item parsed.
+  Result<std::span<char>> Text() { return Cut(true); }
+  JsonValue Parse(std::span<char> text) { return parser_.Parse(text); }
   // Passes an item of any size.
   Status Skip();
   // Fails unless the document has ended.

@@ -12,6 +12,14 @@ constexpr int kMicrosecondsToNs = 3;
 // September 2001. No machine has been up for so long, so a later time counts from 1970.
 constexpr int64_t kEarliestUnixNs = 1'000'000'000'000'000'000;
 
+// Up to half of a trace's events are arrows. As Kineto spells them, they need no parsing.
+bool BeginsAsArrow(std::string_view event) {
+  size_t at = 1;
+  while (at < event.size() && (event[at] == ' ' || event[at] == '\n')) ++at;
+  event.remove_prefix(std::min(at, event.size()));
+  return event.starts_with(R"("ph": "s")") || event.starts_with(R"("ph": "f")");
+}
+
 struct Event {
   JsonValue json;
   JsonValue args;
@@ -85,7 +93,9 @@ class Reader {
   Status ReadEvents() {
     has_event_list_ = true;
     return json_.ForEachElement([&]() -> Status {
-      ASSIGN_OR_RETURN(const JsonValue json, json_.Value());
+      ASSIGN_OR_RETURN(const std::span<char> text, json_.Text());
+      if (BeginsAsArrow({text.data(), text.size()})) return {};
+      const JsonValue json = json_.Parse(text);
       const std::string_view phase = json["ph"].text();
       if (phase == "X") return ReadTimedEvent(json);
       if (!json.exists()) {
