@@ -8,6 +8,7 @@ namespace warpline::server {
 
 std::vector<GpuWork> CollectGpuWork(const Trace& trace) {
   std::vector<GpuWork> work;
+  work.reserve(trace.links.work_count());
   for (const Track& track : trace.tracks) {
     const uint32_t gpu =
         track.description.has_gpu() ? track.description.gpu() : GpuWork::kUnknownGpu;

@@ -53,13 +53,17 @@ ProcessAndGpu BusiestPlace(const Trace& trace) {
 
 Submissions GatherSubmissions(const Trace& trace, ProcessAndGpu place, const TimeWindow& within) {
   Submissions all;
+  all.reserve(trace.links.work_count());
+  std::vector<bool> is_at_place;
+  for (const Track& track : trace.tracks)
+    is_at_place.push_back(PlaceOf(track.description) == place);
   const auto add = [&](std::span<const Launch> launches) {
     const Slice* last_call = nullptr;
     for (const auto& [work, call] : launches) {
       const TimeWindow asked =
           call != nullptr ? WindowOf(*call) : TimeWindow{work->start_ns, work->start_ns};
       if (asked.start_ns < within.start_ns || asked.start_ns >= within.end_ns ||
-          PlaceOf(trace.TrackOf(*work)) != place) {
+          !is_at_place[work->track]) {
         continue;
       }
       if (call == nullptr || call != last_call)
@@ -133,10 +137,10 @@ std::optional<Division> DivideByLaunches(const Submissions& all) {
 // Absent unless the ranges launch alike, and hold most of what is launched while they recur.
 std::optional<Division> DivideByRanges(const Submissions& all,
                                        std::span<const Slice* const> ranges) {
-  const auto place_at = [&](int64_t time_ns) -> size_t {
-    return std::partition_point(all.begin(), all.end(),
-                                [&](auto& one) { return one.call.start_ns < time_ns; }) -
-           all.begin();
+  size_t last_place = 0;
+  const auto place_at = [&](int64_t time_ns) {
+    return last_place = PartitionPointNear(all, last_place,
+                                           [&](auto& one) { return one.call.start_ns < time_ns; });
   };
   const size_t total = place_at(ranges.back()->end_ns()) - place_at(ranges.front()->start_ns);
   if (ranges.size() < 2 || 4 * total < all.size() || 2 * total < ranges.size()) return std::nullopt;

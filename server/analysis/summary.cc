@@ -1,9 +1,11 @@
 #include "server/analysis/summary.h"
 
 #include <algorithm>
+#include <future>
 
 #include "server/analysis/gpu_work.h"
 #include "server/analysis/steady_state.h"
+#include "server/trace/sort.h"
 
 namespace warpline::server {
 namespace {
@@ -52,23 +54,25 @@ v1::Breakdown BreakDown(std::span<const GpuWork> work, const TimeWindow& window,
 }
 
 void AddGpuTime(const Trace& trace, v1::Summary* summary) {
-  const std::vector<GpuWork> work = CollectGpuWork(trace);
+  auto finding_steady = std::async([&] { return FindSteadyState(trace); });
+  std::vector<GpuWork> work = CollectGpuWork(trace);
   if (work.empty()) return;
   const TimeWindow span = SpanOf(work);
   summary->set_span_ns(span.length_ns());
   summary->set_idle_ns(span.length_ns() - BusyTimeIn(work, span).any_ns);
 
-  const std::optional<SteadyState> steady = FindSteadyState(trace);
+  const std::optional<SteadyState> steady = finding_steady.get();
   const TimeWindow window = steady ? steady->window : span;
   summary->set_headline_is_steady_state(steady.has_value());
   *summary->mutable_headline() = BreakDown(work, window, trace.origin.start_ns());
 
-  std::vector<std::vector<GpuWork>> by_gpu(trace.gpus.size());
-  for (const GpuWork& item : work) {
-    if (item.gpu != GpuWork::kUnknownGpu) by_gpu[item.gpu].push_back(item);
-  }
+  // Each GPU's work stays in order of start.
+  const auto lower_gpu = [](const GpuWork& a, const GpuWork& b) { return a.gpu < b.gpu; };
+  SortRuns(&work, lower_gpu);
   for (const v1::Gpu& gpu : trace.gpus) {
-    const std::vector<GpuWork>& own = by_gpu[gpu.id()];
+    const auto [first, end] =
+        std::equal_range(work.begin(), work.end(), GpuWork{.gpu = gpu.id()}, lower_gpu);
+    const std::span<const GpuWork> own(first, end);
     if (own.empty() || summary->gpus_size() == kMaxListedGpus) continue;
     v1::GpuSummary* entry = summary->add_gpus();
     *entry->mutable_gpu() = gpu;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/trace/append.h"
 #include "server/trace/sort.h"
 #include "server/trace/trace.h"
 
@@ -38,6 +39,11 @@ TimeWindow Links::Thread::GpuSpanOf(std::span<const Launch> part) const {
 }
 
 Links::Links(const Trace& trace) {
+  size_t call_count = 0;
+  for (const Track& track : trace.tracks) {
+    if (track.description.kind() == v1::TRACK_KIND_API) call_count += track.slices.size();
+  }
+  calls_.reserve(call_count);
   for (const Track& track : trace.tracks) {
     if (track.description.kind() != v1::TRACK_KIND_API) continue;
     for (const Slice& slice : track.slices) {
@@ -49,17 +55,19 @@ Links::Links(const Trace& trace) {
   });
 
   std::vector<Thread*> thread_of_track(trace.tracks.size());
+  size_t hint = 0;
   for (const Track& track : trace.tracks) {
     for (const Slice& slice : track.slices) {
       if (!IsGpuWork(trace.KindOf(slice))) continue;
-      const Slice* call = CallOf(slice);
+      ++work_count_;
+      const Slice* call = CallNear(slice.link, &hint);
       if (call == nullptr) {
         unlinked_.push_back({&slice, nullptr});
         continue;
       }
       Thread*& thread = thread_of_track[call->track];
       if (thread == nullptr) thread = &threads_[ThreadOf(trace.TrackOf(*call))];
-      thread->launches_.push_back({&slice, call});
+      Append(&thread->launches_, {&slice, call});
     }
   }
 
@@ -80,10 +88,14 @@ Links::Links(const Trace& trace) {
 }
 
 const Slice* Links::CallOf(const Slice& slice) const {
-  const auto found =
-      std::lower_bound(calls_.begin(), calls_.end(), slice.link,
-                       [](const LinkedCall& call, uint64_t link) { return call.link < link; });
-  return found != calls_.end() && found->link == slice.link ? found->call : nullptr;
+  size_t hint = calls_.size() / 2;
+  return CallNear(slice.link, &hint);
+}
+
+const Slice* Links::CallNear(uint64_t link, size_t* hint) const {
+  *hint =
+      PartitionPointNear(calls_, *hint, [&](const LinkedCall& call) { return call.link < link; });
+  return *hint < calls_.size() && calls_[*hint].link == link ? calls_[*hint].call : nullptr;
 }
 
 }  // namespace warpline::server

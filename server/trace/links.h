@@ -49,6 +49,7 @@ class Links {
   const std::map<ThreadId, Thread>& threads() const { return threads_; }
   // Work whose call the report lacks, in order of start. Each `call` is null.
   std::span<const Launch> unlinked() const { return unlinked_; }
+  size_t work_count() const { return work_count_; }
   // The outermost call that shares the link of `slice`; null if there is none.
   const Slice* CallOf(const Slice& slice) const;
 
@@ -58,9 +59,12 @@ class Links {
     const Slice* call;
   };
 
+  const Slice* CallNear(uint64_t link, size_t* hint) const;
+
   std::vector<LinkedCall> calls_;
   std::map<ThreadId, Thread> threads_;
   std::vector<Launch> unlinked_;
+  size_t work_count_ = 0;
 };
 
 }  // namespace warpline::server

@@ -4,6 +4,7 @@
 
 #include "common/report/reader.h"
 #include "common/text.h"
+#include "server/trace/append.h"
 #include "server/trace/demangle.h"
 
 namespace warpline::server {
@@ -58,7 +59,7 @@ class TraceLoader : public ReportSink {
       if (__builtin_add_overflow(total_ns_, slice.duration_ns, &total_ns_)) {
         return Damaged("its events last more than 292 years in all");
       }
-      trace_.tracks[slice.track].slices.push_back(slice);
+      Append(&trace_.tracks[slice.track].slices, slice);
     }
     return {};
   }

@@ -22,4 +22,21 @@ void SortRuns(std::vector<Item>* items, Less less) {
   }
 }
 
+// std::partition_point for a run of searches whose answers lie close together: it costs the
+// logarithm of the distance from `hint`, and touches only memory near it.
+template <typename Items, typename IsBefore>
+size_t PartitionPointNear(const Items& items, size_t hint, IsBefore is_before) {
+  size_t first = std::min(hint, items.size());
+  size_t end = first;
+  for (size_t step = 1; first > 0 && !is_before(items[first - 1]); step *= 2) {
+    end = first - 1;
+    first -= std::min(step, first);
+  }
+  for (size_t step = 1; end < items.size() && is_before(items[end]); step *= 2) {
+    first = end + 1;
+    end = std::min(end + step, items.size());
+  }
+  return std::partition_point(items.data() + first, items.data() + end, is_before) - items.data();
+}
+
 }  // namespace warpline::server

@@ -1,6 +1,7 @@
 #include "server/analysis/diagnosis/diagnose.h"
 
 #include <algorithm>
+#include <future>
 
 #include "common/text.h"
 #include "common/units.h"
@@ -95,8 +96,11 @@ std::vector<uint32_t> UsedGpus(const Schedule& schedule, v1::Diagnosis* diagnosi
 }  // namespace
 
 Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const std::string& range) {
+  auto steady = std::async([&] { return range.empty() ? FindSteadyState(trace) : std::nullopt; });
   const Schedule schedule = BuildSchedule(trace);
-  ASSIGN_OR_RETURN(const Scope scope, ChooseScope(trace, schedule, range));
+  ASSIGN_OR_RETURN(const Scope scope, range.empty()
+                                          ? Result<Scope>(ScopeOfRun(schedule, steady.get()))
+                                          : ScopeOfRanges(trace, schedule, range));
   v1::Diagnosis diagnosis;
   if (schedule.work.empty() || scope.gpu.length_ns() == 0) {
     diagnosis.set_verdict(schedule.work.empty() ? "The report holds no GPU work."
@@ -109,11 +113,17 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const std::string& range
 
   HostNames names(&trace, scope.steady.range);
   const std::vector<uint32_t> gpus = UsedGpus(schedule, &diagnosis);
+  auto whole_run = std::async([&] {
+    std::vector<v1::GpuTime> times;
+    times.reserve(gpus.size());
+    for (const uint32_t gpu : gpus) {
+      times.push_back(SplitGpuTime(trace, schedule, gpu, Windows({SpanOfGpu(schedule, gpu)})));
+    }
+    return times;
+  });
   int main = 0;
   SpareTime spare;
   for (const uint32_t gpu : gpus) {
-    *diagnosis.add_whole_run() =
-        SplitGpuTime(trace, schedule, gpu, Windows({SpanOfGpu(schedule, gpu)}));
     v1::GpuTime& time = *diagnosis.add_gpus() = SplitGpuTime(trace, schedule, gpu, scope.gpu);
     AddIdleCauses(trace, schedule, scope, gpu, &names, &time);
     if (time.idle_ns() < diagnosis.gpus(main).idle_ns()) main = diagnosis.gpus_size() - 1;
@@ -128,6 +138,7 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const std::string& range
   if (scope.kind != v1::WINDOW_KIND_RANGE) {
     *diagnosis.mutable_start_up() = DescribeStartUp(trace, schedule, scope, seen.gpu);
   }
+  for (v1::GpuTime& time : whole_run.get()) *diagnosis.add_whole_run() = std::move(time);
   diagnosis.set_verdict(VerdictOf(diagnosis, seen.gpu_time));
   return diagnosis;
 }

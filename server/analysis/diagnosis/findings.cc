@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 namespace warpline::server {
 namespace {
@@ -74,14 +75,20 @@ std::vector<v1::Finding> RankFindings(const Case& seen, const SpareTime& spare) 
                      seen.scope.gpu.length_ns()});
   };
 
+  // One rule's cure is replayed while the next rule looks.
   std::vector<Candidate> rest;
+  std::future<void> replaying = std::async([] {});
   for (const Rule& rule : kRules) {
-    std::optional<Suspect> suspect = rule.find(seen);
-    if (!suspect) continue;
-    suspect->cure.Sort();
-    const int64_t saving_ns = saving_of(suspect->cure, {});
-    if (saving_ns >= least_ns) rest.push_back({&rule, *std::move(suspect), saving_ns});
+    std::optional<Suspect> found = rule.find(seen);
+    if (!found) continue;
+    replaying.get();
+    replaying = std::async([&, kind = &rule, suspect = *std::move(found)]() mutable {
+      suspect.cure.Sort();
+      const int64_t saving_ns = saving_of(suspect.cure, {});
+      if (saving_ns >= least_ns) rest.push_back({kind, std::move(suspect), saving_ns});
+    });
   }
+  replaying.get();
   std::stable_sort(rest.begin(), rest.end(), [](const Candidate& a, const Candidate& b) {
     return a.saving_ns > b.saving_ns;
   });

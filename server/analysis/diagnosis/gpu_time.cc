@@ -32,8 +32,10 @@ v1::GpuTime SplitGpuTime(const Trace& trace, const Schedule& schedule, uint32_t 
   Coverage communication;
   Coverage kernels;
   Coverage any;
+  const int64_t end_ns = windows.hull().end_ns;
   for (const uint32_t index : schedule.work_by_gpu[gpu]) {
     const Work& work = schedule.work[index];
+    if (work.start_ns >= end_ns) break;
     any.Add(work, windows);
     if (work.engine != Engine::kCompute && work.engine != Engine::kCommunication) continue;
     kernels.Add(work, windows);

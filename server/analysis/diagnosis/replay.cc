@@ -45,12 +45,13 @@ class ChangeReader {
 };
 
 // One thing that work waits for: when it was over in the trace and in the replay, and how long the
-// work usually takes to start after it.
+// work usually takes, and may take, to start after it.
 struct Dependency {
-  int64_t recorded_ns;
-  int64_t replayed_ns;
-  int64_t usual_delay_ns;
-  int64_t longest_delay_ns;
+  // Long before anything else, if there is no such thing.
+  int64_t recorded_ns = -kMaxTimeNs;
+  int64_t replayed_ns = -kMaxTimeNs;
+  int64_t usual_delay_ns = 0;
+  int64_t longest_delay_ns = 0;
 };
 
 }  // namespace
@@ -68,10 +69,14 @@ Replay::Replay(const Schedule* schedule, uint32_t first_call, uint32_t end_call,
   call_ends_ns_.resize(end_call - first_call);
   work_ends_ns_.resize(schedule->calls[end_call - 1].first_work +
                        schedule->WorkOf(end_call - 1).size() - first_work_);
-  stream_free_ns_.resize(work_ends_ns_.size());
 }
 
-int64_t Replay::SavingNs(const Cure& cure, const Cure& also) {
+[[gnu::flatten]] int64_t Replay::SavingNs(const Cure& cure, const Cure& also) {
+  const auto overlaps = [](const Cure& one) {
+    return std::any_of(one.work.begin(), one.work.end(),
+                       [](auto& change) { return change.overlapped; });
+  };
+  stream_free_ns_.resize(overlaps(cure) || overlaps(also) ? work_ends_ns_.size() : 0);
   ChangeReader<CallChange> call_changes(cure.calls, also.calls);
   ChangeReader<WorkChange> work_changes(cure.work, also.work);
   // When each process's work was over: as recorded, and as replayed.
@@ -124,50 +129,44 @@ int64_t Replay::FinishCall(const Call& call, const CallChange& change, int64_t s
 }
 
 int64_t Replay::StreamFreeAfter(uint32_t work) const {
-  return work < first_work_ ? EndOfWork(work) : stream_free_ns_[work - first_work_];
+  return work < first_work_ || stream_free_ns_.empty() ? EndOfWork(work)
+                                                       : stream_free_ns_[work - first_work_];
 }
 
 int64_t Replay::StartOfWork(const Work& work, const WorkChange& change,
                             const TimeWindow& issue) const {
   const Call& call = schedule_.calls[work.call];
-  std::array<Dependency, 4> dependencies{};
-  size_t count = 0;
+  Dependency host;
   if (call.slice != nullptr) {
-    dependencies[count++] = {schedule_.AwaitsOwnWork(call) ? call.start_ns : call.end_ns,
-                             issue.end_ns, kUsualLatencyNs,
-                             change.in_graph || change.unstaged ? kUsualLatencyNs : INT64_MAX};
+    host = {schedule_.AwaitsOwnWork(call) ? call.start_ns : call.end_ns, issue.end_ns,
+            kUsualLatencyNs, change.in_graph || change.unstaged ? kUsualLatencyNs : INT64_MAX};
   }
-  const int64_t longest_ns = change.in_graph   ? kGraphGapNs
-                             : change.unstaged ? kUsualQueueGapNs
-                                               : INT64_MAX;
-  const auto depend_on = [&](uint32_t before, int64_t replayed_ns) {
-    dependencies[count++] = {schedule_.work[before].end_ns, replayed_ns, kUsualQueueGapNs,
-                             longest_ns};
+  int64_t longest_ns = change.unstaged ? kUsualQueueGapNs : INT64_MAX;
+  if (change.in_graph) longest_ns = kGraphGapNs;
+  const auto after = [&](uint32_t before, bool in_stream) -> Dependency {
+    if (before == kNone) return {};
+    return {schedule_.work[before].end_ns, in_stream ? StreamFreeAfter(before) : EndOfWork(before),
+            kUsualQueueGapNs, longest_ns};
   };
-  if (const uint32_t before = work.previous_in_stream; before != kNone) {
-    depend_on(before, StreamFreeAfter(before));
-  }
-  for (const uint32_t before : {work.previous_on_engine, work.awaited}) {
-    if (before != kNone) depend_on(before, EndOfWork(before));
-  }
-  if (count == 0) return work.start_ns;
+  const Dependency stream = after(work.previous_in_stream, true);
+  const Dependency engine = after(work.previous_on_engine, false);
+  const Dependency awaited = after(work.awaited, false);
 
-  int64_t ready_ns = INT64_MIN;
-  for (size_t i = 0; i < count; ++i) {
-    ready_ns = std::max(ready_ns, dependencies[i].recorded_ns + dependencies[i].usual_delay_ns);
-  }
-  // No work starts before its call does, unless the clocks say that it did.
-  int64_t start_ns = call.slice == nullptr
-                         ? INT64_MIN
-                         : issue.start_ns + std::min<int64_t>(0, work.start_ns - call.start_ns);
-  for (size_t i = 0; i < count; ++i) {
-    const Dependency& one = dependencies[i];
-    const bool held_it_up = one.recorded_ns + one.usual_delay_ns == ready_ns;
-    const int64_t delay_ns = std::min({work.start_ns - one.recorded_ns, one.longest_delay_ns,
+  const auto due_ns = [](const Dependency& one) { return one.recorded_ns + one.usual_delay_ns; };
+  const int64_t ready_ns =
+      std::max({due_ns(host), due_ns(stream), due_ns(engine), due_ns(awaited)});
+  if (ready_ns < 0) return work.start_ns;
+  const auto allows_ns = [&](const Dependency& one) {
+    const bool held_it_up = due_ns(one) == ready_ns;
+    return one.replayed_ns + std::min({work.start_ns - one.recorded_ns, one.longest_delay_ns,
                                        held_it_up ? INT64_MAX : one.usual_delay_ns});
-    start_ns = std::max(start_ns, one.replayed_ns + delay_ns);
-  }
-  return start_ns;
+  };
+  // No work starts before its call does, unless the clocks say that it did.
+  const int64_t called_ns =
+      call.slice == nullptr ? -kMaxTimeNs
+                            : issue.start_ns + std::min<int64_t>(0, work.start_ns - call.start_ns);
+  return std::max(
+      {called_ns, allows_ns(host), allows_ns(stream), allows_ns(engine), allows_ns(awaited)});
 }
 
 int64_t Replay::RunWork(uint32_t index, const WorkChange& change, const TimeWindow& issue) {
@@ -186,7 +185,7 @@ int64_t Replay::RunWork(uint32_t index, const WorkChange& change, const TimeWind
         work.previous_in_stream == kNone ? 0 : StreamFreeAfter(work.previous_in_stream);
     free_ns = work.engine == Engine::kUpload ? std::max(before_ns, end_ns) : before_ns;
   }
-  stream_free_ns_[index - first_work_] = free_ns;
+  if (!stream_free_ns_.empty()) stream_free_ns_[index - first_work_] = free_ns;
   return work_ends_ns_[index - first_work_] = end_ns;
 }
 

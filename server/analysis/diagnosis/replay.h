@@ -73,6 +73,7 @@ class Replay {
   std::vector<int64_t> call_ends_ns_;
   std::vector<int64_t> work_ends_ns_;
   // When its stream can go on, which an overlapped copy sets apart from its own end.
+  // Empty if no copy is overlapped.
   std::vector<int64_t> stream_free_ns_;
 };
 

@@ -43,16 +43,16 @@ class ScheduleBuilder {
   Schedule Build() && {
     std::map<Links::ThreadId, std::vector<const Slice*>> by_thread;
     size_t call_count = trace_.links.unlinked().size();
-    size_t work_count = call_count;
     for (const Track& track : trace_.tracks) {
       if (track.description.kind() != v1::TRACK_KIND_API) continue;
       std::vector<const Slice*>& slices = by_thread[ThreadOf(track.description)];
+      if (slices.empty()) slices.reserve(track.slices.size());
       for (const Slice& slice : track.slices) slices.push_back(&slice);
       call_count += track.slices.size();
     }
-    for (const auto& [id, thread] : trace_.links.threads()) work_count += thread.launches().size();
     schedule_.calls.reserve(call_count);
-    schedule_.work.reserve(work_count);
+    schedule_.work.reserve(trace_.links.work_count());
+    launches_.reserve(call_count);
     schedule_.process_count = trace_.processes.size();
 
     for (auto& [id, slices] : by_thread) AddThread(id, std::move(slices));

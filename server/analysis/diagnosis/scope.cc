@@ -43,6 +43,29 @@ TimeWindow GpuTimeOf(const Trace& trace, const Schedule& schedule, const RangeSe
   return window;
 }
 
+void MarkHostWork(const Schedule& schedule, Scope* scope) {
+  constexpr size_t kSampledGaps = 1000;
+  std::vector<int64_t> gaps_ns;
+  for (size_t i = 0; i < scope->calls.size(); i += 1 + scope->calls.size() / kSampledGaps) {
+    gaps_ns.push_back(schedule.GapBefore(schedule.calls[scope->calls[i]]).length_ns());
+  }
+  const int64_t usual_ns = LowMedian(std::move(gaps_ns));
+  const int64_t least_ns =
+      usual_ns < kHostWorkNs ? std::max(kHostWorkNs, kHostWorkInUsualGaps * usual_ns) : kHostWorkNs;
+
+  std::span<const Step> steps = scope->steady.steps;
+  scope->gap_is_host_work.reserve(schedule.calls.size());
+  for (const Call& call : schedule.calls) {
+    const TimeWindow gap = schedule.GapBefore(call);
+    while (!steps.empty() && steps.front().host.start_ns < gap.start_ns) steps = steps.subspan(1);
+    const bool between_steps = !steps.empty() && steps.front().host.start_ns <= gap.end_ns;
+    scope->gap_is_host_work.push_back(gap.length_ns() >=
+                                      (between_steps ? kHostWorkBetweenStepsNs : least_ns));
+  }
+}
+
+}  // namespace
+
 Result<Scope> ScopeOfRanges(const Trace& trace, const Schedule& schedule, const std::string& name) {
   ASSIGN_OR_RETURN(const RangeSet set, RangeSet::Find(trace, name));
   Scope scope = {.kind = v1::WINDOW_KIND_RANGE};
@@ -72,15 +95,16 @@ Result<Scope> ScopeOfRanges(const Trace& trace, const Schedule& schedule, const 
       scope.calls.push_back(index);
     }
   }
+  MarkHostWork(schedule, &scope);
   return scope;
 }
 
-Scope ScopeOfRun(const Trace& trace, const Schedule& schedule) {
+Scope ScopeOfRun(const Schedule& schedule, std::optional<SteadyState> steady) {
   Scope scope;
   if (schedule.work.empty()) return scope;
   TimeWindow host = {schedule.calls[schedule.work.front().call].start_ns, 0};
   TimeWindow gpu = {INT64_MAX, 0};
-  if (std::optional<SteadyState> steady = FindSteadyState(trace)) {
+  if (steady) {
     scope.kind = v1::WINDOW_KIND_STEADY_STATE;
     host = {steady->steps.front().host.start_ns, steady->steps.back().host.end_ns};
     gpu = steady->window;
@@ -95,38 +119,10 @@ Scope ScopeOfRun(const Trace& trace, const Schedule& schedule) {
   scope.host = Windows({host});
   scope.gpu = Windows({gpu});
   const uint32_t end = FirstCallFrom(schedule, host.end_ns);
+  scope.calls.reserve(end);
   for (uint32_t index = FirstCallFrom(schedule, host.start_ns); index < end; ++index) {
     if (schedule.calls[index].slice != nullptr) scope.calls.push_back(index);
   }
-  return scope;
-}
-
-void MarkHostWork(const Schedule& schedule, Scope* scope) {
-  constexpr size_t kSampledGaps = 1000;
-  std::vector<int64_t> gaps_ns;
-  for (size_t i = 0; i < scope->calls.size(); i += 1 + scope->calls.size() / kSampledGaps) {
-    gaps_ns.push_back(schedule.GapBefore(schedule.calls[scope->calls[i]]).length_ns());
-  }
-  const int64_t usual_ns = LowMedian(std::move(gaps_ns));
-  const int64_t least_ns =
-      usual_ns < kHostWorkNs ? std::max(kHostWorkNs, kHostWorkInUsualGaps * usual_ns) : kHostWorkNs;
-
-  std::span<const Step> steps = scope->steady.steps;
-  scope->gap_is_host_work.reserve(schedule.calls.size());
-  for (const Call& call : schedule.calls) {
-    const TimeWindow gap = schedule.GapBefore(call);
-    while (!steps.empty() && steps.front().host.start_ns < gap.start_ns) steps = steps.subspan(1);
-    const bool between_steps = !steps.empty() && steps.front().host.start_ns <= gap.end_ns;
-    scope->gap_is_host_work.push_back(gap.length_ns() >=
-                                      (between_steps ? kHostWorkBetweenStepsNs : least_ns));
-  }
-}
-
-}  // namespace
-
-Result<Scope> ChooseScope(const Trace& trace, const Schedule& schedule, const std::string& range) {
-  ASSIGN_OR_RETURN(Scope scope, range.empty() ? Result<Scope>(ScopeOfRun(trace, schedule))
-                                              : ScopeOfRanges(trace, schedule, range));
   MarkHostWork(schedule, &scope);
   return scope;
 }

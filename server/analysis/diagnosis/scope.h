@@ -27,7 +27,9 @@ struct Scope {
   std::vector<bool> gap_is_host_work;
 };
 
-// The NVTX ranges named `range` if that is not empty, else the steady state, else all GPU work.
-Result<Scope> ChooseScope(const Trace& trace, const Schedule& schedule, const std::string& range);
+// The steady state if there is one, else all GPU work.
+Scope ScopeOfRun(const Schedule& schedule, std::optional<SteadyState> steady);
+// The NVTX ranges named `name`.
+Result<Scope> ScopeOfRanges(const Trace& trace, const Schedule& schedule, const std::string& name);
 
 }  // namespace warpline::server

@@ -37,6 +37,7 @@ class Windows {
   }
 
   int64_t OverlapNs(const TimeWindow& window) const {
+    if (parts_.size() == 1) return Intersection(window, parts_[0]).length_ns();
     return window.length_ns() <= 0 ? 0 : LengthUpTo(window.end_ns) - LengthUpTo(window.start_ns);
   }
   bool Holds(int64_t time_ns) const { return OverlapNs({time_ns, time_ns + 1}) > 0; }

@@ -9,6 +9,7 @@ namespace warpline::server {
 namespace {
 
 constexpr int64_t kLeastLaunches = 10;
+constexpr size_t kMostSampled = 100'000;
 // A launch that takes longer loads or compiles code, which a graph would not spare.
 constexpr int64_t kSlowestLaunchNs = 10 * kLongCallNs;
 
@@ -27,12 +28,25 @@ bool ContinuesRun(const Schedule& schedule, const Call& call) {
 }  // namespace
 
 std::optional<Suspect> FindLaunchBound(const Case& seen) {
+  int64_t idle_ns = 0;
+  for (const v1::IdleShare& share : seen.gpu_time.idle()) {
+    if (share.cause() == v1::IDLE_CAUSE_LAUNCHING || share.cause() == v1::IDLE_CAUSE_QUEUED) {
+      idle_ns += share.idle_ns();
+    }
+  }
+  // Faster launches would also hide the host's other work, but that is another finding's cause.
+  if (idle_ns < seen.gpu_time.idle_ns() / 10) return std::nullopt;
+
   const Schedule& schedule = seen.schedule;
   Suspect found;
   Tally kernels;
+  // Of every so many launches, which is enough for a median. The stride is prime to most loops.
+  const size_t stride = seen.scope.calls.size() < kMostSampled ? 1 : 101;
   std::vector<int64_t> host_ns;
   std::vector<int64_t> work_ns;
   TimeWindow run;
+  found.cure.calls.reserve(seen.scope.calls.size());
+  found.cure.work.reserve(seen.scope.calls.size());
   for (const uint32_t index : seen.scope.calls) {
     const Call& call = schedule.calls[index];
     // The first call of a run stays, and stands for the graph's launch.
@@ -45,12 +59,14 @@ std::optional<Suspect> FindLaunchBound(const Case& seen) {
     const int64_t gap_ns = seen.scope.host.OverlapNs(gap);
     found.cure.calls.push_back(
         {.call = index, .gap_cut_ns = gap_ns, .call_cut_ns = call.duration_ns()});
-    host_ns.push_back(gap_ns + (schedule.Waited(call) ? kUsualCallNs : call.duration_ns()));
+    const bool sampled = (found.cure.calls.size() - 1) % stride == 0;
+    if (sampled)
+      host_ns.push_back(gap_ns + (schedule.Waited(call) ? kUsualCallNs : call.duration_ns()));
     uint32_t at = call.first_work;
     for (const Work& work : schedule.WorkOf(index)) {
       found.cure.work.push_back({.work = at++, .in_graph = true});
       kernels.Add(seen.trace.NameOf(*work.slice), work.duration_ns());
-      work_ns.push_back(work.duration_ns());
+      if (sampled) work_ns.push_back(work.duration_ns());
     }
     if (gap.start_ns > run.end_ns) {
       if (run.length_ns() > 0) found.times.Add(run);
@@ -63,15 +79,6 @@ std::optional<Suspect> FindLaunchBound(const Case& seen) {
 
   const int64_t usual_host_ns = LowMedian(std::move(host_ns));
   const int64_t usual_work_ns = LowMedian(std::move(work_ns));
-  int64_t idle_ns = 0;
-  for (const v1::IdleShare& share : seen.gpu_time.idle()) {
-    if (share.cause() == v1::IDLE_CAUSE_LAUNCHING || share.cause() == v1::IDLE_CAUSE_QUEUED) {
-      idle_ns += share.idle_ns();
-    }
-  }
-  // Faster launches would also hide the host's other work, but that is another finding's cause.
-  if (idle_ns < seen.gpu_time.idle_ns() / 10) return std::nullopt;
-
   found.title = "Kernels are too short for the cost of launching them";
   found.evidence = Format(
       "The host launched work back to back {}. The median launch took it {}, with the time since "

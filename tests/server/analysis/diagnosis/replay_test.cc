@@ -123,7 +123,7 @@ TEST(IdlePieces, CoverEachIdleNanosecondOfTheWindowsOnce) {
       for (int64_t at = work.start_ns; at < std::min(work.end_ns, kEndNs); ++at) expected[at] = 0;
     }
     std::vector<int> visited(kEndNs);
-    ForEachIdlePiece(schedule, Must(ChooseScope(trace, schedule, "")), 0, Windows(parts),
+    ForEachIdlePiece(schedule, ScopeOfRun(schedule, std::nullopt), 0, Windows(parts),
                      [&](const IdlePiece& piece) {
                        for (int64_t at = piece.time.start_ns; at < piece.time.end_ns; ++at)
                          ++visited[at];
