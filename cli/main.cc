@@ -197,7 +197,7 @@ class CommandLine {
     Repeatable(c, "-r,--report", o.tables,
                "cuda_gpu_kern_sum, cuda_gpu_mem_time_sum, cuda_gpu_mem_size_sum, cuda_api_sum, "
                "cuda_gpu_sum, cuda_kern_exec_sum, cuda_gpu_trace, cuda_api_trace, nvtx_sum, "
-               "nvtx_gpu_proj_sum, nvtx_kern_sum")
+               "nvtx_gpu_proj_sum, nvtx_kern_sum, operator_sum")
         ->delimiter(',');
     c->add_option("--time,--filter-time", o.time, "Only this part of the run, such as 2s/2.5s")
         ->type_name("START/END");

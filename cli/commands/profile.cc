@@ -77,12 +77,16 @@ Status PrintReport(const Client& client, const v1::Report& report, bool with_sta
   const std::string url = server.empty() ? "" : Format("{}/reports/{}", server, report.id());
   if (format == OutputFormat::kJson) {
     JsonObject json = ReportAsJson(report).Add("url", url.empty() ? "null" : JsonString(url));
+    ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report, ""));
+    std::vector<std::string> findings;
+    for (const v1::Finding& one : diagnosis.findings()) findings.push_back(JsonObject(one).Text());
+    json.Add("findings", JsonArray(findings));
     if (with_stats) json.Add("tables", StatsAsJsonArray(tables));
     return PrintResult(json.Text() + "\n");
   }
   const std::string stats = with_stats ? "\n" + StatsAsText(tables, format) : "";
   if (format == OutputFormat::kCsv) return PrintResult(TableAsCsv(ReportAsRow(report)) + stats);
-  ASSIGN_OR_RETURN(const std::string summary, SummaryAsText(client, report));
+  ASSIGN_OR_RETURN(const std::string summary, SummaryAsText(client, report, report.id()));
   return PrintResult(Format("\n{}{}\nIn a browser: {}\n", summary, stats,
                             url.empty() ? "warpline open " + report.id() : url));
 }

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "cli/output/diagnosis_view.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/text.h"
@@ -16,10 +17,14 @@ constexpr size_t kTopRows = 8;
 
 }  // namespace
 
-Result<std::string> SummaryAsText(const Client& client, const v1::Report& report) {
+Result<std::string> SummaryAsText(const Client& client, const v1::Report& report,
+                                  const std::string& reference) {
   const char* table = report.summary().kernel_count() > 0 ? "cuda_gpu_kern_sum" : "nvtx_sum";
   ASSIGN_OR_RETURN(const v1::Table top, client.GetStats(report.id(), table, kTopRows));
-  return ReportAsText(report, top, TerminalWidth());
+  std::string text = ReportAsText(report, top, TerminalWidth());
+  if (!report.summary().has_headline()) return text;
+  ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report, ""));
+  return text + TopFindingsAsText(diagnosis, reference, TerminalWidth());
 }
 
 Result<v1::Diagnosis> FetchDiagnosis(const Client& client, const v1::Report& report,

@@ -6,7 +6,9 @@
 
 namespace warpline::cli {
 
-Result<std::string> SummaryAsText(const Client& client, const v1::Report& report);
+// With the top findings. `reference` is how a further command can name the report.
+Result<std::string> SummaryAsText(const Client& client, const v1::Report& report,
+                                  const std::string& reference);
 
 // Of the steady state if `range` is empty.
 Result<v1::Diagnosis> FetchDiagnosis(const Client& client, const v1::Report& report,

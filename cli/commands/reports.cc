@@ -52,7 +52,7 @@ Status Show(const std::string& report, OutputFormat format) {
   ASSIGN_OR_RETURN(const OpenedReport opened, OpenReport(report));
   if (format == OutputFormat::kJson) return PrintResult(ReportAsJson(opened.report).Text() + "\n");
   if (format == OutputFormat::kCsv) return PrintResult(TableAsCsv(ReportAsRow(opened.report)));
-  ASSIGN_OR_RETURN(const std::string text, SummaryAsText(opened.client, opened.report));
+  ASSIGN_OR_RETURN(const std::string text, SummaryAsText(opened.client, opened.report, report));
   return PrintResult(text);
 }
 

@@ -200,7 +200,8 @@ std::string TopFindingsAsText(const v1::Diagnosis& diagnosis, const std::string&
     const v1::Finding& finding = diagnosis.findings(i);
     text += Heading(i + 1, finding, width) + Paragraph("", 3, finding.advice(), width);
   }
-  return text + Format("The evidence and the changes: warpline diagnose {}\n", report);
+  return text + Format("The evidence and the changes: warpline diagnose {}\n",
+                       Printable(ShellQuoted(report)));
 }
 
 v1::Table FindingsAsTable(const v1::Diagnosis& diagnosis) {

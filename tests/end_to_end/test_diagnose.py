@@ -88,6 +88,14 @@ def test_a_findings_time_ranges_select_its_evidence(cli):
     assert [row["name"] for row in rows] == ["cudaFree"]
 
 
+def test_a_summary_ends_with_the_top_findings(cli):
+    report = FIXTURES / "sync_each_step.wlr"
+    findings = cli.run("show", report).stdout.partition("Top findings\n")[2]
+    assert "[sync_gap]: saves about 90.6 ms (46%)" in findings
+    assert findings.endswith(f"warpline diagnose {report}\n")
+    assert "Top findings" not in cli.run("show", FIXTURES / "no_sync.wlr").stdout
+
+
 def test_csv_has_a_row_for_each_finding_and_alternative(cli):
     text = cli.run("diagnose", "--format=csv", FIXTURES / "sync_each_step.wlr").stdout
     assert [(row["id"], row["alternative_to"]) for row in csv.DictReader(io.StringIO(text))] == [

@@ -28,6 +28,12 @@ def test_a_case_gets_its_finding(laptop, case_reports, case):
     check_case(laptop, case, case_reports[case])
 
 
+def test_profile_prints_the_top_findings(host, laptop):
+    command = ("--", PROGRAMS / "timeline_cases", "pageable")
+    assert "1. Copies go through pageable memory" in laptop.run("profile", *command).stdout
+    assert laptop.profile(*command)["findings"][0]["id"] == "pageable_copy"
+
+
 @pytest.mark.parametrize("case", CURES)
 def test_a_saving_is_what_the_cure_saves(laptop, case_reports, case):
     (finding,) = FIRST_FINDINGS[case]
