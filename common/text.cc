@@ -44,6 +44,15 @@ std::string Lowercase(std::string_view text) {
   return lower;
 }
 
+std::string ShellQuoted(std::string_view word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-./:=@,+%").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return std::string(word);
+  return "'" + Join(Split(word, '\''), "'\\''") + "'";
+}
+
 bool IsUtf8(std::string_view text) { return Utf8PrefixLength(text) == text.size(); }
 
 std::string ToUtf8(std::string_view text) {

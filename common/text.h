@@ -30,6 +30,8 @@ Status Error(Code code, fmt::format_string<Args...> format, Args&&... arguments)
 std::vector<std::string_view> Split(std::string_view text, char separator);
 std::string_view Trim(std::string_view text);
 std::string Lowercase(std::string_view text);
+// As a shell needs it, to give a command that can be pasted.
+std::string ShellQuoted(std::string_view word);
 
 template <typename Range>
 std::string Join(const Range& parts, std::string_view separator) {

@@ -2,6 +2,8 @@
 
 #include <cupti_activity.h>
 
+#include "common/report/names.h"
+
 namespace warpline::agent {
 namespace {
 
@@ -14,51 +16,22 @@ v1::MemoryKind ToMemoryKind(uint8_t kind) {
                                       : v1::MEMORY_KIND_UNSPECIFIED;
 }
 
-struct CopyKind {
-  // As Nsight Systems names it.
-  const char* name;
-  v1::CopyDirection direction;
-};
+// DescribeCopy takes CUPTI's numbers.
+static_assert(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD == 1 && CUPTI_ACTIVITY_MEMCPY_KIND_DTOD == 8 &&
+              CUPTI_ACTIVITY_MEMCPY_KIND_PTOP == 10);
 
-CopyKind DescribeCopy(uint8_t kind) {
-  switch (kind) {
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-      return {"[CUDA memcpy Host-to-Device]", v1::COPY_DIRECTION_HOST_TO_DEVICE};
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
-      return {"[CUDA memcpy Host-to-Array]", v1::COPY_DIRECTION_HOST_TO_DEVICE};
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-      return {"[CUDA memcpy Device-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST};
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
-      return {"[CUDA memcpy Array-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST};
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
-      return {"[CUDA memcpy Device-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE};
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
-      return {"[CUDA memcpy Array-to-Array]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE};
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
-      return {"[CUDA memcpy Array-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE};
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
-      return {"[CUDA memcpy Device-to-Array]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE};
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
-      return {"[CUDA memcpy Host-to-Host]", v1::COPY_DIRECTION_HOST_TO_HOST};
-    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
-      return {"[CUDA memcpy Peer-to-Peer]", v1::COPY_DIRECTION_PEER_TO_PEER};
-    default:
-      return {"[CUDA memcpy Unknown]", v1::COPY_DIRECTION_UNSPECIFIED};
-  }
-}
-
-std::pair<v1::SliceKind, const char*> DescribeSync(wire::SyncKind kind) {
+v1::SliceKind SliceKindOf(wire::SyncKind kind) {
   switch (kind) {
     case wire::SyncKind::kStreamSync:
-      return {v1::SLICE_KIND_STREAM_SYNC, "Stream sync"};
+      return v1::SLICE_KIND_STREAM_SYNC;
     case wire::SyncKind::kEventSync:
-      return {v1::SLICE_KIND_EVENT_SYNC, "Event sync"};
+      return v1::SLICE_KIND_EVENT_SYNC;
     case wire::SyncKind::kStreamWait:
-      return {v1::SLICE_KIND_STREAM_WAIT, "Stream wait"};
+      return v1::SLICE_KIND_STREAM_WAIT;
     case wire::SyncKind::kEventRecord:
-      return {v1::SLICE_KIND_EVENT_RECORD, "Event record"};
+      return v1::SLICE_KIND_EVENT_RECORD;
   }
-  return {v1::SLICE_KIND_UNSPECIFIED, ""};
+  return v1::SLICE_KIND_UNSPECIFIED;
 }
 
 // As nvidia-smi prints it.
@@ -203,16 +176,16 @@ void CudaRecorder::Add(const wire::Memory& memory) {
 }
 
 void CudaRecorder::Add(const wire::Sync& sync, uint32_t thread) {
-  const auto described = DescribeSync(sync.kind);
+  const v1::SliceKind kind = SliceKindOf(sync.kind);
   const auto describe = [&](v1::Label& label) {
-    label.set_name(writer_->InternString(described.second));
+    label.set_name(writer_->InternString(SyncName(kind)));
   };
   writer_->Add({.start_ns = sync.time_ns,
                 .link = tracks_->Link(sync.correlation),
                 .value = sync.stream,
                 .object = sync.event,
                 .track = tracks_->ThreadTrack(v1::TRACK_KIND_SYNC, thread),
-                .label = LabelFor({described.first}, describe)});
+                .label = LabelFor({kind}, describe)});
 }
 
 }  // namespace warpline::agent

@@ -45,7 +45,8 @@ std::vector<std::string> CellsOfGate(const CheckResponse& result, const v1::Gate
             "",      "", Format("{:g}×", limit.max_count()),
             name};
   }
-  const std::string noise = Format("{:.1f}%", one.noise_percent());
+  const v1::Difference& judged = gate.has_at_equal_pace() ? gate.at_equal_pace() : one;
+  const std::string noise = Format("{:.1f}%", judged.noise_percent());
   if (limit.has_max_ns()) {
     return {verdict, "", FormatDuration(one.new_ns()), "", noise, FormatDuration(limit.max_ns()),
             name};
@@ -53,7 +54,8 @@ std::vector<std::string> CellsOfGate(const CheckResponse& result, const v1::Gate
   return {verdict,
           FormatDuration(one.base_ns()),
           FormatDuration(one.new_ns()),
-          ChangeWords(one),
+          gate.has_at_equal_pace() ? Format("{} ({})", ChangeWords(one), ChangeWords(judged))
+                                   : ChangeWords(one),
           noise,
           Format("{:+g}%", limit.max_slowdown_percent()),
           name};

@@ -53,15 +53,6 @@ std::string Printable(std::string_view text) {
   return printable;
 }
 
-std::string ShellQuoted(std::string_view word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_-./:=@,+%").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return std::string(word);
-  return "'" + Join(Split(word, '\''), "'\\''") + "'";
-}
-
 size_t Width(std::string_view text) {
   return std::count_if(text.begin(), text.end(), StartsCodePoint);
 }

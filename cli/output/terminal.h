@@ -14,8 +14,6 @@ void PrintMessage(std::string_view line);
 
 // Replaces control characters, with which a kernel's or a report's name could drive the terminal.
 std::string Printable(std::string_view text);
-// As a shell needs it, to give a command that can be pasted.
-std::string ShellQuoted(std::string_view word);
 
 // In code points, which is right for all but wide and combining characters.
 size_t Width(std::string_view text);

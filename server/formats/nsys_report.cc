@@ -9,13 +9,6 @@
 namespace warpline::server {
 namespace {
 
-std::string AsShellWord(const std::string& name) {
-  const bool is_plain = std::all_of(name.begin(), name.end(), [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
-  });
-  return is_plain ? name : Format("'{}'", Join(Split(name, '\''), "'\\''"));
-}
-
 bool IsNsysReport(const ImportSource& source) {
   const std::string_view head = source.input->head();
   if (head.starts_with("NVIDIA Tegra Profiler Report")) return true;
@@ -27,12 +20,12 @@ bool IsNsysReport(const ImportSource& source) {
 
 Status RefuseNsysReport(const ImportSource& source, ReportBuilder*) {
   const std::string file = source.file_name.empty() ? "report.nsys-rep" : source.file_name;
-  const std::string output = AsShellWord(ReportNameOf(file) + ".sqlite");
+  const std::string output = ShellQuoted(ReportNameOf(file) + ".sqlite");
   return Error(Code::kInvalidArgument,
                "only Nsight Systems can read its own reports; {}run `nsys export --type sqlite "
                "--output {} {}`, and give Warpline {}",
                source.input->compressed() ? "unpack this one, " : "", output,
-               AsShellWord(source.input->compressed() ? ReportNameOf(file) + ".nsys-rep" : file),
+               ShellQuoted(source.input->compressed() ? ReportNameOf(file) + ".nsys-rep" : file),
                output);
 }
 

@@ -1,5 +1,7 @@
 #include "server/formats/report_builder.h"
 
+#include "common/report/names.h"
+
 #include <algorithm>
 
 #include "common/units.h"
@@ -12,42 +14,6 @@ constexpr size_t kMaxKindsLeftOut = 16;
 // The writer knows every label; these only save asking it.
 constexpr size_t kMaxCachedLabels = 65536;
 constexpr size_t kMaxCachedLabelBytes = 4096;
-
-struct CopyDescription {
-  const char* name;
-  v1::CopyDirection direction;
-};
-
-// By CopyKind.
-constexpr auto kCopyDescriptions = std::to_array<CopyDescription>({
-    {"[CUDA memcpy Unknown]", v1::COPY_DIRECTION_UNSPECIFIED},
-    {"[CUDA memcpy Host-to-Device]", v1::COPY_DIRECTION_HOST_TO_DEVICE},
-    {"[CUDA memcpy Device-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST},
-    {"[CUDA memcpy Host-to-Array]", v1::COPY_DIRECTION_HOST_TO_DEVICE},
-    {"[CUDA memcpy Array-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST},
-    {"[CUDA memcpy Array-to-Array]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
-    {"[CUDA memcpy Array-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
-    {"[CUDA memcpy Device-to-Array]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
-    {"[CUDA memcpy Device-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
-    {"[CUDA memcpy Host-to-Host]", v1::COPY_DIRECTION_HOST_TO_HOST},
-    {"[CUDA memcpy Peer-to-Peer]", v1::COPY_DIRECTION_PEER_TO_PEER},
-    {"[CUDA memcpy Unified Host-to-Device]", v1::COPY_DIRECTION_HOST_TO_DEVICE},
-    {"[CUDA memcpy Unified Device-to-Host]", v1::COPY_DIRECTION_DEVICE_TO_HOST},
-    {"[CUDA memcpy Unified Device-to-Device]", v1::COPY_DIRECTION_DEVICE_TO_DEVICE},
-});
-
-const char* SyncName(v1::SliceKind kind) {
-  switch (kind) {
-    case v1::SLICE_KIND_STREAM_SYNC:
-      return "Stream sync";
-    case v1::SLICE_KIND_EVENT_SYNC:
-      return "Event sync";
-    case v1::SLICE_KIND_STREAM_WAIT:
-      return "Stream wait";
-    default:
-      return "Event record";
-  }
-}
 
 }  // namespace
 
@@ -162,8 +128,7 @@ uint32_t ReportBuilder::KernelLabel(std::string_view name, const KernelShape& sh
 
 uint32_t ReportBuilder::CopyLabel(CopyKind kind, v1::MemoryKind source,
                                   v1::MemoryKind destination) {
-  const auto index = static_cast<size_t>(kind);
-  const CopyDescription& copy = kCopyDescriptions[index < kCopyDescriptions.size() ? index : 0];
+  const CopyDescription copy = DescribeCopy(static_cast<uint64_t>(kind));
   return LabelFor(v1::SLICE_KIND_COPY, copy.name, std::array{source, destination},
                   [&](v1::Label& label) {
                     label.mutable_transfer()->set_direction(copy.direction);

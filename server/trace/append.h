@@ -11,7 +11,7 @@ namespace warpline::server {
 // no memory, while every move to a larger block does, so a large one grows in long strides.
 template <typename Item>
 void Append(std::vector<Item>* items, const Item& item) {
-  constexpr size_t kLarge = size_t{1} << 16;
+  constexpr size_t kLarge = size_t{1} << 14;
   if (items->size() == items->capacity() && items->size() >= kLarge) {
     items->reserve(std::min<size_t>(kMaxSlices, 16 * items->size()));
   }

@@ -29,6 +29,7 @@ class SimulatedProgram {
   int64_t now_ns() const { return now_ns_; }
   // The threads take turns, as PyTorch's main and backward threads do.
   void SwitchToThread(uint32_t thread) { thread_ = thread; }
+  void SetLaunchCost(int64_t call_ns) { launch_ns_ = call_ns; }
   void Compute(int64_t duration_ns) { now_ns_ += duration_ns; }
 
   template <typename Body>
@@ -43,7 +44,7 @@ class SimulatedProgram {
   void Launch(std::string_view kernel, int64_t duration_ns, uint32_t stream = 0) {
     const size_t launched = ends_ns_.size();
     const int64_t room_ns = launched < kQueueDepth ? 0 : ends_ns_[launched - kQueueDepth];
-    Call("cudaLaunchKernel", std::max(now_ns_ + kCallNs, room_ns));
+    Call("cudaLaunchKernel", std::max(now_ns_ + launch_ns_, room_ns));
     Work(report_.Kernel(kernel), kernel.starts_with("nccl") ? 3 : 0, stream, now_ns_, duration_ns);
   }
 
@@ -147,6 +148,7 @@ class SimulatedProgram {
   std::map<int, int64_t> engine_free_ns_;
   std::vector<int64_t> ends_ns_;
   int64_t now_ns_ = kMillisecond;
+  int64_t launch_ns_ = kCallNs;
   int64_t gpu_done_ns_ = 0;
   uint64_t link_ = 0;
   uint32_t thread_ = 1;

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/compare/diff.h"
+#include "server/analysis/compare/pace.h"
 
 namespace warpline::server {
 namespace {
@@ -75,6 +76,13 @@ v1::Verdict VerdictOn(double change, double allowed, double noise, bool is_relat
   return could_hide ? v1::VERDICT_INCONCLUSIVE : v1::VERDICT_PASSED;
 }
 
+// A faster or slower host may explain a change or hide one. But launches can also change for real,
+// so the yardstick alone neither passes a run that looks slower nor fails one that does not.
+v1::Verdict PacedVerdict(v1::Verdict as_timed, double timed_change, v1::Verdict paced) {
+  if (paced == v1::VERDICT_REGRESSED) return timed_change > 0 ? paced : v1::VERDICT_INCONCLUSIVE;
+  return as_timed == v1::VERDICT_REGRESSED ? v1::VERDICT_INCONCLUSIVE : paced;
+}
+
 void JudgeSlowdown(v1::Gate* gate) {
   const v1::Difference& difference = gate->difference();
   if (difference.trend() == v1::TREND_VANISHED || !difference.has_change_percent()) {
@@ -83,18 +91,26 @@ void JudgeSlowdown(v1::Gate* gate) {
                                                      : "the baseline does not have it");
     return;
   }
+  const v1::Difference& judged = gate->has_at_equal_pace() ? gate->at_equal_pace() : difference;
   const double change = difference.change_percent();
   const double allowed = gate->limit().max_slowdown_percent();
-  const double noise = difference.noise_percent();
-  gate->set_verdict(VerdictOn(change, allowed, noise, true));
+  const double noise = judged.noise_percent();
+  const v1::Verdict verdict = VerdictOn(judged.change_percent(), allowed, noise, true);
+  gate->set_verdict(
+      PacedVerdict(VerdictOn(change, allowed, difference.noise_percent(), true), change, verdict));
   std::string reason = Format("within the limit of {:g}%", allowed);
-  if (gate->verdict() == v1::VERDICT_REGRESSED) {
+  if (gate->verdict() != verdict) {
+    reason = "and the two disagree";
+  } else if (verdict == v1::VERDICT_REGRESSED) {
     reason = Format("beyond the limit of {:g}% and the noise of {:.1f}%", allowed, noise);
-  } else if (gate->verdict() == v1::VERDICT_INCONCLUSIVE) {
+  } else if (verdict == v1::VERDICT_INCONCLUSIVE) {
     reason = Format("but noise of {:.1f}% hides the limit of {:g}%", noise, allowed);
   }
-  gate->set_detail(Format("{} became {} ({:+.1f}%), {}", FormatDuration(difference.base_ns()),
-                          FormatDuration(difference.new_ns()), change, reason));
+  const std::string paced = gate->has_at_equal_pace() ? Format(", or {:+.1f}% at equal host speed",
+                                                               judged.change_percent())
+                                                      : "";
+  gate->set_detail(Format("{} became {} ({:+.1f}%{}), {}", FormatDuration(difference.base_ns()),
+                          FormatDuration(difference.new_ns()), change, paced, reason));
 }
 
 void JudgeTime(v1::Gate* gate) {
@@ -123,13 +139,17 @@ void JudgeCount(v1::Gate* gate) {
                           over ? "over" : "within", difference->base_count()));
 }
 
-v1::Gate Judge(const Runs& base, const Runs& next, std::span<const ItemKey> keys,
-               const v1::Limit& limit) {
+v1::Gate Judge(const Runs& base, const Runs& next, const PacedRuns& paced,
+               std::span<const ItemKey> keys, const v1::Limit& limit) {
   v1::Gate gate;
   *gate.mutable_limit() = limit;
   const bool is_relative = limit.has_max_slowdown_percent();
   *gate.mutable_difference() = DifferenceOf(is_relative ? base : Runs(), next, keys, &Item::fast);
   gate.mutable_difference()->set_name(limit.name());
+  if (is_relative && !paced.base.empty() &&
+      (limit.subject() == v1::SUBJECT_FAST_STEP || limit.subject() == v1::SUBJECT_RANGE)) {
+    *gate.mutable_at_equal_pace() = DifferenceOf(paced.base, paced.next, keys, &Item::fast);
+  }
   if (is_relative) JudgeSlowdown(&gate);
   if (limit.has_max_ns()) JudgeTime(&gate);
   if (limit.has_max_count()) JudgeCount(&gate);
@@ -165,6 +185,12 @@ Status AddGates(const Runs& base, const Runs& next, const v1::CheckReportsReques
                 v1::CheckReportsResponse* response) {
   Runs all = next;
   all.insert(all.end(), base.begin(), base.end());
+  const PacedRuns paced = AtEqualPace(base, next);
+  if (!paced.base.empty()) {
+    response->add_notes(
+        "the program is bound by launching, so a change in brackets is at equal host speed, as "
+        "measured by the launch calls, and is the one that is judged");
+  }
   std::vector<v1::Gate> budgeted;
   std::set<ItemKey> replaced;
   for (const v1::Limit& limit : request.limits()) {
@@ -182,7 +208,7 @@ Status AddGates(const Runs& base, const Runs& next, const v1::CheckReportsReques
                    limit.name().empty() ? "" : " '" + limit.name() + "'", next.front()->title);
     }
     if (is_relative) replaced.insert(keys.begin(), keys.end());
-    budgeted.push_back(Judge(base, next, keys, limit));
+    budgeted.push_back(Judge(base, next, paced, keys, limit));
   }
   for (const ItemKey& key : base.empty() ? std::vector<ItemKey>() : GatedKeys(base, next)) {
     if (replaced.contains(key)) continue;
@@ -192,7 +218,7 @@ Status AddGates(const Runs& base, const Runs& next, const v1::CheckReportsReques
     limit.set_max_slowdown_percent(request.has_max_slowdown_percent()
                                        ? request.max_slowdown_percent()
                                        : kDefaultSlowdownPercent);
-    *response->add_gates() = Judge(base, next, {&key, 1}, limit);
+    *response->add_gates() = Judge(base, next, paced, {&key, 1}, limit);
   }
   for (v1::Gate& gate : budgeted) *response->add_gates() = std::move(gate);
   return {};

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/compare/kernel_names.h"
+#include "server/analysis/compare/pace.h"
 #include "server/analysis/compare/steps.h"
 
 namespace warpline::server {
@@ -40,6 +41,7 @@ struct ItemTally {
     const double host_share = total_ns > 0 ? host_ns / total_ns : 0;
     Item item;
     item.name = name;
+    item.host_share = host_share;
     item.count = static_cast<double>(count) / static_cast<double>(steps);
     item.mean = MeanFigure(samples, steps, host_share);
     if (subject == v1::SUBJECT_KERNEL || subject == v1::SUBJECT_COPY) {
@@ -204,7 +206,9 @@ std::string ModelsOf(const Trace& trace) {
   std::set<std::string> models;
   for (const Track& track : trace.tracks) {
     if (track.description.kind() != v1::TRACK_KIND_STREAM || !track.description.has_gpu()) continue;
-    models.insert(trace.gpus[track.description.gpu()].name());
+    // "GPU 3" is what a GPU of unknown model is called.
+    const std::string& name = trace.gpus[track.description.gpu()].name();
+    if (StemOf(name) != "GPU #") models.insert(name);
   }
   models.erase("");
   return ToUtf8(Join(models, ", ").substr(0, kMaxComparedNameBytes));
@@ -238,6 +242,7 @@ Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) 
   measured.items[{v1::SUBJECT_MEAN_STEP, ""}] = {"", 1, mean, mean};
   if (!steps.whole) measured.items[{v1::SUBJECT_FAST_STEP, ""}] = {"", 1, fast, fast};
 
+  measured.pace = PaceOf(trace, steps);
   measured.run.set_gpu(ModelsOf(trace));
   measured.run.set_steps(steps.whole ? 0 : steps.windows.size());
   measured.run.set_step_range(ToUtf8(steps.range.substr(0, kMaxComparedNameBytes)));

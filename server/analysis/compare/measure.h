@@ -23,6 +23,15 @@ struct Item {
   Figure mean;
   // The same as `mean` unless it is a range that every step has.
   Figure fast;
+  // The part of its time that the host decides.
+  double host_share = 0;
+};
+
+// Means over a run's fastest few steps.
+struct Pace {
+  double launch_ns = 0;
+  double launches = 0;
+  double step_ns = 0;
 };
 
 struct Measurements {
@@ -37,6 +46,7 @@ struct Measurements {
   // Why the run cannot stand for its program; empty if it can.
   std::string defect;
   uint64_t lost_events = 0;
+  Pace pace;
   // The totals are here too, with empty names.
   std::map<ItemKey, Item> items;
 };

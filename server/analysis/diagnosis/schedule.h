@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/clock.h"
-#include "server/analysis/diagnosis/call_role.h"
+#include "server/analysis/call_role.h"
 #include "server/trace/trace.h"
 
 namespace warpline::server {

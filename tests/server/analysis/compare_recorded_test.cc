@@ -7,21 +7,25 @@
 namespace warpline::server {
 namespace {
 
-// A program with one kernel a step, whose steps take as long as the recorded ones.
+// A program whose steps and launches take as long as the recorded ones.
 Runs ReplayedRuns(std::string_view workload, std::string_view kind) {
   const std::string table = Must(ReadFile(FixturePath("check/steps.tsv")));
   Runs runs;
   for (const std::string_view line : Split(table, '\n')) {
     const std::vector<std::string_view> cells = Split(line, '\t');
     if (cells[0] != workload || cells[1] != kind) continue;
-    const auto time_ns = [&](size_t at) {
-      return std::stol(std::string(cells[at])) * kMicrosecond;
+    const auto time_ns = [](std::string_view cell) {
+      return std::stol(std::string(cell)) * kMicrosecond;
     };
     SimulatedProgram program;
     for (size_t at = 3; at < cells.size(); ++at) {
-      const int64_t end_ns = program.now_ns() + time_ns(at);
+      const std::vector<std::string_view> times = Split(cells[at], ':');
+      const int launches = times.size() == 1 ? 1 : 20;
+      if (times.size() > 1) program.SetLaunchCost(time_ns(times[1]) / launches);
+      const int64_t end_ns = program.now_ns() + time_ns(times[0]);
       program.InRange("step", [&] {
-        program.Launch("work", time_ns(2));
+        program.Compute(launches == 1 ? 0 : time_ns(times[0]) - time_ns(times[1]));
+        for (int i = 0; i < launches; ++i) program.Launch("work", time_ns(cells[2]) / launches);
         program.Compute(end_ns - program.now_ns());
       });
     }
@@ -55,13 +59,40 @@ TEST(RecordedGate, ThreeRunsOfDecodeAreEnough) {
   EXPECT_EQ(RecordedVerdicts("decode", "slow", 3)[v1::VERDICT_REGRESSED], 5);
 }
 
-// Single unchanged and slower runs overlap, so some error is unavoidable.
-TEST(RecordedGate, OneRunOfDecodeIsRarelyWrongAndNeverSilentlyMissed) {
+TEST(RecordedGate, OneRunOfDecodeIsJudgedAtEqualHostSpeed) {
   auto unchanged = RecordedVerdicts("decode", "same", 1);
-  EXPECT_GE(unchanged[v1::VERDICT_PASSED] + unchanged[v1::VERDICT_INCONCLUSIVE], 20);
-  auto slower = RecordedVerdicts("decode", "slow", 1);
-  EXPECT_GE(slower[v1::VERDICT_REGRESSED], 12);
-  EXPECT_EQ(slower[v1::VERDICT_PASSED], 0);
+  EXPECT_EQ(unchanged[v1::VERDICT_PASSED] + unchanged[v1::VERDICT_INCONCLUSIVE], 21);
+  EXPECT_EQ(RecordedVerdicts("decode", "slow", 1)[v1::VERDICT_REGRESSED], 15);
+}
+
+// 30 launches a step, with the program's own work between them.
+Runs LaunchingRun(int64_t launch_ns, int64_t between_ns) {
+  SimulatedProgram program;
+  program.SetLaunchCost(launch_ns);
+  for (int step = 0; step < 10; ++step) {
+    program.InRange("step", [&] {
+      for (int i = 0; i < 30; ++i) {
+        program.Compute(between_ns);
+        program.Launch("work", kMicrosecond);
+      }
+    });
+  }
+  return {std::make_shared<const Measurements>(Must(Measure(program.Finish())))};
+}
+
+TEST(PacedGate, TheYardstickAloneNeitherPassesNorFailsARun) {
+  const auto verdict = [](int64_t launch_ns, int64_t between_ns) {
+    v1::CheckReportsRequest request;
+    request.add_base_reports("base");
+    const auto result =
+        Must(CheckRuns(LaunchingRun(5000, 20'000), LaunchingRun(launch_ns, between_ns), request));
+    EXPECT_EQ(result.gates(0).limit().subject(), v1::SUBJECT_FAST_STEP);
+    return result.gates(0).verdict();
+  };
+  EXPECT_EQ(verdict(4500, 21'000), v1::VERDICT_REGRESSED) << "a faster host hides a slowdown";
+  EXPECT_EQ(verdict(5750, 23'000), v1::VERDICT_INCONCLUSIVE) << "a slower host";
+  EXPECT_EQ(verdict(4200, 20'000), v1::VERDICT_INCONCLUSIVE) << "only the launches got cheaper";
+  EXPECT_EQ(verdict(10'000, 40'000), v1::VERDICT_REGRESSED) << "too much to be the same host";
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "server/analysis/diagnosis/call_role.h"
+#include "server/analysis/call_role.h"
 
 #include <algorithm>
 #include <initializer_list>
