@@ -215,6 +215,8 @@ class CommandLine {
     WithReport(c, diagnose_.report)
         ->add_option("--range", diagnose_.range, "Judge these NVTX ranges, not the steady state")
         ->type_name("NAME");
+    c->add_option("--gpu", diagnose_.gpu,
+                  "Judge this GPU, by number or UUID (default: the one that waits most)");
   }
 
   void AddDiff() {

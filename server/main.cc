@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <thread>
 
 #include "common/channel.h"
 #include "common/json.h"
@@ -16,6 +17,8 @@ namespace warpline::server {
 namespace {
 
 constexpr int kAttendPeriodMs = 200;
+
+constexpr std::chrono::seconds kPrivateShutdown{2};
 
 struct Flags {
   ServerOptions options;
@@ -75,6 +78,14 @@ Status Serve(Flags flags) {
       WriteLog(LogLevel::kError, status.message());
     }
     last_failure = status.message();
+  }
+  // Shutting down waits for running calls, and nobody is left to want a long analysis.
+  if (flags.lifeline_fd >= 0) {
+    std::thread([data = flags.scratch ? options.data_directory : ""] {
+      std::this_thread::sleep_for(kPrivateShutdown);
+      if (!data.empty()) RemoveTree(data);
+      _exit(0);
+    }).detach();
   }
   return {};
 }

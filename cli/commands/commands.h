@@ -93,6 +93,7 @@ Status Stats(const StatsOptions& options, OutputFormat format);
 struct DiagnoseOptions {
   std::string report;
   std::string range;
+  std::string gpu;
 };
 Status Diagnose(const DiagnoseOptions& options, OutputFormat format);
 

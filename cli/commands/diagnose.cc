@@ -9,7 +9,7 @@ namespace warpline::cli {
 Status Diagnose(const DiagnoseOptions& options, OutputFormat format) {
   ASSIGN_OR_RETURN(const OpenedReport opened, OpenReport(options.report));
   ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis,
-                   FetchDiagnosis(opened.client, opened.report, options.range));
+                   FetchDiagnosis(opened.client, opened.report, options.range, options.gpu));
   const v1::Summary& summary = opened.report.summary();
   WarnOfLosses(summary);
   if (format == OutputFormat::kTable)

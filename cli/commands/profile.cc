@@ -77,7 +77,7 @@ Status PrintReport(const Client& client, const v1::Report& report, bool with_sta
   const std::string url = server.empty() ? "" : Format("{}/reports/{}", server, report.id());
   if (format == OutputFormat::kJson) {
     JsonObject json = ReportAsJson(report).Add("url", url.empty() ? "null" : JsonString(url));
-    ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report, ""));
+    ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
     std::vector<std::string> findings;
     for (const v1::Finding& one : diagnosis.findings()) findings.push_back(JsonObject(one).Text());
     json.Add("findings", JsonArray(findings));

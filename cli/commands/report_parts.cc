@@ -23,15 +23,16 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
   ASSIGN_OR_RETURN(const v1::Table top, client.GetStats(report.id(), table, kTopRows));
   std::string text = ReportAsText(report, top, TerminalWidth());
   if (!report.summary().has_headline()) return text;
-  ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report, ""));
+  ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
   return text + TopFindingsAsText(diagnosis, reference, TerminalWidth());
 }
 
 Result<v1::Diagnosis> FetchDiagnosis(const Client& client, const v1::Report& report,
-                                     const std::string& range) {
+                                     const std::string& range, const std::string& gpu) {
   v1::DiagnoseRequest request;
   request.set_report(report.id());
   request.set_range(ToUtf8(range));
+  request.set_gpu(ToUtf8(gpu));
   return client.Call<v1::Diagnosis>(request, kAnalysisTimeout);
 }
 

@@ -12,7 +12,7 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
 
 // Of the steady state if `range` is empty.
 Result<v1::Diagnosis> FetchDiagnosis(const Client& client, const v1::Report& report,
-                                     const std::string& range);
+                                     const std::string& range = "", const std::string& gpu = "");
 
 // For output that alone would not show that the report is incomplete.
 void WarnOfLosses(const v1::Summary& summary);

@@ -68,8 +68,8 @@ std::string DescribeFinding(int number, const v1::Finding& finding, size_t width
   add("Involves", Join(names, "; "));
   add("Longest", DescribeTimes(finding));
   for (const v1::Finding& other : finding.alternatives()) {
-    add("Or", Format("{} [{}, {}]", other.advice().substr(0, other.advice().find('.')), other.id(),
-                     SavingOf(other)));
+    add("Or", Format("{} [{}]: saves {}. {}", other.title(), other.id(), SavingOf(other),
+                     other.advice().substr(0, other.advice().find('.') + 1)));
   }
   return text;
 }
@@ -90,6 +90,8 @@ std::string DescribeIdle(const v1::IdleShare& share, bool others_are_named) {
       return "host launching too slowly";
     case v1::IDLE_CAUSE_QUEUED:
       return "launched work waiting its turn";
+    case v1::IDLE_CAUSE_FINISHED:
+      return "after its last work";
     default:
       return "no launch recorded";
   }
@@ -176,12 +178,12 @@ std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
   std::string text = Paragraph("", 0, diagnosis.verdict(), width);
   if (diagnosis.gpus().empty()) return text;
   text += "\n" + DescribeWindow(diagnosis, width);
-  for (int i = 0; i < std::min(kShownGpus, diagnosis.gpus_size()); ++i) {
+  for (int i = 0; i < diagnosis.gpus_size(); ++i) {
+    if (i >= kShownGpus && i != static_cast<int>(diagnosis.judged_gpu())) continue;
     text += "\n" + DescribeGpuTime(diagnosis.gpus(i), diagnosis.window().length_ns(), width);
   }
   if (diagnosis.gpus_size() > kShownGpus) {
-    text += Format("\n--format json gives {} more.\n",
-                   CountOf(diagnosis.gpus_size() - kShownGpus, "GPU", "GPUs"));
+    text += Format("\n--format json gives all {} GPUs.\n", diagnosis.gpus_size());
   }
   for (int i = 0; i < diagnosis.findings_size(); ++i) {
     text += "\n" + DescribeFinding(i + 1, diagnosis.findings(i), width);

@@ -116,16 +116,18 @@ std::string ChangeWords(const v1::Difference& difference) {
 std::string DiffAsText(const v1::Comparison& comparison, size_t rows, size_t width) {
   std::string text;
   for (const v1::Difference& total : comparison.totals()) {
-    text += TotalAsSentence(total, comparison.new_runs()) + "\n";
+    text += Wrap(TotalAsSentence(total, comparison.new_runs()), 13, width) + "\n";
   }
-  text += Format("\nBase: {}\nNew:  {}\n", DescribeSide(comparison.base_runs()),
-                 DescribeSide(comparison.new_runs()));
+  text += Format("\nBase: {}\nNew:  {}\n", Wrap(DescribeSide(comparison.base_runs()), 6, width),
+                 Wrap(DescribeSide(comparison.new_runs()), 6, width));
   for (const std::string& note : comparison.notes()) {
     text += "Note: " + Wrap(Printable(note), 6, width) + "\n";
   }
   const bool has_steps = !comparison.new_runs().empty() && comparison.new_runs(0).steps() > 0;
-  text += Format("Times and counts below are for {}; ~ marks a change within the noise.\n",
-                 has_steps ? "the mean step" : "the whole run");
+  text += Wrap(Format("Times and counts below are for {}; ~ marks a change within the noise.",
+                      has_steps ? "the mean step" : "the whole run"),
+               0, width) +
+          "\n";
   for (const auto& [subject, title] : kDiffSections) {
     text += DiffSection(comparison, subject, title, rows, width);
   }

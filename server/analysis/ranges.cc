@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "common/units.h"
 #include "server/trace/sort.h"
 
 namespace warpline::server {
 namespace {
 
+constexpr size_t kMostHelpers = 64;
 constexpr size_t kSuggestedNames = 10;
 constexpr size_t kMaxSuggestionBytes = 80;
 
@@ -43,44 +45,102 @@ Status NoSuchRange(const Trace& trace, const std::string& name) {
                names.empty() ? "none" : Join(names, ", "));
 }
 
+// A name that holds '@' itself comes before NAME@DOMAIN, and a whole name before a stem.
+std::vector<const Slice*> RangesNamed(const Trace& trace, const std::string& name) {
+  std::vector<std::string> spellings = {name};
+  if (const size_t at = name.rfind('@'); at != std::string::npos) {
+    spellings.push_back(name.substr(at + 1) + ":" + name.substr(0, at));
+  }
+  for (const std::string& wanted : spellings) {
+    for (const bool by_stem : {false, true}) {
+      const auto is_wanted = [&](const std::string& one) {
+        return (by_stem ? StemOf(one) : one) == wanted;
+      };
+      std::vector<const Slice*> ranges = RangesWhere(trace, [&](const v1::Label& label) {
+        return is_wanted(trace.NameOf(label)) || is_wanted(trace.FullNameOf(label));
+      });
+      if (!ranges.empty()) return ranges;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
-RangeSet::RangeSet(const Trace& trace, std::vector<const Slice*> ranges)
-    : trace_(&trace), ranges_(std::move(ranges)) {
-  for (const Slice* range : ranges_) threads_.insert(ThreadOf(trace.TrackOf(*range)));
-  SortRuns(&ranges_, [](const Slice* a, const Slice* b) { return a->start_ns < b->start_ns; });
+RangeSet::RangeSet(const Trace& trace, std::vector<const Slice*> ranges) : trace_(&trace) {
+  SortRuns(&ranges, [](const Slice* a, const Slice* b) { return a->start_ns < b->start_ns; });
+  Keep(std::move(ranges));
+  const auto& threads = trace.links.threads();
+  for (auto& [id, process] : processes_) {
+    for (auto entry = threads.lower_bound({id, 0});
+         entry != threads.end() && entry->first.first == id && !process.is_pool; ++entry) {
+      if (!by_thread_.contains(entry->first)) process.helpers.push_back(&entry->second);
+      process.is_pool = process.helpers.size() > kMostHelpers;
+    }
+    if (process.is_pool) process.helpers.clear();
+  }
 }
 
-Result<RangeSet> RangeSet::Find(const Trace& trace, const std::string& name) {
-  std::vector<const Slice*> ranges = RangesWhere(trace, [&](const v1::Label& label) {
-    return trace.NameOf(label) == name || trace.FullNameOf(label) == name;
-  });
-  if (ranges.empty()) {
-    ranges = RangesWhere(trace, [&](const v1::Label& label) {
-      return StemOf(trace.NameOf(label)) == name || StemOf(trace.FullNameOf(label)) == name;
-    });
+void RangeSet::Keep(std::vector<const Slice*> ranges) {
+  ranges_ = std::move(ranges);
+  for (auto& [id, own] : by_thread_) own.clear();
+  for (auto& [id, process] : processes_) process.ranges.clear();
+  for (const Slice* range : ranges_) {
+    const Links::ThreadId thread = ThreadOf(trace_->TrackOf(*range));
+    by_thread_[thread].push_back(range);
+    processes_[thread.first].ranges.push_back(range);
+  }
+}
+
+Result<RangeSet> RangeSet::Find(const Trace& trace, const std::string& name,
+                                const std::vector<bool>& tracks) {
+  std::vector<const Slice*> ranges = RangesNamed(trace, name);
+  std::optional<size_t> index;
+  if (const size_t slash = name.rfind('/'); ranges.empty() && slash != std::string::npos) {
+    index = ParseInteger<size_t>(name.substr(slash + 1));
+    if (index) ranges = RangesNamed(trace, name.substr(0, slash));
   }
   if (ranges.empty()) return NoSuchRange(trace, name);
-  return RangeSet(trace, std::move(ranges));
+  RangeSet set(trace, std::move(ranges));
+  if (tracks.empty() && !index) return set;
+
+  std::vector<const Slice*> chosen = set.ranges_;
+  std::erase_if(chosen,
+                [&](const Slice* range) { return !tracks.empty() && !tracks[range->track]; });
+  if (index && *index >= chosen.size()) {
+    return Error(Code::kNotFound, "there is no '{}': the range ran {}, counted from 0", name,
+                 CountOf(chosen.size(), "time", "times"));
+  }
+  if (index) chosen = {chosen[*index]};
+  set.Keep(std::move(chosen));
+  return set;
 }
 
-bool RangeSet::Owns(const Slice& range, const Links::ThreadId& thread) const {
-  const Links::ThreadId own = ThreadOf(trace_->TrackOf(range));
-  return thread == own || (thread.first == own.first && !threads_.contains(thread));
+std::span<const Slice* const> RangeSet::RangesOwning(const Links::ThreadId& thread) const {
+  if (const auto own = by_thread_.find(thread); own != by_thread_.end()) return own->second;
+  const auto process = processes_.find(thread.first);
+  if (process == processes_.end() || process->second.is_pool) return {};
+  return process->second.ranges;
+}
+
+std::optional<TimeWindow> RangeSet::GpuSpanOf(const Slice& range) const {
+  std::optional<TimeWindow> span;
+  const auto add = [&](const Links::Thread& thread) {
+    const std::span<const Launch> launched = thread.LaunchesIn(WindowOf(range));
+    if (launched.empty()) return;
+    const TimeWindow part = thread.GpuSpanOf(launched);
+    const TimeWindow before = span.value_or(part);
+    span = {std::min(before.start_ns, part.start_ns), std::max(before.end_ns, part.end_ns)};
+  };
+  const Links::ThreadId id = ThreadOf(trace_->TrackOf(range));
+  const auto& threads = trace_->links.threads();
+  if (const auto own = threads.find(id); own != threads.end()) add(own->second);
+  for (const Links::Thread* helper : processes_.at(id.first).helpers) add(*helper);
+  return span;
 }
 
 TimeWindow RangeSet::ToEndOfGpuWork(const Slice& range) const {
-  TimeWindow window = WindowOf(range);
-  const uint32_t process = trace_->TrackOf(range).process();
-  const auto& threads = trace_->links.threads();
-  for (auto entry = threads.lower_bound({process, 0});
-       entry != threads.end() && entry->first.first == process; ++entry) {
-    if (!Owns(range, entry->first)) continue;
-    const std::span<const Launch> launched = entry->second.LaunchesIn(WindowOf(range));
-    if (launched.empty()) continue;
-    window.end_ns = std::max(window.end_ns, entry->second.GpuSpanOf(launched).end_ns);
-  }
-  return window;
+  return {range.start_ns, std::max(range.end_ns(), GpuSpanOf(range).value_or(TimeWindow()).end_ns)};
 }
 
 std::string StemOf(std::string_view name) {

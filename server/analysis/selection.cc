@@ -45,26 +45,6 @@ bool IsGpuCalled(const v1::Gpu& gpu, const std::string& name) {
   return !name.empty() && (uuid.starts_with(start) || uuid.starts_with("gpu-" + start));
 }
 
-// By GPU id.
-Result<std::vector<bool>> WantedGpus(const Trace& trace, const v1::EventFilter& filter) {
-  std::vector<bool> wanted(trace.gpus.size());
-  for (const std::string& name : filter.gpus()) {
-    bool found = false;
-    for (const v1::Gpu& gpu : trace.gpus) {
-      if (IsGpuCalled(gpu, name)) wanted[gpu.id()] = found = true;
-    }
-    if (found) continue;
-    std::vector<std::string> known;
-    for (const v1::Gpu& gpu : trace.gpus) {
-      const std::string about(Trim(gpu.name() + " " + gpu.uuid()));
-      known.push_back(std::to_string(NumberOfGpu(gpu)) + (about.empty() ? "" : " (" + about + ")"));
-    }
-    return Error(Code::kNotFound, "the report has no GPU '{}'; it has {}", name,
-                 ListOfChoices(std::move(known)));
-  }
-  return wanted;
-}
-
 // By track id.
 Result<std::vector<bool>> WantedTracks(const Trace& trace, const v1::EventFilter& filter) {
   ASSIGN_OR_RETURN(const std::vector<bool> processes, WantedProcesses(trace, filter));
@@ -108,56 +88,18 @@ Result<TimeWindow> WantedTime(const Trace& trace, const v1::EventFilter& filter)
                FormatDuration(filter.start_ns()), FormatDuration(end_ns - origin_ns));
 }
 
-// A name that holds '@' itself comes before NAME@DOMAIN.
-Result<RangeSet> FindRangesInAnySpelling(const Trace& trace, const std::string& name) {
-  Result<RangeSet> found = RangeSet::Find(trace, name);
-  const size_t at = name.rfind('@');
-  if (found.ok() || at == std::string::npos) return found;
-  Result<RangeSet> in_domain =
-      RangeSet::Find(trace, name.substr(at + 1) + ":" + name.substr(0, at));
-  return in_domain.ok() ? in_domain : found;
-}
-
-struct WantedRanges {
-  // Says which threads a range owns, however few of its ranges are chosen.
-  RangeSet set;
-  std::vector<const Slice*> chosen;
-};
-
-Result<WantedRanges> FindWantedRanges(const Trace& trace, std::string name,
-                                      const std::vector<bool>& wanted_tracks) {
-  Result<RangeSet> set = FindRangesInAnySpelling(trace, name);
-  std::optional<size_t> index;
-  if (const size_t slash = name.rfind('/'); !set.ok() && slash != std::string::npos) {
-    index = ParseInteger<size_t>(name.substr(slash + 1));
-    name.resize(slash);
-    if (index) set = FindRangesInAnySpelling(trace, name);
-  }
-  RETURN_IF_ERROR(set.status());
-  std::vector<const Slice*> chosen = set->ranges();
-  std::erase_if(chosen, [&](const Slice* range) { return !wanted_tracks[range->track]; });
-  if (index && *index >= chosen.size()) {
-    return Error(Code::kNotFound, "there is no '{}/{}': the range ran {}, counted from 0", name,
-                 *index, CountOf(chosen.size(), "time", "times"));
-  }
-  if (index) chosen = {chosen[*index]};
-  return WantedRanges{*std::move(set), std::move(chosen)};
-}
-
 // For each slice of a thread's track, whether it began in a range that owns the thread. A range
 // must also end there, or one that starts together with the chosen one and holds it would pass.
-std::vector<bool> InsideRanges(const Track& track, const WantedRanges& ranges) {
-  const Links::ThreadId thread = ThreadOf(track.description);
+std::vector<bool> InsideRanges(const Track& track, const RangeSet& set) {
+  const std::span<const Slice* const> ranges = set.RangesOwning(ThreadOf(track.description));
   const bool holds_ranges = track.description.kind() == v1::TRACK_KIND_NVTX;
   std::vector<bool> inside;
   inside.reserve(track.slices.size());
-  auto next = ranges.chosen.begin();
+  auto next = ranges.begin();
   int64_t until_ns = -1;
   for (const Slice& slice : track.slices) {
-    for (; next != ranges.chosen.end() && (*next)->start_ns <= slice.start_ns; ++next) {
-      if ((*next)->end_ns() > until_ns && ranges.set.Owns(**next, thread)) {
-        until_ns = (*next)->end_ns();
-      }
+    for (; next != ranges.end() && (*next)->start_ns <= slice.start_ns; ++next) {
+      until_ns = std::max(until_ns, (*next)->end_ns());
     }
     inside.push_back(holds_ranges ? slice.end_ns() <= until_ns : slice.start_ns < until_ns);
   }
@@ -166,10 +108,28 @@ std::vector<bool> InsideRanges(const Track& track, const WantedRanges& ranges) {
 
 }  // namespace
 
+Result<std::vector<bool>> WantedGpus(const Trace& trace, const v1::EventFilter& filter) {
+  std::vector<bool> wanted(trace.gpus.size());
+  for (const std::string& name : filter.gpus()) {
+    bool found = false;
+    for (const v1::Gpu& gpu : trace.gpus) {
+      if (IsGpuCalled(gpu, name)) wanted[gpu.id()] = found = true;
+    }
+    if (found) continue;
+    std::vector<std::string> known;
+    for (const v1::Gpu& gpu : trace.gpus) {
+      const std::string about(Trim(gpu.name() + " " + gpu.uuid()));
+      known.push_back(std::to_string(NumberOfGpu(gpu)) + (about.empty() ? "" : " (" + about + ")"));
+    }
+    return Error(Code::kNotFound, "the report has no GPU '{}'; it has {}", name,
+                 ListOfChoices(std::move(known)));
+  }
+  return wanted;
+}
+
 Status EventSelection::KeepRanges(const v1::EventFilter& filter,
                                   const std::vector<bool>& wanted_tracks) {
-  ASSIGN_OR_RETURN(const WantedRanges ranges,
-                   FindWantedRanges(*trace_, filter.range(), wanted_tracks));
+  ASSIGN_OR_RETURN(const RangeSet ranges, RangeSet::Find(*trace_, filter.range(), wanted_tracks));
   for (const Track& track : trace_->tracks) {
     const bool on_host = track.description.kind() != v1::TRACK_KIND_STREAM &&
                          track.description.kind() != v1::TRACK_KIND_MEMORY;

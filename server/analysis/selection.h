@@ -49,4 +49,7 @@ inline uint32_t NumberOfGpu(const v1::Gpu& gpu) {
   return gpu.has_ordinal() ? gpu.ordinal() : gpu.id();
 }
 
+// By GPU id: whether `filter.gpus` names it.
+Result<std::vector<bool>> WantedGpus(const Trace& trace, const v1::EventFilter& filter);
+
 }  // namespace warpline::server

@@ -35,28 +35,12 @@ struct Division {
   int64_t in_ranges_ns = 0;
 };
 
-using ProcessAndGpu = std::pair<uint32_t, uint32_t>;
-
-ProcessAndGpu PlaceOf(const v1::Track& track) { return {track.process(), track.gpu()}; }
-
-ProcessAndGpu BusiestPlace(const Trace& trace) {
-  std::map<ProcessAndGpu, int64_t> busy_ns;
-  for (const Track& track : trace.tracks) {
-    if (track.description.kind() != v1::TRACK_KIND_STREAM) continue;
-    int64_t& total_ns = busy_ns[PlaceOf(track.description)];
-    for (const Slice& slice : track.slices) total_ns += slice.duration_ns;
-  }
-  const auto most = std::max_element(busy_ns.begin(), busy_ns.end(),
-                                     [](auto& a, auto& b) { return a.second < b.second; });
-  return most == busy_ns.end() ? ProcessAndGpu() : most->first;
-}
-
-Submissions GatherSubmissions(const Trace& trace, ProcessAndGpu place, const TimeWindow& within) {
+Submissions GatherSubmissions(const Trace& trace, Place place, const TimeWindow& within) {
   Submissions all;
   all.reserve(trace.links.work_count());
   std::vector<bool> is_at_place;
   for (const Track& track : trace.tracks)
-    is_at_place.push_back(PlaceOf(track.description) == place);
+    is_at_place.push_back(PlaceOf(trace, track.description) == place);
   const auto add = [&](std::span<const Launch> launches) {
     const Slice* last_call = nullptr;
     for (const auto& [work, call] : launches) {
@@ -186,7 +170,9 @@ std::vector<Division> DivisionsByRanges(const Trace& trace, const Submissions& a
         stem = stems.try_emplace(StemOf(trace.FullNameOf(label)), stems.size()).first->second;
       }
       std::vector<const Slice*>& same = by_stem[stem];
-      if (same.empty() || same.back()->end_ns() <= slice.start_ns) same.push_back(&slice);
+      // Rounded times can make neighbours overlap a little.
+      if (same.empty() || same.back()->end_ns() - same.back()->duration_ns / 100 <= slice.start_ns)
+        same.push_back(&slice);
     }
     for (const auto& [stem, ranges] : by_stem) {
       std::optional<Division> division = DivideByRanges(all, ranges);
@@ -249,7 +235,10 @@ size_t CountWarmUp(const Submissions& all, const Division& division, std::span<c
 
   size_t count = 0;
   std::vector<bool> seen(name_count);
-  for (size_t at = 0, i = 0; i < steps.size() / 4; ++i) {
+  // Once a few steps in a row are as usual, a slow one is a stall.
+  constexpr size_t kUsualInARow = 3;
+  for (size_t at = 0, i = 0, usual = 0; i < steps.size() / 4 && usual < kUsualInARow; ++i) {
+    usual = is_slow(i) ? 0 : usual + 1;
     for (; at < division.bounds[i + 1]; ++at) {
       if (!seen[all[at].name] && at >= division.bounds[i] && is_slow(i)) count = i + 1;
       seen[all[at].name] = true;
@@ -259,14 +248,11 @@ size_t CountWarmUp(const Submissions& all, const Division& division, std::span<c
   return count;
 }
 
-}  // namespace
-
-std::optional<SteadyState> FindSteadyState(const Trace& trace, const TimeWindow& within) {
-  const ProcessAndGpu place = BusiestPlace(trace);
+std::optional<SteadyState> FindLoop(const Trace& trace, Place place, const TimeWindow& within) {
   const Submissions all = GatherSubmissions(trace, place, within);
   if (all.empty()) return std::nullopt;
   const std::optional<Division> division =
-      ChooseDivision(DivideByLaunches(all), DivisionsByRanges(trace, all, place.first, within));
+      ChooseDivision(DivideByLaunches(all), DivisionsByRanges(trace, all, place.process, within));
   if (!division) return std::nullopt;
 
   SteadyState steady = {division->range, StepsOf(all, *division)};
@@ -275,7 +261,28 @@ std::optional<SteadyState> FindSteadyState(const Trace& trace, const TimeWindow&
                      steady.steps.begin() + static_cast<ptrdiff_t>(steady.warm_up_steps));
   steady.window = {steady.steps.front().gpu.start_ns, steady.steps.back().gpu.end_ns};
   if (steady.window.length_ns() == 0) return std::nullopt;
+  steady.afterwards_ns = all.back().done_ns - steady.window.end_ns;
   return steady;
+}
+
+}  // namespace
+
+// Loops are found by their share of the launches, so thousands of tiny ones that fill a model can
+// come before the loop that takes the time.
+std::optional<SteadyState> FindSteadyState(const Trace& trace, Place place,
+                                           const TimeWindow& within) {
+  std::optional<SteadyState> steady = FindLoop(trace, place, within);
+  if (!steady || steady->afterwards_ns <= steady->window.length_ns()) return steady;
+  std::optional<SteadyState> later =
+      FindLoop(trace, place, {steady->steps.back().host.end_ns, within.end_ns});
+  if (!later || later->window.length_ns() <= steady->window.length_ns()) return steady;
+  later->earlier_loop_ns = steady->window.length_ns();
+  return later;
+}
+
+std::optional<SteadyState> FindSteadyState(const Trace& trace) {
+  const std::vector<PlaceLoad> places = PlacesByWork(trace);
+  return places.empty() ? std::nullopt : FindSteadyState(trace, places.front().place);
 }
 
 }  // namespace warpline::server

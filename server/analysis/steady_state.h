@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/trace/trace.h"
+#include "server/analysis/place.h"
 
 namespace warpline::server {
 
@@ -24,11 +24,16 @@ struct SteadyState {
   size_t warm_up_steps = 0;
   // All the steps' GPU time.
   TimeWindow window;
+  // The length of a shorter loop that came before this one; 0 if there was none.
+  int64_t earlier_loop_ns = 0;
+  // From the window's end to that of the last work.
+  int64_t afterwards_ns = 0;
 };
 
-// Follows the process and GPU that worked longest, and only what was launched `within`.
-// docs/diagnosis.md gives the rules.
-std::optional<SteadyState> FindSteadyState(const Trace& trace,
+// Follows only what was launched `within`, for one place. docs/diagnosis.md gives the rules.
+std::optional<SteadyState> FindSteadyState(const Trace& trace, Place place,
                                            const TimeWindow& within = {0, kMaxTimeNs});
+// Of the place that works most.
+std::optional<SteadyState> FindSteadyState(const Trace& trace);
 
 }  // namespace warpline::server

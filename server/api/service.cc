@@ -136,7 +136,7 @@ Result<v1::Table> Service::GetStats(const Caller&, const v1::GetStatsRequest& re
 Result<v1::Diagnosis> Service::Diagnose(const Caller&, const v1::DiagnoseRequest& request) {
   ASSIGN_OR_RETURN(const v1::Report report, parts_.catalog->FindReport(request.report()));
   ASSIGN_OR_RETURN(const auto trace, parts_.library->Open(report.id()));
-  return DiagnoseTrace(*trace, request.range());
+  return DiagnoseTrace(*trace, request);
 }
 
 Result<v1::Report> Service::DeleteReport(const Caller&, const v1::DeleteReportRequest& request) {

@@ -75,7 +75,7 @@ def test_the_text_gives_evidence_and_changes_within_the_terminal(cli, width):
     words = " ".join(text.split())
     for part in ("1. Copies go through pageable memory [pageable_copy]", "40 times (2 a step)",
                  "from the recorded link, PCIe 5 x16", "cudaMallocHost", "pin_memory=True",
-                 "[transfer_bound, about", "not ranked", "marked by 'step'"):
+                 "[transfer_bound]: saves", "not ranked", "marked by 'step'"):
         assert part in words
 
 

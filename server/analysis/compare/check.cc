@@ -70,9 +70,9 @@ Status RequireComparable(const Runs& base, const Runs& next) {
 }
 
 // `allowed` and `noise` are in the unit of `change`.
-v1::Verdict VerdictOn(double change, double allowed, double noise, bool is_relative) {
+v1::Verdict VerdictOn(double change, double allowed, double noise, bool may_hide) {
   if (change > allowed) return change > noise ? v1::VERDICT_REGRESSED : v1::VERDICT_INCONCLUSIVE;
-  const bool could_hide = is_relative && noise > allowed && change + noise > allowed;
+  const bool could_hide = may_hide && noise > allowed && change + noise > allowed;
   return could_hide ? v1::VERDICT_INCONCLUSIVE : v1::VERDICT_PASSED;
 }
 
@@ -83,7 +83,7 @@ v1::Verdict PacedVerdict(v1::Verdict as_timed, double timed_change, v1::Verdict 
   return as_timed == v1::VERDICT_REGRESSED ? v1::VERDICT_INCONCLUSIVE : paced;
 }
 
-void JudgeSlowdown(v1::Gate* gate) {
+void JudgeSlowdown(bool has_steps, v1::Gate* gate) {
   const v1::Difference& difference = gate->difference();
   if (difference.trend() == v1::TREND_VANISHED || !difference.has_change_percent()) {
     gate->set_verdict(v1::VERDICT_INCONCLUSIVE);
@@ -95,7 +95,9 @@ void JudgeSlowdown(v1::Gate* gate) {
   const double change = difference.change_percent();
   const double allowed = gate->limit().max_slowdown_percent();
   const double noise = judged.noise_percent();
-  const v1::Verdict verdict = VerdictOn(judged.change_percent(), allowed, noise, true);
+  // The mean step is there to catch stalls. What its noise hides, the fast step sees.
+  const bool may_hide = gate->limit().subject() != v1::SUBJECT_MEAN_STEP || !has_steps;
+  const v1::Verdict verdict = VerdictOn(judged.change_percent(), allowed, noise, may_hide);
   gate->set_verdict(
       PacedVerdict(VerdictOn(change, allowed, difference.noise_percent(), true), change, verdict));
   std::string reason = Format("within the limit of {:g}%", allowed);
@@ -150,7 +152,7 @@ v1::Gate Judge(const Runs& base, const Runs& next, const PacedRuns& paced,
       (limit.subject() == v1::SUBJECT_FAST_STEP || limit.subject() == v1::SUBJECT_RANGE)) {
     *gate.mutable_at_equal_pace() = DifferenceOf(paced.base, paced.next, keys, &Item::fast);
   }
-  if (is_relative) JudgeSlowdown(&gate);
+  if (is_relative) JudgeSlowdown(!next.front()->whole(), &gate);
   if (limit.has_max_ns()) JudgeTime(&gate);
   if (limit.has_max_count()) JudgeCount(&gate);
   return gate;
@@ -163,7 +165,7 @@ std::vector<ItemKey> GatedKeys(const Runs& base, const Runs& next) {
   std::vector<std::pair<double, ItemKey>> large;
   for (const auto& [key, item] : first.items) {
     if (key.first < v1::SUBJECT_KERNEL) totals.push_back(key);
-    if (item.fast.value < kLeastGatedShare * static_cast<double>(first.run.fast_step_ns()))
+    if (item.mean.value < kLeastGatedShare * static_cast<double>(first.run.mean_step_ns()))
       continue;
     if (key.first == v1::SUBJECT_RANGE && key.second != first.run.step_range()) {
       large.emplace_back(-item.fast.value, key);
@@ -203,7 +205,8 @@ Status AddGates(const Runs& base, const Runs& next, const v1::CheckReportsReques
     }
     if (keys.empty()) {
       const std::string subject = Lowercase(v1::Subject_Name(limit.subject()));
-      return Error(Code::kFailedPrecondition, "the budget limits {}{}, which {} does not have",
+      return Error(Code::kFailedPrecondition,
+                   "the budget limits {}{}, which the steps of {} do not have",
                    subject.substr(subject.find('_') + 1),
                    limit.name().empty() ? "" : " '" + limit.name() + "'", next.front()->title);
     }
@@ -279,6 +282,8 @@ Result<v1::CheckReportsResponse> CheckRuns(Runs base, Runs next,
       lost += run->lost_events;
     }
   }
+  for (const std::string& omission : next.front()->omissions)
+    response.add_notes(Format("{} {}", next.front()->title, omission));
   if (lost > 0) response.add_notes("the reports lost " + CountOf(lost, "event", "events"));
   if (base.size() == 1 && next.size() == 1) {
     response.add_notes(

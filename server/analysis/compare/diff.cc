@@ -37,6 +37,7 @@ SideSums SumsOf(const Runs& runs, std::span<const ItemKey> keys, Figure Item::*f
       // What disturbs one item disturbs the others, so deviations add.
       sum.value += (found->second.*figure).value;
       sum.deviation += (found->second.*figure).deviation;
+      sum.most_deviation += (found->second.*figure).most_deviation;
       sums.count += found->second.count;
     }
   }
@@ -107,8 +108,28 @@ bool AreOneProgram(const Measurements& a, const Measurements& b) {
   return false;
 }
 
+// How many times as often `next` runs a kernel in a step, for the kernel in the middle of their
+// time.
+double CountRatio(const Measurements& base, const Measurements& next) {
+  std::vector<std::pair<double, double>> ratios;
+  double rest_ns = 0;
+  for (const auto& [key, item] : base.items) {
+    const auto other = next.items.find(key);
+    if (key.first != v1::SUBJECT_KERNEL || other == next.items.end()) continue;
+    ratios.emplace_back(other->second.count / item.count, item.mean.value);
+    rest_ns += item.mean.value / 2;
+  }
+  std::sort(ratios.begin(), ratios.end());
+  for (const auto& [ratio, time_ns] : ratios) {
+    if ((rest_ns -= time_ns) <= 0) return ratio;
+  }
+  return 1;
+}
+
 void DescribeRuns(const Runs& runs, google::protobuf::RepeatedPtrField<v1::ComparedRun>* described,
                   v1::Comparison* comparison) {
+  for (const std::string& omission : runs.front()->omissions)
+    comparison->add_notes(Format("{} {}", runs.front()->title, omission));
   for (const auto& run : runs) {
     *described->Add() = run->run;
     if (!run->defect.empty()) {
@@ -140,6 +161,16 @@ std::string MismatchBetween(const Measurements& base, const Measurements& next) 
   const bool both_named = !base.run.step_range().empty() && !next.run.step_range().empty();
   if (base.whole() != next.whole() || (both_named && step(base) != step(next))) {
     return contrast("has as its step", step(base), step(next)) + "; --range chooses one";
+  }
+  // A step that is found from the launches can be one round of a loop in one run, and ten in
+  // another.
+  constexpr double kMostCountRatio = 1.4;
+  if (const double ratio = both_named || base.whole() ? 1 : CountRatio(base, next);
+      ratio > kMostCountRatio || ratio < 1 / kMostCountRatio) {
+    return Format(
+        "a step of {} launches {:.3g} times the kernels of a step of {}; mark the step with an "
+        "NVTX range",
+        next.title, ratio, base.title);
   }
   return {};
 }

@@ -10,6 +10,7 @@
 #include "server/analysis/compare/kernel_names.h"
 #include "server/analysis/compare/pace.h"
 #include "server/analysis/compare/steps.h"
+#include "server/analysis/place.h"
 
 namespace warpline::server {
 namespace {
@@ -202,6 +203,13 @@ std::string DefectOf(const Trace& trace, uint64_t events, uint64_t lost) {
   return {};
 }
 
+bool HasSeveralMainProcesses(const Trace& trace) {
+  const std::vector<PlaceLoad> places = MainPlaces(PlacesByWork(trace));
+  return std::any_of(places.begin(), places.end(), [&](const PlaceLoad& one) {
+    return one.place.process != places.front().place.process;
+  });
+}
+
 std::string ModelsOf(const Trace& trace) {
   std::set<std::string> models;
   for (const Track& track : trace.tracks) {
@@ -242,6 +250,16 @@ Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) 
   measured.items[{v1::SUBJECT_MEAN_STEP, ""}] = {"", 1, mean, mean};
   if (!steps.whole) measured.items[{v1::SUBJECT_FAST_STEP, ""}] = {"", 1, fast, fast};
 
+  if (steps.afterwards_ns > 0) {
+    measured.omissions.push_back(
+        Format("works for {} after its steps, which is not compared; --range picks a part",
+               FormatDuration(steps.afterwards_ns)));
+  }
+  if (options.range.empty() && !steps.whole && HasSeveralMainProcesses(trace)) {
+    measured.omissions.emplace_back(
+        "has several processes, and only the busiest one's steps are timed; --range times the "
+        "ranges of all");
+  }
   measured.pace = PaceOf(trace, steps);
   measured.run.set_gpu(ModelsOf(trace));
   measured.run.set_steps(steps.whole ? 0 : steps.windows.size());

@@ -46,6 +46,8 @@ struct Measurements {
   // Why the run cannot stand for its program; empty if it can.
   std::string defect;
   uint64_t lost_events = 0;
+  // What its figures leave out; each completes "TITLE ...".
+  std::vector<std::string> omissions;
   Pace pace;
   // The totals are here too, with empty names.
   std::map<ItemKey, Item> items;

@@ -64,13 +64,15 @@ Figure MeanFigure(std::span<const double> samples, size_t count, double host_sha
   for (const double sample : samples) squares += Square(sample - mean);
   const double sampling = count > 1 ? std::sqrt(squares / (steps - 1) / steps) : 0;
 
-  double host = mean * kMeanHostDeviation * host_share;
+  const double busiest = mean * kMeanHostDeviation * host_share;
+  double host = busiest;
   if (samples.size() == count && count >= kLeastSamples) {
     // Where the mean is close to the fastest step, nothing disturbed the host.
     const double least = *std::min_element(samples.begin(), samples.end());
     host = std::min(host, mean * kFastHostDeviation * host_share + mean - least);
   }
-  return {mean, std::hypot(mean * kGpuDeviation, host, sampling)};
+  return {mean, std::hypot(mean * kGpuDeviation, host, sampling),
+          std::hypot(mean * kGpuDeviation, 2 * busiest, sampling)};
 }
 
 Shift ShiftBetween(std::span<const Figure> before, std::span<const Figure> after) {
@@ -78,6 +80,10 @@ Shift ShiftBetween(std::span<const Figure> before, std::span<const Figure> after
   // Noise grows with the value. A slowdown must not widen the noise that it is judged by, so the
   // runs after it are scaled to the size of those before.
   const double after_scale = shift.before > 0 && shift.after > 0 ? shift.before / shift.after : 1;
+  // Nor must a new stall: no run is expected to deviate more than the program before it can.
+  double most = 0;
+  for (const Figure& run : before) most = std::max({most, run.deviation, run.most_deviation});
+  if (shift.before == 0) most = HUGE_VAL;
   double expected = 0;
   double degrees = 0;
   double weight = 0;
@@ -85,7 +91,8 @@ Shift ShiftBetween(std::span<const Figure> before, std::span<const Figure> after
   const auto add = [&](std::span<const Figure> runs, double centre, double scale) {
     if (runs.empty()) return;
     for (const Figure& run : runs) {
-      expected += Square(run.deviation * scale) / static_cast<double>(before.size() + after.size());
+      expected += Square(std::min(run.deviation * scale, most)) /
+                  static_cast<double>(before.size() + after.size());
       if (runs.size() > 1) distances.push_back(std::abs(run.value - centre) * scale);
     }
     degrees += static_cast<double>(runs.size() - 1);

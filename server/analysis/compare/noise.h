@@ -10,6 +10,8 @@ namespace warpline::server {
 struct Figure {
   double value = 0;
   double deviation = 0;
+  // The same if the host were at its busiest.
+  double most_deviation = 0;
 };
 
 // `samples` holds a time for each step, and `host_share` is the part of it that the host decides.

@@ -32,19 +32,12 @@ RangeClock::SoFar RangeClock::Before(uint32_t process, int64_t time_ns) const {
 
 RangeClock::Reading RangeClock::Read(const RangeSet& set, const Slice& range) const {
   const uint32_t process = trace_->TrackOf(range).process();
-  const auto& threads = trace_->links.threads();
-  int64_t first_work_ns = kMaxTimeNs;
-  for (auto entry = threads.lower_bound({process, 0});
-       entry != threads.end() && entry->first.first == process; ++entry) {
-    const std::span<const Launch> launched = entry->second.LaunchesIn(WindowOf(range));
-    if (launched.empty() || !set.Owns(range, entry->first)) continue;
-    first_work_ns = std::min(first_work_ns, entry->second.GpuSpanOf(launched).start_ns);
-  }
-  if (first_work_ns == kMaxTimeNs) return {range.duration_ns, range.duration_ns};
+  const std::optional<TimeWindow> work = set.GpuSpanOf(range);
+  if (!work) return {range.duration_ns, range.duration_ns};
 
   const SoFar earlier = Before(process, range.start_ns);
-  const int64_t start_ns = std::max(range.start_ns, std::min(earlier.last_end_ns, first_work_ns));
-  const int64_t time_ns = std::max<int64_t>(set.ToEndOfGpuWork(range).end_ns - start_ns, 0);
+  const int64_t start_ns = std::max(range.start_ns, std::min(earlier.last_end_ns, work->start_ns));
+  const int64_t time_ns = std::max<int64_t>(std::max(range.end_ns(), work->end_ns) - start_ns, 0);
   const double work_ns = Before(process, range.end_ns()).work_ns - earlier.work_ns;
   return {time_ns, static_cast<int64_t>(std::max(static_cast<double>(time_ns) - work_ns, 0.0))};
 }

@@ -107,6 +107,8 @@ Result<TimedSteps> FindTimedSteps(const Trace& trace, const RangeClock& clock,
         steps.times_ns.push_back(static_cast<double>(step.gpu.length_ns()));
       }
       steps.host_share = IdleShare(work, steady->window);
+      if (steady->afterwards_ns > steady->window.length_ns() / 4)
+        steps.afterwards_ns = steady->afterwards_ns;
       return steps;
     }
     if (work.empty()) name = LongestRepeatingRange(trace);

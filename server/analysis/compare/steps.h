@@ -21,6 +21,8 @@ struct TimedSteps {
   std::vector<double> times_ns;
   // The part of their time that no GPU work accounts for.
   double host_share = 1;
+  // From the last step to the last GPU work, if that is long enough to matter.
+  int64_t afterwards_ns = 0;
 };
 
 // From the first GPU start to the last GPU end, or else from the first event to the last.

@@ -1,7 +1,6 @@
 #include "server/analysis/diagnosis/dependencies.h"
 
 #include <algorithm>
-#include <array>
 #include <deque>
 #include <map>
 #include <queue>
@@ -29,9 +28,9 @@ class DependencyFinder {
         schedule_(*schedule),
         calls_(schedule->calls),
         work_(schedule->work),
-        processes_(schedule->process_count),
-        tracks_(trace.tracks.size()),
-        engines_(schedule->work_by_gpu.size(), {kNone, kNone, kNone, kNone, kNone}) {
+        processes_(trace.processes.size()),
+        lanes_(schedule->lanes.size()),
+        tracks_(trace.tracks.size()) {
     for (const Track& track : trace.tracks) {
       const v1::Track& about = track.description;
       if (about.kind() == v1::TRACK_KIND_STREAM) {
@@ -46,18 +45,17 @@ class DependencyFinder {
   void Run() {
     for (uint32_t index = 0; index < calls_.size(); ++index) {
       Call& call = calls_[index];
-      ProcessState& process = processes_[call.process];
+      LaneState& state = lanes_[call.lane];
       const uint32_t named = ApplySyncsUpTo(call);
-      if (call.slice != nullptr) ChainOnHost(index, &process);
+      if (call.slice != nullptr) ChainOnHost(index, &state);
       const uint32_t end = call.first_work + schedule_.WorkOf(index).size();
-      const uint32_t earlier = call.slice == nullptr ? kNone : AwaitedBy(call, named, &process);
-      for (uint32_t i = call.first_work; i < end; ++i) ChainOnGpu(i, &process);
+      const uint32_t earlier = call.slice == nullptr ? kNone : AwaitedBy(call, named, &state);
+      for (uint32_t i = call.first_work; i < end; ++i) ChainOnGpu(i, &state);
       if (call.slice == nullptr) continue;
       const bool launched = end > call.first_work;
-      call.awaited = launched && BlocksOnCopy(call, work_[end - 1]) ? end - 1 : earlier;
-      if (!launched) continue;
-      tracks_[call.slice->track].last_work = end - 1;
-      process.queue.push_back(end - 1);
+      call.awaited =
+          launched && BlocksOnCopy(call, work_[end - 1]) ? end - 1 : InLane(earlier, call.lane);
+      if (launched) state.queue.push_back(end - 1);
     }
   }
 
@@ -69,13 +67,12 @@ class DependencyFinder {
   };
 
   struct TrackState {
-    // On a stream; or, on a thread's track, the last that it launched.
     uint32_t last_work = kNone;
     uint32_t next_awaits = kNone;
     uint32_t last_call = kNone;
   };
 
-  struct ProcessState {
+  struct LaneState {
     using Ending = std::pair<int64_t, uint32_t>;
     std::priority_queue<Ending, std::vector<Ending>, std::greater<>> open_calls;
     uint32_t last_ended_call = kNone;
@@ -85,6 +82,11 @@ class DependencyFinder {
     std::deque<uint32_t> queue;
     size_t ended_in_queue = 0;
     std::vector<uint32_t> recent_tracks;
+    // By GPU and engine.
+    std::map<std::pair<uint32_t, Engine>, uint32_t> last_on_engine;
+  };
+
+  struct ProcessState {
     std::unordered_map<uint64_t, uint32_t> track_of_stream;
     std::unordered_map<uint64_t, uint32_t> work_of_event;
   };
@@ -97,6 +99,12 @@ class DependencyFinder {
   uint32_t LaterOf(uint32_t a, uint32_t b) const {
     if (a == kNone || b == kNone) return std::min(a, b);
     return work_[a].end_ns >= work_[b].end_ns ? a : b;
+  }
+
+  // Another lane is paced by this one in ways that the trace does not show, so a replay that waited
+  // for it could never gain.
+  uint32_t InLane(uint32_t work, uint32_t lane) const {
+    return work != kNone && calls_[work_[work].call].lane == lane ? work : kNone;
   }
 
   uint32_t IfEndedBy(uint32_t work, int64_t time_ns) const {
@@ -128,30 +136,30 @@ class DependencyFinder {
     return named;
   }
 
-  void ChainOnHost(uint32_t index, ProcessState* process) {
+  void ChainOnHost(uint32_t index, LaneState* state) {
     Call& call = calls_[index];
-    auto& open = process->open_calls;
+    auto& open = state->open_calls;
     for (; !open.empty() && open.top().first <= call.start_ns; open.pop()) {
-      process->last_ended_call = open.top().second;
+      state->last_ended_call = open.top().second;
     }
-    call.previous = process->last_ended_call;
+    call.previous = state->last_ended_call;
     call.previous_in_thread = std::exchange(tracks_[call.slice->track].last_call, index);
     open.emplace(call.end_ns, index);
   }
 
   // Among work launched before it.
-  uint32_t AwaitedBy(const Call& call, uint32_t named, ProcessState* process) const {
-    const uint32_t everything = IfEndedBy(process->last_to_end, call.end_ns);
+  uint32_t AwaitedBy(const Call& call, uint32_t named, LaneState* state) const {
+    const uint32_t everything = IfEndedBy(state->last_to_end, call.end_ns);
     if (call.role == CallRole::kRelease) return everything;
-    if (!IsSync(call.role)) return AwaitedInQueue(call, process);
+    if (!IsSync(call.role)) return AwaitedInQueue(call, state);
     if (IfEndedBy(named, call.end_ns) != kNone) return named;
     if (everything != kNone) return everything;
-    return LastToEndBy(*process, call.end_ns, kNone);
+    return LastToEndBy(*state, call.end_ns, kNone);
   }
 
-  uint32_t AwaitedInQueue(const Call& call, ProcessState* process) const {
-    std::deque<uint32_t>& queue = process->queue;
-    size_t& ended = process->ended_in_queue;
+  uint32_t AwaitedInQueue(const Call& call, LaneState* state) const {
+    std::deque<uint32_t>& queue = state->queue;
+    size_t& ended = state->ended_in_queue;
     while (ended < queue.size() && work_[queue[ended]].end_ns <= call.end_ns) ++ended;
     for (; queue.size() > kQueueDepth && ended > 1; --ended) queue.pop_front();
     if (ended == 0) return kNone;
@@ -161,9 +169,9 @@ class DependencyFinder {
   }
 
   // Of the last work in each stream but one.
-  uint32_t LastToEndBy(const ProcessState& process, int64_t time_ns, uint32_t except_track) const {
+  uint32_t LastToEndBy(const LaneState& state, int64_t time_ns, uint32_t except_track) const {
     uint32_t last = kNone;
-    for (const uint32_t track : process.recent_tracks) {
+    for (const uint32_t track : state.recent_tracks) {
       if (track != except_track) last = LaterOf(last, IfEndedBy(tracks_[track].last_work, time_ns));
     }
     return last;
@@ -176,16 +184,17 @@ class DependencyFinder {
            (copy.engine == Engine::kDownload || copy.IsBulkTransfer());
   }
 
-  void ChainOnGpu(uint32_t index, ProcessState* process) {
+  void ChainOnGpu(uint32_t index, LaneState* state) {
     Work& work = work_[index];
     const uint32_t track = work.slice->track;
     TrackState& stream = tracks_[track];
-    work.previous_in_stream = std::exchange(stream.last_work, index);
+    const uint32_t lane = calls_[work.call].lane;
+    work.previous_in_stream = InLane(std::exchange(stream.last_work, index), lane);
     work.awaited = IfEndedBy(std::exchange(stream.next_awaits, kNone), work.start_ns);
 
     // A kernel may start under the tail of another. One that ran beside it did not wait for it.
-    const uint32_t other =
-        std::exchange(engines_[work.gpu][static_cast<size_t>(work.engine)], index);
+    const uint32_t other = std::exchange(
+        state->last_on_engine.try_emplace({work.gpu, work.engine}, kNone).first->second, index);
     if (other != kNone && work.start_ns >= work_[other].end_ns - work_[other].duration_ns() / 4) {
       work.previous_on_engine = other;
     }
@@ -195,11 +204,13 @@ class DependencyFinder {
       if (before != kNone) ready_ns = std::max(ready_ns, work_[before].end_ns);
     }
     if (work.start_ns - ready_ns > kUnexplainedNs) {
-      work.awaited = LaterOf(work.awaited, LastToEndBy(*process, work.start_ns, track));
+      work.awaited = LaterOf(work.awaited, LastToEndBy(*state, work.start_ns, track));
     }
 
-    process->last_to_end = LaterOf(index, process->last_to_end);
-    std::vector<uint32_t>& recent = process->recent_tracks;
+    work.awaited = InLane(work.awaited, lane);
+
+    state->last_to_end = LaterOf(index, state->last_to_end);
+    std::vector<uint32_t>& recent = state->recent_tracks;
     if (std::find(recent.rbegin(), recent.rend(), track) != recent.rend()) return;
     if (recent.size() == kRememberedStreams) recent.erase(recent.begin());
     recent.push_back(track);
@@ -210,8 +221,8 @@ class DependencyFinder {
   std::vector<Call>& calls_;
   std::vector<Work>& work_;
   std::vector<ProcessState> processes_;
+  std::vector<LaneState> lanes_;
   std::vector<TrackState> tracks_;
-  std::vector<std::array<uint32_t, kEngineCount>> engines_;
   std::vector<Sync> syncs_;
   size_t next_sync_ = 0;
 };

@@ -9,6 +9,7 @@
 #include "server/analysis/diagnosis/gpu_time.h"
 #include "server/analysis/diagnosis/verdict.h"
 #include "server/analysis/median.h"
+#include "server/analysis/selection.h"
 
 namespace warpline::server {
 namespace {
@@ -73,34 +74,88 @@ void AddCaveats(const Trace& trace, const Schedule& schedule, const Scope& scope
     diagnosis->add_notes(
         "No step repeats, so start-up cannot be told from the rest. --range picks a part.");
   }
-  const auto& threads = trace.links.threads();
-  if (!threads.empty() && threads.begin()->first.first != threads.rbegin()->first.first) {
+  if (scope.kind == v1::WINDOW_KIND_STEADY_STATE && scope.steady.earlier_loop_ns > 0) {
+    diagnosis->add_notes(Format("An earlier loop of {} counts as start-up. --range picks a part.",
+                                FormatDuration(scope.steady.earlier_loop_ns)));
+  }
+  if (diagnosis->gpus_size() > 1) {
     diagnosis->add_notes(
-        "Each process is replayed apart, and a saving is that of the process that gains most.");
+        Format("The steps and findings are those of process {} on GPU {}. --gpu picks another.",
+               diagnosis->judged_pid(),
+               NumberOfGpu(diagnosis->gpus(static_cast<int>(diagnosis->judged_gpu())).gpu())));
   }
 }
 
-// The GPUs that did any work.
-std::vector<uint32_t> UsedGpus(const Schedule& schedule, v1::Diagnosis* diagnosis) {
+// A long wind-down, such as a validation, must not pass unseen behind a healthy steady state.
+void AddAfterwards(const Case& seen, v1::Diagnosis* diagnosis) {
+  const Scope& scope = seen.scope;
+  const int64_t length_ns = scope.steady.afterwards_ns;
+  if (scope.kind != v1::WINDOW_KIND_STEADY_STATE || length_ns < scope.gpu.length_ns() / 4 + 1)
+    return;
+  const int64_t start_ns = scope.gpu.hull().end_ns;
+  const Windows windows({{start_ns, start_ns + length_ns}});
+  v1::GpuTime& time = *diagnosis->mutable_afterwards() =
+      SplitGpuTime(seen.trace, seen.schedule, scope.place.gpu, windows);
+  AddIdleCauses(seen.trace, seen.schedule, scope, scope.place.gpu, windows, &seen.names, &time);
+  const bool is_named = !time.idle().empty() && !time.idle(0).name().empty() &&
+                        time.idle(0).idle_ns() >= time.idle_ns() / 2;
+  *diagnosis->mutable_verdict() +=
+      Format(" Another {} of work follows and is not judged: the GPU is idle for {} of it{}.",
+             FormatDuration(length_ns), FormatDuration(time.idle_ns()),
+             is_named ? Format(", mostly in '{}'", time.idle(0).name()) : "");
+}
+
+// Among the request's GPUs, and the processes that have its ranges if any of those works there.
+Result<Place> ChoosePlace(const Trace& trace, const v1::DiagnoseRequest& request,
+                          const std::optional<RangeSet>& set) {
+  std::vector<PlaceLoad> places = PlacesByWork(trace);
+  if (!request.gpu().empty()) {
+    v1::EventFilter filter;
+    filter.add_gpus(request.gpu());
+    ASSIGN_OR_RETURN(const std::vector<bool> wanted, WantedGpus(trace, filter));
+    std::erase_if(places, [&](const PlaceLoad& one) {
+      return one.place.gpu >= wanted.size() || !wanted[one.place.gpu];
+    });
+    if (places.empty()) return Error(Code::kNotFound, "GPU '{}' did no work", request.gpu());
+  }
+  if (set) {
+    std::vector<bool> has_range(trace.processes.size());
+    for (const Slice* range : set->ranges()) has_range[trace.TrackOf(*range).process()] = true;
+    const auto lacks = [&](const PlaceLoad& one) { return !has_range[one.place.process]; };
+    if (!std::all_of(places.begin(), places.end(), lacks)) std::erase_if(places, lacks);
+  }
+  return PlaceToDiagnose(std::move(places));
+}
+
+// The judged GPU, and the others that did any work.
+std::vector<uint32_t> UsedGpus(const Schedule& schedule, uint32_t judged,
+                               v1::Diagnosis* diagnosis) {
   std::vector<uint32_t> used;
   for (uint32_t gpu = 0; gpu < schedule.work_by_gpu.size(); ++gpu) {
-    if (!schedule.work_by_gpu[gpu].empty()) used.push_back(gpu);
+    if (gpu == judged) diagnosis->set_judged_gpu(used.size());
+    if (gpu == judged || (!schedule.work_by_gpu[gpu].empty() && used.size() < kMaxDiagnosedGpus)) {
+      used.push_back(gpu);
+    }
   }
-  if (used.size() > kMaxDiagnosedGpus) {
-    diagnosis->add_notes(Format("Only {} of {} GPUs are listed.", kMaxDiagnosedGpus, used.size()));
-    used.resize(kMaxDiagnosedGpus);
+  if (used.size() >= kMaxDiagnosedGpus) {
+    diagnosis->add_notes(Format("At most {} other GPUs are listed.", kMaxDiagnosedGpus));
   }
   return used;
 }
 
 }  // namespace
 
-Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const std::string& range) {
-  auto steady = std::async([&] { return range.empty() ? FindSteadyState(trace) : std::nullopt; });
+Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseRequest& request) {
+  const std::string& range = request.range();
+  std::optional<RangeSet> set;
+  if (!range.empty()) {
+    ASSIGN_OR_RETURN(set, RangeSet::Find(trace, range));
+  }
+  ASSIGN_OR_RETURN(const Place place, ChoosePlace(trace, request, set));
+  auto steady = std::async([&] { return set ? std::nullopt : FindSteadyState(trace, place); });
   const Schedule schedule = BuildSchedule(trace);
-  ASSIGN_OR_RETURN(const Scope scope, range.empty()
-                                          ? Result<Scope>(ScopeOfRun(schedule, steady.get()))
-                                          : ScopeOfRanges(trace, schedule, range));
+  const Scope scope = set ? ScopeOfRanges(trace, schedule, place, *set, range)
+                          : ScopeOfRun(schedule, place, steady.get());
   v1::Diagnosis diagnosis;
   if (schedule.work.empty() || scope.gpu.length_ns() == 0) {
     diagnosis.set_verdict(schedule.work.empty() ? "The report holds no GPU work."
@@ -109,10 +164,10 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const std::string& range
   }
   DescribeScope(trace, scope, &diagnosis);
   diagnosis.mutable_window()->set_range(ShortName(range));
-  AddCaveats(trace, schedule, scope, &diagnosis);
+  diagnosis.set_judged_pid(trace.processes[place.process].pid());
 
   HostNames names(&trace, scope.steady.range);
-  const std::vector<uint32_t> gpus = UsedGpus(schedule, &diagnosis);
+  const std::vector<uint32_t> gpus = UsedGpus(schedule, place.gpu, &diagnosis);
   auto whole_run = std::async([&] {
     std::vector<v1::GpuTime> times;
     times.reserve(gpus.size());
@@ -121,25 +176,25 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const std::string& range
     }
     return times;
   });
-  int main = 0;
-  SpareTime spare;
+
   for (const uint32_t gpu : gpus) {
     v1::GpuTime& time = *diagnosis.add_gpus() = SplitGpuTime(trace, schedule, gpu, scope.gpu);
-    AddIdleCauses(trace, schedule, scope, gpu, &names, &time);
-    if (time.idle_ns() < diagnosis.gpus(main).idle_ns()) main = diagnosis.gpus_size() - 1;
-    spare = {std::max(spare.idle_ns, time.idle_ns()), std::max(spare.copy_ns, time.copy_ns())};
+    AddIdleCauses(trace, schedule, scope, gpu, scope.gpu, &names, &time);
   }
+  AddCaveats(trace, schedule, scope, &diagnosis);
 
   const PinnedBandwidth bandwidth(trace, schedule);
-  const Case seen = {trace, schedule, scope, bandwidth, names, gpus[main], diagnosis.gpus(main)};
-  for (v1::Finding& finding : RankFindings(seen, spare)) {
+  const Case seen = {trace,     schedule, scope,
+                     bandwidth, names,    diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu()))};
+  for (v1::Finding& finding : RankFindings(seen)) {
     *diagnosis.add_findings() = std::move(finding);
   }
   if (scope.kind != v1::WINDOW_KIND_RANGE) {
-    *diagnosis.mutable_start_up() = DescribeStartUp(trace, schedule, scope, seen.gpu);
+    *diagnosis.mutable_start_up() = DescribeStartUp(trace, schedule, scope, place.gpu);
   }
   for (v1::GpuTime& time : whole_run.get()) *diagnosis.add_whole_run() = std::move(time);
-  diagnosis.set_verdict(VerdictOf(diagnosis, seen.gpu_time));
+  diagnosis.set_verdict(VerdictOf(diagnosis));
+  AddAfterwards(seen, &diagnosis);
   return diagnosis;
 }
 

@@ -8,7 +8,7 @@
 
 namespace warpline::server {
 
-// Judges the NVTX ranges named `range`, or the steady state if that is empty.
-Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const std::string& range);
+// The request's `report` is not read.
+Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseRequest& request = {});
 
 }  // namespace warpline::server

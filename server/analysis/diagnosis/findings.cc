@@ -62,17 +62,23 @@ v1::Finding MergeGroup(const Case& seen, const std::vector<Candidate>& group) {
 
 }  // namespace
 
-std::vector<v1::Finding> RankFindings(const Case& seen, const SpareTime& spare) {
+std::vector<v1::Finding> RankFindings(const Case& seen) {
+  // No cure makes a kernel faster, so whatever a replay wins beyond this comes from a dependency
+  // that the trace does not show.
+  const v1::GpuTime& spare = seen.gpu_time;
   const int64_t least_ns =
       std::max<int64_t>(1, seen.scope.gpu.length_ns() / 100 * kLeastSavingPercent);
-  if (seen.scope.calls.empty() || spare.idle_ns + spare.copy_ns < least_ns) return {};
-  Replay replay(&seen.schedule, seen.scope.calls.front(), seen.scope.calls.back() + 1,
-                seen.scope.gpu.hull().start_ns);
+  if (spare.idle_ns() + spare.copy_ns() < least_ns) return {};
+  // A range that launches nothing holds up the call that follows it.
+  const TimeWindow host = seen.scope.host.hull();
+  const size_t end = FirstCallFrom(seen.schedule, host.end_ns) + (seen.scope.calls.empty() ? 1 : 0);
+  Replay replay(&seen.schedule, FirstCallFrom(seen.schedule, host.start_ns),
+                std::min(end, seen.schedule.calls.size()), seen.scope.gpu.hull().start_ns);
   const auto saving_of = [&](const Cure& cure, const Cure& also) {
-    const int64_t copy_ns = std::min(spare.copy_ns, CopyTimeWonNs(seen.schedule, cure)) +
-                            std::min(spare.copy_ns, CopyTimeWonNs(seen.schedule, also));
-    return std::min({replay.SavingNs(cure, also), spare.idle_ns + std::min(spare.copy_ns, copy_ns),
-                     seen.scope.gpu.length_ns()});
+    const int64_t copy_ns = std::min(spare.copy_ns(), CopyTimeWonNs(seen.schedule, cure)) +
+                            std::min(spare.copy_ns(), CopyTimeWonNs(seen.schedule, also));
+    return std::min(replay.SavingNs(cure, also),
+                    spare.idle_ns() + std::min(spare.copy_ns(), copy_ns));
   };
 
   // One rule's cure is replayed while the next rule looks.

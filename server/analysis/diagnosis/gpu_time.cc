@@ -52,10 +52,10 @@ v1::GpuTime SplitGpuTime(const Trace& trace, const Schedule& schedule, uint32_t 
 }
 
 void AddIdleCauses(const Trace& trace, const Schedule& schedule, const Scope& scope, uint32_t gpu,
-                   HostNames* names, v1::GpuTime* time) {
+                   const Windows& windows, HostNames* names, v1::GpuTime* time) {
   std::array<Tally, v1::IdleCause_ARRAYSIZE> named;
   std::array<int64_t, v1::IdleCause_ARRAYSIZE> totals_ns{};
-  ForEachIdlePiece(schedule, scope, gpu, scope.gpu, [&](const IdlePiece& piece) {
+  ForEachIdlePiece(schedule, scope, gpu, windows, [&](const IdlePiece& piece) {
     totals_ns[piece.cause] += piece.time.length_ns();
     if (piece.call == kNone || piece.cause == v1::IDLE_CAUSE_LAUNCHING) return;
     const Slice& call = *schedule.calls[piece.call].slice;

@@ -11,9 +11,9 @@ namespace warpline::server {
 v1::GpuTime SplitGpuTime(const Trace& trace, const Schedule& schedule, uint32_t gpu,
                          const Windows& windows);
 
-// Lists the causes of its idle time in the scope.
+// Lists the causes of its idle time in `windows`.
 void AddIdleCauses(const Trace& trace, const Schedule& schedule, const Scope& scope, uint32_t gpu,
-                   HostNames* names, v1::GpuTime* time);
+                   const Windows& windows, HostNames* names, v1::GpuTime* time);
 
 // From its first start to its last end.
 TimeWindow SpanOfGpu(const Schedule& schedule, uint32_t gpu);

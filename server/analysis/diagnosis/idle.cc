@@ -9,12 +9,12 @@ using IdleVisitor = std::function<void(const IdlePiece&)>;
 
 v1::IdleCause CauseInCall(const Schedule& schedule, const Call& call) {
   if (IsAllocation(call.role)) return v1::IDLE_CAUSE_ALLOCATING;
-  const bool blocks =
-      IsSync(call.role) || call.role == CallRole::kOther || schedule.AwaitsOwnWork(call);
+  const bool blocks = IsSync(call.role) || call.role == CallRole::kOther ||
+                      schedule.AwaitsOwnWork(call) || IsSlowLaunch(schedule, call);
   return blocks ? v1::IDLE_CAUSE_BLOCKED : v1::IDLE_CAUSE_LAUNCHING;
 }
 
-// `wanted` is the windows' parts that overlap `gap`, which `next` ends.
+// `wanted` is the parts of `gap`, which `next` ends, that are idle and in the windows.
 void ExplainGap(const Schedule& schedule, const Scope& scope, const TimeWindow& gap,
                 const Work* next, std::span<const TimeWindow> wanted, const IdleVisitor& visit) {
   int64_t until_ns = gap.end_ns;
@@ -28,7 +28,8 @@ void ExplainGap(const Schedule& schedule, const Scope& scope, const TimeWindow& 
       if (wanted.back().start_ns < until_ns) break;
     }
   };
-  if (next == nullptr || schedule.calls[next->call].slice == nullptr) {
+  if (next == nullptr) return explain(gap.start_ns, {.cause = v1::IDLE_CAUSE_FINISHED});
+  if (schedule.calls[next->call].slice == nullptr) {
     return explain(gap.start_ns, {.cause = v1::IDLE_CAUSE_UNKNOWN});
   }
 
@@ -53,21 +54,30 @@ void ExplainGap(const Schedule& schedule, const Scope& scope, const TimeWindow& 
 void ForEachIdlePiece(const Schedule& schedule, const Scope& scope, uint32_t gpu,
                       const Windows& windows, const IdleVisitor& visit) {
   std::span<const TimeWindow> rest = windows.parts();
-  const auto explain = [&](const TimeWindow& gap, const Work* next) {
+  std::vector<TimeWindow> idle;
+  const auto add_idle = [&](const TimeWindow& gap) {
     while (!rest.empty() && rest.front().end_ns <= gap.start_ns) rest = rest.subspan(1);
-    size_t count = 0;
-    while (count < rest.size() && rest[count].start_ns < gap.end_ns) ++count;
-    if (count > 0) ExplainGap(schedule, scope, gap, next, rest.first(count), visit);
+    for (size_t i = 0; i < rest.size() && rest[i].start_ns < gap.end_ns; ++i) {
+      idle.push_back(Intersection(gap, rest[i]));
+    }
+  };
+  const auto explain = [&](int64_t end_ns, const Work* next) {
+    if (!idle.empty())
+      ExplainGap(schedule, scope, {idle.front().start_ns, end_ns}, next, idle, visit);
+    idle.clear();
   };
   const TimeWindow hull = windows.hull();
   int64_t busy_until_ns = hull.start_ns;
   for (const uint32_t index : schedule.work_by_gpu[gpu]) {
     const Work& work = schedule.work[index];
-    if (work.start_ns > busy_until_ns) explain({busy_until_ns, work.start_ns}, &work);
+    if (work.start_ns > busy_until_ns) add_idle({busy_until_ns, work.start_ns});
     busy_until_ns = std::max(busy_until_ns, work.end_ns);
-    if (busy_until_ns >= hull.end_ns) return;
+    if (idle.empty() && busy_until_ns >= hull.end_ns) return;
+    // A minor lane's work does not end the wait for the main work.
+    if (!idle.empty() && !schedule.LaneOf(work).minor) explain(work.start_ns, &work);
   }
-  explain({busy_until_ns, hull.end_ns}, nullptr);
+  if (busy_until_ns < hull.end_ns) add_idle({busy_until_ns, hull.end_ns});
+  explain(hull.end_ns, nullptr);
 }
 
 }  // namespace warpline::server

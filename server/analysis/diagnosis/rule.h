@@ -37,8 +37,7 @@ struct Case {
   const Scope& scope;
   const PinnedBandwidth& bandwidth;
   HostNames& names;
-  // The GPU that worked longest in the scope, and its time there.
-  uint32_t gpu;
+  // Of the scope's GPU.
   const v1::GpuTime& gpu_time;
 };
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "server/analysis/diagnosis/dependencies.h"
+#include "server/analysis/place.h"
 #include "server/trace/sort.h"
 
 namespace warpline::server {
@@ -35,7 +36,7 @@ LabelFacts FactsOf(const Trace& trace, const v1::Label& label) {
 // Lays out the calls and their work. Dependencies come afterwards.
 class ScheduleBuilder {
  public:
-  explicit ScheduleBuilder(const Trace& trace) : trace_(trace) {
+  explicit ScheduleBuilder(const Trace& trace) : trace_(trace), lanes_(FindLanes(trace)) {
     facts_.reserve(trace.labels.size());
     for (const v1::Label& label : trace.labels) facts_.push_back(FactsOf(trace, label));
   }
@@ -53,12 +54,13 @@ class ScheduleBuilder {
     schedule_.calls.reserve(call_count);
     schedule_.work.reserve(trace_.links.work_count());
     launches_.reserve(call_count);
-    schedule_.process_count = trace_.processes.size();
+    schedule_.lanes = lanes_.lanes;
 
     for (auto& [id, slices] : by_thread) AddThread(id, std::move(slices));
     for (const Launch& launch : trace_.links.unlinked()) {
       const int64_t start_ns = launch.work->start_ns;
-      AddCall({start_ns, start_ns, nullptr, trace_.TrackOf(*launch.work).process()}, {&launch, 1});
+      AddCall({start_ns, start_ns, nullptr, lanes_.lane_of_track[launch.work->track]},
+              {&launch, 1});
     }
     SortRuns(&schedule_.calls,
              [](const Call& a, const Call& b) { return a.start_ns < b.start_ns; });
@@ -99,31 +101,32 @@ class ScheduleBuilder {
       AddCall({.start_ns = std::max(free_ns, slice->start_ns),
                .end_ns = slice->end_ns(),
                .slice = slice,
-               .process = id.first,
+               .lane = lanes_.lane_of_track[slice->track],
                .role = role},
               rest.first(count));
       rest = rest.subspan(count);
       free_ns = slice->end_ns();
     }
     for (const Launch& launch : rest) {
-      AddCall({launch.work->start_ns, launch.work->start_ns, nullptr, id.first}, {&launch, 1});
+      AddCall({launch.work->start_ns, launch.work->start_ns, nullptr,
+               lanes_.lane_of_track[launch.call->track]},
+              {&launch, 1});
     }
   }
 
   void AddWork() {
-    const auto unknown_gpu = static_cast<uint32_t>(trace_.gpus.size());
     for (uint32_t index = 0; index < schedule_.calls.size(); ++index) {
       Call& call = schedule_.calls[index];
       const std::span<const Launch> launched = launches_[call.first_work];
       call.first_work = schedule_.work.size();
       for (const Launch& launch : launched) {
         const Slice& slice = *launch.work;
-        const v1::Track& track = trace_.TrackOf(slice);
+
         schedule_.work.push_back({.start_ns = slice.start_ns,
                                   .end_ns = slice.end_ns(),
                                   .slice = &slice,
                                   .call = index,
-                                  .gpu = track.has_gpu() ? track.gpu() : unknown_gpu,
+                                  .gpu = PlaceOf(trace_, trace_.TrackOf(slice)).gpu,
                                   .engine = facts_[slice.label].engine,
                                   .pageable = facts_[slice.label].pageable});
       }
@@ -148,6 +151,7 @@ class ScheduleBuilder {
   }
 
   const Trace& trace_;
+  Lanes lanes_;
   std::vector<LabelFacts> facts_;
   std::vector<std::span<const Launch>> launches_;
   Schedule schedule_;

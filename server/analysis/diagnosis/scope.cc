@@ -16,25 +16,17 @@ constexpr int64_t kHostWorkBetweenStepsNs = 50 * kMicrosecond;
 // This many ranges are steps themselves. Fewer are searched for steps.
 constexpr size_t kRangesAsSteps = 3;
 
-uint32_t FirstCallFrom(const Schedule& schedule, int64_t time_ns) {
-  return std::partition_point(schedule.calls.begin(), schedule.calls.end(),
-                              [&](const Call& call) { return call.start_ns < time_ns; }) -
-         schedule.calls.begin();
-}
-
 // While the GPU is still busy with earlier work, the time is not the range's.
-TimeWindow GpuTimeOf(const Trace& trace, const Schedule& schedule, const RangeSet& set,
-                     const Slice& range) {
+TimeWindow GpuTimeOf(const Schedule& schedule, const RangeSet& set, const Slice& range) {
   constexpr uint32_t kMaxCallsSearched = 64;
-  TimeWindow window = set.ToEndOfGpuWork(range);
+  const std::optional<TimeWindow> own = set.GpuSpanOf(range);
+  if (!own) return WindowOf(range);
+  TimeWindow window = {range.start_ns, std::max(range.end_ns(), own->end_ns)};
   const uint32_t first = FirstCallFrom(schedule, range.start_ns);
-  const uint32_t end = std::min(FirstCallFrom(schedule, range.end_ns()), first + kMaxCallsSearched);
+  const uint32_t end = std::min<size_t>(schedule.calls.size(), first + kMaxCallsSearched);
   for (uint32_t index = first; index < end; ++index) {
-    const Slice* call = schedule.calls[index].slice;
     const std::span<const Work> launched = schedule.WorkOf(index);
-    if (launched.empty() || call == nullptr || !set.Owns(range, ThreadOf(trace.TrackOf(*call)))) {
-      continue;
-    }
+    if (launched.empty() || launched.front().start_ns != own->start_ns) continue;
     if (const uint32_t before = launched.front().previous_in_stream; before != kNone) {
       window.start_ns = std::clamp(schedule.work[before].end_ns, window.start_ns, window.end_ns);
     }
@@ -64,21 +56,43 @@ void MarkHostWork(const Schedule& schedule, Scope* scope) {
   }
 }
 
+void AddCalls(const Schedule& schedule, Scope* scope) {
+  const TimeWindow hull = scope->host.hull();
+  const uint32_t end = FirstCallFrom(schedule, hull.end_ns);
+  scope->calls.reserve(end);
+  for (uint32_t index = FirstCallFrom(schedule, hull.start_ns); index < end; ++index) {
+    const Call& call = schedule.calls[index];
+    if (call.slice != nullptr && scope->Covers(schedule.lanes[call.lane]) &&
+        scope->host.Holds(call.start_ns)) {
+      scope->calls.push_back(index);
+    }
+  }
+  MarkHostWork(schedule, scope);
+}
+
 }  // namespace
 
-Result<Scope> ScopeOfRanges(const Trace& trace, const Schedule& schedule, const std::string& name) {
-  ASSIGN_OR_RETURN(const RangeSet set, RangeSet::Find(trace, name));
-  Scope scope = {.kind = v1::WINDOW_KIND_RANGE};
+uint32_t FirstCallFrom(const Schedule& schedule, int64_t time_ns) {
+  return std::partition_point(schedule.calls.begin(), schedule.calls.end(),
+                              [&](const Call& call) { return call.start_ns < time_ns; }) -
+         schedule.calls.begin();
+}
+
+Scope ScopeOfRanges(const Trace& trace, const Schedule& schedule, Place place, const RangeSet& set,
+                    const std::string& name) {
+  Scope scope = {.place = place, .kind = v1::WINDOW_KIND_RANGE};
+  const auto is_own = [&](const Slice* range) {
+    return trace.TrackOf(*range).process() == place.process;
+  };
+  const bool has_own = std::any_of(set.ranges().begin(), set.ranges().end(), is_own);
   std::vector<TimeWindow> host;
   std::vector<TimeWindow> gpu;
   std::vector<Step> steps;
-  std::vector<bool> has_range(schedule.process_count);
   for (const Slice* range : set.ranges()) {
+    if (has_own && !is_own(range)) continue;
     host.push_back(WindowOf(*range));
-    gpu.push_back(GpuTimeOf(trace, schedule, set, *range));
-    has_range[trace.TrackOf(*range).process()] = true;
-    if (range->track == set.ranges().front()->track &&
-        (steps.empty() || steps.back().host.end_ns <= range->start_ns)) {
+    gpu.push_back(GpuTimeOf(schedule, set, *range));
+    if (steps.empty() || steps.back().host.end_ns <= range->start_ns) {
       steps.push_back({host.back(), gpu.back()});
     }
   }
@@ -87,20 +101,14 @@ Result<Scope> ScopeOfRanges(const Trace& trace, const Schedule& schedule, const 
   if (steps.size() >= kRangesAsSteps) {
     scope.steady = {name, std::move(steps), 0, scope.gpu.hull()};
   } else {
-    scope.steady = FindSteadyState(trace, steps.back().host).value_or(SteadyState());
+    scope.steady = FindSteadyState(trace, place, steps.back().host).value_or(SteadyState());
   }
-  for (uint32_t index = 0; index < schedule.calls.size(); ++index) {
-    const Call& call = schedule.calls[index];
-    if (call.slice != nullptr && has_range[call.process] && scope.host.Holds(call.start_ns)) {
-      scope.calls.push_back(index);
-    }
-  }
-  MarkHostWork(schedule, &scope);
+  AddCalls(schedule, &scope);
   return scope;
 }
 
-Scope ScopeOfRun(const Schedule& schedule, std::optional<SteadyState> steady) {
-  Scope scope;
+Scope ScopeOfRun(const Schedule& schedule, Place place, std::optional<SteadyState> steady) {
+  Scope scope = {.place = place};
   if (schedule.work.empty()) return scope;
   TimeWindow host = {schedule.calls[schedule.work.front().call].start_ns, 0};
   TimeWindow gpu = {INT64_MAX, 0};
@@ -118,12 +126,7 @@ Scope ScopeOfRun(const Schedule& schedule, std::optional<SteadyState> steady) {
   }
   scope.host = Windows({host});
   scope.gpu = Windows({gpu});
-  const uint32_t end = FirstCallFrom(schedule, host.end_ns);
-  scope.calls.reserve(end);
-  for (uint32_t index = FirstCallFrom(schedule, host.start_ns); index < end; ++index) {
-    if (schedule.calls[index].slice != nullptr) scope.calls.push_back(index);
-  }
-  MarkHostWork(schedule, &scope);
+  AddCalls(schedule, &scope);
   return scope;
 }
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "common/status.h"
 #include "server/analysis/diagnosis/schedule.h"
 #include "server/analysis/diagnosis/windows.h"
+#include "server/analysis/ranges.h"
 #include "server/analysis/steady_state.h"
 #include "warpline/v1/diagnosis.pb.h"
 
@@ -13,6 +13,10 @@ namespace warpline::server {
 
 // The part of a trace that is judged.
 struct Scope {
+  // Whether a cure may change a call of this lane.
+  bool Covers(const Lane& lane) const { return lane.process == place.process && !lane.minor; }
+
+  Place place;
   v1::WindowKind kind = v1::WINDOW_KIND_UNSPECIFIED;
   // When its work was launched, and when it ran.
   Windows host;
@@ -28,8 +32,11 @@ struct Scope {
 };
 
 // The steady state if there is one, else all GPU work.
-Scope ScopeOfRun(const Schedule& schedule, std::optional<SteadyState> steady);
-// The NVTX ranges named `name`.
-Result<Scope> ScopeOfRanges(const Trace& trace, const Schedule& schedule, const std::string& name);
+Scope ScopeOfRun(const Schedule& schedule, Place place, std::optional<SteadyState> steady);
+// `name` is what the set was found by.
+Scope ScopeOfRanges(const Trace& trace, const Schedule& schedule, Place place, const RangeSet& set,
+                    const std::string& name);
+
+uint32_t FirstCallFrom(const Schedule& schedule, int64_t time_ns);
 
 }  // namespace warpline::server

@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/diagnosis/findings.h"
+#include "server/analysis/selection.h"
 
 namespace warpline::server {
 namespace {
@@ -15,14 +16,16 @@ std::string NameOfWindow(const v1::Window& window) {
 
 }  // namespace
 
-std::string VerdictOf(const v1::Diagnosis& diagnosis, const v1::GpuTime& main_gpu) {
+std::string VerdictOf(const v1::Diagnosis& diagnosis) {
+  const v1::GpuTime& main_gpu = diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu()));
   constexpr double kNotablePercent = 10;
   constexpr double kBusyPercent = 80;
   const auto percent = [&](int64_t time_ns) {
     return 100 * static_cast<double>(time_ns) / static_cast<double>(diagnosis.window().length_ns());
   };
   std::string text =
-      Format("The {} computes for {:.0f}% of {}", diagnosis.gpus_size() > 1 ? "busiest GPU" : "GPU",
+      Format("{} computes for {:.0f}% of {}",
+             diagnosis.gpus_size() > 1 ? Format("GPU {}", NumberOfGpu(main_gpu.gpu())) : "The GPU",
              percent(main_gpu.compute_ns()), NameOfWindow(diagnosis.window()));
   if (const double share = percent(main_gpu.communication_ns()); share >= kNotablePercent) {
     text += Format(", and only communicates for {:.0f}%", share);
@@ -35,6 +38,9 @@ std::string VerdictOf(const v1::Diagnosis& diagnosis, const v1::GpuTime& main_gp
   }
   text += Format(". No change to launches, copies or waits was found that would save {}%",
                  kLeastSavingPercent);
+  if (percent(main_gpu.communication_ns()) >= kNotablePercent) {
+    return text + ", so overlap communication with compute, send less, or look for a slower rank.";
+  }
   return text + (percent(main_gpu.compute_ns()) >= kBusyPercent
                      ? ", so look at the longest kernels."
                      : ".");

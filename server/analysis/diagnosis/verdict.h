@@ -6,7 +6,7 @@
 
 namespace warpline::server {
 
-// Where the time of `main_gpu` went, and what would help most. The rest of `diagnosis` is complete.
-std::string VerdictOf(const v1::Diagnosis& diagnosis, const v1::GpuTime& main_gpu);
+// Where the judged GPU's time went, and what would help most. The rest of `diagnosis` is complete.
+std::string VerdictOf(const v1::Diagnosis& diagnosis);
 
 }  // namespace warpline::server

@@ -65,6 +65,29 @@ TEST(RecordedGate, OneRunOfDecodeIsJudgedAtEqualHostSpeed) {
   EXPECT_EQ(RecordedVerdicts("decode", "slow", 1)[v1::VERDICT_REGRESSED], 15);
 }
 
+// No range marks the steps.
+Runs RunWithExtraEvery(int period, int launches, int64_t host_ns) {
+  SimulatedProgram program;
+  for (int step = 1; step <= 100; ++step) {
+    for (const char* name : {"a", "b", "c"}) program.Launch(name, kMillisecond);
+    program.Synchronize();
+    if (step % period != 0) continue;
+    program.Compute(host_ns);
+    for (int i = 0; i < launches; ++i) program.Launch("log", kMicrosecond);
+  }
+  return {std::make_shared<const Measurements>(Must(Measure(program.Finish())))};
+}
+
+TEST(CheckRuns, RefusesStepsOfDifferentSizesAndFailsOneLongStall) {
+  v1::CheckReportsRequest request;
+  request.add_base_reports("base");
+  const Runs base = RunWithExtraEvery(1000, 0, 0);
+  EXPECT_TRUE(Fails(CheckRuns(base, RunWithExtraEvery(10, 5, 0), request),
+                    Code::kFailedPrecondition, "10 times the kernels"));
+  EXPECT_EQ(Must(CheckRuns(base, RunWithExtraEvery(60, 0, 70 * kMillisecond), request)).verdict(),
+            v1::VERDICT_REGRESSED);
+}
+
 // 30 launches a step, with the program's own work between them.
 Runs LaunchingRun(int64_t launch_ns, int64_t between_ns) {
   SimulatedProgram program;

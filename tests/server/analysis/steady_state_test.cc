@@ -118,6 +118,17 @@ TEST(SteadyState, RecordingsHaveTheStepsInTheirSource) {
   EXPECT_FALSE(FindSteadyState(Must(LoadTrace(FixturePath("vec_add.wlr")))).has_value());
 }
 
+TEST(SteadyState, KeepsRangesThatOverlapByARoundingError) {
+  SimulatedProgram program;
+  for (int i = 0; i < 6; ++i) {
+    program.InRange("step", [&] { RunPlainStep(program); });
+    program.Compute(-1);
+  }
+  const SteadyState steady = FindSteadyState(program.Finish()).value_or(SteadyState());
+  EXPECT_EQ(steady.range, "step");
+  EXPECT_EQ(steady.steps.size(), 6U);
+}
+
 TEST(RangeSet, OwnsWhatAThreadWithoutSuchRangesLaunchesMeanwhile) {
   SimulatedProgram program;
   program.InRange("backward", [&] {

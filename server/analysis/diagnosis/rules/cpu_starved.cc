@@ -11,7 +11,9 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
   const Schedule& schedule = seen.schedule;
   Suspect found;
   for (uint32_t index = 0; index < schedule.calls.size(); ++index) {
-    if (!seen.scope.gap_is_host_work[index]) continue;
+    if (!seen.scope.gap_is_host_work[index] ||
+        !seen.scope.Covers(schedule.lanes[schedule.calls[index].lane]))
+      continue;
     const int64_t gap_ns = seen.scope.host.OverlapNs(schedule.GapBefore(schedule.calls[index]));
     if (gap_ns > 0) found.cure.calls.push_back({.call = index, .gap_cut_ns = gap_ns});
   }
@@ -19,13 +21,15 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
 
   Tally places;
   int64_t gaps = 0;
-  ForEachIdlePiece(schedule, seen.scope, seen.gpu, seen.scope.gpu, [&](const IdlePiece& piece) {
-    if (piece.cause != v1::IDLE_CAUSE_COMPUTING) return;
-    ++gaps;
-    found.times.Add(piece.time);
-    seen.names.Split(*schedule.calls[piece.call].slice, piece.time,
-                     [&](std::string_view name, int64_t time_ns) { places.Add(name, time_ns); });
-  });
+  ForEachIdlePiece(
+      schedule, seen.scope, seen.scope.place.gpu, seen.scope.gpu, [&](const IdlePiece& piece) {
+        if (piece.cause != v1::IDLE_CAUSE_COMPUTING) return;
+        ++gaps;
+        found.times.Add(piece.time);
+        seen.names.Split(
+            *schedule.calls[piece.call].slice, piece.time,
+            [&](std::string_view name, int64_t time_ns) { places.Add(name, time_ns); });
+      });
   if (gaps == 0) return std::nullopt;
 
   const std::string where = seen.MostlyIn(places);
@@ -37,7 +41,17 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
   found.advice =
       "Do that work on other threads, ahead of need, or on the GPU. The saving is that of always "
       "finding it done.";
-  if (where.empty()) found.advice += " NVTX ranges around the host's work would name it here.";
+  const std::string& step = seen.scope.steady.range;
+  if (const Tally::Entry most = places.Largest(1)[0];
+      !step.empty() && most.name.empty() && most.total_ns >= places.total_ns() / 2) {
+    found.title = Format("The GPU waits between one '{}' and the next", ShortName(step));
+    found.advice += Format(
+        " If the program only waits for requests there, nothing is wrong, and `--range {}` judges "
+        "the rest.",
+        ShellQuoted(ShortName(step)));
+  } else if (where.empty()) {
+    found.advice += " NVTX ranges around the host's work would name it here.";
+  }
   found.cuda_advice =
       "Let worker threads fill a queue of pinned buffers, so that the launching thread only takes "
       "one and launches.";

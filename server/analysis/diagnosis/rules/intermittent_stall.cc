@@ -12,19 +12,21 @@ namespace {
 
 constexpr size_t kLeastSteps = 5;
 // A stall that comes more often is the program's rhythm.
-constexpr size_t kStepsPerStall = 10;
+constexpr size_t kStepsPerStall = 4;
 
 // Calls `visit(step, piece)`.
 template <typename Visit>
 void ForEachIdlePieceOfSteps(const Case& seen, const Windows& windows, Visit visit) {
   const std::vector<Step>& steps = seen.scope.steady.steps;
   size_t step = 0;
-  ForEachIdlePiece(seen.schedule, seen.scope, seen.gpu, windows, [&](const IdlePiece& piece) {
-    const int64_t time_ns = piece.time.end_ns;
-    while (step + 1 < steps.size() && steps[step].gpu.end_ns < time_ns) ++step;
-    while (step > 0 && steps[step - 1].gpu.end_ns >= time_ns) --step;
-    if (time_ns > steps[step].gpu.start_ns && time_ns <= steps[step].gpu.end_ns) visit(step, piece);
-  });
+  ForEachIdlePiece(seen.schedule, seen.scope, seen.scope.place.gpu, windows,
+                   [&](const IdlePiece& piece) {
+                     const int64_t time_ns = piece.time.end_ns;
+                     while (step + 1 < steps.size() && steps[step].gpu.end_ns < time_ns) ++step;
+                     while (step > 0 && steps[step - 1].gpu.end_ns >= time_ns) --step;
+                     if (time_ns > steps[step].gpu.start_ns && time_ns <= steps[step].gpu.end_ns)
+                       visit(step, piece);
+                   });
 }
 
 struct Stall {
@@ -106,8 +108,9 @@ std::optional<Suspect> FindIntermittentStall(const Case& seen) {
   Tally places;
   for (const auto& [step, stall] : stalls) CutStall(seen, stall, &found.cure, &places);
 
-  found.title = Format("{} of {} {}", CountOf(stalls.size(), "step", "steps"),
-                       FormatCount(steps.size()), stalls.size() == 1 ? "stalls" : "stall");
+  found.title = Format("{} of {} steps {}", FormatCount(stalls.size()), FormatCount(steps.size()),
+                       stalls.size() == 1 ? "stalls" : "stall") +
+                seen.MostlyIn(places);
   found.evidence = Format(
       "{} {} took up to {}, where the usual step takes {}. That is {} of the GPU's {} of idle "
       "time{}.",

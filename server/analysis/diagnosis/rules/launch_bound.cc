@@ -10,19 +10,12 @@ namespace {
 
 constexpr int64_t kLeastLaunches = 10;
 constexpr size_t kMostSampled = 100'000;
-// A launch that takes longer loads or compiles code, which a graph would not spare.
-constexpr int64_t kSlowestLaunchNs = 10 * kLongCallNs;
-
-bool FitsInGraph(const Schedule& schedule, const Call& call) {
-  const bool launches = call.role == CallRole::kLaunch || call.role == CallRole::kAsyncCopy;
-  return launches && !schedule.AwaitsOwnWork(call) &&
-         (schedule.Waited(call) || call.duration_ns() < kSlowestLaunchNs);
-}
 
 // Short calls between launches, such as the events that order streams, go into the graph as well.
 bool ContinuesRun(const Schedule& schedule, const Call& call) {
-  return FitsInGraph(schedule, call) ||
-         (call.role == CallRole::kOther && call.duration_ns() < kSlowestLaunchNs);
+  const bool fits = call.role == CallRole::kLaunch || call.role == CallRole::kAsyncCopy ||
+                    call.role == CallRole::kOther;
+  return fits && !schedule.AwaitsOwnWork(call) && !IsSlowLaunch(schedule, call);
 }
 
 }  // namespace

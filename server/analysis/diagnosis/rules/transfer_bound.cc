@@ -14,7 +14,7 @@ std::optional<Suspect> FindTransferBound(const Case& seen) {
   std::array<int64_t, kEngineCount> busy_ns{};
   seen.ForEachWork([&](uint32_t index, const Work& work) {
     const bool is_transfer = work.IsBulkTransfer();
-    if (work.gpu == seen.gpu) {
+    if (work.gpu == seen.scope.place.gpu) {
       busy_ns[static_cast<size_t>(work.engine)] +=
           is_transfer && work.pageable ? seen.bandwidth.PinnedDurationNs(work) : work.duration_ns();
     }

@@ -27,7 +27,9 @@ Simulation Simulate(const StepBody& body, int steps = 50, const v1::Gpu& gpu = {
   const int64_t start_ns = program.now_ns();
   for (int step = 0; step < steps; ++step) body(program, step);
   const int64_t took_ns = program.gpu_done_ns() - start_ns;
-  return {Must(DiagnoseTrace(program.Finish(), range)), took_ns};
+  v1::DiagnoseRequest request;
+  request.set_range(range);
+  return {Must(DiagnoseTrace(program.Finish(), request)), took_ns};
 }
 
 // "first(alternative) second"
@@ -151,7 +153,7 @@ TEST(Diagnose, ARareStallIsNamedAndAFrequentOneIsTheHostsWork) {
   EXPECT_TRUE(Mentions(finding.evidence(), "Steps 20 and 40 "));
   EXPECT_TRUE(Mentions(finding.evidence(), "mostly in 'checkpoint'"));
   EXPECT_EQ(finding.time_ranges_size(), 2);
-  EXPECT_TRUE(IdsOf(Simulate(StallEvery(4)).diagnosis).starts_with("cpu_starved"));
+  EXPECT_TRUE(IdsOf(Simulate(StallEvery(3)).diagnosis).starts_with("cpu_starved"));
 }
 
 TEST(Diagnose, FollowsAHandOverBetweenThreads) {
@@ -239,6 +241,81 @@ TEST(Diagnose, ARangeIsJudgedApartFromTheRest) {
   EXPECT_EQ(sample.steps().count(), 10U);
 }
 
+TEST(Diagnose, AThreadWithAStreamOfItsOwnDoesNotHideTheMainThreadsWork) {
+  const auto body = [](SimulatedProgram& program, int) {
+    program.InRange("load", [&] {
+      program.SwitchToThread(2);
+      for (int i = 0; i < 40; ++i) {
+        program.Compute(150 * kMicrosecond);
+        program.Launch("heartbeat", kMicrosecond, 9);
+      }
+      program.SwitchToThread(1);
+    });
+    program.Launch("k", 2 * kMillisecond);
+  };
+  const v1::Diagnosis diagnosis = Simulate(body).diagnosis;
+  ASSERT_EQ(IdsOf(diagnosis), "cpu_starved");
+  EXPECT_EQ(diagnosis.findings(0).names(0), "load");
+  EXPECT_NEAR(diagnosis.findings(0).estimated_saving_percent(), 67, 3);
+}
+
+TEST(Diagnose, FollowsTheLoopThatTakesTheTimeAndTellsOfWhatComesAfter) {
+  const auto body = [](SimulatedProgram& program, int step) {
+    for (int i = 0; step == 0 && i < 3000; ++i) program.Launch("fill", kMicrosecond);
+    PrepareAndLaunch(10 * kMillisecond, kMillisecond, false)(program, step);
+    if (step < 49) return;
+    program.InRange("validate", [&] { program.Compute(300 * kMillisecond); });
+    program.Launch("score", kMillisecond);
+  };
+  const v1::Diagnosis diagnosis = Simulate(body).diagnosis;
+  EXPECT_EQ(IdsOf(diagnosis), "cpu_starved");
+  EXPECT_EQ(diagnosis.steps().count(), 50U);
+  EXPECT_TRUE(Mentions(diagnosis.notes(0), "An earlier loop of 15.0 ms"));
+  EXPECT_TRUE(Mentions(diagnosis.verdict(), "idle for 299 ms of it, mostly in 'validate'"));
+}
+
+TEST(Diagnose, AnEarlyCheckpointIsAStallAndNotWarmUp) {
+  const auto body = [](SimulatedProgram& program, int step) {
+    if (step == 8) {
+      program.Launch("gather", kMicrosecond);
+      program.Compute(80 * kMillisecond);
+    }
+    for (int i = 0; i < 20; ++i) program.Launch(Format("k{}", i), 50 * kMicrosecond);
+    program.Synchronize();
+  };
+  const v1::Diagnosis diagnosis = Simulate(body).diagnosis;
+  EXPECT_EQ(diagnosis.steps().warm_up_count(), 0U);
+  EXPECT_TRUE(IdsOf(diagnosis).starts_with("intermittent_stall"));
+}
+
+TEST(Diagnose, ARangeThatLaunchesNothingIsStillACause) {
+  const auto body = [](SimulatedProgram& program, int) {
+    program.InRange("load", [&] { program.Compute(5 * kMillisecond); });
+    program.Launch("k", kMillisecond);
+  };
+  EXPECT_EQ(IdsOf(Simulate(body, 20, {}, "load").diagnosis), "cpu_starved");
+}
+
+TEST(Diagnose, JudgesTheGpuThatWaitsMostOfThoseThatDoMuch) {
+  TestReport report;
+  const uint32_t waiting_rank = report.AddStream("GPU-a");
+  const uint32_t straggler = report.AddStream("GPU-b");
+  const uint32_t sidecar = report.AddStream("GPU-c");
+  for (int64_t at = 0; at < 10'000; at += 1000) {
+    report.Add(waiting_rank, report.Kernel("k"), at, at + 410);
+    report.Add(waiting_rank, report.Kernel("ncclAllReduce"), at + 410, at + 1000);
+    report.Add(straggler, report.Kernel("k"), at + 500, at + 900);
+    report.Add(straggler, report.Kernel("ncclAllReduce"), at + 900, at + 1000);
+    report.Add(sidecar, report.Kernel("probe"), at, at + 5);
+  }
+  const Trace trace = report.FinishAndLoad();
+  EXPECT_EQ(Must(DiagnoseTrace(trace)).judged_gpu(), 1U);
+  EXPECT_TRUE(Mentions(Must(DiagnoseTrace(trace)).verdict(), "GPU 1 computes"));
+  v1::DiagnoseRequest request;
+  request.set_gpu("GPU-c");
+  EXPECT_EQ(Must(DiagnoseTrace(trace, request)).judged_gpu(), 2U);
+}
+
 TEST(Diagnose, RecordingsGetTheSameFindingsWithoutTheirRanges) {
   for (const char* name :
        {"pageable", "sync_each_step", "tiny_kernels", "one_stream", "malloc_in_loop", "slow_loader",
@@ -247,7 +324,7 @@ TEST(Diagnose, RecordingsGetTheSameFindingsWithoutTheirRanges) {
         "torch_problems/small_operators"}) {
     Trace trace = Must(LoadTrace(FixturePath(Format("{}.wlr", name))));
     const auto first_id = [&] {
-      const std::string ids = IdsOf(Must(DiagnoseTrace(trace, "")));
+      const std::string ids = IdsOf(Must(DiagnoseTrace(trace)));
       return ids.substr(0, ids.find_first_of("( "));
     };
     const std::string with_ranges = first_id();

@@ -123,7 +123,7 @@ TEST(IdlePieces, CoverEachIdleNanosecondOfTheWindowsOnce) {
       for (int64_t at = work.start_ns; at < std::min(work.end_ns, kEndNs); ++at) expected[at] = 0;
     }
     std::vector<int> visited(kEndNs);
-    ForEachIdlePiece(schedule, ScopeOfRun(schedule, std::nullopt), 0, Windows(parts),
+    ForEachIdlePiece(schedule, ScopeOfRun(schedule, {}, std::nullopt), 0, Windows(parts),
                      [&](const IdlePiece& piece) {
                        for (int64_t at = piece.time.start_ns; at < piece.time.end_ns; ++at)
                          ++visited[at];
@@ -136,8 +136,9 @@ TEST(Diagnose, ARandomTraceAddsUp) {
   std::mt19937 random(33);
   int findings = 0;
   for (int round = 0; round < 400; ++round) {
-    const Result<v1::Diagnosis> diagnosis =
-        DiagnoseTrace(RandomTrace(random), round % 2 == 0 ? "" : "r");
+    v1::DiagnoseRequest request;
+    request.set_range(round % 2 == 0 ? "" : "r");
+    const Result<v1::Diagnosis> diagnosis = DiagnoseTrace(RandomTrace(random), request);
     if (diagnosis.status().code() == Code::kNotFound) continue;
     const int64_t length_ns = Must(diagnosis).window().length_ns();
     for (const v1::GpuTime& time : diagnosis->gpus()) {
