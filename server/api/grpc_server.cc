@@ -37,6 +37,12 @@ class PublicService : public v1::Warpline::Service {
   WL_ROUTED(CompareReports, Comparison)
   WL_ROUTED(CheckReports, CheckReportsResponse)
   WL_ROUTED(GetTrend, GetTrendResponse)
+  WL_ROUTED(GetTimeline, Timeline)
+  WL_ROUTED(GetTimelineWindow, TimelineWindow)
+  WL_ROUTED(GetEvent, EventDetails)
+  WL_ROUTED(SearchEvents, SearchEventsResponse)
+  WL_ROUTED(ListEvents, ListEventsResponse)
+  WL_ROUTED(SummarizeSelection, Table)
 
  private:
   const Router* router_;
