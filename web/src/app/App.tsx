@@ -1,11 +1,12 @@
 import { Center, Loader } from "@mantine/core";
+import { Suspense } from "react";
 import { Route, Switch } from "wouter";
 import { useSession } from "../api/session";
 import { ErrorState } from "../components/ErrorState";
+import { LoadingRows } from "../components/LoadingRows";
 import { NotFoundPage } from "../pages/NotFoundPage";
-import { ReportPage } from "../pages/report/ReportPage";
-import { ReportsPage } from "../pages/reports/ReportsPage";
 import { SignInPage } from "../pages/SignInPage";
+import { ROUTES } from "./routes";
 import { Shell } from "./Shell";
 
 export function App() {
@@ -28,13 +29,14 @@ export function App() {
 
   return (
     <Shell identity={identity}>
-      <Switch>
-        <Route path="/" component={ReportsPage} />
-        <Route path="/reports/:id">{({ id }) => <ReportPage key={id} reference={id} />}</Route>
-        <Route>
-          <NotFoundPage />
-        </Route>
-      </Switch>
+      <Suspense fallback={<LoadingRows height={96} />}>
+        <Switch>
+          {ROUTES}
+          <Route>
+            <NotFoundPage />
+          </Route>
+        </Switch>
+      </Suspense>
     </Shell>
   );
 }

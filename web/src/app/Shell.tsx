@@ -1,13 +1,15 @@
-import { Anchor, Button, Container, Group, Paper, Text } from "@mantine/core";
+import { Button, Text } from "@mantine/core";
+import { Play } from "lucide-react";
 import { useEffect, type ReactNode } from "react";
 import { Link, useLocation } from "wouter";
+import logo from "../components/logo.svg";
 import type { Identity } from "../gen/warpline/v1/api_pb";
 import { AccountMenu } from "./AccountMenu";
-import logo from "../components/logo.svg";
+import { Navigation } from "./Navigation";
+import classes from "./Shell.module.css";
 import { ThemeToggle } from "./ThemeToggle";
 
-const PAGE_WIDTH = 1440;
-
+/** A page with a `data-fills-viewport` element at its root gets all the room under the bar. */
 export function Shell({ identity, children }: { identity: Identity; children: ReactNode }) {
   const [path] = useLocation();
   useEffect(() => {
@@ -16,28 +18,21 @@ export function Shell({ identity, children }: { identity: Identity; children: Re
 
   return (
     <>
-      <Paper component="header" radius={0} withBorder style={{ borderWidth: "0 0 1px" }}>
-        <Container size={PAGE_WIDTH} px="lg">
-          <Group h={52} gap="xs" wrap="nowrap">
-            <Anchor component={Link} href="/" c="inherit" underline="never">
-              <Group gap="xs" wrap="nowrap">
-                <img src={logo} alt="" width={26} height={26} />
-                <Text fw={650}>Warpline</Text>
-              </Group>
-            </Anchor>
-            <Group component="nav" aria-label="Main" ml="md" flex={1}>
-              <Button component={Link} href="/" variant="subtle" color="gray" size="compact-sm">
-                Reports
-              </Button>
-            </Group>
-            <ThemeToggle />
-            <AccountMenu identity={identity} />
-          </Group>
-        </Container>
-      </Paper>
-      <Container component="main" size={PAGE_WIDTH} p="lg" pb={64}>
-        {children}
-      </Container>
+      <header className={classes.bar}>
+        <Link href="/" className={classes.brand} aria-label="Warpline">
+          <img src={logo} alt="" width={24} height={24} />
+          <Text fw={650} visibleFrom="sm">
+            Warpline
+          </Text>
+        </Link>
+        <Navigation />
+        <Button component={Link} href="/runs/new" size="xs" leftSection={<Play size={13} />}>
+          New run
+        </Button>
+        <ThemeToggle />
+        <AccountMenu identity={identity} />
+      </header>
+      <main className={classes.page}>{children}</main>
     </>
   );
 }

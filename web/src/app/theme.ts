@@ -25,6 +25,7 @@ export const cssVariables: CSSVariablesResolver = () => ({
     "--color-kernel": "#0072b2",
     "--color-idle": "#ccd2da",
     "--color-page": "#f6f7f9",
+    "--color-border": "#dee2e6",
     "--mantine-color-dimmed": "#5f6875",
     "--mantine-color-yellow-light-color": "#855400",
     "--mantine-color-gray-light-color": "#495057",
@@ -33,5 +34,6 @@ export const cssVariables: CSSVariablesResolver = () => ({
     "--color-kernel": "#56b4e9",
     "--color-idle": "#48505d",
     "--color-page": "#12151a",
+    "--color-border": "#30363f",
   },
 });

@@ -1,9 +1,10 @@
 import { Stack, Text, ThemeIcon, Title } from "@mantine/core";
+import type { LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import { Icon, type IconName } from "./Icon";
 
 interface Props {
-  icon: IconName;
+  icon: LucideIcon | IconName;
   color?: string;
   title: string;
   detail: ReactNode;
@@ -11,11 +12,11 @@ interface Props {
   children?: ReactNode;
 }
 
-export function EmptyState({ icon, color, title, detail, children }: Props) {
+export function EmptyState({ icon: Picture, color, title, detail, children }: Props) {
   return (
     <Stack align="center" gap="xs" py={56} px="md">
       <ThemeIcon variant="light" color={color} size={48} radius="xl">
-        <Icon name={icon} size={24} />
+        {typeof Picture === "string" ? <Icon name={Picture} size={24} /> : <Picture size={24} />}
       </ThemeIcon>
       <Title order={2} size="h4">
         {title}

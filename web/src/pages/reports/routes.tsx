@@ -1,0 +1,4 @@
+import { Route } from "wouter";
+import { ReportsPage } from "./ReportsPage";
+
+export default [<Route key="reports" path="/" component={ReportsPage} />];
