@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <list>
+#include <map>
+#include <thread>
+
+#include "common/notifier.h"
+#include "server/library/report_library.h"
+#include "server/timeline/index.h"
+
+namespace warpline::server {
+
+// The reports' timeline indexes. One that is missing or unusable is built on a thread of this
+// object's, one at a time, which bounds memory.
+class TimelineLibrary {
+ public:
+  struct State {
+    // Null while it is being built.
+    std::shared_ptr<const TimelineIndex> index;
+    double progress = 0;
+  };
+
+  // If `eager`, each new report is indexed before anyone asks.
+  TimelineLibrary(Catalog* catalog, BlobStore* blobs, ReportLibrary* reports, bool eager);
+  ~TimelineLibrary();
+
+  // `reference` is a report's id or name, or "latest".
+  Result<State> Poll(const std::string& reference, std::chrono::nanoseconds patience);
+  // Waits some seconds for a build, then fails with kUnavailable.
+  Result<std::shared_ptr<const TimelineIndex>> Open(const std::string& reference);
+
+  // Abandons builds, and ends the calls that wait for one.
+  void Close();
+
+ private:
+  struct Job {
+    std::string id;
+    std::atomic<double> progress = 0;
+    std::atomic<bool> cancelled = false;
+    // Set under `mutex_`.
+    std::optional<Result<std::shared_ptr<const TimelineIndex>>> outcome;
+  };
+
+  std::shared_ptr<const TimelineIndex> Recall(const std::string& id);
+  void Remember(const std::string& id, std::shared_ptr<const TimelineIndex> index);
+  void Forget(const std::string& id);
+  Result<std::shared_ptr<const TimelineIndex>> OpenStored(const std::string& id) const;
+  std::shared_ptr<Job> Enqueue(const std::string& id, bool awaited);
+  void Work();
+  Result<std::shared_ptr<const TimelineIndex>> Build(Job* job);
+
+  Catalog* catalog_;
+  BlobStore* blobs_;
+  ReportLibrary* reports_;
+
+  std::mutex mutex_;
+  Notifier changed_;
+  std::atomic<bool> closed_ = false;
+  // Newest first.
+  std::list<std::pair<std::string, std::shared_ptr<const TimelineIndex>>> open_;
+  // Those that wait or run, and those whose failure nobody has been told of.
+  std::map<std::string, std::shared_ptr<Job>> jobs_;
+  std::deque<std::shared_ptr<Job>> queue_;
+  // Started by the first job.
+  std::thread worker_;
+};
+
+}  // namespace warpline::server

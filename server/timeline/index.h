@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "server/timeline/lane.h"
+#include "server/timeline/mapped_file.h"
+#include "server/trace/trace.h"
+#include "warpline/v1/timeline.pb.h"
+
+namespace warpline::server {
+
+struct SlicePlace {
+  auto operator<=>(const SlicePlace&) const = default;
+
+  uint32_t row = 0;
+  uint32_t lane = 0;
+  uint32_t index = 0;
+};
+
+// A report's timeline, mapped from the file that BuildIndex wrote. Any thread may read it.
+class TimelineIndex {
+ public:
+  // The `track` of an idle gap or a counter's point.
+  static constexpr uint32_t kNoTrack = UINT32_MAX;
+
+  // Fails unless the file is whole, of this version, and made from a report of that size.
+  static Result<std::shared_ptr<const TimelineIndex>> Open(const std::string& path,
+                                                           uint64_t report_bytes);
+
+  // The groups and rows, as GetTimeline gives them.
+  const v1::Timeline& timeline() const { return timeline_; }
+  // The report without slices or links: its tracks are empty. Its labels and strings go on with
+  // those of idle gaps.
+  const Trace& tables() const { return tables_; }
+  v1::TimelineLabel DescribeLabel(uint32_t label) const;
+
+  // Rows past those of timeline() are not shown. They hold the SYNC and MEMORY tracks, whose
+  // instants say more about the calls that they are linked to.
+  uint32_t row_count() const { return rows_.size(); }
+  bool IsShown(uint32_t row) const { return row < static_cast<uint32_t>(timeline_.rows_size()); }
+  bool IsCounter(uint32_t row) const {
+    return IsShown(row) && timeline_.rows(static_cast<int>(row)).kind() == v1::ROW_KIND_COUNTER;
+  }
+  uint32_t LaneCount(uint32_t row) const { return rows_[row].lane_count; }
+
+  // A shown row is one track, a GPU's idle gaps, or a counter, whose points are instants with a
+  // `value`. The arguments must be in range.
+  Lane LaneAt(uint32_t row, uint32_t lane) const {
+    return {file_.data(), lanes_[rows_[row].first_lane + lane]};
+  }
+  Slice SliceAt(const SlicePlace& place) const {
+    return LaneAt(place.row, place.lane)[place.index];
+  }
+
+  // Every slice with this link, in order of place, hidden rows too: calls, their work and their
+  // instants. `visit` returns false to skip the rest of a lane. Links grow along a lane, so this
+  // costs a descent of each lane's tree.
+  void ForEachLinked(uint64_t link,
+                     const std::function<bool(const SlicePlace&, const Slice&)>& visit) const;
+
+  // Maps its pages ahead, which spares the first windows a fault for each bucket.
+  void Warm() const { file_.Populate(); }
+
+ private:
+  explicit TimelineIndex(MappedFile file) : file_(std::move(file)) {}
+  Status Read(uint64_t report_bytes);
+
+  MappedFile file_;
+  v1::Timeline timeline_;
+  Trace tables_;
+  std::span<const uint8_t> idle_causes_;
+  std::span<const RowRecord> rows_;
+  std::span<const LaneRecord> lanes_;
+};
+
+}  // namespace warpline::server
