@@ -19,7 +19,7 @@ class HostNames {
 
   HostNames(const Trace* trace, std::string step_range);
 
-  // Shares out `window` on the thread of `call`.
+  // Shares out `window` on the thread of `call`, in order of time.
   void Split(const Slice& call, const TimeWindow& window, const Visitor& visit);
 
  private:

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "server/analysis/diagnosis/diagnose.h"
 #include "server/analysis/diagnosis/idle.h"
+#include "server/analysis/diagnosis/idle_gaps.h"
 #include "tests/support/test_report.h"
 
 namespace warpline::server {
@@ -129,6 +130,24 @@ TEST(IdlePieces, CoverEachIdleNanosecondOfTheWindowsOnce) {
                          ++visited[at];
                      });
     ASSERT_EQ(visited, expected) << round;
+  }
+}
+
+TEST(IdleGaps, ComeInOrderAndAddUpToTheIdleTime) {
+  std::mt19937 random(34);
+  for (int round = 0; round < 200; ++round) {
+    const Trace trace =
+        round == 0 ? Must(LoadTrace(FixturePath("train.wlr"))) : RandomTrace(random);
+    std::map<uint32_t, int64_t> until_ns;
+    int64_t idle_ns = 0;
+    ForEachIdleGap(trace,
+                   [&](uint32_t gpu, const TimeWindow& time, v1::IdleCause, std::string_view) {
+                     EXPECT_GE(time.start_ns, std::exchange(until_ns[gpu], time.end_ns)) << round;
+                     idle_ns += time.length_ns();
+                   });
+    const v1::Diagnosis diagnosis = Must(DiagnoseTrace(trace));
+    for (const v1::GpuTime& time : diagnosis.whole_run()) idle_ns -= time.idle_ns();
+    ASSERT_TRUE(idle_ns == 0 || diagnosis.whole_run().empty()) << round;
   }
 }
 
