@@ -29,7 +29,7 @@ class DependencyFinder {
         calls_(schedule->calls),
         work_(schedule->work),
         processes_(trace.processes.size()),
-        lanes_(schedule->lanes.size()),
+        strands_(schedule->strands.size()),
         tracks_(trace.tracks.size()) {
     for (const Track& track : trace.tracks) {
       const v1::Track& about = track.description;
@@ -45,7 +45,7 @@ class DependencyFinder {
   void Run() {
     for (uint32_t index = 0; index < calls_.size(); ++index) {
       Call& call = calls_[index];
-      LaneState& state = lanes_[call.lane];
+      StrandState& state = strands_[call.strand];
       const uint32_t named = ApplySyncsUpTo(call);
       if (call.slice != nullptr) ChainOnHost(index, &state);
       const uint32_t end = call.first_work + schedule_.WorkOf(index).size();
@@ -54,7 +54,7 @@ class DependencyFinder {
       if (call.slice == nullptr) continue;
       const bool launched = end > call.first_work;
       call.awaited =
-          launched && BlocksOnCopy(call, work_[end - 1]) ? end - 1 : InLane(earlier, call.lane);
+          launched && BlocksOnCopy(call, work_[end - 1]) ? end - 1 : InStrand(earlier, call.strand);
       if (launched) state.queue.push_back(end - 1);
     }
   }
@@ -72,7 +72,7 @@ class DependencyFinder {
     uint32_t last_call = kNone;
   };
 
-  struct LaneState {
+  struct StrandState {
     using Ending = std::pair<int64_t, uint32_t>;
     std::priority_queue<Ending, std::vector<Ending>, std::greater<>> open_calls;
     uint32_t last_ended_call = kNone;
@@ -101,10 +101,10 @@ class DependencyFinder {
     return work_[a].end_ns >= work_[b].end_ns ? a : b;
   }
 
-  // Another lane is paced by this one in ways that the trace does not show, so a replay that waited
-  // for it could never gain.
-  uint32_t InLane(uint32_t work, uint32_t lane) const {
-    return work != kNone && calls_[work_[work].call].lane == lane ? work : kNone;
+  // Another strand is paced by this one in ways that the trace does not show, so a replay that
+  // waited for it could never gain.
+  uint32_t InStrand(uint32_t work, uint32_t strand) const {
+    return work != kNone && calls_[work_[work].call].strand == strand ? work : kNone;
   }
 
   uint32_t IfEndedBy(uint32_t work, int64_t time_ns) const {
@@ -136,7 +136,7 @@ class DependencyFinder {
     return named;
   }
 
-  void ChainOnHost(uint32_t index, LaneState* state) {
+  void ChainOnHost(uint32_t index, StrandState* state) {
     Call& call = calls_[index];
     auto& open = state->open_calls;
     for (; !open.empty() && open.top().first <= call.start_ns; open.pop()) {
@@ -148,7 +148,7 @@ class DependencyFinder {
   }
 
   // Among work launched before it.
-  uint32_t AwaitedBy(const Call& call, uint32_t named, LaneState* state) const {
+  uint32_t AwaitedBy(const Call& call, uint32_t named, StrandState* state) const {
     const uint32_t everything = IfEndedBy(state->last_to_end, call.end_ns);
     if (call.role == CallRole::kRelease) return everything;
     if (!IsSync(call.role)) return AwaitedInQueue(call, state);
@@ -157,7 +157,7 @@ class DependencyFinder {
     return LastToEndBy(*state, call.end_ns, kNone);
   }
 
-  uint32_t AwaitedInQueue(const Call& call, LaneState* state) const {
+  uint32_t AwaitedInQueue(const Call& call, StrandState* state) const {
     std::deque<uint32_t>& queue = state->queue;
     size_t& ended = state->ended_in_queue;
     while (ended < queue.size() && work_[queue[ended]].end_ns <= call.end_ns) ++ended;
@@ -169,7 +169,7 @@ class DependencyFinder {
   }
 
   // Of the last work in each stream but one.
-  uint32_t LastToEndBy(const LaneState& state, int64_t time_ns, uint32_t except_track) const {
+  uint32_t LastToEndBy(const StrandState& state, int64_t time_ns, uint32_t except_track) const {
     uint32_t last = kNone;
     for (const uint32_t track : state.recent_tracks) {
       if (track != except_track) last = LaterOf(last, IfEndedBy(tracks_[track].last_work, time_ns));
@@ -184,12 +184,12 @@ class DependencyFinder {
            (copy.engine == Engine::kDownload || copy.IsBulkTransfer());
   }
 
-  void ChainOnGpu(uint32_t index, LaneState* state) {
+  void ChainOnGpu(uint32_t index, StrandState* state) {
     Work& work = work_[index];
     const uint32_t track = work.slice->track;
     TrackState& stream = tracks_[track];
-    const uint32_t lane = calls_[work.call].lane;
-    work.previous_in_stream = InLane(std::exchange(stream.last_work, index), lane);
+    const uint32_t strand = calls_[work.call].strand;
+    work.previous_in_stream = InStrand(std::exchange(stream.last_work, index), strand);
     work.awaited = IfEndedBy(std::exchange(stream.next_awaits, kNone), work.start_ns);
 
     // A kernel may start under the tail of another. One that ran beside it did not wait for it.
@@ -207,7 +207,7 @@ class DependencyFinder {
       work.awaited = LaterOf(work.awaited, LastToEndBy(*state, work.start_ns, track));
     }
 
-    work.awaited = InLane(work.awaited, lane);
+    work.awaited = InStrand(work.awaited, strand);
 
     state->last_to_end = LaterOf(index, state->last_to_end);
     std::vector<uint32_t>& recent = state->recent_tracks;
@@ -221,7 +221,7 @@ class DependencyFinder {
   std::vector<Call>& calls_;
   std::vector<Work>& work_;
   std::vector<ProcessState> processes_;
-  std::vector<LaneState> lanes_;
+  std::vector<StrandState> strands_;
   std::vector<TrackState> tracks_;
   std::vector<Sync> syncs_;
   size_t next_sync_ = 0;

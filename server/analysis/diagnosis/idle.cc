@@ -73,8 +73,8 @@ void ForEachIdlePiece(const Schedule& schedule, const Scope& scope, uint32_t gpu
     if (work.start_ns > busy_until_ns) add_idle({busy_until_ns, work.start_ns});
     busy_until_ns = std::max(busy_until_ns, work.end_ns);
     if (idle.empty() && busy_until_ns >= hull.end_ns) return;
-    // A minor lane's work does not end the wait for the main work.
-    if (!idle.empty() && !schedule.LaneOf(work).minor) explain(work.start_ns, &work);
+    // A minor strand's work does not end the wait for the main work.
+    if (!idle.empty() && !schedule.StrandOf(work).minor) explain(work.start_ns, &work);
   }
   if (busy_until_ns < hull.end_ns) add_idle({busy_until_ns, hull.end_ns});
   explain(hull.end_ns, nullptr);

@@ -79,15 +79,15 @@ Replay::Replay(const Schedule* schedule, uint32_t first_call, uint32_t end_call,
   stream_free_ns_.resize(overlaps(cure) || overlaps(also) ? work_ends_ns_.size() : 0);
   ChangeReader<CallChange> call_changes(cure.calls, also.calls);
   ChangeReader<WorkChange> work_changes(cure.work, also.work);
-  // When each lane's work was over: as recorded, and as replayed.
-  std::vector<std::pair<int64_t, int64_t>> ends_ns(schedule_.lanes.size());
+  // When each strand's work was over: as recorded, and as replayed.
+  std::vector<std::pair<int64_t, int64_t>> ends_ns(schedule_.strands.size());
   for (uint32_t index = first_call_; index < end_call_; ++index) {
     const Call& call = schedule_.calls[index];
     const CallChange change = call_changes.At(index);
     const int64_t start_ns = StartOfCall(call, change);
     const bool awaits_own = schedule_.AwaitsOwnWork(call);
     const TimeWindow issue = {start_ns, awaits_own ? start_ns : FinishCall(call, change, start_ns)};
-    auto& [recorded_ns, replayed_ns] = ends_ns[call.lane];
+    auto& [recorded_ns, replayed_ns] = ends_ns[call.strand];
     uint32_t at = call.first_work;
     for (const Work& work : schedule_.WorkOf(index)) {
       recorded_ns = std::max(recorded_ns, work.end_ns);

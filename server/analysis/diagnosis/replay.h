@@ -46,7 +46,7 @@ class Replay {
   // and no work moves to before `start_ns`.
   Replay(const Schedule* schedule, uint32_t first_call, uint32_t end_call, int64_t start_ns);
 
-  // How much sooner a lane's work ends, for the lane that gains most.
+  // How much sooner a strand's work ends, for the strand that gains most.
   int64_t SavingNs(const Cure& cure, const Cure& also = {});
 
   // As of the last replay.

@@ -36,7 +36,7 @@ LabelFacts FactsOf(const Trace& trace, const v1::Label& label) {
 // Lays out the calls and their work. Dependencies come afterwards.
 class ScheduleBuilder {
  public:
-  explicit ScheduleBuilder(const Trace& trace) : trace_(trace), lanes_(FindLanes(trace)) {
+  explicit ScheduleBuilder(const Trace& trace) : trace_(trace), strands_(FindStrands(trace)) {
     facts_.reserve(trace.labels.size());
     for (const v1::Label& label : trace.labels) facts_.push_back(FactsOf(trace, label));
   }
@@ -54,12 +54,12 @@ class ScheduleBuilder {
     schedule_.calls.reserve(call_count);
     schedule_.work.reserve(trace_.links.work_count());
     launches_.reserve(call_count);
-    schedule_.lanes = lanes_.lanes;
+    schedule_.strands = strands_.strands;
 
     for (auto& [id, slices] : by_thread) AddThread(id, std::move(slices));
     for (const Launch& launch : trace_.links.unlinked()) {
       const int64_t start_ns = launch.work->start_ns;
-      AddCall({start_ns, start_ns, nullptr, lanes_.lane_of_track[launch.work->track]},
+      AddCall({start_ns, start_ns, nullptr, strands_.strand_of_track[launch.work->track]},
               {&launch, 1});
     }
     SortRuns(&schedule_.calls,
@@ -101,7 +101,7 @@ class ScheduleBuilder {
       AddCall({.start_ns = std::max(free_ns, slice->start_ns),
                .end_ns = slice->end_ns(),
                .slice = slice,
-               .lane = lanes_.lane_of_track[slice->track],
+               .strand = strands_.strand_of_track[slice->track],
                .role = role},
               rest.first(count));
       rest = rest.subspan(count);
@@ -109,7 +109,7 @@ class ScheduleBuilder {
     }
     for (const Launch& launch : rest) {
       AddCall({launch.work->start_ns, launch.work->start_ns, nullptr,
-               lanes_.lane_of_track[launch.call->track]},
+               strands_.strand_of_track[launch.call->track]},
               {&launch, 1});
     }
   }
@@ -151,7 +151,7 @@ class ScheduleBuilder {
   }
 
   const Trace& trace_;
-  Lanes lanes_;
+  Strands strands_;
   std::vector<LabelFacts> facts_;
   std::vector<std::span<const Launch>> launches_;
   Schedule schedule_;

@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "server/analysis/call_role.h"
-#include "server/analysis/diagnosis/lanes.h"
+#include "server/analysis/diagnosis/strands.h"
 
 namespace warpline::server {
 
@@ -26,8 +26,8 @@ constexpr uint64_t kBulkCopyBytes = uint64_t{64} << 10;
 enum class Engine : uint8_t { kCompute, kCommunication, kUpload, kDownload, kOnDevice };
 constexpr size_t kEngineCount = 5;
 
-// Every index in these points to something launched earlier in the same lane, except that a copy's
-// call may await its own work.
+// Every index in these points to something launched earlier in the same strand, except that a
+// copy's call may await its own work.
 struct Call {
   int64_t duration_ns() const { return end_ns - start_ns; }
 
@@ -35,9 +35,9 @@ struct Call {
   int64_t end_ns;
   // Null if this stands in for the unrecorded call of some work.
   const Slice* slice;
-  uint32_t lane;
+  uint32_t strand;
   uint32_t first_work = 0;
-  // The call of this lane that ended last before this one began. It may be another thread's,
+  // The call of this strand that ended last before this one began. It may be another thread's,
   // which is how a hand-over between threads shows.
   uint32_t previous = kNone;
   uint32_t previous_in_thread = kNone;
@@ -79,7 +79,7 @@ struct Schedule {
   bool Waited(const Call& call) const {
     return call.awaited != kNone && work[call.awaited].end_ns > call.start_ns;
   }
-  const Lane& LaneOf(const Work& one) const { return lanes[calls[one.call].lane]; }
+  const Strand& StrandOf(const Work& one) const { return strands[calls[one.call].strand]; }
   bool AwaitsOwnWork(const Call& call) const {
     return call.awaited != kNone && call.awaited >= call.first_work;
   }
@@ -91,7 +91,7 @@ struct Schedule {
   std::vector<Work> work;
   // Each GPU's work in order of start. The last entry is for work on no known GPU.
   std::vector<std::vector<uint32_t>> work_by_gpu;
-  std::vector<Lane> lanes;
+  std::vector<Strand> strands;
 };
 
 Schedule BuildSchedule(const Trace& trace);

@@ -62,7 +62,7 @@ void AddCalls(const Schedule& schedule, Scope* scope) {
   scope->calls.reserve(end);
   for (uint32_t index = FirstCallFrom(schedule, hull.start_ns); index < end; ++index) {
     const Call& call = schedule.calls[index];
-    if (call.slice != nullptr && scope->Covers(schedule.lanes[call.lane]) &&
+    if (call.slice != nullptr && scope->Covers(schedule.strands[call.strand]) &&
         scope->host.Holds(call.start_ns)) {
       scope->calls.push_back(index);
     }

@@ -13,8 +13,10 @@ namespace warpline::server {
 
 // The part of a trace that is judged.
 struct Scope {
-  // Whether a cure may change a call of this lane.
-  bool Covers(const Lane& lane) const { return lane.process == place.process && !lane.minor; }
+  // Whether a cure may change a call of this strand.
+  bool Covers(const Strand& strand) const {
+    return strand.process == place.process && !strand.minor;
+  }
 
   Place place;
   v1::WindowKind kind = v1::WINDOW_KIND_UNSPECIFIED;

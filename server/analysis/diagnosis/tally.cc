@@ -9,7 +9,7 @@ namespace warpline::server {
 namespace {
 
 constexpr size_t kKeptWindows = 10;
-constexpr size_t kMaxNameBytes = 256;
+constexpr size_t kMaxShortNameBytes = 256;
 
 bool IsLongerWindow(const TimeWindow& a, const TimeWindow& b) {
   return a.length_ns() > b.length_ns();
@@ -57,8 +57,8 @@ std::vector<TimeWindow> LongestWindows::InOrder() const {
 }
 
 std::string ShortName(std::string_view name) {
-  if (name.size() <= kMaxNameBytes) return ToUtf8(name);
-  size_t end = kMaxNameBytes;
+  if (name.size() <= kMaxShortNameBytes) return ToUtf8(name);
+  size_t end = kMaxShortNameBytes;
   while (end > 0 && (name[end] & 0xC0) == 0x80) --end;
   return ToUtf8(name.substr(0, end)) + "…";
 }

@@ -12,7 +12,7 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
   Suspect found;
   for (uint32_t index = 0; index < schedule.calls.size(); ++index) {
     if (!seen.scope.gap_is_host_work[index] ||
-        !seen.scope.Covers(schedule.lanes[schedule.calls[index].lane]))
+        !seen.scope.Covers(schedule.strands[schedule.calls[index].strand]))
       continue;
     const int64_t gap_ns = seen.scope.host.OverlapNs(schedule.GapBefore(schedule.calls[index]));
     if (gap_ns > 0) found.cure.calls.push_back({.call = index, .gap_cut_ns = gap_ns});

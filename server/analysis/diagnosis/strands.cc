@@ -1,4 +1,4 @@
-#include "server/analysis/diagnosis/lanes.h"
+#include "server/analysis/diagnosis/strands.h"
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kShareThatCounts = 10;
 
-struct LaneLoad {
+struct StrandLoad {
   void Add(uint32_t gpu, int64_t time_ns) {
     by_gpu_ns[gpu] += time_ns;
     total_ns += time_ns;
@@ -43,8 +43,8 @@ std::map<uint32_t, Fed> StreamsFedBy(std::span<const Launch> launches) {
 
 }  // namespace
 
-Lanes FindLanes(const Trace& trace) {
-  // Each set of tracks is a lane, numbered as one of them.
+Strands FindStrands(const Trace& trace) {
+  // Each set of tracks is a strand, numbered as one of them.
   boost::disjoint_sets_with_storage<> sets(trace.tracks.size());
   std::vector<std::pair<uint32_t, std::map<uint32_t, Fed>>> feeders;
   std::map<Links::ThreadId, uint32_t> track_of_thread;
@@ -62,7 +62,7 @@ Lanes FindLanes(const Trace& trace) {
     feeders.push_back({stream, {{stream, fed}}});
   }
 
-  std::map<uint32_t, LaneLoad> loads;
+  std::map<uint32_t, StrandLoad> loads;
   for (const auto& [track, streams] : feeders) {
     for (const auto& [stream, fed] : streams) {
       loads[sets.find_set(size_t{track})].Add(PlaceOf(trace, trace.tracks[stream].description).gpu,
@@ -71,36 +71,36 @@ Lanes FindLanes(const Trace& trace) {
   }
   std::map<uint32_t, int64_t> most_on_gpu_ns;
   std::map<uint32_t, std::pair<int64_t, uint32_t>> largest_in_process;
-  for (const auto& [lane, load] : loads) {
+  for (const auto& [strand, load] : loads) {
     int64_t& most_ns = most_on_gpu_ns[load.MainGpu()];
     most_ns = std::max(most_ns, load.total_ns);
-    auto& largest = largest_in_process[trace.tracks[lane].description.process()];
-    largest = std::max(largest, {load.total_ns, lane});
+    auto& largest = largest_in_process[trace.tracks[strand].description.process()];
+    largest = std::max(largest, {load.total_ns, strand});
   }
 
-  Lanes found;
+  Strands found;
   std::map<uint32_t, uint32_t> numbers;
   for (const Track& track : trace.tracks) {
     const v1::Track& about = track.description;
-    uint32_t lane = sets.find_set(size_t{about.id()});
+    uint32_t strand = sets.find_set(size_t{about.id()});
     if (about.kind() == v1::TRACK_KIND_API) {
       // A thread that launches nothing waits for the process's main work.
       const auto launcher = track_of_thread.find(ThreadOf(about));
       const auto largest = largest_in_process.find(about.process());
       if (launcher != track_of_thread.end()) {
-        lane = sets.find_set(size_t{launcher->second});
+        strand = sets.find_set(size_t{launcher->second});
       } else if (largest != largest_in_process.end()) {
-        lane = largest->second.second;
+        strand = largest->second.second;
       }
     }
-    const auto [number, added] = numbers.try_emplace(lane, found.lanes.size());
-    found.lane_of_track.push_back(number->second);
+    const auto [number, added] = numbers.try_emplace(strand, found.strands.size());
+    found.strand_of_track.push_back(number->second);
     if (!added) continue;
-    const auto load = loads.find(lane);
+    const auto load = loads.find(strand);
     const bool minor =
         load != loads.end() &&
         load->second.total_ns < most_on_gpu_ns[load->second.MainGpu()] / int64_t{kShareThatCounts};
-    found.lanes.push_back({about.process(), minor});
+    found.strands.push_back({about.process(), minor});
   }
   return found;
 }

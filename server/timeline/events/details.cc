@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "common/text.h"
+#include "server/timeline/events/queries.h"
+#include "server/timeline/events/selected.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kMaxLinkedWork = 100;
+constexpr size_t kMaxFullNameBytes = size_t{64} << 10;
+
+class PropertyList {
+ public:
+  explicit PropertyList(v1::EventDetails* details) : details_(details) {}
+
+  void Text(const char* title, const std::string& text) {
+    if (!text.empty()) Add(title, v1::UNIT_TEXT)->set_text(text);
+  }
+  void Number(const char* title, v1::Unit unit, int64_t value) {
+    Add(title, unit)->set_integer(value);
+  }
+  void UnlessZero(const char* title, v1::Unit unit, uint64_t value) {
+    if (value != 0) Number(title, unit, static_cast<int64_t>(std::min<uint64_t>(value, INT64_MAX)));
+  }
+  v1::Cell* Add(const char* title, v1::Unit unit) {
+    v1::EventProperty* property = details_->add_properties();
+    property->set_title(title);
+    property->set_unit(unit);
+    return property->mutable_value();
+  }
+
+ private:
+  v1::EventDetails* details_;
+};
+
+std::string WordForMemory(v1::MemoryKind kind) {
+  constexpr std::string_view kPrefix = "MEMORY_KIND_";
+  if (kind == v1::MEMORY_KIND_UNSPECIFIED || !v1::MemoryKind_IsValid(kind)) return "";
+  return Join(Split(Lowercase(v1::MemoryKind_Name(kind).substr(kPrefix.size())), '_'), " ");
+}
+
+void DescribeLaunch(const v1::KernelLaunch& launch, PropertyList* list) {
+  if (launch.grid_x() != 0) {
+    list->Text("Grid", Format("{} × {} × {}", launch.grid_x(), launch.grid_y(), launch.grid_z()));
+    list->Text("Block",
+               Format("{} × {} × {}", launch.block_x(), launch.block_y(), launch.block_z()));
+  }
+  list->UnlessZero("Registers a thread", v1::UNIT_COUNT, launch.registers_per_thread());
+  list->UnlessZero("Static shared memory", v1::UNIT_BYTES, launch.static_shared_bytes());
+  list->UnlessZero("Dynamic shared memory", v1::UNIT_BYTES, launch.dynamic_shared_bytes());
+  list->UnlessZero("Local memory a thread", v1::UNIT_BYTES, launch.local_bytes_per_thread());
+}
+
+void DescribeTransfer(const v1::Transfer& transfer, const Slice& slice, PropertyList* list) {
+  list->UnlessZero("Size", v1::UNIT_BYTES, slice.value);
+  if (slice.value > 0 && slice.duration_ns > 0) {
+    list->Add("Throughput", v1::UNIT_BYTES_PER_SECOND)
+        ->set_real(std::round(1e9 * static_cast<double>(slice.value) /
+                              static_cast<double>(slice.duration_ns)));
+  }
+  list->Text("From", WordForMemory(transfer.source()));
+  list->Text("To", WordForMemory(transfer.destination()));
+}
+
+void DescribeAnnotation(const v1::Annotation& annotation, const Slice& slice, PropertyList* list) {
+  list->UnlessZero("Category", v1::UNIT_ID, annotation.category());
+  if (annotation.payload_type() == v1::PAYLOAD_TYPE_UNSIGNED) {
+    list->Text("Payload", std::to_string(slice.value));
+  } else if (annotation.payload_type() == v1::PAYLOAD_TYPE_SIGNED) {
+    list->Text("Payload", std::to_string(std::bit_cast<int64_t>(slice.value)));
+  } else if (annotation.payload_type() == v1::PAYLOAD_TYPE_DOUBLE) {
+    list->Text("Payload", Format("{}", std::bit_cast<double>(slice.value)));
+  }
+  if (annotation.unfinished()) list->Text("End", "still open when the recording ended");
+}
+
+void DescribeSlice(const v1::Label& label, const Slice& slice, PropertyList* list) {
+  const v1::SliceKind kind = label.kind();
+  if (kind == v1::SLICE_KIND_KERNEL) DescribeLaunch(label.launch(), list);
+  if (label.has_transfer()) DescribeTransfer(label.transfer(), slice, list);
+  if (label.has_annotation()) DescribeAnnotation(label.annotation(), slice, list);
+  if (IsGpuWork(kind) && slice.object != 0) list->Text("Graph node", std::to_string(slice.object));
+  if (kind == v1::SLICE_KIND_API) list->UnlessZero("Error code", v1::UNIT_ID, slice.value);
+  list->UnlessZero("Correlation id", v1::UNIT_ID, slice.link & UINT32_MAX);
+}
+
+// An instant of a hidden row, which says what its call was given.
+void DescribeArguments(v1::SliceKind kind, const Slice& instant, PropertyList* list) {
+  const std::string object = Format("{:#x}", instant.object);
+  if (kind == v1::SLICE_KIND_ALLOCATION || kind == v1::SLICE_KIND_RELEASE) {
+    list->UnlessZero("Size", v1::UNIT_BYTES, instant.value);
+    list->Text("Address", object);
+    return;
+  }
+  if (kind != v1::SLICE_KIND_EVENT_SYNC) list->UnlessZero("Stream", v1::UNIT_ID, instant.value);
+  if (kind != v1::SLICE_KIND_STREAM_SYNC) list->Text("Event", object);
+}
+
+struct LinkedEvents {
+  // The outermost.
+  std::optional<SlicePlace> call;
+  // The first few, in order of start.
+  std::vector<SlicePlace> work;
+  size_t work_count = 0;
+  std::optional<Slice> instant;
+};
+
+LinkedEvents FindLinked(const TimelineIndex& index, uint64_t link) {
+  LinkedEvents linked;
+  if (link == 0) return linked;
+  std::vector<std::pair<int64_t, SlicePlace>> work;
+  index.ForEachLinked(link, [&](const SlicePlace& place, const Slice& slice) {
+    const v1::SliceKind kind = index.tables().KindOf(slice);
+    if (!index.IsShown(place.row)) {
+      linked.instant = slice;
+    } else if (IsGpuWork(kind)) {
+      work.emplace_back(slice.start_ns, place);
+    } else if (kind == v1::SLICE_KIND_API &&
+               (!linked.call || slice.start_ns < index.SliceAt(*linked.call).start_ns)) {
+      linked.call = place;
+    }
+    return true;
+  });
+  linked.work_count = work.size();
+  std::sort(work.begin(), work.end());
+  work.resize(std::min(work.size(), kMaxLinkedWork));
+  for (const auto& [start_ns, place] : work) linked.work.push_back(place);
+  return linked;
+}
+
+// Among the other rows of its thread, and the lanes of its own.
+void AddEnclosing(const TimelineIndex& index, const SlicePlace& place, v1::EventDetails* details) {
+  const auto& rows = index.timeline().rows();
+  const Slice inner = index.SliceAt(place);
+  std::vector<std::tuple<int64_t, int64_t, SlicePlace>> around;
+  for (const v1::TimelineRow& row : rows) {
+    const bool holds_ranges = row.kind() == v1::ROW_KIND_NVTX ||
+                              row.kind() == v1::ROW_KIND_OPERATOR ||
+                              row.kind() == v1::ROW_KIND_FUNCTION;
+    if (!holds_ranges || row.group() != rows[static_cast<int>(place.row)].group()) continue;
+    for (uint32_t number = 0; number < index.LaneCount(row.id()); ++number) {
+      const Lane lane = index.LaneAt(row.id(), number);
+      const uint32_t next = lane.FirstStartingFrom(inner.start_ns + 1);
+      if (next == 0 || (row.id() == place.row && number >= place.lane)) continue;
+      if (const Slice outer = lane[next - 1]; outer.end_ns() >= inner.end_ns()) {
+        around.emplace_back(outer.start_ns, -outer.duration_ns,
+                            SlicePlace{row.id(), number, next - 1});
+      }
+    }
+  }
+  std::sort(around.begin(), around.end());
+  for (const auto& one : around)
+    *details->add_enclosing() = EventAt(index, std::get<SlicePlace>(one));
+}
+
+}  // namespace
+
+Result<v1::EventDetails> DescribeEvent(const TimelineIndex& index, const v1::EventId& id) {
+  ASSIGN_OR_RETURN(const SlicePlace place, PlaceOfEvent(index, id));
+  const Trace& tables = index.tables();
+  const Slice slice = index.SliceAt(place);
+  const v1::Label& label = tables.LabelOf(slice);
+  v1::EventDetails details;
+  *details.mutable_event() = EventAt(index, place);
+  details.set_full_name(ToUtf8(tables.FullNameOf(label).substr(0, kMaxFullNameBytes)));
+
+  PropertyList list(&details);
+  const LinkedEvents linked = FindLinked(index, slice.link);
+  const bool has_call = IsGpuWork(label.kind()) && linked.call;
+  if (has_call) {
+    *details.mutable_call() = EventAt(index, *linked.call);
+    list.Number("Start after its call", v1::UNIT_NANOSECONDS,
+                slice.start_ns - details.call().start_ns());
+  }
+  if (label.kind() == v1::SLICE_KIND_API) {
+    for (const SlicePlace& work : linked.work) *details.add_work() = EventAt(index, work);
+    if (linked.work_count > 1) list.UnlessZero("Work launched", v1::UNIT_COUNT, linked.work_count);
+    if (linked.instant) DescribeArguments(tables.KindOf(*linked.instant), *linked.instant, &list);
+  }
+  DescribeSlice(label, slice, &list);
+  AddEnclosing(index, has_call ? *linked.call : place, &details);
+  return details;
+}
+
+}  // namespace warpline::server

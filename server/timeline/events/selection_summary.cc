@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "common/text.h"
+#include "server/analysis/diagnosis/windows.h"
+#include "server/analysis/stats/table.h"
+#include "server/timeline/events/queries.h"
+#include "server/timeline/events/selected.h"
+#include "warpline/v1/diagnosis.pb.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kMaxSummedNames = 1000;
+
+struct SelectedSum {
+  void Add(const SelectedSum& other) {
+    count += other.count;
+    inside_ns += other.inside_ns;
+    whole_ns += other.whole_ns;
+    longest_ns = std::max(longest_ns, other.longest_ns);
+  }
+
+  int64_t count = 0;
+  int64_t inside_ns = 0;
+  int64_t whole_ns = 0;
+  int64_t longest_ns = 0;
+};
+
+// "kernel", or "idle: computing".
+std::string WordForKind(const v1::TimelineLabel& label) {
+  const auto last_word = [](const std::string& name) {
+    return Lowercase(name.substr(name.rfind('_') + 1));
+  };
+  if (label.kind() == v1::SLICE_KIND_API) return "call";
+  if (label.kind() != v1::SLICE_KIND_UNSPECIFIED)
+    return last_word(v1::SliceKind_Name(label.kind()));
+  if (label.idle_cause() == 0) return "idle";
+  return "idle: " + last_word(v1::IdleCause_Name(static_cast<v1::IdleCause>(label.idle_cause())));
+}
+
+}  // namespace
+
+Result<v1::Table> SummarizeSelection(const TimelineIndex& index, const v1::Selection& selection) {
+  ASSIGN_OR_RETURN(const SelectedEvents events, SelectedEvents::Of(index, selection));
+  std::vector<SelectedSum> by_label(index.tables().labels.size());
+  events.ForEach([&](const SlicePlace&, const Slice& slice) {
+    by_label[slice.label].Add({1, Intersection(events.time(), WindowOf(slice)).length_ns(),
+                               slice.duration_ns, slice.duration_ns});
+  });
+
+  // By kind and name.
+  using Entry = std::pair<std::pair<std::string, std::string>, SelectedSum>;
+  std::map<Entry::first_type, SelectedSum> by_name;
+  for (uint32_t id = 0; id < by_label.size(); ++id) {
+    if (by_label[id].count == 0) continue;
+    const v1::TimelineLabel label = index.DescribeLabel(id);
+    by_name[{WordForKind(label), label.name()}].Add(by_label[id]);
+  }
+  std::vector<Entry> entries(by_name.begin(), by_name.end());
+  std::stable_sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
+    return a.second.inside_ns > b.second.inside_ns;
+  });
+
+  stats::Table head;
+  head.SetName("selection", "Time in the selection");
+  head.AddColumn("Time (%)", "time_percent", v1::UNIT_PERCENT);
+  head.AddColumn("Total Time (ns)", "total_ns", v1::UNIT_NANOSECONDS);
+  head.AddColumn("Count", "count", v1::UNIT_COUNT);
+  head.AddColumn("Avg (ns)", "avg_ns", v1::UNIT_NANOSECONDS);
+  head.AddColumn("Max (ns)", "max_ns", v1::UNIT_NANOSECONDS);
+  head.AddColumn("Kind", "kind", v1::UNIT_TEXT);
+  head.AddColumn("Name", "name", v1::UNIT_SYMBOL);
+  v1::Table table = head.head();
+  table.set_total_rows(entries.size());
+  entries.resize(std::min(entries.size(), kMaxSummedNames));
+  const double length_ns =
+      static_cast<double>(events.time().end_ns) - static_cast<double>(events.time().start_ns);
+  // Totals count only what lies inside, while the mean and the longest are of whole events.
+  for (const auto& [key, sum] : entries) {
+    stats::Cells(table.add_rows())
+        .Percent(sum.inside_ns, length_ns)
+        .Integer(sum.inside_ns)
+        .Integer(sum.count)
+        .Tenths(static_cast<double>(sum.whole_ns) / static_cast<double>(sum.count))
+        .Integer(sum.longest_ns)
+        .Text(key.first)
+        .Text(key.second);
+  }
+  return table;
+}
+
+}  // namespace warpline::server
