@@ -9,8 +9,8 @@ test("a report's figures are the CLI's", async ({ page, warpline }) => {
 
   await page.goto(warpline.link(`/reports/${shown.id}`));
   await expect(page.getByText("This is a recording")).toBeVisible();
-  await expect(page.getByRole("heading", { name: /^The GPU .*% of the time\.$/ })).toBeVisible();
-  await expect(page.getByText(/^(Steady state|First to last GPU work): /)).toBeVisible();
+  await expect(page.getByRole("heading", { name: /^The GPU computes for \d+%/ })).toBeVisible();
+  await expect(page.getByRole("group", { name: "Judged: the steady state" })).toBeVisible();
   for (const [name, count] of [
     ["Kernels", shown.kernel_count],
     ["Lost events", shown.lost_events],

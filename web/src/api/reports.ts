@@ -1,4 +1,4 @@
-import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { skipToken, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Warpline } from "../gen/warpline/v1/api_pb";
 import { call } from "./client";
 
@@ -18,27 +18,14 @@ export function useReports() {
   });
 }
 
-/** `report` is an id, a name or "latest". */
-export function useReport(report: string) {
+/** `report` is an id, a name or "latest". Without one, nothing is asked. */
+export function useReport(report: string | undefined) {
   return useQuery({
     queryKey: ["report", report],
-    queryFn: ({ signal }) => call(Warpline.method.getReport, { report }, signal),
+    queryFn: report
+      ? ({ signal }) => call(Warpline.method.getReport, { report }, signal)
+      : skipToken,
     // "latest" must not turn into another report under the reader's eyes.
     refetchOnWindowFocus: false,
-  });
-}
-
-/** `id` must be an id: its tables never change, so they are fetched once. */
-export function useStats(id: string, table: string) {
-  return useInfiniteQuery({
-    queryKey: ["stats", id, table],
-    queryFn: ({ pageParam: token, signal }) =>
-      call(
-        Warpline.method.getStats,
-        { report: id, table, page: { size: PAGE_SIZE, token } },
-        signal,
-      ),
-    staleTime: Infinity,
-    ...paging,
   });
 }

@@ -1,7 +1,7 @@
 import { Button, Menu, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
+import { ChevronDown } from "lucide-react";
 import { signOut } from "../api/session";
-import { Icon } from "../components/Icon";
 import type { Identity } from "../gen/warpline/v1/api_pb";
 
 export function AccountMenu({ identity }: { identity: Identity }) {
@@ -15,7 +15,7 @@ export function AccountMenu({ identity }: { identity: Identity }) {
           size="compact-sm"
           maw={220}
           aria-label={`Account: ${identity.name}`}
-          rightSection={<Icon name="down" />}
+          rightSection={<ChevronDown size={14} />}
         >
           {identity.name || "Account"}
         </Button>

@@ -9,7 +9,7 @@ import { Navigation } from "./Navigation";
 import classes from "./Shell.module.css";
 import { ThemeToggle } from "./ThemeToggle";
 
-/** A page with a `data-fills-viewport` element at its root gets all the room under the bar. */
+/** A page with a `data-full-width` element at its root gets the window's width, without margins. */
 export function Shell({ identity, children }: { identity: Identity; children: ReactNode }) {
   const [path] = useLocation();
   useEffect(() => {

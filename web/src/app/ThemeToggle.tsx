@@ -1,5 +1,5 @@
 import { ActionIcon, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
-import { Icon } from "../components/Icon";
+import { Moon, Sun } from "lucide-react";
 
 export function ThemeToggle() {
   const { setColorScheme } = useMantineColorScheme();
@@ -14,7 +14,7 @@ export function ThemeToggle() {
       title={label}
       onClick={() => setColorScheme(other)}
     >
-      <Icon name={other === "dark" ? "moon" : "sun"} size={18} />
+      {other === "dark" ? <Moon size={18} /> : <Sun size={18} />}
     </ActionIcon>
   );
 }

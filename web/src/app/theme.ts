@@ -20,12 +20,25 @@ export const theme = createTheme({
 // Kernels and copies are the blue and orange of the Okabe-Ito palette, which stay apart under
 // every common colour blindness. Mantine's own dimmed text is too faint on white.
 export const cssVariables: CSSVariablesResolver = () => ({
-  variables: { "--color-copy": "#e69f00" },
+  variables: {
+    "--color-copy": "#e69f00",
+    "--color-communication": "#009e73",
+    "--color-idle-launching": "#d55e00",
+    "--color-idle-computing": "#cc79a7",
+    "--color-idle-blocked": "#8866cc",
+    "--color-idle-allocating": "#c9bb22",
+    "--color-idle-queued": "#8a94a3",
+    "--color-idle-unknown": "var(--color-idle)",
+    "--color-idle-finished": "var(--color-idle)",
+  },
   light: {
     "--color-kernel": "#0072b2",
     "--color-idle": "#ccd2da",
+    "--color-faster": "#0068a3",
+    "--color-slower": "#b84a00",
     "--color-page": "#f6f7f9",
     "--color-border": "#dee2e6",
+    "--mantine-color-placeholder": "#767f8c",
     "--mantine-color-dimmed": "#5f6875",
     "--mantine-color-yellow-light-color": "#855400",
     "--mantine-color-gray-light-color": "#495057",
@@ -33,7 +46,10 @@ export const cssVariables: CSSVariablesResolver = () => ({
   dark: {
     "--color-kernel": "#56b4e9",
     "--color-idle": "#48505d",
+    "--color-faster": "#56b4e9",
+    "--color-slower": "#ff9a52",
     "--color-page": "#12151a",
+    "--mantine-color-placeholder": "#838c9b",
     "--color-border": "#30363f",
   },
 });

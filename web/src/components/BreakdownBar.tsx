@@ -1,4 +1,5 @@
-import { formatPercent } from "../format/units";
+import { Group, Text } from "@mantine/core";
+import { formatDuration, formatPercent } from "../format/units";
 import type { Breakdown } from "../gen/warpline/v1/api_pb";
 import { partsOf, type PartKind } from "../model/breakdown";
 import classes from "./BreakdownBar.module.css";
@@ -19,4 +20,31 @@ export function BreakdownBar({ breakdown, height }: { breakdown: Breakdown; heig
 
 export function Swatch({ kind }: { kind: PartKind }) {
   return <span className={`${classes.swatch} ${classes[kind]}`} aria-hidden />;
+}
+
+export function BreakdownLegend({
+  breakdown,
+  percentOnly,
+}: {
+  breakdown: Breakdown;
+  percentOnly?: boolean;
+}) {
+  return (
+    <Group mt="xs" gap="xl" fz={13} style={{ rowGap: 4 }}>
+      {partsOf(breakdown).map(({ kind, label, ns, percent }) => (
+        <Group key={kind} gap={6}>
+          <Swatch kind={kind} />
+          {label}
+          <Text span inherit fw={600}>
+            {formatPercent(percent)}
+          </Text>
+          {!percentOnly && (
+            <Text span inherit c="dimmed">
+              {formatDuration(ns)}
+            </Text>
+          )}
+        </Group>
+      ))}
+    </Group>
+  );
 }

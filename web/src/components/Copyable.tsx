@@ -1,6 +1,6 @@
 import { ActionIcon, CopyButton } from "@mantine/core";
+import { Check, Copy } from "lucide-react";
 import classes from "./Copyable.module.css";
-import { Icon } from "./Icon";
 
 /** Code of any length with a button that copies it. `what` names it: "command". */
 export function Copyable({ text, what }: { text: string; what: string }) {
@@ -18,7 +18,7 @@ export function Copyable({ text, what }: { text: string; what: string }) {
               title={label}
               onClick={copy}
             >
-              <Icon name={copied ? "check" : "copy"} />
+              {copied ? <Check size={15} /> : <Copy size={15} />}
             </ActionIcon>
           );
         }}

@@ -1,4 +1,5 @@
 import { Group, Progress, Table } from "@mantine/core";
+import type { ReactNode } from "react";
 import { formatCount } from "../format/units";
 import { Unit, type Cell, type Column, type Row } from "../gen/warpline/v1/statistics_pb";
 import { arrangeColumns, formatCell, type ShownColumn } from "../model/stats";
@@ -9,11 +10,14 @@ interface Props {
   label: string;
   columns: Column[];
   rows: Row[];
+  mostColumns?: number;
+  /** Links to show after a row's name. */
+  linksOf?: (row: Row) => ReactNode;
 }
 
 /** Any table from the server, formatted by its columns' units alone. */
-export function DataTable({ label, columns, rows }: Props) {
-  const shown = arrangeColumns(columns);
+export function DataTable({ label, columns, rows, mostColumns, linksOf }: Props) {
+  const shown = arrangeColumns(columns, mostColumns);
   return (
     <Table.ScrollContainer minWidth={960} type="native">
       <Table className={table.table} aria-label={label} highlightOnHover>
@@ -27,14 +31,15 @@ export function DataTable({ label, columns, rows }: Props) {
           </Table.Tr>
         </Table.Thead>
         <Table.Tbody>
-          {rows.map(({ cells }, row) => (
-            <Table.Tr key={row}>
+          {rows.map((row, rowIndex) => (
+            <Table.Tr key={rowIndex}>
               {shown.map((column, position) => (
                 <DataCell
                   key={column.index}
-                  cell={cells[column.index]}
+                  cell={row.cells[column.index]}
                   column={column}
                   isFirst={position === 0}
+                  links={position === 0 && linksOf?.(row)}
                 />
               ))}
             </Table.Tr>
@@ -49,22 +54,31 @@ function DataCell({
   cell,
   column,
   isFirst,
+  links,
 }: {
   cell?: Cell;
   column: ShownColumn;
   isFirst: boolean;
+  links: ReactNode;
 }) {
   const text = formatCell(cell, column.unit);
   const value = cell?.value.value;
   if (column.isText && isFirst) {
     return (
       <Table.Td className={table.fill}>
-        <LongName name={text} isSymbol={column.unit === Unit.SYMBOL} />
+        <div className={table.named}>
+          <LongName name={text} isSymbol={column.unit === Unit.SYMBOL} />
+          {links}
+        </div>
       </Table.Td>
     );
   }
   if (value === undefined || typeof value === "string")
-    return <Table.Td c="dimmed">{text}</Table.Td>;
+    return (
+      <Table.Td className={table.words} title={text}>
+        {text}
+      </Table.Td>
+    );
 
   if (column.unit === Unit.PERCENT) {
     return (

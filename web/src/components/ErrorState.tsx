@@ -1,4 +1,5 @@
 import { Button } from "@mantine/core";
+import { TriangleAlert } from "lucide-react";
 import { EmptyState } from "./EmptyState";
 
 interface Props {
@@ -10,7 +11,7 @@ interface Props {
 export function ErrorState({ title, error, retry }: Props) {
   return (
     <div role="alert">
-      <EmptyState icon="warning" color="red" title={title} detail={error.message}>
+      <EmptyState icon={TriangleAlert} color="red" title={title} detail={error.message}>
         <Button variant="default" onClick={() => retry()}>
           Try again
         </Button>

@@ -1,5 +1,6 @@
 import { create } from "@bufbuild/protobuf";
 import { SummarySchema, type Report, type Summary } from "../gen/warpline/v1/api_pb";
+import type { Gpu } from "../gen/warpline/v1/report_pb";
 
 export function nameOf(report: Report): string {
   return report.name || report.id;
@@ -22,4 +23,29 @@ export function describeGpus(summary: Summary): string {
     counts.set(name, (counts.get(name) ?? 0) + 1);
   }
   return [...counts].map(([name, count]) => (count > 1 ? `${count} × ${name}` : name)).join(", ");
+}
+
+/** The number by which the server's filters know a GPU. */
+export function numberOfGpu(gpu: Gpu | undefined): string {
+  return String(gpu?.ordinal ?? gpu?.id ?? 0);
+}
+
+/** Options for choosing one of a report's GPUs. */
+export function gpuOptions(summary: Summary): { value: string; label: string }[] {
+  const numbers = summary.gpus.map(({ gpu }) => numberOfGpu(gpu));
+  // The GPUs of several hosts may share a number, and only a UUID tells them apart.
+  const options = summary.gpus.map(({ gpu }, index) => {
+    const number = numbers[index]!;
+    const isShared = numbers.indexOf(number) !== numbers.lastIndexOf(number);
+    const uuid = isShared ? (gpu?.uuid ?? "") : "";
+    return { value: uuid || number, label: `GPU ${number} ${uuid.slice(4, 12)}`.trim() };
+  });
+  return [...new Map(options.map((option) => [option.value, option])).values()];
+}
+
+/** Of `reports`, newest first: the last of the same name before report `id`, else the last of any. */
+export function reportBefore(reports: readonly Report[], id?: string): Report | undefined {
+  const index = reports.findIndex((report) => report.id === id);
+  const earlier = index < 0 ? [] : reports.slice(index + 1);
+  return earlier.find(({ name }) => name === reports[index]?.name) ?? earlier[0];
 }

@@ -1,5 +1,6 @@
 import { formatBytes, formatCount, formatDuration, formatPercent } from "../format/units";
 import type { Summary } from "../gen/warpline/v1/api_pb";
+import { Subject } from "../gen/warpline/v1/comparison_pb";
 import { Unit, type Cell, type Column } from "../gen/warpline/v1/statistics_pb";
 
 export interface StatsTab {
@@ -8,27 +9,45 @@ export interface StatsTab {
   label: string;
   /** What its rows sum up, in the plural. */
   events: string;
+  /** What its names are. Absent if they are kernels and copies, mixed. */
+  subject?: Subject;
   /** Absent for a table that sums up the events of another tab in a different way. */
   count?: (summary: Summary) => bigint;
 }
 
+const { KERNEL, COPY, CALL, RANGE, OPERATOR } = Subject;
+
+// prettier-ignore
 export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
-  { name: "cuda_gpu_kern_sum", label: "Kernels", events: "kernels", count: (s) => s.kernelCount },
-  {
-    name: "cuda_gpu_mem_time_sum",
-    label: "Memory operations",
-    events: "copies or memsets",
-    count: (s) => s.copyCount + s.memsetCount,
-  },
-  { name: "cuda_api_sum", label: "CUDA API", events: "CUDA calls", count: (s) => s.apiCallCount },
-  { name: "nvtx_sum", label: "NVTX ranges", events: "NVTX ranges", count: (s) => s.rangeCount },
-  { name: "nvtx_gpu_proj_sum", label: "Ranges on GPU", events: "ranges that launched work" },
-  { name: "nvtx_kern_sum", label: "Kernels by range", events: "kernels beside NVTX ranges" },
-  { name: "cuda_kern_exec_sum", label: "Launches", events: "kernels with their launch calls" },
-  { name: "cuda_gpu_mem_size_sum", label: "Sizes", events: "copies or memsets" },
+  { name: "cuda_gpu_kern_sum", label: "Kernels", events: "kernels", subject: KERNEL,
+    count: (s) => s.kernelCount },
+  { name: "cuda_gpu_mem_time_sum", label: "Memory operations", events: "copies or memsets",
+    subject: COPY, count: (s) => s.copyCount + s.memsetCount },
+  { name: "cuda_api_sum", label: "CUDA API", events: "CUDA calls", subject: CALL,
+    count: (s) => s.apiCallCount },
+  { name: "nvtx_sum", label: "NVTX ranges", events: "NVTX ranges", subject: RANGE,
+    count: (s) => s.rangeCount },
+  { name: "nvtx_gpu_proj_sum", label: "Ranges on GPU", events: "ranges that launched work",
+    subject: RANGE },
+  { name: "nvtx_kern_sum", label: "Kernels by range", events: "kernels beside NVTX ranges",
+    subject: KERNEL },
+  { name: "cuda_kern_exec_sum", label: "Launches", events: "kernels with their launch calls",
+    subject: KERNEL },
+  { name: "cuda_gpu_mem_size_sum", label: "Sizes", events: "copies or memsets", subject: COPY },
   { name: "cuda_gpu_sum", label: "All work", events: "kernels, copies or memsets" },
-  { name: "operator_sum", label: "Operators", events: "PyTorch operators" },
+  { name: "operator_sum", label: "Operators", events: "PyTorch operators", subject: OPERATOR },
+  { name: "cuda_gpu_trace", label: "GPU trace", events: "kernels, copies or memsets" },
+  { name: "cuda_api_trace", label: "API trace", events: "CUDA calls", subject: CALL },
 ];
+
+export function subjectOfRow(tab: StatsTab, name: string): Subject {
+  return tab.subject ?? (name.startsWith("[CUDA ") ? COPY : KERNEL);
+}
+
+/** A row's name as its events have it. */
+export function eventName(rowName: string): string {
+  return rowName.replace(/ \(unfinished\)$/, "");
+}
 
 /** The tab that was asked for, or else the first that has rows. */
 export function chooseTab(requested: string | null, summary: Summary): StatsTab {
@@ -47,15 +66,20 @@ export interface ShownColumn {
   isText: boolean;
 }
 
-/** Moves the name, which the server may put last, to the front, and takes units out of titles. */
-export function arrangeColumns(columns: readonly Column[]): ShownColumn[] {
-  const shown = columns.map(({ title, unit }, index) => ({
+/**
+ * Moves the name, which the server may put last, to the front, and takes units out of titles.
+ * Beyond `most` columns, it leaves out the least useful.
+ */
+export function arrangeColumns(columns: readonly Column[], most = Infinity): ShownColumn[] {
+  const cutoff = columns.map(({ detail }) => detail).sort((a, b) => a - b)[most] ?? Infinity;
+  const all = columns.map(({ title, unit }, index) => ({
     index,
     title: title.replace(/ \((ns|%|MB|MBps)\)$/, ""),
     unit,
     isText: unit === Unit.TEXT || unit === Unit.SYMBOL,
   }));
-  const name = shown[columns.findIndex(({ key }) => key === "name")];
+  const shown = all.filter(({ index }) => columns[index]!.detail < Math.max(cutoff, 1));
+  const name = all[columns.findIndex(({ key }) => key === "name")];
   return name ? [name, ...shown.filter((column) => column !== name)] : shown;
 }
 

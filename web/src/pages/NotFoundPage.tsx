@@ -1,4 +1,5 @@
 import { Button } from "@mantine/core";
+import { SearchX } from "lucide-react";
 import { Link } from "wouter";
 import { EmptyState } from "../components/EmptyState";
 import { usePageTitle } from "../components/usePageTitle";
@@ -9,7 +10,7 @@ export function NotFoundPage({
 }) {
   usePageTitle(title);
   return (
-    <EmptyState icon="search" color="gray" title={title} detail={detail}>
+    <EmptyState icon={SearchX} color="gray" title={title} detail={detail}>
       <Button component={Link} href="/" variant="default">
         See all reports
       </Button>

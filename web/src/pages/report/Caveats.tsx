@@ -1,6 +1,7 @@
 import { Alert, List } from "@mantine/core";
+import { Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { Icon } from "../../components/Icon";
+import { Notes } from "../../components/Notes";
 import { countOf, formatCount } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { isRecording, summaryOf } from "../../model/report";
@@ -35,21 +36,15 @@ export function Caveats({ report }: { report: Report }) {
           </List>
         </Caveat>
       )}
-      {notes.length > 0 && (
-        <Caveat color="gray">
-          {notes.map((note, index) => (
-            <div key={index}>{note}</div>
-          ))}
-        </Caveat>
-      )}
+      <Notes notes={notes} />
     </>
   );
 }
 
-function Caveat({ color, children }: { color: "yellow" | "violet" | "gray"; children: ReactNode }) {
-  const icon = <Icon name={color === "yellow" ? "warning" : "info"} size={18} />;
+function Caveat({ color, children }: { color: "yellow" | "violet"; children: ReactNode }) {
+  const icon = color === "yellow" ? <TriangleAlert size={18} /> : <Info size={18} />;
   return (
-    <Alert role="note" color={color} icon={icon} py="xs" style={{ overflowWrap: "anywhere" }}>
+    <Alert role="note" color={color} icon={icon} py="xs">
       {children}
     </Alert>
   );

@@ -1,50 +1,45 @@
-import { Box, Divider, Group, Paper, Text, Title } from "@mantine/core";
-import { BreakdownBar, Swatch } from "../../components/BreakdownBar";
-import { formatDuration, formatPercent } from "../../format/units";
-import type { Breakdown, Summary } from "../../gen/warpline/v1/api_pb";
-import { partsOf } from "../../model/breakdown";
-import { headlineOf } from "../../model/headline";
-import { GpuTable } from "./GpuTable";
-import { Totals } from "./Totals";
+import { Box, Stack } from "@mantine/core";
+import { useDiagnosis } from "../../api/analysis";
+import { Copyable } from "../../components/Copyable";
+import { Notes } from "../../components/Notes";
+import { ReportFacts } from "../../components/ReportFacts";
+import { useViewParams } from "../../components/useViewParams";
+import { formatCommand } from "../../format/command";
+import type { Report } from "../../gen/warpline/v1/api_pb";
+import { summaryOf } from "../../model/report";
+import { Caveats } from "./Caveats";
+import { Findings } from "./Findings";
+import { Statistics } from "./Statistics";
+import { Verdict } from "./Verdict";
 
-export function Overview({ summary }: { summary: Summary }) {
-  const { sentence, detail } = headlineOf(summary);
-  return (
-    <Paper component="section" aria-label="Summary" withBorder>
-      <Box p="md">
-        <Title order={2} fz={20}>
-          {sentence}
-        </Title>
-        <Text size="sm" c="dimmed">
-          {detail}
-        </Text>
-        {summary.headline && <Chart breakdown={summary.headline} />}
-      </Box>
-      {summary.gpus.length > 1 && <GpuTable gpus={summary.gpus} />}
-      <Divider />
-      <Totals summary={summary} />
-    </Paper>
+export function Overview({ report }: { report: Report }) {
+  const [params] = useViewParams();
+  const hasGpuWork = summaryOf(report).headline !== undefined;
+  const diagnosis = useDiagnosis(
+    hasGpuWork ? report.id : undefined,
+    params.get("range") ?? "",
+    params.get("gpu") ?? "",
   );
-}
-
-function Chart({ breakdown }: { breakdown: Breakdown }) {
+  const command = formatCommand(report.origin?.command ?? []);
   return (
-    <Box mt="sm">
-      <BreakdownBar breakdown={breakdown} height={24} />
-      <Group mt="xs" gap="xl" style={{ rowGap: 4 }}>
-        {partsOf(breakdown).map(({ kind, label, ns, percent }) => (
-          <Group key={kind} gap={6}>
-            <Swatch kind={kind} />
-            {label}
-            <Text span inherit fw={600}>
-              {formatPercent(percent)}
-            </Text>
-            <Text span inherit c="dimmed">
-              {formatDuration(ns)}
-            </Text>
-          </Group>
-        ))}
-      </Group>
-    </Box>
+    <Stack>
+      <Stack gap="xs">
+        <ReportFacts report={report} />
+        {command && (
+          <Box style={{ "--copyable-height": "68px" }}>
+            <Copyable text={command} what="command" />
+          </Box>
+        )}
+      </Stack>
+      <Caveats report={report} />
+      <Verdict report={report} query={diagnosis} />
+      {diagnosis.data && (
+        <>
+          <Notes notes={diagnosis.data.notes} />
+          <Findings reportId={report.id} diagnosis={diagnosis.data} />
+        </>
+      )}
+      <Statistics report={report} />
+    </Stack>
   );
 }

@@ -1,57 +1,102 @@
-import { Box, Group, Stack, Text, Title } from "@mantine/core";
-import { Copyable } from "../../components/Copyable";
-import { FlagBadges, TagBadges } from "../../components/ReportBadges";
-import { formatCommand } from "../../format/command";
-import { dateOf, formatDate } from "../../format/dates";
+import { Button, Group, Text } from "@mantine/core";
+import { useMutation } from "@tanstack/react-query";
+import { ChartNoAxesGantt, Download, Gauge, GitCompareArrows, RotateCw } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import { useSearch } from "wouter/use-browser-location";
+import { downloadReport } from "../../api/download";
+import { FlagBadges } from "../../components/ReportBadges";
+import { formatBytes } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { describeEnding } from "../../model/ending";
-import { describeGpus, nameOf, summaryOf } from "../../model/report";
+import { compareHref, reportHref } from "../../model/links";
+import { nameOf } from "../../model/report";
+import { timelineHref } from "../../timeline/location";
+import classes from "./ReportPage.module.css";
 
-export function ReportHeader({ report }: { report: Report }) {
-  const { origin } = report;
-  const command = formatCommand(origin?.command ?? []);
-  const facts = {
-    Host: origin?.host,
-    User: report.imported ? origin?.user : report.user || origin?.user,
-    GPU: describeGpus(summaryOf(report)),
-    Driver: origin?.driverVersion,
-    Recorded: origin?.startUnixNs ? formatDate(dateOf(origin.startUnixNs)) : undefined,
-    Imported: report.imported
-      ? `${formatDate(dateOf(report.createdUnixNs))} by ${report.user}`
-      : undefined,
-    Ending: describeEnding(report.ending),
-    Id: report.id,
-  };
+const ACTION = { variant: "default", size: "xs" } as const;
 
+export function ReportHeader({ report, onTimeline }: { report: Report; onTimeline: boolean }) {
+  const ranHere = !report.imported && Boolean(report.origin?.command.length);
   return (
-    <Stack gap="sm" style={{ overflowWrap: "anywhere" }}>
-      <Group gap={6}>
-        <Title size="h3" mr={6}>
-          {nameOf(report)}
-        </Title>
-        <FlagBadges report={report} />
-        <TagBadges report={report} />
-      </Group>
-      <Group component="dl" m={0} gap="xl" style={{ rowGap: 8 }}>
-        {Object.entries(facts).map(
-          ([label, value]) =>
-            value && (
-              <div key={label}>
-                <Text component="dt" size="xs" c="dimmed">
-                  {label}
-                </Text>
-                <Text component="dd" fz={13}>
-                  {value}
-                </Text>
-              </div>
-            ),
+    <div className={classes.header}>
+      <h1 className={classes.title} title={nameOf(report)}>
+        {nameOf(report)}
+      </h1>
+      <Tabs reportId={report.id} onTimeline={onTimeline} />
+      <FlagBadges report={report} />
+      <Group gap={6} ml="auto" py={6}>
+        <Button
+          {...ACTION}
+          component={Link}
+          href={compareHref("", report.id)}
+          leftSection={<GitCompareArrows size={14} />}
+        >
+          Compare
+        </Button>
+        <DownloadButton report={report} />
+        {ranHere && (
+          <Button
+            {...ACTION}
+            component={Link}
+            href={`/runs/new?from=${report.id}`}
+            leftSection={<RotateCw size={14} />}
+          >
+            Run again
+          </Button>
         )}
       </Group>
-      {command && (
-        <Box style={{ "--copyable-height": "88px" }}>
-          <Copyable text={command} what="command" />
-        </Box>
+    </div>
+  );
+}
+
+/** Each tab leads back to the view in which it was left. */
+function Tabs({ reportId, onTimeline }: { reportId: string; onTimeline: boolean }) {
+  const [queries, setQueries] = useState({ overview: "", timeline: "" });
+  const search = useSearch();
+  const current = onTimeline ? "timeline" : "overview";
+  if (queries[current] !== search) setQueries({ ...queries, [current]: search });
+  return (
+    <nav aria-label="Report" className={classes.tabs}>
+      <Link
+        href={reportHref(reportId) + queries.overview}
+        aria-current={onTimeline ? undefined : "page"}
+      >
+        <Gauge size={16} />
+        Overview
+      </Link>
+      <Link
+        href={timelineHref(reportId) + queries.timeline}
+        aria-current={onTimeline ? "page" : undefined}
+      >
+        <ChartNoAxesGantt size={16} />
+        Timeline
+      </Link>
+    </nav>
+  );
+}
+
+function DownloadButton({ report }: { report: Report }) {
+  const [share, setShare] = useState(0);
+  const download = useMutation({
+    mutationFn: () => downloadReport(report, setShare),
+    onSettled: () => setShare(0),
+  });
+  return (
+    <>
+      <Button
+        {...ACTION}
+        disabled={download.isPending}
+        title={`The report's file, ${formatBytes(report.fileBytes)}`}
+        leftSection={<Download size={14} />}
+        onClick={() => download.mutate()}
+      >
+        {download.isPending ? `Downloading ${Math.floor(share * 100)}%` : "Download"}
+      </Button>
+      {download.error && (
+        <Text role="alert" size="xs" c="red">
+          {download.error.message}
+        </Text>
       )}
-    </Stack>
+    </>
   );
 }

@@ -1,38 +1,56 @@
-import { Stack } from "@mantine/core";
+import { Center, Loader } from "@mantine/core";
+import { lazy, Suspense } from "react";
 import { hasStatus } from "../../api/client";
 import { useReport } from "../../api/reports";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { nameOf, summaryOf } from "../../model/report";
+import { nameOf } from "../../model/report";
 import { NotFoundPage } from "../NotFoundPage";
-import { Caveats } from "./Caveats";
 import { Overview } from "./Overview";
 import { ReportHeader } from "./ReportHeader";
-import { StatsTabs } from "./StatsTabs";
+import classes from "./ReportPage.module.css";
+
+const TimelineView = lazy(async () => ({
+  default: (await import("../../timeline/TimelineView")).TimelineView,
+}));
 
 /** `reference` is an id, a name or "latest". */
-export function ReportPage({ reference }: { reference: string }) {
+export function ReportPage({ reference, tab }: { reference: string; tab?: string }) {
   const { data: report, error, refetch } = useReport(reference);
+  if (tab !== undefined && tab !== "timeline") return <NotFoundPage />;
   if (hasStatus(error, 404)) {
     const detail = `This server has no report “${reference}”. It may have been deleted.`;
     return <NotFoundPage title="Report not found" detail={detail} />;
   }
-  if (report) return <LoadedReport report={report} />;
+  if (report) return <LoadedReport report={report} onTimeline={tab === "timeline"} />;
   if (error) return <ErrorState title="The report did not load" error={error} retry={refetch} />;
   return <LoadingRows height={96} />;
 }
 
-function LoadedReport({ report }: { report: Report }) {
+function LoadedReport({ report, onTimeline }: { report: Report; onTimeline: boolean }) {
   usePageTitle(nameOf(report));
-  const summary = summaryOf(report);
   return (
-    <Stack>
-      <ReportHeader report={report} />
-      <Caveats report={report} />
-      <Overview summary={summary} />
-      <StatsTabs reportId={report.id} summary={summary} />
-    </Stack>
+    <div data-full-width className={onTimeline ? classes.viewport : undefined}>
+      <ReportHeader report={report} onTimeline={onTimeline} />
+      {onTimeline ? (
+        <div className={classes.timeline}>
+          <Suspense
+            fallback={
+              <Center h="100%">
+                <Loader aria-label="Loading" />
+              </Center>
+            }
+          >
+            <TimelineView report={report} />
+          </Suspense>
+        </div>
+      ) : (
+        <div className={classes.overview}>
+          <Overview report={report} />
+        </div>
+      )}
+    </div>
   );
 }

@@ -1,0 +1,51 @@
+// What the server works out from one report. Each `id` must be an id, not a name: a report never
+// changes, so an answer is fetched once.
+
+import { skipToken, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { Warpline } from "../gen/warpline/v1/api_pb";
+import { eventName, formatCell } from "../model/stats";
+import type { StatsFilter } from "../model/statsFilter";
+import { Unit } from "../gen/warpline/v1/statistics_pb";
+import { call } from "./client";
+
+const PAGE_SIZE = 50;
+const MAX_SUGGESTIONS = 200;
+
+/** Asks nothing without an `id`. */
+export function useDiagnosis(id: string | undefined, range: string, gpu: string) {
+  return useQuery({
+    queryKey: ["diagnosis", id, range, gpu],
+    // No signal: a reader who visits the timeline meanwhile should not have to wait anew.
+    queryFn: id ? () => call(Warpline.method.diagnose, { report: id, range, gpu }) : skipToken,
+    staleTime: Infinity,
+    refetchOnWindowFocus: false,
+  });
+}
+
+export function useStats(id: string, table: string, filter: StatsFilter) {
+  const { startNs, endNs, ...rest } = filter;
+  return useInfiniteQuery({
+    queryKey: ["stats", id, table, rest, String(startNs), String(endNs)],
+    queryFn: ({ pageParam: token, signal }) =>
+      call(
+        Warpline.method.getStats,
+        { report: id, table, filter, page: { size: PAGE_SIZE, token } },
+        signal,
+      ),
+    initialPageParam: "",
+    getNextPageParam: (last) => last.nextPage || undefined,
+    staleTime: Infinity,
+  });
+}
+
+/** The names in a table's first rows, as suggestions: empty until they come, and if they fail to. */
+export function useNames(id: string | undefined, table: string): string[] {
+  async function fetchNames({ signal }: { signal: AbortSignal }) {
+    const request = { report: id, table, page: { size: MAX_SUGGESTIONS } };
+    const { columns, rows } = await call(Warpline.method.getStats, request, signal);
+    const index = columns.findIndex(({ key }) => key === "name");
+    return [...new Set(rows.map(({ cells }) => eventName(formatCell(cells[index], Unit.TEXT))))];
+  }
+  const queryFn = id ? fetchNames : skipToken;
+  return useQuery({ queryKey: ["names", id, table], queryFn, staleTime: Infinity }).data ?? [];
+}

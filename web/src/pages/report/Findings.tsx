@@ -1,0 +1,176 @@
+import { Accordion, Anchor, Button, Code, Group, Paper, Stack, Text, Title } from "@mantine/core";
+import { ChartNoAxesGantt } from "lucide-react";
+import { Link } from "wouter";
+import { useViewParams } from "../../components/useViewParams";
+import { shortenSymbol } from "../../format/symbol";
+import { formatDuration } from "../../format/units";
+import type { Diagnosis, Finding, TimeRange } from "../../gen/warpline/v1/diagnosis_pb";
+import { searchHref, spanHref } from "../../model/links";
+import classes from "./Findings.module.css";
+
+const MOST_OCCURRENCES = 5;
+
+const lengthOf = ({ startNs, endNs }: TimeRange) => endNs - startNs;
+
+function longestFirst(finding: Finding): TimeRange[] {
+  return finding.timeRanges.toSorted((a, b) => Number(lengthOf(b) - lengthOf(a)));
+}
+
+interface Props {
+  reportId: string;
+  diagnosis: Diagnosis;
+}
+
+export function Findings({ reportId, diagnosis }: Props) {
+  const { findings } = diagnosis;
+  // The verdict says that there are none, and where to look instead.
+  if (findings.length === 0) return null;
+  return (
+    <Stack component="section" aria-label="Findings" gap="sm" mt="xs">
+      <Group gap="sm" align="baseline">
+        <Title order={2} size="h4">
+          Findings
+        </Title>
+        <Text size="xs" c="dimmed">
+          Largest saving first. Each saving assumes that nothing else is changed.
+        </Text>
+      </Group>
+      {findings.map((finding, index) => (
+        <Card key={index} reportId={reportId} diagnosis={diagnosis} finding={finding} />
+      ))}
+    </Stack>
+  );
+}
+
+function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
+  const stepCount = diagnosis.steps?.count;
+  return (
+    <Paper component="article" aria-label={finding.title} withBorder className={classes.card}>
+      <div className={classes.saving}>
+        <Text size="xs" fw={500}>
+          Would save about
+        </Text>
+        <Text className={classes.percent}>{Math.round(finding.estimatedSavingPercent)}%</Text>
+        <Text size="xs" c="dimmed">
+          {formatDuration(finding.estimatedSavingNs)} in all
+          {!!stepCount && <br />}
+          {!!stepCount && `${formatDuration(finding.estimatedSavingNs / stepCount)} a step`}
+        </Text>
+      </div>
+      <div className={classes.body}>
+        <Title order={3} fz={17} mb={4}>
+          {finding.title}
+        </Title>
+        <Details reportId={reportId} finding={finding} />
+        {finding.alternatives.length > 0 && <Alternatives reportId={reportId} finding={finding} />}
+      </div>
+    </Paper>
+  );
+}
+
+interface FindingProps {
+  reportId: string;
+  finding: Finding;
+}
+
+function Details({ reportId, finding }: FindingProps) {
+  const [longest, ...others] = longestFirst(finding);
+  return (
+    <Stack gap="sm">
+      <Text size="sm">{finding.evidence}</Text>
+      <div className={classes.changes}>
+        <Change title="What to change" text={finding.advice} />
+        <Change title="In CUDA" text={finding.cudaAdvice} />
+        <Change title="In PyTorch" text={finding.pytorchAdvice} />
+      </div>
+      {finding.names.length > 0 && (
+        <Group gap={6}>
+          <Text size="xs" c="dimmed">
+            Involves
+          </Text>
+          {finding.names.map((name, index) => (
+            <Link
+              key={index}
+              href={searchHref(reportId, name)}
+              className={classes.name}
+              title={name}
+            >
+              {shortenSymbol(name)}
+            </Link>
+          ))}
+        </Group>
+      )}
+      {longest && (
+        <Group gap="sm">
+          <Button
+            component={Link}
+            href={spanHref(reportId, longest)}
+            size="xs"
+            variant="light"
+            leftSection={<ChartNoAxesGantt size={14} />}
+          >
+            Show on the timeline
+          </Button>
+          <Text size="xs" c="dimmed">
+            The longest took {formatDuration(lengthOf(longest))}.{others.length > 0 && " Others:"}
+          </Text>
+          {others.slice(0, MOST_OCCURRENCES).map((span, index) => (
+            <Anchor key={index} component={Link} href={spanHref(reportId, span)} size="xs">
+              {formatDuration(lengthOf(span))}
+            </Anchor>
+          ))}
+        </Group>
+      )}
+    </Stack>
+  );
+}
+
+function Change({ title, text }: { title: string; text: string }) {
+  if (!text) return null;
+  return (
+    <div>
+      <Text size="xs" fw={600} mb={2}>
+        {title}
+      </Text>
+      <Text fz={13}>
+        {text
+          .split("`")
+          .map((piece, index) => (index % 2 ? <Code key={index}>{piece}</Code> : piece))}
+      </Text>
+    </div>
+  );
+}
+
+/** Other ways to win the same time, so their savings do not add to the finding's. */
+function Alternatives({ reportId, finding }: FindingProps) {
+  const [params, change] = useViewParams();
+  return (
+    <Accordion
+      multiple
+      chevronPosition="left"
+      className={classes.alternatives}
+      value={params.getAll("open")}
+      onChange={(open) => change({ open })}
+    >
+      {finding.alternatives.map((other) => (
+        <Accordion.Item key={other.id} value={`${finding.id}.${other.id}`}>
+          <Accordion.Control fz="sm">
+            <Text span inherit c="dimmed">
+              Or instead:{" "}
+            </Text>
+            <Text span inherit fw={600}>
+              {other.title}
+            </Text>
+            <Text span inherit c="dimmed">
+              . Would save about {Math.round(other.estimatedSavingPercent)}% (
+              {formatDuration(other.estimatedSavingNs)}) of the same time.
+            </Text>
+          </Accordion.Control>
+          <Accordion.Panel>
+            <Details reportId={reportId} finding={other} />
+          </Accordion.Panel>
+        </Accordion.Item>
+      ))}
+    </Accordion>
+  );
+}

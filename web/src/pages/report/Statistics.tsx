@@ -1,0 +1,57 @@
+import { Divider, Group, Paper, Stack, Tabs, Text, Title } from "@mantine/core";
+import { Funnel } from "lucide-react";
+import { EmptyState } from "../../components/EmptyState";
+import { useViewParams } from "../../components/useViewParams";
+import type { Report } from "../../gen/warpline/v1/api_pb";
+import { summaryOf } from "../../model/report";
+import { chooseTab, STATS_TABS } from "../../model/stats";
+import { readFilter } from "../../model/statsFilter";
+import { StatsFilters } from "./StatsFilters";
+import { StatsTable } from "./StatsTable";
+import { Totals } from "./Totals";
+
+export function Statistics({ report }: { report: Report }) {
+  const [params, change] = useViewParams();
+  const summary = summaryOf(report);
+  const selected = chooseTab(params.get("table"), summary);
+  const { filter, problem } = readFilter(params);
+  return (
+    <Stack component="section" aria-label="Statistics" gap="sm" mt="xs">
+      <Group gap="sm" align="baseline">
+        <Title order={2} size="h4">
+          Statistics
+        </Title>
+        <Text size="xs" c="dimmed">
+          Of the whole report, start-up included, unless a filter narrows a table.
+        </Text>
+      </Group>
+      <Paper withBorder>
+        <Totals summary={summary} />
+        <Divider />
+        <Tabs value={selected.name} onChange={(table) => change({ table: table ?? "" })}>
+          <Tabs.List>
+            {STATS_TABS.map(({ name, label }) => (
+              <Tabs.Tab key={name} value={name} py="sm" fz={13} fw={500}>
+                {label}
+              </Tabs.Tab>
+            ))}
+          </Tabs.List>
+          {/* The height keeps the page from jumping while another table loads. */}
+          <Tabs.Panel value={selected.name} mih={480}>
+            <StatsFilters report={report} invalid={problem?.key} />
+            {problem ? (
+              <EmptyState
+                icon={Funnel}
+                color="yellow"
+                title="A filter cannot be read"
+                detail={problem.message}
+              />
+            ) : (
+              <StatsTable report={report} tab={selected} filter={filter} />
+            )}
+          </Tabs.Panel>
+        </Tabs>
+      </Paper>
+    </Stack>
+  );
+}
