@@ -1,6 +1,8 @@
 import {
   create,
+  fromBinary,
   fromJson,
+  toBinary,
   toJson,
   type DescMessage,
   type JsonValue,
@@ -58,4 +60,28 @@ export async function call<Input extends DescMessage, Output extends DescMessage
   // A tab may stay open while the server is upgraded.
   const options = { ignoreUnknownFields: true };
   return fromJson(method.output, (await response.json()) as JsonValue, options);
+}
+
+/** Like `call` in binary protobuf, but leaves the reply for the caller to decode. */
+export async function callForBytes<Input extends DescMessage>(
+  method: { name: string; input: Input },
+  request: MessageInitShape<Input>,
+  signal?: AbortSignal,
+): Promise<Uint8Array> {
+  const response = await send(`/api/v1/${method.name}`, {
+    method: "POST",
+    headers: { "Content-Type": "application/x-protobuf" },
+    body: new Uint8Array(toBinary(method.input, create(method.input, request))),
+    signal,
+  });
+  return new Uint8Array(await response.arrayBuffer());
+}
+
+/** Like `call`, in binary protobuf, which is smaller and quicker for replies full of numbers. */
+export async function callBinary<Input extends DescMessage, Output extends DescMessage>(
+  method: { name: string; input: Input; output: Output },
+  request: MessageInitShape<Input>,
+  signal?: AbortSignal,
+): Promise<MessageShape<Output>> {
+  return fromBinary(method.output, await callForBytes(method, request, signal));
 }

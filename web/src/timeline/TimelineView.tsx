@@ -1,32 +1,90 @@
-import { Center, List, Loader } from "@mantine/core";
+import { Center, Loader, Progress, Stack, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
-import { call } from "../api/client";
+import { useEffect, useState } from "react";
+import { EmptyState } from "../components/EmptyState";
 import { ErrorState } from "../components/ErrorState";
-import { countOf } from "../format/units";
-import { Warpline, type Report } from "../gen/warpline/v1/api_pb";
+import type { Report } from "../gen/warpline/v1/api_pb";
+import type { Timeline } from "../gen/warpline/v1/timeline_pb";
+import { eventQuery, timelineQuery } from "./data/queries";
+import { Help } from "./Help";
+import { HEADER_WIDTH_PX, RULER_HEIGHT_PX } from "./layout";
+import { TimelineModel } from "./model";
+import { OverviewStrip } from "./OverviewStrip";
+import { Panel } from "./panel/Panel";
+import { useStore } from "./store";
+import classes from "./Timeline.module.css";
+import { Toolbar } from "./Toolbar";
+import { Tracks } from "./Tracks";
+import { useAddress } from "./useAddress";
+
+const SIZES = {
+  "--header-width": `${HEADER_WIDTH_PX}px`,
+  "--ruler-height": `${RULER_HEIGHT_PX}px`,
+} as React.CSSProperties;
 
 /** Fills its parent, which must have a definite height. */
 export function TimelineView({ report }: { report: Report }) {
-  const { data, error, refetch } = useQuery({
-    queryKey: ["timeline", report.id],
-    queryFn: ({ signal }) => call(Warpline.method.getTimeline, { report: report.id }, signal),
-    refetchInterval: ({ state }) => (state.data && state.data.progress < 1 ? 200 : false),
-  });
-  if (error) return <ErrorState title="The timeline did not load" error={error} retry={refetch} />;
-  if (!data || data.progress < 1) {
-    return (
-      <Center h="100%">
-        <Loader aria-label="Loading" />
-      </Center>
-    );
+  const { data: timeline, error, refetch } = useQuery(timelineQuery(report.id));
+  if (timeline && timeline.progress >= 1 && timeline.rows.length > 0) {
+    return <Workspace key={report.id} report={report} timeline={timeline} />;
   }
   return (
-    <List p="md" size="sm">
-      {data.rows.map((row) => (
-        <List.Item key={row.id}>
-          {row.title}: {countOf(row.eventCount, "event")}
-        </List.Item>
-      ))}
-    </List>
+    <Center className={classes.root}>
+      {error ? (
+        <ErrorState title="The timeline did not load" error={error} retry={refetch} />
+      ) : !timeline ? (
+        <Loader aria-label="Loading the timeline" />
+      ) : timeline.progress < 1 ? (
+        <Indexing percent={Math.floor(timeline.progress * 100)} />
+      ) : (
+        <EmptyState
+          icon="timeline"
+          title="Nothing to draw"
+          detail={
+            timeline.notes.join(" ") || "This report holds no GPU work, CUDA calls or NVTX ranges."
+          }
+        />
+      )}
+    </Center>
   );
+}
+
+function Indexing({ percent }: { percent: number }) {
+  return (
+    <EmptyState
+      icon="timeline"
+      title="Indexing the timeline"
+      detail="This happens once for a report. After that it opens at once, for everyone."
+    >
+      <Stack gap={6} align="center">
+        <Progress value={percent} w={320} aria-label="Indexing" />
+        <Text size="xs" c="dimmed">
+          {percent}%
+        </Text>
+      </Stack>
+    </EmptyState>
+  );
+}
+
+function Workspace({ report, timeline }: { report: Report; timeline: Timeline }) {
+  const [model] = useState(() => new TimelineModel(report, timeline, location.search));
+  useAddress(model);
+  return (
+    <div className={classes.root} style={SIZES}>
+      <Toolbar model={model} />
+      <OverviewStrip model={model} />
+      <Tracks model={model} />
+      <Panel model={model} />
+      <Help model={model} />
+      <SelectedEventLoader model={model} />
+    </div>
+  );
+}
+
+/** The canvas needs the details, for its outline and arrows, whether the panel is open or not. */
+function SelectedEventLoader({ model }: { model: TimelineModel }) {
+  const key = useStore(model.state, (state) => state.event);
+  const { data: details } = useQuery(eventQuery(model.report.id, key));
+  useEffect(() => model.transient.set({ details }), [model, details]);
+  return null;
 }

@@ -1,0 +1,33 @@
+import type { TimelineRow } from "../../gen/warpline/v1/timeline_pb";
+import type { Piece } from "../data/cache";
+import { lastAtOrBefore } from "../hit";
+import { laneTop, type Placed } from "../layout";
+import { snap, xIn, type Frame } from "./frame";
+
+/** A stepped line over a tinted area. Where values were merged, it spans the least to the most. */
+export function drawCounter(frame: Frame, placed: Placed, row: TimelineRow, piece: Piece): void {
+  const { counter } = piece.window;
+  if (!counter) return;
+  const { context, theme } = frame;
+  const { startNs, min, max, last } = counter;
+  const roomPx = placed.entry.lanePx - 2;
+  const floorPx = laneTop(placed, 0) + roomPx;
+  const yOf = (value: number) =>
+    snap(frame, floorPx - Math.min(Math.max(value, 0) / (row.maxValue || 1), 1) * roomPx);
+
+  context.fillStyle = theme.accent;
+  let item = Math.max(0, lastAtOrBefore(startNs, piece.startNs));
+  for (; item < startNs.length && startNs[item]! < piece.endNs; item++) {
+    const leftPx = xIn(frame, Math.max(startNs[item]!, piece.startNs));
+    const widthPx = xIn(frame, Math.min(startNs[item + 1] ?? Infinity, piece.endNs)) - leftPx;
+    const yPx = yOf(last[item]!);
+    context.globalAlpha = 0.22;
+    context.fillRect(leftPx, yPx, widthPx, floorPx - yPx + 1);
+    context.globalAlpha = 1;
+    context.fillRect(leftPx, yPx, widthPx, 1);
+    if (startNs[item]! < piece.startNs) continue;
+    const before = last[item - 1] ?? last[item]!;
+    const topPx = yOf(Math.max(max[item]!, before));
+    context.fillRect(leftPx, topPx, 1, yOf(Math.min(min[item]!, before)) - topPx + 1);
+  }
+}

@@ -1,0 +1,180 @@
+// Where each group and row lies from top to bottom.
+import {
+  GroupKind,
+  RowKind,
+  type Timeline,
+  type TimelineGroup,
+  type TimelineRow,
+} from "../gen/warpline/v1/timeline_pb";
+import type { ViewState } from "./location";
+import { clamp } from "./viewport";
+
+export const HEADER_WIDTH_PX = 248;
+export const RULER_HEIGHT_PX = 28;
+export const LANE_PX = 20;
+export const ROW_PADDING_PX = 3;
+const GROUP_PX = 26;
+const COUNTER_PX = 44;
+/** Pinned rows leave at least the rest of the height to the tree. */
+export const MAX_PINNED_SHARE = 0.6;
+/** Deeper rows, such as Python stacks, open folded. */
+const MAX_OPEN_LANES = 8;
+const MAX_OPEN_PROCESSES = 8;
+
+export interface Entry {
+  /** Set for a group's heading. */
+  group?: TimelineGroup;
+  /** What is drawn here. A folded group shows its busiest row. */
+  row?: TimelineRow;
+  depth: number;
+  folded: boolean;
+  topPx: number;
+  heightPx: number;
+  lanePx: number;
+  /** A folded row may show fewer lanes than it has. */
+  laneCount: number;
+}
+
+export interface Layout {
+  pinned: Entry[];
+  pinnedHeightPx: number;
+  tree: Entry[];
+  treeHeightPx: number;
+}
+
+/** An entry on the canvas. `laneTop` gives the place of its lanes. */
+export interface Placed {
+  entry: Entry;
+  yPx: number;
+}
+
+/** A horizontal part of the canvas and the entries that reach into it. */
+export interface Band {
+  topPx: number;
+  bottomPx: number;
+  placed: Placed[];
+}
+
+export type Folding = Pick<ViewState, "pinnedRows" | "toggledGroups" | "toggledRows">;
+
+export function laneTop({ entry, yPx }: Placed, lane: number): number {
+  return yPx + ROW_PADDING_PX + Math.min(lane, Math.max(entry.laneCount - 1, 0)) * entry.lanePx;
+}
+
+/** The groups around a row, outermost first. */
+export function groupsOf(timeline: Timeline, row: TimelineRow): TimelineGroup[] {
+  const groups = [];
+  let group = timeline.groups[row.group];
+  while (group) {
+    groups.unshift(group);
+    group = group.parent === undefined ? undefined : timeline.groups[group.parent];
+  }
+  return groups;
+}
+
+export function foldedGroups(timeline: Timeline, toggled: number[]): Set<number> {
+  const processes = timeline.groups.filter(({ kind }) => kind === GroupKind.PROCESS);
+  const folded = new Set(processes.slice(MAX_OPEN_PROCESSES).map(({ id }) => id));
+  for (const id of toggled) if (!folded.delete(id)) folded.add(id);
+  return folded;
+}
+
+function squeeze(row: TimelineRow, roomPx: number): Pick<Entry, "lanePx" | "laneCount"> {
+  const laneCount = Math.min(row.laneCount, roomPx);
+  return { laneCount, lanePx: clamp(Math.floor(roomPx / laneCount), 1, roomPx) };
+}
+
+function rowEntry(row: TimelineRow, depth: number, topPx: number, toggled: number[]): Entry {
+  const folded = row.laneCount > MAX_OPEN_LANES !== toggled.includes(row.id) && row.laneCount > 1;
+  const laneCount = Math.max(row.laneCount, 1);
+  const lanePx = row.kind === RowKind.COUNTER ? COUNTER_PX : LANE_PX;
+  const roomPx = folded ? LANE_PX * (laneCount > MAX_OPEN_LANES ? 2 : 1) : laneCount * lanePx;
+  const lanes = folded ? squeeze(row, roomPx) : { laneCount, lanePx };
+  return { row, depth, folded, topPx, heightPx: roomPx + 2 * ROW_PADDING_PX, ...lanes };
+}
+
+function bottomOf(entries: Entry[]): number {
+  const last = entries.at(-1);
+  return last ? last.topPx + last.heightPx : 0;
+}
+
+function summarizeIn(heading: Entry, row: TimelineRow): void {
+  if (row.kind === RowKind.COUNTER || row.kind === RowKind.IDLE) return;
+  if (heading.row && heading.row.eventCount >= row.eventCount) return;
+  Object.assign(heading, { row }, squeeze(row, GROUP_PX - 2 * ROW_PADDING_PX));
+}
+
+export function layOut(timeline: Timeline, folding: Folding): Layout {
+  const pinned: Entry[] = [];
+  for (const id of folding.pinnedRows) {
+    const row = timeline.rows[id];
+    if (row) pinned.push(rowEntry(row, 0, bottomOf(pinned), folding.toggledRows));
+  }
+
+  const folded = foldedGroups(timeline, folding.toggledGroups);
+  const headings = new Map<number, Entry>();
+  const tree: Entry[] = [];
+  for (const row of timeline.rows) {
+    const groups = groupsOf(timeline, row);
+    let hiddenBy: Entry | undefined;
+    for (const [depth, group] of groups.entries()) {
+      let heading = headings.get(group.id);
+      if (!heading) {
+        const place = { topPx: bottomOf(tree), heightPx: GROUP_PX, lanePx: LANE_PX, laneCount: 0 };
+        heading = { group, depth, folded: folded.has(group.id), ...place };
+        headings.set(group.id, heading);
+        tree.push(heading);
+      }
+      if (heading.folded) {
+        hiddenBy = heading;
+        break;
+      }
+    }
+    if (hiddenBy) summarizeIn(hiddenBy, row);
+    else tree.push(rowEntry(row, groups.length, bottomOf(tree), folding.toggledRows));
+  }
+  return { pinned, pinnedHeightPx: bottomOf(pinned), tree, treeHeightPx: bottomOf(tree) };
+}
+
+export function entriesBetween(entries: Entry[], topPx: number, bottomPx: number): Entry[] {
+  return entries.filter((entry) => entry.topPx < bottomPx && entry.topPx + entry.heightPx > topPx);
+}
+
+/** Where the tree's band begins on a canvas of this height. */
+export function treeTop(layout: Layout, heightPx: number): number {
+  return RULER_HEIGHT_PX + Math.min(layout.pinnedHeightPx, Math.floor(heightPx * MAX_PINNED_SHARE));
+}
+
+/** The tree and then the pinned rows, which cover it. */
+export function bandsOf(layout: Layout, scrollPx: number, heightPx: number): [Band, Band] {
+  const band = (entries: Entry[], topPx: number, bottomPx: number, offsetPx: number) => ({
+    topPx,
+    bottomPx,
+    placed: entriesBetween(entries, offsetPx, offsetPx + bottomPx - topPx).map((entry) => ({
+      entry,
+      yPx: topPx + entry.topPx - offsetPx,
+    })),
+  });
+  const splitPx = treeTop(layout, heightPx);
+  return [
+    band(layout.tree, splitPx, heightPx, scrollPx),
+    band(layout.pinned, RULER_HEIGHT_PX, splitPx, 0),
+  ];
+}
+
+/** Where a row is, on the canvas or off it: pinned, in the tree, or in a folded group. */
+export function placeRow(
+  timeline: Timeline,
+  layout: Layout,
+  rowId: number,
+  treeOffsetPx: number,
+): Placed | undefined {
+  const pinned = layout.pinned.find(({ row }) => row?.id === rowId);
+  if (pinned) return { entry: pinned, yPx: RULER_HEIGHT_PX + pinned.topPx };
+  const row = timeline.rows[rowId];
+  const groups = row ? groupsOf(timeline, row) : [];
+  const entry = layout.tree.find((entry) =>
+    entry.group ? entry.folded && groups.includes(entry.group) : entry.row === row,
+  );
+  return entry && { entry, yPx: treeOffsetPx + entry.topPx };
+}

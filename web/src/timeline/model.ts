@@ -1,0 +1,184 @@
+import { queryClient } from "../api/cache";
+import type { Report } from "../gen/warpline/v1/api_pb";
+import type { Event, EventDetails, Timeline } from "../gen/warpline/v1/timeline_pb";
+import { WindowCache } from "./data/cache";
+import { isSameEvent, keyOf, searchQuery, spanOf } from "./data/queries";
+import type { Hit } from "./hit";
+import { foldedGroups, groupsOf, layOut, type Folding, type Layout } from "./layout";
+import { padded, parseViewState, type EventKey, type Span, type ViewState } from "./location";
+import { Store } from "./store";
+import { confine, lengthOf, panned, revealing, zoomed } from "./viewport";
+
+/** About as many as can be told apart on a screen, with their ranges and calls. */
+const KERNELS_IN_OPENING_VIEW = 2000;
+
+/** What a link does not reproduce. */
+export interface Transient {
+  /** `xPx` and `yPx` are on the canvas. */
+  hover?: { hit: Hit; xPx: number; yPx: number };
+  /** A selection that is still being dragged. */
+  draft?: Span;
+  /** Those of the selected event, once they have arrived. */
+  details?: EventDetails;
+  /** An event whose lane the next frame scrolls into view. */
+  scrollTo?: EventKey;
+  /** Why the rows, or a step to another event, did not load. */
+  error?: Error;
+  isHelpOpen: boolean;
+}
+
+function toggled(ids: number[], id: number): number[] {
+  return ids.includes(id) ? ids.filter((other) => other !== id) : [...ids, id];
+}
+
+/** The start of the steady state: start-up is most of many traces, and the least of interest. */
+function openingView({ summary }: Report, bounds: Span): Span {
+  if (!summary?.headline || summary.headline.endNs <= summary.headline.startNs) return bounds;
+  const startNs = Number(summary.headline.startNs);
+  const share = Math.min(1, KERNELS_IN_OPENING_VIEW / Number(summary.kernelCount));
+  const lengthNs = (Number(summary.headline.endNs) - startNs) * share;
+  return zoomed({ startNs, endNs: startNs + lengthNs }, 1.04, 0.5);
+}
+
+/** One report's timeline, how it is being viewed, and what a reader can do to that. */
+export class TimelineModel {
+  readonly state: Store<ViewState & { view: Span }>;
+  readonly transient = new Store<Transient>({ isHelpOpen: false });
+  readonly cache = new WindowCache();
+  /** From the first event to the last. */
+  readonly extent: Span;
+  /** As far as the view can go. */
+  readonly bounds: Span;
+  private laidOut?: { folding: Folding; layout: Layout };
+  private searchCount = 0;
+
+  constructor(
+    readonly report: Report,
+    readonly timeline: Timeline,
+    query: string,
+  ) {
+    this.extent = { startNs: Number(timeline.startNs), endNs: Number(timeline.endNs) };
+    const marginNs = Math.max(Math.ceil(lengthOf(this.extent) / 100), 50);
+    this.bounds = { startNs: this.extent.startNs - marginNs, endNs: this.extent.endNs + marginNs };
+    this.state = new Store(this.parse(query));
+  }
+
+  /** The same object until the folding changes. */
+  get layout(): Layout {
+    const folding = this.state.get();
+    const keys = ["pinnedRows", "toggledGroups", "toggledRows"] as const;
+    if (!this.laidOut || keys.some((key) => this.laidOut?.folding[key] !== folding[key])) {
+      this.laidOut = { folding, layout: layOut(this.timeline, folding) };
+    }
+    return this.laidOut.layout;
+  }
+
+  /** The selected event, if its details are here. */
+  get event(): Event | undefined {
+    const event = this.transient.get().details?.event;
+    return event && isSameEvent(keyOf(event), this.state.get().event) ? event : undefined;
+  }
+
+  load(query: string): void {
+    this.state.set(this.parse(query));
+  }
+
+  show(view: Span): void {
+    this.state.set({ view: confine(view, this.bounds) });
+  }
+
+  zoom(factor: number, anchor = 0.5): void {
+    this.show(zoomed(this.state.get().view, factor, anchor));
+  }
+
+  pan(viewports: number): void {
+    this.show(panned(this.state.get().view, viewports));
+  }
+
+  scrollBy(px: number): void {
+    this.state.set({ scrollPx: Math.max(0, this.state.get().scrollPx + px) });
+  }
+
+  selectRange({ startNs, endNs }: Span): void {
+    const selection = { startNs: Math.round(startNs), endNs: Math.round(endNs) };
+    const tab = this.state.get().tab === "events" ? "events" : "statistics";
+    this.state.set({ selection, event: undefined, tab });
+  }
+
+  /** Selects an event, unfolds the groups around it, and scrolls to its lane. */
+  selectEvent(key: EventKey): void {
+    const { tab = "details", pinnedRows } = this.state.get();
+    let { toggledGroups } = this.state.get();
+    const row = this.timeline.rows[key.row];
+    if (row && !pinnedRows.includes(row.id)) {
+      const folded = foldedGroups(this.timeline, toggledGroups);
+      for (const { id } of groupsOf(this.timeline, row)) {
+        if (folded.has(id)) toggledGroups = toggled(toggledGroups, id);
+      }
+    }
+    this.state.set({ event: key, tab, toggledGroups });
+    this.transient.set({ scrollTo: key });
+  }
+
+  /** Also moves the view to it. */
+  reveal(event: Event): void {
+    this.selectEvent(keyOf(event));
+    this.show(revealing(this.state.get().view, spanOf(event)));
+  }
+
+  /** Zooms to the selected event, or else to the selected range. */
+  focus(): void {
+    const span = this.subject();
+    if (span) this.show(padded(span));
+    this.transient.set({ scrollTo: this.state.get().event });
+  }
+
+  /** Marks what `focus` would show, or else an instant. If that is marked, removes the mark. */
+  toggleMark(otherwiseNs: number): void {
+    const ns = Math.round(otherwiseNs);
+    const span = this.subject() ?? { startNs: ns, endNs: ns };
+    const { marks } = this.state.get();
+    const others = marks.filter((m) => m.startNs !== span.startNs || m.endNs !== span.endNs);
+    this.state.set({ marks: others.length < marks.length ? others : [...marks, span] });
+  }
+
+  /** Lets go of one thing: the event, then the range, then the search, then the panel. */
+  clear(): void {
+    const { event, selection, search } = this.state.get();
+    if (event) this.state.set({ event: undefined });
+    else if (selection) this.state.set({ selection: undefined });
+    else if (search) this.state.set({ search: "" });
+    else this.state.set({ tab: undefined });
+  }
+
+  toggle(list: keyof Folding, id: number): void {
+    this.state.set({ [list]: toggled(this.state.get()[list], id) });
+  }
+
+  /** Reveals the match after the selected event, or else the first from the view's edge. */
+  async findNext(backwards: boolean): Promise<void> {
+    const { search, event, view } = this.state.get();
+    if (search === "") return;
+    const turn = ++this.searchCount;
+    const from = event ?? (backwards ? view.endNs : view.startNs);
+    try {
+      const found = await queryClient.fetchQuery(
+        searchQuery(this.report.id, search, from, backwards),
+      );
+      const isWanted = turn === this.searchCount && search === this.state.get().search;
+      if (found.event && isWanted) this.reveal(found.event);
+    } catch (error) {
+      this.transient.set({ error: error as Error });
+    }
+  }
+
+  private subject(): Span | undefined {
+    return this.event ? spanOf(this.event) : this.state.get().selection;
+  }
+
+  private parse(query: string): ViewState & { view: Span } {
+    const state = parseViewState(query);
+    const view = state.view ?? openingView(this.report, this.bounds);
+    return { ...state, view: confine(view, this.bounds) };
+  }
+}

@@ -1,0 +1,87 @@
+// What the timeline calls things.
+import { create } from "@bufbuild/protobuf";
+import { shortenSymbol } from "../format/symbol";
+import { IdleCause } from "../gen/warpline/v1/diagnosis_pb";
+import { SliceKind } from "../gen/warpline/v1/report_pb";
+import { CellSchema } from "../gen/warpline/v1/statistics_pb";
+import type { Timeline, TimelineLabel, TimelineRow } from "../gen/warpline/v1/timeline_pb";
+import { formatCell } from "../model/stats";
+import { groupsOf } from "./layout";
+
+export const IDLE_CAUSES = [
+  {
+    cause: IdleCause.COMPUTING,
+    title: "Host busy",
+    meaning: "The host went a long time without a GPU call.",
+  },
+  {
+    cause: IdleCause.BLOCKED,
+    title: "Host blocked",
+    meaning: "The host was in a call that waits or copies.",
+  },
+  {
+    cause: IdleCause.ALLOCATING,
+    title: "Allocating",
+    meaning: "The host was allocating or freeing memory.",
+  },
+  {
+    cause: IdleCause.LAUNCHING,
+    title: "Launching",
+    meaning: "The host was launching, or between two launches close together.",
+  },
+  {
+    cause: IdleCause.QUEUED,
+    title: "Queued",
+    meaning: "The next work had been launched, and waited for its turn or for another GPU.",
+  },
+  {
+    cause: IdleCause.UNKNOWN,
+    title: "Unknown",
+    meaning: "The report lacks the call that launched the next work.",
+  },
+];
+
+const KINDS: Record<SliceKind, string> = {
+  [SliceKind.UNSPECIFIED]: "GPU idle",
+  [SliceKind.KERNEL]: "Kernel",
+  [SliceKind.COPY]: "Copy",
+  [SliceKind.MEMSET]: "Memset",
+  [SliceKind.API]: "CUDA call",
+  [SliceKind.STREAM_SYNC]: "Wait for a stream",
+  [SliceKind.ALLOCATION]: "Allocation",
+  [SliceKind.RELEASE]: "Release",
+  [SliceKind.RANGE]: "NVTX range",
+  [SliceKind.MARK]: "NVTX mark",
+  [SliceKind.EVENT_RECORD]: "Event record",
+  [SliceKind.EVENT_SYNC]: "Wait for an event",
+  [SliceKind.STREAM_WAIT]: "Stream wait",
+  [SliceKind.OPERATOR]: "Operator",
+  [SliceKind.FUNCTION]: "Function",
+};
+
+export function kindName(label: TimelineLabel | undefined): string {
+  return KINDS[label?.kind ?? SliceKind.UNSPECIFIED] ?? "Event";
+}
+
+export function idleCauseOf(label: TimelineLabel | undefined) {
+  return IDLE_CAUSES.find(({ cause }) => Number(cause) === label?.idleCause);
+}
+
+export function shortName(label: TimelineLabel | undefined): string {
+  const name = label?.kind === SliceKind.KERNEL ? shortenSymbol(label.name) : (label?.name ?? "");
+  if (label?.kind !== SliceKind.UNSPECIFIED) return name || "(unnamed)";
+  const title = idleCauseOf(label)?.title ?? "Idle";
+  return name ? `${title}: ${name}` : title;
+}
+
+/** A row's title with its group's: "GPU 0 · Stream 7". */
+export function rowName(timeline: Timeline, rowId: number): string {
+  const row = timeline.rows[rowId];
+  if (!row) return "";
+  const group = groupsOf(timeline, row).at(-1);
+  return group ? `${group.title} · ${row.title}` : row.title;
+}
+
+export function formatCounterValue(row: TimelineRow, value: number): string {
+  return formatCell(create(CellSchema, { value: { case: "real", value } }), row.unit);
+}

@@ -1,0 +1,87 @@
+import { Badge, Button, UnstyledButton } from "@mantine/core";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Copyable } from "../../components/Copyable";
+import { formatCount, formatDuration } from "../../format/units";
+import type { Event } from "../../gen/warpline/v1/timeline_pb";
+import { formatCell } from "../../model/stats";
+import { eventQuery, spanOf } from "../data/queries";
+import type { TimelineModel } from "../model";
+import { idleCauseOf, kindName, rowName, shortName } from "../names";
+import { useStore } from "../store";
+import { Swatch } from "../Swatch";
+import { formatInstant } from "../ticks";
+import { Notice, Pending } from "./Notice";
+import classes from "./Panel.module.css";
+
+export function Details({ model }: { model: TimelineModel }) {
+  const key = useStore(model.state, (state) => state.event);
+  const query = useQuery({ ...eventQuery(model.report.id, key), placeholderData: keepPreviousData });
+  if (!key) return <Notice text="Click an event, or step to one with the arrow keys." />;
+  if (!query.data?.event) return <Pending query={query} />;
+
+  const { event, fullName, properties, call, work, enclosing } = query.data;
+  const name = shortName(event.label);
+  const exact = event.durationNs >= 1000n ? ` (${formatCount(event.durationNs)} ns)` : "";
+  const facts = [
+    ["Duration", formatDuration(event.durationNs) + exact],
+    ["Start", formatInstant(Number(event.startNs))],
+    ["Row", rowName(model.timeline, event.id?.row ?? 0)],
+    ...properties.map(({ title, value, unit }) => [title, formatCell(value, unit)]),
+  ];
+  const meaning = idleCauseOf(event.label)?.meaning;
+  return (
+    <section className={classes.details} aria-label="Event details">
+      <header className={classes.heading}>
+        <Swatch label={event.label} />
+        <h2 title={name}>{name}</h2>
+        <Badge variant="light" color="gray" size="sm" tt="none" flex="none" mr="auto">
+          {kindName(event.label)}
+        </Badge>
+        <Button size="compact-xs" variant="default" flex="none" onClick={() => model.focus()}>
+          Zoom to it
+        </Button>
+        <Button
+          size="compact-xs"
+          variant="default"
+          flex="none"
+          onClick={() => model.selectRange(spanOf(event))}
+        >
+          Select its time
+        </Button>
+      </header>
+      <div>
+        {meaning && <p className={classes.meaning}>{meaning}</p>}
+        <dl className={classes.facts}>
+          {facts.map(([title, value], place) => (
+            <div key={place}>
+              <dt>{title}</dt>
+              <dd>{value}</dd>
+            </div>
+          ))}
+        </dl>
+        {!name.includes(fullName) && <Copyable text={fullName} what="full name" />}
+      </div>
+      <div>
+        <Links model={model} title="Launched by" events={call ? [call] : []} />
+        <Links model={model} title="Launched" events={work} />
+        <Links model={model} title="Inside" events={enclosing} />
+      </div>
+    </section>
+  );
+}
+
+function Links({ model, title, events }: { model: TimelineModel; title: string; events: Event[] }) {
+  if (events.length === 0) return null;
+  return (
+    <div role="group" aria-label={title} className={classes.links}>
+      <h3>{title}</h3>
+      {events.map((event, place) => (
+        <UnstyledButton key={place} className={classes.link} onClick={() => model.reveal(event)}>
+          <Swatch label={event.label} />
+          <span className={classes.name}>{shortName(event.label)}</span>
+          <span className={classes.dimmed}>{formatDuration(event.durationNs)}</span>
+        </UnstyledButton>
+      ))}
+    </div>
+  );
+}
