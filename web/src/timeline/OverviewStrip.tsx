@@ -35,7 +35,8 @@ export function OverviewStrip({ model }: { model: TimelineModel }) {
 
   useEffect(() => {
     const follow = () => {
-      if (brush.current) Object.assign(brush.current.style, placeIn(bounds, model.state.get().view));
+      if (brush.current)
+        Object.assign(brush.current.style, placeIn(bounds, model.state.get().view));
     };
     follow();
     return model.state.subscribe(follow);
@@ -52,8 +53,10 @@ export function OverviewStrip({ model }: { model: TimelineModel }) {
     const { ns, reachNs } = locate(event);
     const { view } = model.state.get();
     if (lengthOf(view) > 3 * reachNs) {
-      if (Math.abs(ns - view.startNs) < reachNs) return ["ew-resize", (to) => between(to, view.endNs)];
-      if (Math.abs(ns - view.endNs) < reachNs) return ["ew-resize", (to) => between(view.startNs, to)];
+      if (Math.abs(ns - view.startNs) < reachNs)
+        return ["ew-resize", (to) => between(to, view.endNs)];
+      if (Math.abs(ns - view.endNs) < reachNs)
+        return ["ew-resize", (to) => between(view.startNs, to)];
     }
     const isInside = ns > view.startNs - reachNs && ns < view.endNs + reachNs;
     return isInside && lengthOf(view) < 0.95 * lengthOf(bounds)

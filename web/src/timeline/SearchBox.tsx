@@ -74,7 +74,8 @@ export function SearchBox({ model }: { model: TimelineModel }) {
             onClick={() => model.findNext(false)}
           />
           <Text size="xs" c="dimmed" role="status">
-            {data && (data.matchCount ? countOf(data.matchCount, "match", "matches") : "No matches")}
+            {data &&
+              (data.matchCount ? countOf(data.matchCount, "match", "matches") : "No matches")}
           </Text>
         </>
       )}

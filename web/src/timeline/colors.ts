@@ -11,15 +11,16 @@ const CALLS = [0x9fb3c8, 0xa9c4c0, 0xb4b2cf];
 const COLLECTIVE = 0xaa4499;
 const COPY = 0xe69f00;
 const MEMSET = 0xddcc77;
-const WAIT = 0xcc79a7;
-const GREY = 0x9aa3af;
+const WAIT = 0x8866cc;
+const GREY = 0xc2c8d1;
 
+/** As theme.ts has them, for the report's chart of idle time. */
 const IDLE: Record<number, number> = {
-  [IdleCause.COMPUTING]: 0xd55e00,
+  [IdleCause.LAUNCHING]: 0xd55e00,
+  [IdleCause.COMPUTING]: 0xcc79a7,
   [IdleCause.BLOCKED]: WAIT,
-  [IdleCause.ALLOCATING]: 0xe3cf2d,
-  [IdleCause.LAUNCHING]: 0x009e73,
-  [IdleCause.QUEUED]: 0x56b4e9,
+  [IdleCause.ALLOCATING]: 0xc9bb22,
+  [IdleCause.QUEUED]: 0x8a94a3,
 };
 
 /** By the FNV-1a hash of the name. */

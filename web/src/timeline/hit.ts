@@ -26,7 +26,7 @@ export type Hit = SliceHit | CounterHit;
 /** The place of the last of the sorted `values` that is at most `value`, or -1. */
 export function lastAtOrBefore(values: Float64Array, value: number): number {
   let low = 0;
-  for (let high = values.length; low < high; ) {
+  for (let high = values.length; low < high;) {
     const middle = (low + high) >>> 1;
     if (values[middle]! <= value) low = middle + 1;
     else high = middle;
@@ -74,7 +74,12 @@ export function counterAt(pieces: Piece[], row: TimelineRow, ns: number): Counte
   const { startNs, min, max } = window.counter;
   const last = window.counter.last[item]!;
   const isPastBucket = ns > startNs[item]! + window.bucketNs;
-  return { row, last, min: isPastBucket ? last : min[item]!, max: isPastBucket ? last : max[item]! };
+  return {
+    row,
+    last,
+    min: isPastBucket ? last : min[item]!,
+    max: isPastBucket ? last : max[item]!,
+  };
 }
 
 export function laneAt(bands: Band[], yPx: number): { row: TimelineRow; lane: number } | undefined {

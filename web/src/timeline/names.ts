@@ -11,7 +11,7 @@ import { groupsOf } from "./layout";
 export const IDLE_CAUSES = [
   {
     cause: IdleCause.COMPUTING,
-    title: "Host busy",
+    title: "Host computing",
     meaning: "The host went a long time without a GPU call.",
   },
   {

@@ -228,7 +228,8 @@ export class Stage {
       frame.context.restore();
     }
     const splitPx = rows.treeTop(model.layout, this.heightPx);
-    if (splitPx > rows.RULER_HEIGHT_PX) fill(frame, theme.dimmed, [0, splitPx - 1, this.widthPx, 1]);
+    if (splitPx > rows.RULER_HEIGHT_PX)
+      fill(frame, theme.dimmed, [0, splitPx - 1, this.widthPx, 1]);
 
     if (hover && "key" in hover.hit) {
       const lane = this.locate(hover.hit.key);

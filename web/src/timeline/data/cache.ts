@@ -17,7 +17,7 @@ export interface Piece extends Span {
 
 function itemsIn(windows: CachedWindow[]): number {
   return windows
-    .flatMap(({ lanes, counter }) => (counter ? [counter] : lanes))
+    .flatMap(({ lanes, counter }): { startNs: Float64Array }[] => (counter ? [counter] : lanes))
     .reduce((sum, { startNs }) => sum + startNs.length, 0);
 }
 

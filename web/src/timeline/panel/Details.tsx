@@ -15,7 +15,10 @@ import classes from "./Panel.module.css";
 
 export function Details({ model }: { model: TimelineModel }) {
   const key = useStore(model.state, (state) => state.event);
-  const query = useQuery({ ...eventQuery(model.report.id, key), placeholderData: keepPreviousData });
+  const query = useQuery({
+    ...eventQuery(model.report.id, key),
+    placeholderData: keepPreviousData,
+  });
   if (!key) return <Notice text="Click an event, or step to one with the arrow keys." />;
   if (!query.data?.event) return <Pending query={query} />;
 

@@ -32,7 +32,11 @@ function Summary({ model, filter }: { model: TimelineModel; filter: EventFilter 
   if (rows.length === 0) return <Notice text={describeNoEvents(filter)} />;
   return (
     <div className={classes.statistics}>
-      <DataTable label="Statistics of the selection" columns={columns} rows={rows.slice(0, shown)} />
+      <DataTable
+        label="Statistics of the selection"
+        columns={columns}
+        rows={rows.slice(0, shown)}
+      />
       {shown < rows.length && (
         <Button size="xs" variant="default" m="xs" onClick={() => setShown(shown + ROWS_AT_A_TIME)}>
           Show more
