@@ -8,6 +8,7 @@
 namespace warpline::server {
 
 struct Place {
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison's 0 for a pointer.
   auto operator<=>(const Place&) const = default;
 
   uint32_t process = 0;

@@ -78,8 +78,11 @@ v1::Verdict VerdictOn(double change, double allowed, double noise, bool may_hide
 
 // A faster or slower host may explain a change or hide one. But launches can also change for real,
 // so the yardstick alone neither passes a run that looks slower nor fails one that does not.
-v1::Verdict PacedVerdict(v1::Verdict as_timed, double timed_change, v1::Verdict paced) {
-  if (paced == v1::VERDICT_REGRESSED) return timed_change > 0 ? paced : v1::VERDICT_INCONCLUSIVE;
+v1::Verdict PacedVerdict(v1::Verdict as_timed, double timed_change, double host_noise,
+                         v1::Verdict paced) {
+  // Only so much of a run's gain can be put down to the host as the runs show that it varies.
+  if (paced == v1::VERDICT_REGRESSED)
+    return timed_change > -host_noise ? paced : v1::VERDICT_INCONCLUSIVE;
   return as_timed == v1::VERDICT_REGRESSED ? v1::VERDICT_INCONCLUSIVE : paced;
 }
 
@@ -98,8 +101,9 @@ void JudgeSlowdown(bool has_steps, v1::Gate* gate) {
   // The mean step is there to catch stalls. What its noise hides, the fast step sees.
   const bool may_hide = gate->limit().subject() != v1::SUBJECT_MEAN_STEP || !has_steps;
   const v1::Verdict verdict = VerdictOn(judged.change_percent(), allowed, noise, may_hide);
-  gate->set_verdict(
-      PacedVerdict(VerdictOn(change, allowed, difference.noise_percent(), true), change, verdict));
+  gate->set_verdict(PacedVerdict(VerdictOn(change, allowed, difference.noise_percent(), true),
+                                 change, std::max(0.0, difference.noise_percent() - 2 * noise),
+                                 verdict));
   std::string reason = Format("within the limit of {:g}%", allowed);
   if (gate->verdict() != verdict) {
     reason = "and the two disagree";

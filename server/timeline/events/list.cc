@@ -12,6 +12,7 @@ constexpr uint32_t kMaxListedEvents = 1000;
 constexpr uint64_t kMaxListDepth = 100'000;
 
 struct ListedEvent {
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison's 0 for a pointer.
   auto operator<=>(const ListedEvent&) const = default;
 
   int64_t key;
