@@ -29,7 +29,9 @@ class CommandLine {
         "REPORT is an id, a name, 'latest' or a file. Without `login` or WARPLINE_SERVER, "
         "commands work on this machine.");
     AddProfile();
+    AddList();
     AddReportCommands();
+    AddRelabelCommands();
     AddStats();
     AddDiagnose();
     AddDiff();
@@ -170,10 +172,34 @@ class CommandLine {
     arguments->erase(word, arguments->end());
   }
 
+  void AddList() {
+    CLI::App* c = WithFormat(Command(&app_, "list", "List or search reports, newest first",
+                                     [this] { return ListReports(list_, format()); }));
+    c->add_option("WORDS", list_.words, "Parts of a name, a command, a tag or a kernel's name");
+    c->add_option("--host", list_.host, "Only those recorded on this host");
+    c->add_option("--gpu", list_.gpu, "Only those that used a GPU of exactly this name");
+    c->add_option("--user", list_.user, "Only those that this person ran or imported");
+    Repeatable(c, "--tag", list_.tags, "Only those with this tag")->type_name("KEY=VALUE");
+    c->add_option("--since", list_.since, "The first day")->type_name("YYYY-MM-DD");
+    c->add_option("--until", list_.until, "The last day")->type_name("YYYY-MM-DD");
+    c->add_option("-n,--limit", list_.limit, "At most this many");
+  }
+
+  void AddRelabelCommands() {
+    const auto add = [this](const char* name, const char* help) {
+      CLI::App* command = Command(&app_, name, help, [this] { return Relabel(relabel_); });
+      command->add_option("REPORT", relabel_.report, "An id, a name or 'latest'")->required();
+      return command;
+    };
+    add("rename", "Rename a stored report")
+        ->add_option("NAME", relabel_.name, "Its new name")
+        ->required();
+    CLI::App* tag = add("tag", "Set and remove a stored report's tags");
+    tag->add_option("TAGS", relabel_.tags, "Tags to set")->type_name("KEY=VALUE");
+    Repeatable(tag, "--remove", relabel_.removed_tags, "A tag to remove")->type_name("KEY");
+  }
+
   void AddReportCommands() {
-    WithFormat(Command(&app_, "list", "List reports, newest first", [this] {
-      return ListReports(limit_, format());
-    }))->add_option("-n,--limit", limit_, "At most this many");
     WithReport(WithFormat(Command(&app_, "show", "Print a report's summary",
                                   [this] { return Show(name_, format()); })),
                name_);
@@ -325,6 +351,8 @@ class CommandLine {
   bool admin_ = false;
   bool force_ = false;
   ProfileOptions profile_;
+  ListOptions list_;
+  RelabelOptions relabel_;
   StatsOptions stats_;
   DiagnoseOptions diagnose_;
   DiffOptions diff_;

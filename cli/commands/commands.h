@@ -131,7 +131,27 @@ Status Cancel(const std::string& run, bool force);
 
 // ---- reports.cc
 
-Status ListReports(size_t limit, OutputFormat format);
+struct ListOptions {
+  std::vector<std::string> words;
+  std::string host;
+  std::string gpu;
+  std::string user;
+  std::vector<std::string> tags;
+  // Local days, as YYYY-MM-DD. Both are included.
+  std::string since;
+  std::string until;
+  size_t limit = 0;
+};
+Status ListReports(const ListOptions& options, OutputFormat format);
+
+struct RelabelOptions {
+  std::string report;
+  std::optional<std::string> name;
+  std::vector<std::string> tags;
+  std::vector<std::string> removed_tags;
+};
+Status Relabel(const RelabelOptions& options);
+
 Status Show(const std::string& report, OutputFormat format);
 Status Delete(const std::vector<std::string>& reports);
 

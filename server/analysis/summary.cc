@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <future>
+#include <set>
 
+#include "common/text.h"
 #include "server/analysis/gpu_work.h"
 #include "server/analysis/steady_state.h"
 #include "server/trace/sort.h"
@@ -11,6 +13,8 @@ namespace warpline::server {
 namespace {
 
 constexpr int kMaxListedGpus = 256;
+constexpr size_t kMaxSearchedKernels = 20'000;
+constexpr size_t kMaxSearchedNameBytes = 2048;
 
 // Returns the last moment of any slice.
 int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
@@ -99,7 +103,20 @@ v1::Summary Summarize(const Trace& trace) {
   const int64_t end_ns = trace.ending ? trace.ending->end_ns() : last_ns;
   summary.set_wall_ns(std::max<int64_t>(0, end_ns - trace.origin.start_ns()));
   summary.mutable_notes()->Assign(trace.notes.begin(), trace.notes.end());
+  *summary.mutable_kernel_names() = KernelNamesOf(trace);
   return summary;
+}
+
+v1::KernelNames KernelNamesOf(const Trace& trace) {
+  std::set<std::string_view> names;
+  for (const v1::Label& label : trace.labels) {
+    if (names.size() == kMaxSearchedKernels) break;
+    if (label.kind() != v1::SLICE_KIND_KERNEL) continue;
+    names.insert(std::string_view(trace.NameOf(label)).substr(0, kMaxSearchedNameBytes));
+  }
+  v1::KernelNames kernels;
+  for (const std::string_view name : names) kernels.add_names(ToUtf8(name));
+  return kernels;
 }
 
 }  // namespace warpline::server

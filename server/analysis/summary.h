@@ -7,4 +7,7 @@ namespace warpline::server {
 
 v1::Summary Summarize(const Trace& trace);
 
+// Sorted and distinct. It holds the first 2 KiB of at most 20,000 names.
+v1::KernelNames KernelNamesOf(const Trace& trace);
+
 }  // namespace warpline::server

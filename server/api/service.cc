@@ -2,16 +2,19 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/log.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/token.h"
 #include "server/analysis/diagnosis/diagnose.h"
+#include "server/analysis/summary.h"
 #include "server/api/validation.h"
 
 namespace warpline::server {
 namespace {
 
 constexpr int64_t kSignInTokenNs = 600 * kSecond;
+constexpr std::chrono::milliseconds kIndexingPerSearch{500};
 
 template <typename Item, typename Response>
 void MoveInto(Listed<Item> listed, google::protobuf::RepeatedPtrField<Item>* items,
@@ -35,6 +38,8 @@ void Service::AddTo(Router* router) {
   router->Add(v1::ROLE_OPERATOR, this, &Service::CancelRun);
   router->Add(v1::ROLE_OPERATOR, this, &Service::ListReports);
   router->Add(v1::ROLE_OPERATOR, this, &Service::GetReport);
+  router->Add(v1::ROLE_OPERATOR, this, &Service::ListFilterChoices);
+  router->Add(v1::ROLE_OPERATOR, this, &Service::UpdateReport);
   router->Add(v1::ROLE_OPERATOR, this, &Service::GetStats);
   router->Add(v1::ROLE_OPERATOR, this, &Service::Diagnose);
   router->Add(v1::ROLE_OPERATOR, this, &Service::DeleteReport);
@@ -114,13 +119,58 @@ Result<v1::Run> Service::CancelRun(const Caller&, const v1::CancelRunRequest& re
   return parts_.queue->Cancel(request.run(), request.force());
 }
 
+// Searches do this work, not a thread of its own, because a private server ends with its command.
+Status Service::IndexSomeKernelNames() const {
+  const auto deadline = std::chrono::steady_clock::now() + kIndexingPerSearch;
+  do {
+    ASSIGN_OR_RETURN(const std::string id, parts_.catalog->ReportWithoutKernelNames());
+    if (id.empty()) break;
+    const auto trace = parts_.library->Open(id);
+    if (!trace.ok()) {
+      Log(LogLevel::kWarning, "report {} will not be found by its kernels: {}", id,
+          trace.status().message());
+    }
+    RETURN_IF_ERROR(parts_.catalog->SetKernelNames(
+        id, trace.ok() ? KernelNamesOf(**trace) : v1::KernelNames()));
+  } while (std::chrono::steady_clock::now() < deadline);
+  return {};
+}
+
 Result<v1::ListReportsResponse> Service::ListReports(const Caller&,
                                                      const v1::ListReportsRequest& request) {
-  ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
-  ASSIGN_OR_RETURN(Listed<v1::Report> listed, parts_.catalog->ListReports(range));
-  v1::ListReportsResponse response;
-  MoveInto(std::move(listed), response.mutable_reports(), &response);
-  return response;
+  // The catalog reads the token, which here holds more than a position.
+  v1::Page first_page = request.page();
+  first_page.clear_token();
+  ASSIGN_OR_RETURN(const ListRange range, RangeOf(first_page));
+  RETURN_IF_ERROR(ValidateReportFilter(request.filter()));
+  if (!request.filter().text().empty()) {
+    RETURN_IF_ERROR(IndexSomeKernelNames());
+  }
+  return parts_.catalog->SearchReports({.filter = request.filter(),
+                                        .order = request.order(),
+                                        .ascending = request.ascending(),
+                                        .page_token = request.page().token(),
+                                        .max_items = range.max_items,
+                                        .max_bytes = range.max_bytes});
+}
+
+Result<v1::FilterChoices> Service::ListFilterChoices(const Caller&,
+                                                     const v1::ListFilterChoicesRequest& request) {
+  return parts_.catalog->ListFilterChoices(request.tag_text());
+}
+
+Result<v1::Report> Service::UpdateReport(const Caller&, const v1::UpdateReportRequest& request) {
+  if (request.has_name() && Trim(request.name()).empty()) {
+    return Status(Code::kInvalidArgument, "a report needs a name");
+  }
+  RETURN_IF_ERROR(ValidateNameAndTags(request.name(), request.set_tags()));
+  ASSIGN_OR_RETURN(const v1::Report found, parts_.catalog->FindReport(request.report()));
+  return parts_.catalog->UpdateReport(found.id(), [&](v1::Report& report) {
+    if (request.has_name()) report.set_name(request.name());
+    for (const std::string& key : request.remove_tags()) report.mutable_tags()->erase(key);
+    for (const auto& [key, value] : request.set_tags()) (*report.mutable_tags())[key] = value;
+    return request.set_tags().empty() ? Status() : ValidateNameAndTags("", report.tags());
+  });
 }
 
 Result<v1::Report> Service::GetReport(const Caller&, const v1::GetReportRequest& request) {
@@ -179,7 +229,9 @@ Result<v1::Report> Service::ImportReport(const Caller& caller,
                                          const v1::ImportReportRequest& request) {
   RETURN_IF_ERROR(ValidateNameAndTags(request.name(), request.tags()));
   RETURN_IF_ERROR(CheckUpload(request.upload()));
-  return parts_.library->Import(request, caller.name);
+  ASSIGN_OR_RETURN(v1::Report report, parts_.library->Import(request, caller.name));
+  report.mutable_summary()->clear_kernel_names();
+  return report;
 }
 
 Result<v1::AppendResponse> Service::Append(const Caller& caller, const v1::AppendRequest& request) {

@@ -41,6 +41,9 @@ class Service {
   Result<v1::ListReportsResponse> ListReports(const Caller& caller,
                                               const v1::ListReportsRequest& request);
   Result<v1::Report> GetReport(const Caller& caller, const v1::GetReportRequest& request);
+  Result<v1::FilterChoices> ListFilterChoices(const Caller& caller,
+                                              const v1::ListFilterChoicesRequest& request);
+  Result<v1::Report> UpdateReport(const Caller& caller, const v1::UpdateReportRequest& request);
   Result<v1::Table> GetStats(const Caller& caller, const v1::GetStatsRequest& request);
   Result<v1::Diagnosis> Diagnose(const Caller& caller, const v1::DiagnoseRequest& request);
   Result<v1::Report> DeleteReport(const Caller& caller, const v1::DeleteReportRequest& request);
@@ -55,6 +58,7 @@ class Service {
 
   Result<v1::Token> Issue(const TokenRecord& record) const;
   Status CheckUpload(const std::string& id) const;
+  Status IndexSomeKernelNames() const;
 
   Parts parts_;
   std::string public_url_;

@@ -12,6 +12,7 @@ namespace {
 constexpr size_t kMaxIdentityBytes = 128;
 constexpr size_t kMaxNameBytes = 256;
 constexpr size_t kMaxTags = 64;
+constexpr size_t kMaxSearchBytes = 4096;
 constexpr size_t kMaxSpecBytes = size_t{256} << 10;
 constexpr int64_t kMaxWaitDays = 365;
 
@@ -62,6 +63,14 @@ Status ValidateNameAndTags(const std::string& name,
                      kMaxNameBytes);
     }
   }
+  return {};
+}
+
+Status ValidateReportFilter(const v1::ReportFilter& filter) {
+  if (filter.text().size() > kMaxSearchBytes) {
+    return Invalid("a search holds at most {} bytes", kMaxSearchBytes);
+  }
+  if (filter.tags().size() > kMaxTags) return Invalid("a filter has at most {} tags", kMaxTags);
   return {};
 }
 

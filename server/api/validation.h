@@ -10,6 +10,7 @@ namespace warpline::server {
 Status ValidateIdentityName(const std::string& name);
 Status ValidateNameAndTags(const std::string& name,
                            const google::protobuf::Map<std::string, std::string>& tags);
+Status ValidateReportFilter(const v1::ReportFilter& filter);
 Status ValidateRunSpec(const v1::RunSpec& spec);
 
 }  // namespace warpline::server

@@ -1,58 +1,20 @@
 #include "server/store/catalog.h"
 
-#include <SQLiteCpp/SQLiteCpp.h>
-
-#include <algorithm>
-
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "server/store/migrations.h"
+#include "server/store/query.h"
+#include "server/store/report_index.h"
 
 namespace warpline::server {
 namespace {
 
 constexpr int kBusyTimeoutMs = 30'000;
 
-void Bind(SQLite::Statement& statement, int index, const std::string& text) {
-  statement.bind(index, text);
-}
-
-void Bind(SQLite::Statement& statement, int index, int64_t number) {
-  statement.bind(index, number);
-}
-
-void Bind(SQLite::Statement& statement, int index, const google::protobuf::Message& message) {
-  const std::string bytes = message.SerializeAsString();
-  statement.bind(index, bytes.data(), static_cast<int>(bytes.size()));
-}
-
-// A statement with its parameters bound.
-class Query : public SQLite::Statement {
- public:
-  template <typename... Values>
-  Query(const SQLite::Database& database, const char* sql, const Values&... values)
-      : SQLite::Statement(database, sql) {
-    [[maybe_unused]] int index = 0;
-    (Bind(*this, ++index, values), ...);
-  }
-
-  // From the row's first column.
-  template <typename Message>
-  Message Parse() {
-    const SQLite::Column column = getColumn(0);
-    Message message;
-    if (!message.ParseFromArray(column.getBlob(), column.getBytes())) {
-      throw SQLite::Exception("a row is damaged");
-    }
-    return message;
-  }
-};
-
 // `sql` selects a message and its position, after position ?1.
 template <typename Message>
-Listed<Message> List(const SQLite::Database& database, const char* sql, const ListRange& range,
-                     const std::function<bool(const Message&)>& wanted = nullptr) {
+Listed<Message> List(const SQLite::Database& database, const char* sql, const ListRange& range) {
   Query query(database, sql, range.after);
   Listed<Message> listed;
   size_t bytes = 0;
@@ -62,9 +24,7 @@ Listed<Message> List(const SQLite::Database& database, const char* sql, const Li
       listed.next = position;
       break;
     }
-    auto item = query.Parse<Message>();
-    if (wanted && !wanted(item)) continue;
-    listed.items.push_back(std::move(item));
+    listed.items.push_back(query.Parse<Message>());
     bytes += query.getColumn(0).getBytes();
     position = query.getColumn(1).getInt64();
   }
@@ -101,10 +61,22 @@ void PutRun(const SQLite::Database& database, const RunRecord& record) {
       .exec();
 }
 
-void InsertReport(const SQLite::Database& database, const v1::Report& report) {
+void InsertReport(const SQLite::Database& database, v1::Report report) {
+  v1::KernelNames kernels;
+  if (report.summary().has_kernel_names()) {
+    kernels.Swap(report.mutable_summary()->mutable_kernel_names());
+    report.mutable_summary()->clear_kernel_names();
+  }
   Query(database, "INSERT INTO reports (id, name, message) VALUES (?, ?, ?)", report.id(),
         report.name(), report)
       .exec();
+  const int64_t position = database.getLastInsertRowid();
+  IndexReport(database, position, report);
+  IndexKernels(database, position, kernels);
+}
+
+std::optional<int64_t> PositionOfReport(const SQLite::Database& database, const std::string& id) {
+  return Query(database, "SELECT position FROM reports WHERE id = ?", id).Number();
 }
 
 }  // namespace
@@ -136,7 +108,9 @@ Result<std::unique_ptr<Catalog>> Catalog::Open(const std::string& path) {
     catalog->database_ = std::make_unique<SQLite::Database>(
         path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE, kBusyTimeoutMs);
     catalog->database_->exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
-    return Migrate(catalog->database_.get(), CatalogMigrations()).In("the catalog " + path);
+    const Status migrated = Migrate(catalog->database_.get(), CatalogMigrations());
+    if (migrated.ok()) IndexWaitingReports(catalog->database_.get());
+    return migrated.In("the catalog " + path);
   }));
   return catalog;
 }
@@ -246,7 +220,9 @@ Result<std::vector<RunRecord>> Catalog::RunsNeedingAttention() {
 
 Status Catalog::AddReport(const v1::Report& report) {
   return Guarded([&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
     InsertReport(*database_, report);
+    transaction.commit();
     return Status();
   });
 }
@@ -267,24 +243,76 @@ Result<v1::Report> Catalog::FindReport(const std::string& reference) {
   });
 }
 
+Result<v1::Report> Catalog::UpdateReport(const std::string& id,
+                                         const std::function<Status(v1::Report&)>& change) {
+  return Guarded([&]() -> Result<v1::Report> {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    Query query(*database_, "SELECT message, position FROM reports WHERE id = ?", id);
+    if (!query.executeStep()) return Error(Code::kNotFound, "there is no report '{}'", id);
+    auto report = query.Parse<v1::Report>();
+    const int64_t position = query.getColumn(1).getInt64();
+    query.reset();
+    RETURN_IF_ERROR(change(report));
+    Query(*database_, "UPDATE reports SET name = ?, message = ? WHERE position = ?", report.name(),
+          report, position)
+        .exec();
+    IndexReport(*database_, position, report);
+    transaction.commit();
+    return report;
+  });
+}
+
+Result<v1::ListReportsResponse> Catalog::SearchReports(const ReportSearch& search) {
+  return Guarded([&] {
+    // The page and its counts come from one state of the file.
+    const SQLite::Transaction snapshot(*database_);
+    return SearchReportIndex(*database_, search);
+  });
+}
+
 Result<Listed<v1::Report>> Catalog::ListReports(
     const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags) {
-  const auto has_tags = [&](const v1::Report& report) {
-    return std::all_of(tags.begin(), tags.end(), [&](const auto& tag) {
-      return report.tags().contains(tag.first) && report.tags().at(tag.first) == tag.second;
-    });
-  };
-  return Guarded([&]() -> Result<Listed<v1::Report>> {
-    return List<v1::Report>(*database_,
-                            "SELECT message, position FROM reports "
-                            "WHERE position < iif(?1, ?1, 1 << 62) ORDER BY position DESC",
-                            range, has_tags);
+  ReportSearch search = {.page_token = range.after == 0 ? "" : std::to_string(range.after),
+                         .max_items = range.max_items,
+                         .max_bytes = range.max_bytes};
+  *search.filter.mutable_tags() = tags;
+  ASSIGN_OR_RETURN(const v1::ListReportsResponse found, SearchReports(search));
+  return Listed<v1::Report>{{found.reports().begin(), found.reports().end()},
+                            ParseInteger<int64_t>(found.next_page()).value_or(0)};
+}
+
+Result<v1::FilterChoices> Catalog::ListFilterChoices(const std::string& tag_text) {
+  return Guarded(
+      [&]() -> Result<v1::FilterChoices> { return FilterChoicesOf(*database_, tag_text); });
+}
+
+Result<std::string> Catalog::ReportWithoutKernelNames() {
+  return Guarded([&]() -> Result<std::string> {
+    Query query(*database_,
+                "SELECT id FROM report_facts JOIN reports USING (position) "
+                "WHERE kernel_set IS NULL ORDER BY position DESC LIMIT 1");
+    return query.executeStep() ? query.getColumn(0).getString() : std::string();
+  });
+}
+
+Status Catalog::SetKernelNames(const std::string& id, const v1::KernelNames& kernels) {
+  return Guarded([&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    if (const auto position = PositionOfReport(*database_, id)) {
+      IndexKernels(*database_, *position, kernels);
+    }
+    transaction.commit();
+    return Status();
   });
 }
 
 Status Catalog::DeleteReport(const std::string& id) {
   return Guarded([&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    if (const auto position = PositionOfReport(*database_, id))
+      UnindexReport(*database_, *position);
     Query(*database_, "DELETE FROM reports WHERE id = ?", id).exec();
+    transaction.commit();
     return Status();
   });
 }

@@ -8,6 +8,7 @@
 
 #include "common/run_state.h"
 #include "common/status.h"
+#include "server/store/report_search.h"
 #include "warpline/v1/api.pb.h"
 
 namespace SQLite {
@@ -77,13 +78,24 @@ class Catalog {
   // Those that have not ended and that a private server owns or someone wants cancelled.
   Result<std::vector<RunRecord>> RunsNeedingAttention();
 
+  // The kernel names in its summary go to the search index, and are not stored with it.
   Status AddReport(const v1::Report& report);
   // `reference` is an id, a name or "latest".
   Result<v1::Report> FindReport(const std::string& reference);
+  // Changes a report, but not its id, in one transaction that `change` may abort.
+  Result<v1::Report> UpdateReport(const std::string& id,
+                                  const std::function<Status(v1::Report&)>& change);
+  Result<v1::ListReportsResponse> SearchReports(const ReportSearch& search);
+  Result<v1::FilterChoices> ListFilterChoices(const std::string& tag_text);
   // Newest first, and only those that have all of `tags`.
   Result<Listed<v1::Report>> ListReports(
       const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags = {});
   Status DeleteReport(const std::string& id);
+
+  // The id of the newest report that was stored before kernel names were indexed; empty if none.
+  Result<std::string> ReportWithoutKernelNames();
+  // Does nothing if the report is gone.
+  Status SetKernelNames(const std::string& id, const v1::KernelNames& kernels);
 
  private:
   explicit Catalog(std::string path);

@@ -45,6 +45,62 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
       );
       CREATE INDEX reports_by_name ON reports (name);
     )sql",
+    // What report_index.cc derives from each report. SQL cannot read a message, so the reports that
+    // are already here wait in `unindexed_reports`.
+    R"sql(
+      CREATE TABLE unindexed_reports (position INTEGER PRIMARY KEY);
+      INSERT INTO unindexed_reports SELECT position FROM reports;
+
+      CREATE TABLE report_facts (
+        position INTEGER PRIMARY KEY,
+        name TEXT NOT NULL COLLATE NOCASE,
+        host TEXT NOT NULL COLLATE NOCASE,
+        created_unix_ns INTEGER NOT NULL,
+        kernel_count INTEGER NOT NULL,
+        wall_ns INTEGER NOT NULL,
+        kernel_share_ppm INTEGER NOT NULL,
+        -- NULL until the report's file has been read.
+        kernel_set INTEGER
+      );
+      CREATE INDEX facts_by_name ON report_facts (name);
+      CREATE INDEX facts_by_host ON report_facts (host);
+      CREATE INDEX facts_by_kernel_count ON report_facts (kernel_count);
+      CREATE INDEX facts_by_wall ON report_facts (wall_ns);
+      CREATE INDEX facts_by_kernel_share ON report_facts (kernel_share_ppm);
+      CREATE INDEX facts_by_kernel_set ON report_facts (kernel_set);
+
+      -- `kind` is host, gpu, user or tag; only a tag has a key.
+      CREATE TABLE report_labels (
+        kind TEXT NOT NULL,
+        key TEXT NOT NULL,
+        value TEXT NOT NULL,
+        position INTEGER NOT NULL,
+        PRIMARY KEY (kind, key, value, position)
+      ) WITHOUT ROWID;
+      CREATE INDEX labels_by_report ON report_labels (position);
+
+      -- Trigrams find any part of a word. The rowid is the report's position.
+      CREATE VIRTUAL TABLE report_text USING fts5 (text, tokenize = trigram);
+
+      -- Runs of one program share a set of kernels, and sets share names.
+      CREATE TABLE kernel_sets (id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE);
+      CREATE TABLE kernel_set_members (
+        kernel_set INTEGER NOT NULL,
+        kernel INTEGER NOT NULL,
+        PRIMARY KEY (kernel_set, kernel)
+      ) WITHOUT ROWID;
+      CREATE INDEX members_by_kernel ON kernel_set_members (kernel);
+      CREATE TABLE kernels (id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);
+      CREATE VIRTUAL TABLE kernel_text USING fts5 (
+        text, tokenize = trigram, content = kernels, content_rowid = id
+      );
+      CREATE TRIGGER kernel_added AFTER INSERT ON kernels BEGIN
+        INSERT INTO kernel_text (rowid, text) VALUES (new.id, new.text);
+      END;
+      CREATE TRIGGER kernel_removed AFTER DELETE ON kernels BEGIN
+        INSERT INTO kernel_text (kernel_text, rowid, text) VALUES ('delete', old.id, old.text);
+      END
+    )sql",
 });
 
 }  // namespace

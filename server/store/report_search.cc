@@ -1,0 +1,242 @@
+#include "server/store/report_search.h"
+
+#include <algorithm>
+#include <array>
+#include <variant>
+
+#include "common/text.h"
+#include "server/store/query.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kMaxSearchWords = 32;
+constexpr int64_t kMaxFilterChoices = 500;
+// By v1::ReportOrder.
+constexpr auto kOrderColumns = std::to_array<std::string_view>(
+    {"position", "name", "host", "kernel_count", "wall_ns", "kernel_share_ppm"});
+static_assert(kOrderColumns.size() == v1::ReportOrder_ARRAYSIZE);
+
+// A place in the sorted list. It holds the sort key itself, so it outlives the report that gave it.
+struct ListPlace {
+  int64_t position = 0;
+  // SQLite reads it as a number when it is compared with a column of numbers.
+  std::string key;
+  // The page ends before this place instead of starting after it.
+  bool backward = false;
+};
+
+// "[-]POSITION", followed by ".ORDER.KEY" unless the order is by arrival.
+std::string TokenOfPlace(const ListPlace& place, v1::ReportOrder order) {
+  const int64_t position = place.backward ? -place.position : place.position;
+  if (order == v1::REPORT_ORDER_UNSPECIFIED) return std::to_string(position);
+  return Format("{}.{}.{}", position, static_cast<int>(order), place.key);
+}
+
+Result<ListPlace> PlaceOfToken(std::string_view token, v1::ReportOrder order) {
+  if (token.empty()) return ListPlace();
+  const bool backward = token.starts_with('-');
+  token.remove_prefix(backward ? 1 : 0);
+  const std::string_view number = token.substr(0, token.find('.'));
+  const std::string_view rest = token.substr(number.size());
+  const std::optional<int64_t> position = ParseInteger<int64_t>(number);
+  if (!position || *position < (backward ? 1 : 0)) {
+    return Status(Code::kInvalidArgument, "the page token is malformed");
+  }
+  const bool by_arrival = order == v1::REPORT_ORDER_UNSPECIFIED;
+  const std::string mark = Format(".{}.", static_cast<int>(order));
+  if (by_arrival ? !rest.empty() : !rest.starts_with(mark)) {
+    return Status(Code::kInvalidArgument, "the page token belongs to another order");
+  }
+  return ListPlace{*position, std::string(by_arrival ? number : rest.substr(mark.size())),
+                   backward};
+}
+
+// Distinct and in lower case.
+std::vector<std::string> WordsOfSearch(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, ' ');
+  std::vector<std::string> words;
+  for (const std::string_view part : Split(text, ' ')) {
+    std::string word = Lowercase(part);
+    if (word.empty() || std::find(words.begin(), words.end(), word) != words.end()) continue;
+    words.push_back(std::move(word));
+  }
+  return words;
+}
+
+// A condition on report_facts. What a user wrote is only ever among the values.
+class FactsCondition {
+ public:
+  FactsCondition(const v1::ReportFilter& filter, const std::vector<std::string>& words) {
+    if (!filter.host().empty()) RequireLabel("host", "", filter.host());
+    if (!filter.gpu().empty()) RequireLabel("gpu", "", filter.gpu());
+    if (!filter.user().empty()) RequireLabel("user", "", filter.user());
+    for (const auto& [key, value] : filter.tags()) RequireLabel("tag", key, value);
+    if (filter.since_unix_ns() != 0) Require("created_unix_ns >= ?", filter.since_unix_ns());
+    if (filter.before_unix_ns() != 0) Require("created_unix_ns < ?", filter.before_unix_ns());
+    for (const std::string& word : words) RequireWord(word);
+  }
+
+  template <typename... Values>
+  void Require(std::string_view sql, const Values&... values) {
+    sql_ += Format(" AND ({})", sql);
+    (values_.emplace_back(values), ...);
+  }
+
+  const std::string& sql() const { return sql_; }
+
+  void AddValuesTo(Query* query) const {
+    for (const auto& value : values_) std::visit([&](const auto& one) { query->Add(one); }, value);
+  }
+
+ private:
+  void RequireLabel(const std::string& kind, const std::string& key, const std::string& value) {
+    Require(
+        "position IN (SELECT position FROM report_labels WHERE kind = ? AND key = ? AND value = ?)",
+        kind, key, value);
+  }
+
+  void RequireWord(const std::string& word) {
+    const auto starts_character = [](unsigned char c) { return (c & 0xC0) != 0x80; };
+    // Trigrams cannot find anything shorter, so such a word is looked for in every text.
+    const bool indexed = std::count_if(word.begin(), word.end(), starts_character) >= 3;
+    std::string phrase = "\"";
+    for (const char c : word) phrase.append(c == '"' ? 2 : 1, c);
+    phrase += '"';
+    const std::string& value = indexed ? phrase : word;
+    Require(Format("position IN (SELECT rowid FROM report_text WHERE {0}) "
+                   "OR kernel_set IN (SELECT kernel_set FROM kernel_set_members "
+                   "WHERE kernel IN (SELECT rowid FROM kernel_text WHERE {0})) "
+                   "OR position = (SELECT position FROM reports WHERE id = ?)",
+                   indexed ? "text MATCH ?" : "instr(lower(text), ?)"),
+            value, value, word);
+  }
+
+  std::string sql_ = "1";
+  std::vector<std::variant<std::string, int64_t>> values_;
+};
+
+std::string ComesAfter(std::string_view column, bool ascending) {
+  // The first part alone lets SQLite seek in the column's index.
+  return Format("{0} {1}= ? AND ({0}, position) {1} (?, ?)", column, ascending ? ">" : "<");
+}
+
+std::vector<ListPlace> PlacesOnPage(const SQLite::Database& database, const ReportSearch& search,
+                                    FactsCondition condition, const ListPlace& from) {
+  const std::string_view column = kOrderColumns[search.order];
+  const bool ascending = search.ascending != from.backward;
+  if (from.position != 0) {
+    condition.Require(ComesAfter(column, ascending), from.key, from.key, from.position);
+  }
+  const std::string sql = Format(
+      "SELECT position, {0} FROM report_facts WHERE {1} ORDER BY {0} {2}, position {2} LIMIT {3}",
+      column, condition.sql(), ascending ? "ASC" : "DESC", search.max_items);
+  Query query(database, sql.c_str());
+  condition.AddValuesTo(&query);
+  std::vector<ListPlace> places;
+  while (query.executeStep()) {
+    places.push_back({query.getColumn(0).getInt64(), query.getColumn(1).getString()});
+  }
+  return places;
+}
+
+void CountMatches(const SQLite::Database& database, const ReportSearch& search,
+                  const FactsCondition& condition, const ListPlace& first,
+                  v1::ListReportsResponse* page) {
+  const std::string sql =
+      Format("SELECT count(*), count(*) FILTER (WHERE {}) FROM report_facts WHERE {}",
+             ComesAfter(kOrderColumns[search.order], !search.ascending), condition.sql());
+  Query query(database, sql.c_str(), first.key, first.key, first.position);
+  condition.AddValuesTo(&query);
+  query.executeStep();
+  page->set_total(query.getColumn(0).getInt64());
+  if (!page->reports().empty()) page->set_offset(query.getColumn(1).getInt64());
+}
+
+// Empty if no kernel's name holds any of `words`.
+std::string MatchedKernel(const SQLite::Database& database, int64_t position,
+                          const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    Query query(database,
+                "SELECT text FROM report_facts JOIN kernel_set_members USING (kernel_set) "
+                "JOIN kernels ON id = kernel WHERE position = ? AND instr(lower(text), ?) LIMIT 1",
+                position, word);
+    if (query.executeStep()) return query.getColumn(0).getString();
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<v1::ListReportsResponse> SearchReportIndex(const SQLite::Database& database,
+                                                  const ReportSearch& search) {
+  if (!v1::ReportOrder_IsValid(search.order)) {
+    return Status(Code::kInvalidArgument, "there is no such order of reports");
+  }
+  const std::vector<std::string> words = WordsOfSearch(search.filter.text());
+  if (words.size() > kMaxSearchWords) {
+    return Error(Code::kInvalidArgument, "a search holds at most {} words", kMaxSearchWords);
+  }
+  ASSIGN_OR_RETURN(const ListPlace from, PlaceOfToken(search.page_token, search.order));
+  const FactsCondition condition(search.filter, words);
+  std::vector<ListPlace> places = PlacesOnPage(database, search, condition, from);
+
+  v1::ListReportsResponse page;
+  size_t bytes = 0;
+  for (const ListPlace& place : places) {
+    if (bytes >= search.max_bytes) break;
+    Query stored(database, "SELECT message FROM reports WHERE position = ?", place.position);
+    stored.executeStep();
+    const v1::Report& report = *page.add_reports() = stored.Parse<v1::Report>();
+    const std::string kernel = MatchedKernel(database, place.position, words);
+    if (!kernel.empty()) (*page.mutable_matched_kernels())[report.id()] = kernel;
+    bytes += stored.getColumn(0).getBytes() + kernel.size();
+  }
+  places.resize(page.reports_size());
+  if (from.backward) {
+    std::reverse(places.begin(), places.end());
+    std::reverse(page.mutable_reports()->pointer_begin(), page.mutable_reports()->pointer_end());
+  }
+
+  CountMatches(database, search, condition, places.empty() ? from : places.front(), &page);
+  if (page.offset() > 0) {
+    page.set_previous_page(
+        TokenOfPlace({places.front().position, places.front().key, true}, search.order));
+  }
+  if (!places.empty() && page.offset() + places.size() < page.total()) {
+    page.set_next_page(TokenOfPlace(places.back(), search.order));
+  }
+  if (!words.empty()) {
+    page.set_unsearched(
+        Query(database, "SELECT count(*) FROM report_facts WHERE kernel_set IS NULL")
+            .Number()
+            .value_or(0));
+  }
+  return page;
+}
+
+v1::FilterChoices FilterChoicesOf(const SQLite::Database& database, const std::string& tag_text) {
+  const auto list = [&](const std::string& kind, const std::string& text, auto* choices) {
+    Query query(
+        database,
+        "SELECT key, value, count(*) FROM report_labels WHERE kind = ?1 GROUP BY key, value "
+        "HAVING ?2 = '' OR instr(lower(key || '=' || value), ?2) "
+        "ORDER BY count(*) DESC, max(position) DESC LIMIT ?3",
+        kind, Lowercase(text), kMaxFilterChoices);
+    while (query.executeStep()) {
+      v1::FilterChoice* choice = choices->Add();
+      choice->set_key(query.getColumn(0).getString());
+      choice->set_value(query.getColumn(1).getString());
+      choice->set_report_count(query.getColumn(2).getInt64());
+    }
+  };
+  v1::FilterChoices choices;
+  list("host", "", choices.mutable_hosts());
+  list("gpu", "", choices.mutable_gpus());
+  list("user", "", choices.mutable_users());
+  list("tag", tag_text, choices.mutable_tags());
+  return choices;
+}
+
+}  // namespace warpline::server
