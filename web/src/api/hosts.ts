@@ -1,0 +1,34 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Warpline, type Host } from "../gen/warpline/v1/api_pb";
+import { queryClient } from "./cache";
+import { call } from "./client";
+
+const HOSTS_KEY = ["hosts"];
+const REFRESH_MS = 5000;
+
+async function listHosts(signal: AbortSignal): Promise<Host[]> {
+  const hosts: Host[] = [];
+  let token = "";
+  do {
+    const page = await call(Warpline.method.listHosts, { page: { size: 1000, token } }, signal);
+    hosts.push(...page.hosts);
+    token = page.nextPage;
+  } while (token);
+  return hosts.sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
+}
+
+/** Every host, by name. */
+export function useHosts() {
+  return useQuery({
+    queryKey: HOSTS_KEY,
+    queryFn: ({ signal }) => listHosts(signal),
+    refetchInterval: REFRESH_MS,
+  });
+}
+
+export function useCheckHost(host: string) {
+  return useMutation({
+    mutationFn: () => call(Warpline.method.checkHost, { host }),
+    onSettled: () => queryClient.invalidateQueries({ queryKey: HOSTS_KEY }),
+  });
+}

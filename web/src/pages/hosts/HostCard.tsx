@@ -1,0 +1,124 @@
+import { Alert, Button, Group, Paper, Stack, Text, Title, UnstyledButton } from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { ChevronDown, ChevronRight, Play, RefreshCw } from "lucide-react";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { useCheckHost } from "../../api/hosts";
+import { Copyable } from "../../components/Copyable";
+import { formatCommand } from "../../format/command";
+import { dateOf, formatAge } from "../../format/dates";
+import type { Host } from "../../gen/warpline/v1/api_pb";
+import type { HostInfo } from "../../gen/warpline/v1/run_pb";
+import { CheckMarks, Checks } from "./Checks";
+import { gpuModelsOf, stateOf } from "./describe";
+import classes from "./hosts.module.css";
+
+export function HostCard({ host, startsOpen }: { host: Host; startsOpen: boolean }) {
+  const [open, { toggle }] = useDisclosure(startsOpen);
+  const check = useCheckHost(host.name);
+  const state = stateOf(host);
+  const Chevron = open ? ChevronDown : ChevronRight;
+  const checked = check.isSuccess && new Date(check.submittedAt).toLocaleTimeString();
+  return (
+    <Paper component="section" aria-label={host.name} withBorder>
+      <Group px="md" py="sm" gap="sm">
+        <Title order={2} size="h5" miw={0}>
+          <UnstyledButton className={classes.name} aria-expanded={open} onClick={toggle}>
+            <Chevron size={16} />
+            {host.name}
+          </UnstyledButton>
+        </Title>
+        <span className={classes.state} data-online={host.online || undefined}>
+          {state}
+          {state === "Offline" && `, last seen ${formatAge(dateOf(host.lastSeenUnixNs))}`}
+        </span>
+        <Text size="sm" c="dimmed" flex={1} truncate>
+          {!open &&
+            gpuModelsOf(host)
+              .map(({ title }) => title)
+              .join(", ")}
+        </Text>
+        {!open && <CheckMarks checks={host.info?.checks ?? []} />}
+        <Text size="xs" c="dimmed" role="status">
+          {checked && `Checked at ${checked}`}
+        </Text>
+        <Button
+          variant="default"
+          size="xs"
+          leftSection={<RefreshCw size={13} />}
+          disabled={!host.online}
+          loading={check.isPending}
+          onClick={() => check.mutate()}
+        >
+          Check again
+        </Button>
+        <Button
+          component={Link}
+          href={`/runs/new?host=${encodeURIComponent(host.name)}`}
+          variant="default"
+          size="xs"
+          leftSection={<Play size={13} />}
+        >
+          Run here
+        </Button>
+      </Group>
+      {check.error && (
+        <Alert color="red" radius={0} py="xs">
+          The check failed: {check.error.message}
+        </Alert>
+      )}
+      {open &&
+        (host.info ? (
+          <div className={classes.body}>
+            <Inventory host={host} info={host.info} />
+            <Checks checks={host.info.checks} />
+          </div>
+        ) : (
+          <Stack className={classes.unjoined} gap="xs" align="start">
+            <Text size="sm" c="dimmed">
+              Its agent has never connected. An admin can print a new command to run on it:
+            </Text>
+            <Copyable
+              text={formatCommand(["warpline", "hosts", "add", host.name])}
+              what="command"
+            />
+          </Stack>
+        ))}
+    </Paper>
+  );
+}
+
+function Inventory({ host, info }: { host: Host; info: HostInfo }) {
+  const models = gpuModelsOf(host);
+  return (
+    <dl className={classes.inventory}>
+      <Fact name="GPUs">
+        {models.length === 0 && "None found"}
+        {models.map(({ title, detail }) => (
+          <div key={title + detail}>
+            <Text inherit fw={600}>
+              {title}
+            </Text>
+            <Text size="xs" c="dimmed">
+              {detail}
+            </Text>
+          </div>
+        ))}
+      </Fact>
+      <Fact name="Allows">{host.policy}</Fact>
+      <Fact name="Driver">{info.driverVersion}</Fact>
+      <Fact name="Container">{info.container}</Fact>
+      <Fact name="Agent">{host.agentVersion}</Fact>
+    </dl>
+  );
+}
+
+function Fact({ name, children }: { name: string; children: ReactNode }) {
+  if (!children) return null;
+  return (
+    <>
+      <dt>{name}</dt>
+      <dd>{children}</dd>
+    </>
+  );
+}

@@ -1,0 +1,4 @@
+import { Route } from "wouter";
+import { HostsPage } from "./HostsPage";
+
+export default [<Route key="hosts" path="/hosts" component={HostsPage} />];

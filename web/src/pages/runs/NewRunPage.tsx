@@ -1,0 +1,62 @@
+import { Alert, Paper, Stack, Title } from "@mantine/core";
+import { Info, TriangleAlert } from "lucide-react";
+import { useSearchParams } from "wouter";
+import { useHosts } from "../../api/hosts";
+import { ErrorState } from "../../components/ErrorState";
+import { LoadingRows } from "../../components/LoadingRows";
+import { usePageTitle } from "../../components/usePageTitle";
+import { NoHosts } from "../hosts/NoHosts";
+import { draftOf } from "./draft";
+import { RunForm } from "./RunForm";
+import classes from "./runs.module.css";
+import { useEarlierRun } from "./useEarlierRun";
+
+/** `?from=` names a run or a report to start from, and `?host=` a host. */
+export function NewRunPage() {
+  usePageTitle("New run");
+  const [params] = useSearchParams();
+  return (
+    <Stack className={classes.form}>
+      <Title size="h3">New run</Title>
+      <NewRun key={params.toString()} from={params.get("from") ?? ""} host={params.get("host")} />
+    </Stack>
+  );
+}
+
+function NewRun({ from, host }: { from: string; host: string | null }) {
+  const hosts = useHosts();
+  const earlier = useEarlierRun(from);
+  if (!hosts.data?.length || (earlier.isLoading && !earlier.isFetched)) {
+    return (
+      <Paper withBorder>
+        {hosts.data?.length === 0 ? (
+          <NoHosts />
+        ) : hosts.error ? (
+          <ErrorState title="The hosts did not load" error={hosts.error} retry={hosts.refetch} />
+        ) : (
+          <LoadingRows height={64} />
+        )}
+      </Paper>
+    );
+  }
+  return (
+    <>
+      {earlier.error && (
+        <Alert color="yellow" py="xs" icon={<TriangleAlert size={16} />}>
+          The form could not be filled in: {earlier.error.message}
+        </Alert>
+      )}
+      {earlier.data?.fromFile && (
+        <Alert role="note" py="xs" icon={<Info size={16} />}>
+          Filled in from an imported file, which holds no variables or trace options. Read the
+          command before you run it.
+        </Alert>
+      )}
+      <RunForm
+        hosts={hosts.data}
+        wantedHost={host ?? earlier.data?.host}
+        initial={draftOf(earlier.data?.spec)}
+      />
+    </>
+  );
+}

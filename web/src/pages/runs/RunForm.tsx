@@ -1,0 +1,222 @@
+import {
+  Alert,
+  Button,
+  Checkbox,
+  Group,
+  NativeSelect,
+  Paper,
+  SimpleGrid,
+  Stack,
+  TagsInput,
+  Textarea,
+  TextInput,
+  Title,
+} from "@mantine/core";
+import { Play } from "lucide-react";
+import { useState, type ChangeEvent, type FormEvent, type ReactNode } from "react";
+import { flushSync } from "react-dom";
+import { useLocation } from "wouter";
+import { useStartRun } from "../../api/runs";
+import type { Host } from "../../gen/warpline/v1/api_pb";
+import { describeHost } from "../hosts/describe";
+import { oneValueEach } from "../reports/tags";
+import { specOf, type Draft } from "./draft";
+import classes from "./runs.module.css";
+import { RunSummary } from "./RunSummary";
+import { splitCommand } from "./splitCommand";
+import { Variables } from "./Variables";
+
+type FieldsOf<Value> = {
+  [Key in keyof Draft]: Draft[Key] extends Value ? Key : never;
+}[keyof Draft];
+
+interface Props {
+  /** At least one. */
+  hosts: Host[];
+  wantedHost?: string;
+  initial: Draft;
+}
+
+export function RunForm({ hosts, wantedHost, initial }: Props) {
+  const [, navigate] = useLocation();
+  const start = useStartRun();
+  const [draft, setDraft] = useState(initial);
+  const [submitted, setSubmitted] = useState(false);
+  const [hostName, setHostName] = useState(
+    () =>
+      (hosts.find(({ name }) => name === wantedHost) ?? hosts.find(({ online }) => online))?.name ??
+      hosts[0]?.name,
+  );
+  const host = hosts.find(({ name }) => name === hostName);
+  const { spec, problems } = specOf(draft);
+  const errors = submitted ? problems : {};
+  const tracesCuda = draft.trace.includes("cuda");
+
+  const change = (part: Partial<Draft>) => setDraft((before) => ({ ...before, ...part }));
+  const text = (field: FieldsOf<string>) => ({
+    value: draft[field],
+    error: errors[field],
+    spellCheck: false,
+    onChange: (event: ChangeEvent<{ value: string }>) =>
+      change({ [field]: event.currentTarget.value }),
+  });
+  const box = (field: FieldsOf<boolean>) => ({
+    checked: spec[field],
+    onChange: (event: ChangeEvent<HTMLInputElement>) =>
+      change({ [field]: event.currentTarget.checked }),
+  });
+
+  function submit(event: FormEvent<HTMLFormElement>) {
+    event.preventDefault();
+    // The fields must show their errors before the first of them can be found.
+    flushSync(() => setSubmitted(true));
+    if (Object.values(problems).some(Boolean)) {
+      event.currentTarget.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
+    } else if (!start.isPending) {
+      start.mutate({ host: hostName, spec }, { onSuccess: (run) => navigate(`/runs/${run.id}`) });
+    }
+  }
+
+  return (
+    <form className={classes.columns} aria-label="New run" noValidate onSubmit={submit}>
+      <Stack>
+        <Section title="Program">
+          <Textarea
+            label="Command"
+            placeholder="python3 train.py --steps 100"
+            className={classes.code}
+            autosize
+            minRows={2}
+            maxRows={10}
+            autoFocus
+            onKeyDown={(event) => {
+              if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+                event.currentTarget.form?.requestSubmit();
+              }
+            }}
+            {...text("command")}
+          />
+          <SimpleGrid cols={{ sm: 2 }}>
+            <NativeSelect
+              label="Host"
+              description={host?.policy && `Allows ${host.policy}`}
+              inputWrapperOrder={["label", "input", "description"]}
+              data={hosts.map((one) => ({ value: one.name, label: describeHost(one) }))}
+              value={hostName}
+              onChange={(event) => setHostName(event.currentTarget.value)}
+            />
+            <TextInput
+              label="Directory"
+              placeholder="The agent’s own"
+              description={spec.directoryIsOptional && "Used only if the host has it"}
+              inputWrapperOrder={["label", "input", "description"]}
+              {...text("directory")}
+              onChange={({ currentTarget }) =>
+                change({ directory: currentTarget.value, directoryIsOptional: false })
+              }
+            />
+          </SimpleGrid>
+          <Variables
+            variables={draft.variables}
+            error={errors.variables}
+            onChange={(variables) => change({ variables })}
+          />
+        </Section>
+
+        <Section title="Recording">
+          <SimpleGrid cols={{ sm: 2 }}>
+            <Stack gap="sm">
+              <Checkbox.Group
+                label="Trace"
+                value={draft.trace}
+                error={errors.trace}
+                onChange={(trace) => change({ trace })}
+              >
+                <Group h={36}>
+                  <Checkbox value="cuda" label="CUDA" />
+                  <Checkbox value="nvtx" label="NVTX ranges" />
+                </Group>
+              </Checkbox.Group>
+              <Checkbox
+                label="Every CUDA call, at more overhead"
+                disabled={!tracesCuda}
+                {...box("allApiCalls")}
+              />
+              <Checkbox
+                label="Only from cudaProfilerStart to Stop"
+                disabled={!tracesCuda}
+                {...box("captureProfilerApi")}
+              />
+            </Stack>
+            <Stack gap="sm">
+              <Group grow align="start">
+                <TextInput
+                  label="Delay"
+                  placeholder="None"
+                  disabled={spec.captureProfilerApi}
+                  {...text("delay")}
+                />
+                <TextInput
+                  label="Duration"
+                  placeholder="To the end, or 10s"
+                  {...text("duration")}
+                />
+              </Group>
+              <Checkbox
+                label="End the program when that time is up"
+                disabled={!spec.durationNs}
+                {...box("endAfterDuration")}
+              />
+              <Checkbox label="Do not wait for background processes" {...box("waitPrimaryOnly")} />
+            </Stack>
+          </SimpleGrid>
+        </Section>
+
+        <Section title="Report">
+          <SimpleGrid cols={{ sm: 2 }}>
+            <TextInput label="Name" placeholder="After the program" {...text("name")} />
+            <TagsInput
+              label="Tags"
+              placeholder="key=value"
+              splitChars={[]}
+              value={draft.tags}
+              error={errors.tags}
+              onChange={(tags) => change({ tags: oneValueEach(tags) })}
+            />
+          </SimpleGrid>
+        </Section>
+      </Stack>
+
+      <Paper withBorder p="md" className={classes.sticky}>
+        <RunSummary host={host} spec={spec} shellSyntax={splitCommand(draft.command).shellSyntax} />
+        {start.error && (
+          <Alert color="red" mt="md" title="The run did not start">
+            {start.error.message}
+          </Alert>
+        )}
+        <Button
+          type="submit"
+          fullWidth
+          mt="md"
+          loading={start.isPending}
+          leftSection={<Play size={14} />}
+        >
+          Start run
+        </Button>
+      </Paper>
+    </form>
+  );
+}
+
+function Section({ title, children }: { title: string; children: ReactNode }) {
+  return (
+    <Paper component="section" withBorder p="md">
+      <Stack gap="sm">
+        <Title order={2} size="h5">
+          {title}
+        </Title>
+        {children}
+      </Stack>
+    </Paper>
+  );
+}

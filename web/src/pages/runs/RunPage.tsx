@@ -1,0 +1,132 @@
+import { Alert, Button, Group, Paper, Progress, Stack, Text, Title } from "@mantine/core";
+import { ArrowRight, RotateCw, SearchX, Square, TriangleAlert } from "lucide-react";
+import { Link } from "wouter";
+import { hasStatus } from "../../api/client";
+import { useCancelRun } from "../../api/runs";
+import { EmptyState } from "../../components/EmptyState";
+import { ErrorState } from "../../components/ErrorState";
+import { LoadingRows } from "../../components/LoadingRows";
+import { usePageTitle } from "../../components/usePageTitle";
+import { countOf, formatCount, formatDuration } from "../../format/units";
+import type { Run } from "../../gen/warpline/v1/api_pb";
+import { Output } from "./Output";
+import { RunFacts } from "./RunFacts";
+import classes from "./runs.module.css";
+import { durationOf, hasEnded, statusOf, titleOf } from "./status";
+import { StatusBadge } from "./StatusBadge";
+import { useWatchedRun } from "./useWatchedRun";
+
+export function RunPage({ id }: { id: string }) {
+  const { run, output, droppedLines, error } = useWatchedRun(id);
+  const cancel = useCancelRun(id);
+  usePageTitle(run ? `${statusOf(run).label}: ${titleOf(run)}` : "Run");
+  if (!run) return <NoRun id={id} error={error} />;
+
+  const ended = hasEnded(run);
+  const stopping = run.cancelRequested || cancel.data !== undefined;
+  const warnings = [
+    ...((run.outcome ?? run.progress)?.warnings ?? []),
+    ...(error ? [`${error.message} This page keeps trying.`] : []),
+    ...(cancel.error && !ended ? [`The run was not cancelled: ${cancel.error.message}`] : []),
+  ];
+  return (
+    <Stack>
+      <Group gap="xs" wrap="nowrap">
+        <Title size="h3" flex={1} lineClamp={1} style={{ overflowWrap: "anywhere" }}>
+          {titleOf(run)}
+        </Title>
+        {!ended && (
+          <Button
+            variant={stopping ? "filled" : "default"}
+            color="red"
+            leftSection={<Square size={13} />}
+            loading={cancel.isPending}
+            onClick={() => cancel.mutate(stopping)}
+          >
+            {stopping ? (run.hostOnline ? "Kill now" : "Give up") : "Cancel run"}
+          </Button>
+        )}
+        <Button
+          component={Link}
+          href={`/runs/new?from=${run.id}`}
+          variant="default"
+          leftSection={<RotateCw size={14} />}
+        >
+          Run again
+        </Button>
+        {run.report && (
+          <Button
+            component={Link}
+            href={`/reports/${run.report}`}
+            rightSection={<ArrowRight size={15} />}
+          >
+            Open report
+          </Button>
+        )}
+      </Group>
+      <RunProgress run={run} />
+      {warnings.map((warning, index) => (
+        <Alert key={index} color="yellow" py="xs" icon={<TriangleAlert size={16} />}>
+          {warning}
+        </Alert>
+      ))}
+      <div className={classes.columns}>
+        <Output blocks={output} droppedLines={droppedLines} ended={ended} />
+        {run.spec && <RunFacts run={run} spec={run.spec} />}
+      </div>
+    </Stack>
+  );
+}
+
+function RunProgress({ run }: { run: Run }) {
+  const status = statusOf(run);
+  const { progress, spec } = run;
+  const duration = durationOf(run);
+  const figures = [
+    duration ? formatDuration(duration) : "",
+    progress ? countOf(progress.events, "event") : "",
+    progress?.lostEvents ? `${formatCount(progress.lostEvents)} lost` : "",
+  ];
+  // Without a duration nobody knows how far a program has come.
+  const plannedNs = spec?.durationNs ? spec.delayNs + spec.durationNs : 0n;
+  return (
+    <Paper withBorder px="md" py="sm">
+      <Group gap="sm" wrap="nowrap">
+        <Group role="status" aria-label="State" gap="sm" wrap="nowrap" flex={1}>
+          <StatusBadge status={status} />
+          <Text size="sm" style={{ overflowWrap: "anywhere" }}>
+            {status.detail}
+          </Text>
+        </Group>
+        <Text size="sm" c="dimmed" style={{ fontVariantNumeric: "tabular-nums" }}>
+          {figures.filter(Boolean).join(" · ")}
+        </Text>
+      </Group>
+      {progress && plannedNs > 0n && (
+        <Progress
+          aria-label="Capture"
+          mt="sm"
+          size="sm"
+          value={Math.min(100, Number((progress.elapsedNs * 100n) / plannedNs))}
+          transitionDuration={1000}
+        />
+      )}
+    </Paper>
+  );
+}
+
+function NoRun({ id, error }: { id: string; error?: Error }) {
+  if (!error) return <LoadingRows height={72} />;
+  if (!hasStatus(error, 404)) {
+    return (
+      <ErrorState title="The run did not load" error={error} retry={() => location.reload()} />
+    );
+  }
+  return (
+    <EmptyState icon={SearchX} title="Run not found" detail={`This server has no run “${id}”.`}>
+      <Button component={Link} href="/runs" variant="default">
+        See all runs
+      </Button>
+    </EmptyState>
+  );
+}

@@ -1,0 +1,152 @@
+import { create } from "@bufbuild/protobuf";
+import { formatCommand } from "../../format/command";
+import { RunSpecSchema, type RunSpec } from "../../gen/warpline/v1/run_pb";
+import { listTags, parseTags } from "../reports/tags";
+import { splitCommand } from "./splitCommand";
+
+export interface Variable {
+  name: string;
+  value: string;
+}
+
+/** A run as it stands in the form. */
+export interface Draft {
+  command: string;
+  directory: string;
+  /** Holds only for a directory that came from an earlier run and was not edited. */
+  directoryIsOptional: boolean;
+  variables: Variable[];
+  trace: string[];
+  allApiCalls: boolean;
+  captureProfilerApi: boolean;
+  delay: string;
+  duration: string;
+  endAfterDuration: boolean;
+  waitPrimaryOnly: boolean;
+  name: string;
+  tags: string[];
+}
+
+export type Problems = Partial<Record<keyof Draft, string>>;
+
+const TRACE_PARTS = ["cuda", "nvtx"];
+const UNITS = new Map([
+  ["h", 3600e9],
+  ["m", 60e9],
+  ["min", 60e9],
+  ["s", 1e9],
+  ["", 1e9],
+  ["ms", 1e6],
+  ["us", 1e3],
+  ["ns", 1],
+]);
+const LONGEST_NS = 365 * 24 * 3600e9;
+
+/** As the command line reads it. Empty is 0, and undefined means that it is no time. */
+export function parseTime(text: string): bigint | undefined {
+  if (text.trim() === "") return 0n;
+  const [, number, unit = ""] = /^(\d+\.?\d*|\.\d+) *([a-z]*)$/.exec(text.trim()) ?? [];
+  const ns = Number(number) * (UNITS.get(unit) ?? NaN);
+  return ns <= LONGEST_NS ? BigInt(Math.round(ns)) : undefined;
+}
+
+/** Exactly, in the largest unit that divides it. */
+function timeText(ns: bigint): string {
+  if (ns === 0n) return "";
+  const [unit, size] = [...UNITS].find(([, size]) => ns % BigInt(size) === 0n) ?? ["ns", 1];
+  return `${ns / BigInt(size)}${unit}`;
+}
+
+export function draftOf(spec: RunSpec = create(RunSpecSchema)): Draft {
+  const trace = TRACE_PARTS.filter((part) => spec.trace.includes(part));
+  return {
+    command: formatCommand(spec.command),
+    directory: spec.directory,
+    directoryIsOptional: spec.directoryIsOptional,
+    variables: Object.keys(spec.environment)
+      .sort()
+      .map((name) => ({ name, value: spec.environment[name] ?? "" })),
+    trace: trace.length > 0 ? trace : TRACE_PARTS,
+    allApiCalls: spec.allApiCalls,
+    captureProfilerApi: spec.captureProfilerApi,
+    delay: timeText(spec.delayNs),
+    duration: timeText(spec.durationNs),
+    endAfterDuration: spec.endAfterDuration,
+    waitPrimaryOnly: spec.waitPrimaryOnly,
+    name: spec.name,
+    tags: listTags(spec.tags),
+  };
+}
+
+function commandProblem(line: string): string | undefined {
+  const { words, error } = splitCommand(line);
+  if (error) return error;
+  if (!words[0]) return "Give the program to run.";
+  const variable = /^([A-Za-z_]\w*)=/.exec(words[0])?.[1];
+  return variable && `Only a shell sets ${variable} like this. Add it under Variables.`;
+}
+
+function variablesProblem(variables: Variable[]): string | undefined {
+  const names = variables.map(({ name }) => name);
+  if (names.some((name) => !/^[^=\s]+$/.test(name))) {
+    return "A variable needs a name, without = or spaces.";
+  }
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  return twice && `${twice} is set twice.`;
+}
+
+/** The spec is good only if there are no problems. */
+export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
+  const variables = draft.variables
+    .map(({ name, value }) => ({ name: name.trim(), value }))
+    .filter(({ name, value }) => name || value);
+  const tracesCuda = draft.trace.includes("cuda");
+  const captureProfilerApi = draft.captureProfilerApi && tracesCuda;
+  const delayNs = captureProfilerApi ? 0n : parseTime(draft.delay);
+  const durationNs = parseTime(draft.duration);
+  const spec = create(RunSpecSchema, {
+    command: splitCommand(draft.command).words,
+    directory: draft.directory.trim(),
+    directoryIsOptional: draft.directoryIsOptional,
+    environment: Object.fromEntries(variables.map(({ name, value }) => [name, value])),
+    trace: draft.trace.length === TRACE_PARTS.length ? [] : draft.trace,
+    allApiCalls: draft.allApiCalls && tracesCuda,
+    captureProfilerApi,
+    delayNs,
+    durationNs,
+    endAfterDuration: draft.endAfterDuration && Boolean(durationNs),
+    waitPrimaryOnly: draft.waitPrimaryOnly,
+    name: draft.name.trim(),
+    tags: parseTags(draft.tags),
+  });
+  const badTime = "Give a time like 500ms, 10s or 2m.";
+  const problems: Problems = {
+    command: commandProblem(draft.command),
+    variables: variablesProblem(variables),
+    trace: draft.trace.length === 0 ? "Trace at least one of these." : undefined,
+    delay: delayNs === undefined ? badTime : undefined,
+    duration: durationNs === undefined ? badTime : undefined,
+    name: spec.name === "latest" ? "“latest” always means the newest report." : undefined,
+    tags: "" in spec.tags ? "A tag needs a key before its =." : undefined,
+  };
+  return { spec, problems };
+}
+
+/** The `warpline profile` command that starts the same run. */
+export function commandLineOf(host: string, spec: RunSpec): string {
+  const words = ["warpline", "profile"];
+  const add = (flag: string, value: string | false) => value && words.push(flag, value);
+  add("--host", host);
+  add("--cwd", !spec.directoryIsOptional && spec.directory);
+  for (const [name, value] of Object.entries(spec.environment)) add("-e", `${name}=${value}`);
+  add("--trace", spec.trace.join(","));
+  add("--cuda-api", spec.allApiCalls && "all");
+  add("--capture-range", spec.captureProfilerApi && "cudaProfilerApi");
+  add("--delay", timeText(spec.delayNs));
+  add("--duration", timeText(spec.durationNs));
+  add("--kill", spec.endAfterDuration && "sigterm");
+  add("--wait", spec.waitPrimaryOnly && "primary");
+  add("--name", spec.name);
+  for (const [key, value] of Object.entries(spec.tags)) add("--tag", `${key}=${value}`);
+  return formatCommand([...words, "--", ...spec.command]);
+}

@@ -1,0 +1,24 @@
+import { create, type MessageInitShape } from "@bufbuild/protobuf";
+import { expect, test } from "vitest";
+import { RunSchema, RunState } from "../../gen/warpline/v1/api_pb";
+import { RunPhase } from "../../gen/warpline/v1/run_pb";
+import { statusOf, titleOf } from "./status";
+
+const killed = { how: { case: "signal", value: 15 } } as const;
+const running = { state: RunState.RUNNING, hostOnline: true };
+
+test.each<[string, MessageInitShape<typeof RunSchema>]>([
+  ["Host offline", { state: RunState.QUEUED }],
+  ["Queued", { state: RunState.QUEUED, hostOnline: true }],
+  ["Recording", { ...running, progress: { phase: RunPhase.RECORDING } }],
+  ["Stopping", { ...running, cancelRequested: true, progress: { phase: RunPhase.RECORDING } }],
+  ["Killed (SIGTERM)", { state: RunState.DONE, outcome: { exit: killed } }],
+  ["Done", { state: RunState.DONE, outcome: { exit: killed, endedAfterDuration: true } }],
+])("a run is %s", (label, run) => {
+  expect(statusOf(create(RunSchema, run)).label).toBe(label);
+});
+
+test("an unnamed run goes by its script", () => {
+  const run = create(RunSchema, { spec: { command: ["/bin/python3", "-u", "src/train.py"] } });
+  expect(titleOf(run)).toBe("train.py");
+});

@@ -1,0 +1,80 @@
+import { create } from "@bufbuild/protobuf";
+import { formatDuration } from "../../format/units";
+import { RunState, type Run } from "../../gen/warpline/v1/api_pb";
+import { EndingSchema } from "../../gen/warpline/v1/report_pb";
+import { RunPhase } from "../../gen/warpline/v1/run_pb";
+import { failureOf } from "../../model/ending";
+
+export interface RunStatus {
+  kind: "waiting" | "active" | "done" | "warning" | "failed" | "cancelled";
+  label: string;
+  /** A sentence or two. */
+  detail: string;
+}
+
+export function hasEnded(run: Run): boolean {
+  return run.state >= RunState.DONE;
+}
+
+/** The name that its report gets. */
+export function titleOf({ spec, id }: Run): string {
+  const program = spec?.command.find((word) => /^.*\.py$/.test(word)) ?? spec?.command[0];
+  return spec?.name || program?.split("/").at(-1) || id;
+}
+
+/** From the request to the end, or for as long as the program has run. */
+export function durationOf(run: Run): bigint | undefined {
+  return hasEnded(run) ? run.endedUnixNs - run.createdUnixNs : run.progress?.elapsedNs;
+}
+
+function finalStatus(run: Run): RunStatus {
+  const { outcome } = run;
+  if (run.state === RunState.FAILED) {
+    return { kind: "failed", label: "Failed", detail: outcome?.error ?? "" };
+  }
+  if (run.state === RunState.CANCELLED) {
+    const detail = run.report ? "The report holds what was recorded." : "Nothing was recorded.";
+    return { kind: "cancelled", label: "Cancelled", detail };
+  }
+  const ending = { exit: outcome?.exit, cancelled: outcome?.endedAfterDuration };
+  const failure = failureOf(create(EndingSchema, ending));
+  if (failure) {
+    const detail = "The program did not end normally. The report holds what was recorded.";
+    return { kind: "warning", label: failure, detail };
+  }
+  const detail = outcome?.endedAfterDuration
+    ? "The program was ended when the duration had passed."
+    : "The program exited normally.";
+  return { kind: "done", label: "Done", detail };
+}
+
+export function statusOf(run: Run): RunStatus {
+  if (hasEnded(run)) return finalStatus(run);
+  const waiting = (label: string, detail: string): RunStatus => ({
+    kind: "waiting",
+    label,
+    detail,
+  });
+  const active = (label: string, detail: string): RunStatus => ({ kind: "active", label, detail });
+  if (!run.hostOnline) return waiting("Host offline", `Waiting for ${run.host} to connect.`);
+  if (run.state === RunState.QUEUED) {
+    return waiting("Queued", `Waiting for ${run.host} to finish earlier runs.`);
+  }
+  const phase = run.progress?.phase;
+  if (phase === RunPhase.UPLOADING) return active("Uploading", "The report is on its way.");
+  if (run.cancelRequested || phase === RunPhase.STOPPING) {
+    return active("Stopping", "Ending the program. What was recorded is kept.");
+  }
+  switch (phase) {
+    case RunPhase.DELAYED:
+      return active("Running", `Recording starts after ${formatDuration(run.spec?.delayNs ?? 0)}.`);
+    case RunPhase.RECORDING:
+      return active("Recording", `The program is running on ${run.host}.`);
+    case RunPhase.RECORDED:
+      return active("Running", "The capture is complete, and the program runs on.");
+    case RunPhase.AWAITING_CHILDREN:
+      return active("Running", "The program has exited, but processes that it started have not.");
+    default:
+      return active("Starting", `Starting the program on ${run.host}.`);
+  }
+}

@@ -1,0 +1,41 @@
+import { expect, test } from "vitest";
+import { MAX_LINES, Transcript } from "./transcript";
+
+const bytes = (text: string) => new TextEncoder().encode(text);
+const textOf = (transcript: Transcript) => transcript.blocks()[0]?.text;
+
+test.each([
+  ["\x1b[1;31mred\x1b[0m \x1b[2J\x1b(Bé😀", "red é😀\n"],
+  ["\x1b]0;title\x07a\x1b]8;;http://x\x1b\\b\x1b]never ends\nc", "ab\nc\n"],
+  [" 10%\r 20%\r100%\r\n\ndone\r", "100%\n\ndone\n"],
+  ["a\0\x08\u202e\u009bb\tc", "ab\tc\n"],
+])("%j is plain text wherever it is cut", (output, plain) => {
+  const data = bytes(output);
+  for (let cut = 0; cut <= data.length; cut++) {
+    const transcript = new Transcript();
+    transcript.add(data.slice(0, cut), false);
+    transcript.add(data.slice(cut), false);
+    expect(textOf(transcript), `cut at ${cut}`).toBe(plain);
+  }
+});
+
+test("the streams do not break each other's lines", () => {
+  const transcript = new Transcript();
+  transcript.add(bytes("one "), false);
+  transcript.add(bytes("oops\n"), true);
+  transcript.add(bytes("line\n"), false);
+  expect(transcript.blocks()).toEqual([
+    { isStderr: false, text: "one line\n" },
+    { isStderr: true, text: "oops\n" },
+  ]);
+});
+
+test("only the end is kept, even of output without line breaks", () => {
+  const transcript = new Transcript();
+  transcript.add(bytes("open"), true);
+  transcript.add(bytes(`${"x".repeat(1000 * (MAX_LINES + 5))}end`), false);
+  transcript.add(bytes("later"), true);
+  expect(transcript.dropped).toBe(8);
+  expect(textOf(transcript)).toHaveLength(1001 * (MAX_LINES - 2) + 4);
+  expect(transcript.blocks()[1]?.text).toBe("later\n");
+});

@@ -1,0 +1,96 @@
+/* eslint-disable no-control-regex -- Control characters are what this file is about. */
+
+export const MAX_LINES = 2000;
+const MAX_LINE_LENGTH = 1000;
+
+// A control sequence; a string such as a window title, which a line's end cuts off; any other.
+const ESCAPE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])/g;
+const UNFINISHED_ESCAPE = /\x1b(?:\[[ -?]{0,64}|[\]PX^_][^\x07\x1b\n]{0,1024}\x1b?|[ -/]{0,4})$/;
+// With the marks that reorder text, by which output could pass for something else.
+const UNPRINTABLE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+export interface Block {
+  isStderr: boolean;
+  text: string;
+}
+
+interface Line extends Block {
+  number: number;
+}
+
+interface Stream {
+  decoder: TextDecoder;
+  /** The start of an escape sequence whose end has not arrived. */
+  held: string;
+  /** The line that has not ended. Each stream has its own, so neither garbles the other's. */
+  line?: Line;
+  /** After a carriage return, by which a progress bar redraws itself. */
+  overwrites: boolean;
+}
+
+const newStream = (): Stream => ({ decoder: new TextDecoder(), held: "", overwrites: false });
+
+/** The last lines of a program's output as plain text, however its bytes were cut into pieces. */
+export class Transcript {
+  /** How many earlier lines are no longer held. */
+  dropped = 0;
+  private lines: Line[] = [];
+  private readonly stdout = newStream();
+  private readonly stderr = newStream();
+
+  add(data: Uint8Array, isStderr: boolean): void {
+    const stream = isStderr ? this.stderr : this.stdout;
+    const text = stream.held + stream.decoder.decode(data, { stream: true });
+    stream.held = UNFINISHED_ESCAPE.exec(text)?.[0] ?? "";
+    const plain = text
+      .slice(0, text.length - stream.held.length)
+      .replace(ESCAPE, "")
+      .replace(UNPRINTABLE, "");
+
+    for (const part of plain.split(/([\r\n])/)) {
+      if (part === "\r") {
+        stream.overwrites = true;
+      } else if (part === "\n") {
+        this.lineOf(stream);
+        stream.line = undefined;
+      } else if (part !== "") {
+        this.write(stream, part);
+      }
+    }
+    const excess = Math.max(0, this.lines.length - MAX_LINES);
+    this.lines = this.lines.slice(excess);
+    this.dropped += excess;
+  }
+
+  /** Whole lines, with neighbours from one stream joined. */
+  blocks(): Block[] {
+    const blocks: Block[] = [];
+    for (const { isStderr, text } of this.lines) {
+      const last = blocks.at(-1);
+      if (last?.isStderr === isStderr) last.text += `${text}\n`;
+      else blocks.push({ isStderr, text: `${text}\n` });
+    }
+    return blocks;
+  }
+
+  private lineOf(stream: Stream): Line {
+    if (!stream.line || stream.line.number < this.dropped) {
+      const number = this.dropped + this.lines.length;
+      stream.line = { number, isStderr: stream === this.stderr, text: "" };
+      this.lines.push(stream.line);
+    }
+    return stream.line;
+  }
+
+  private write(stream: Stream, text: string): void {
+    if (stream.overwrites) this.lineOf(stream).text = "";
+    stream.overwrites = false;
+    for (let start = 0; start < text.length;) {
+      if (stream.line?.text.length === MAX_LINE_LENGTH) stream.line = undefined;
+      const line = this.lineOf(stream);
+      const end = start + MAX_LINE_LENGTH - line.text.length;
+      line.text += text.slice(start, end);
+      start = end;
+    }
+  }
+}

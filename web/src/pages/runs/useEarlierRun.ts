@@ -1,0 +1,42 @@
+import { create } from "@bufbuild/protobuf";
+import { useQuery } from "@tanstack/react-query";
+import { call } from "../../api/client";
+import { findRun } from "../../api/runs";
+import { Warpline } from "../../gen/warpline/v1/api_pb";
+import { RunSpecSchema, type RunSpec } from "../../gen/warpline/v1/run_pb";
+import { isRecording } from "../../model/report";
+
+export interface EarlierRun {
+  host: string;
+  spec?: RunSpec;
+  /** From a report's file, which holds neither variables nor options. */
+  fromFile: boolean;
+}
+
+async function load(reference: string, signal: AbortSignal): Promise<EarlierRun> {
+  // A run and its report share an id.
+  let run = await findRun(reference, signal);
+  if (!run) {
+    const report = await call(Warpline.method.getReport, { report: reference }, signal);
+    if (!report.imported) run = await findRun(report.id, signal);
+    if (!run) {
+      const { host = "", command, directory } = report.origin ?? {};
+      const tags = { ...report.tags };
+      if (isRecording(report)) delete tags.source;
+      const spec = { command, directory, directoryIsOptional: true, name: report.name, tags };
+      return { host, spec: create(RunSpecSchema, spec), fromFile: true };
+    }
+  }
+  return { host: run.host, spec: run.spec, fromFile: false };
+}
+
+/** What a run or a report says about how to run it again. Does nothing for an empty reference. */
+export function useEarlierRun(reference: string) {
+  return useQuery({
+    queryKey: ["earlier run", reference],
+    queryFn: ({ signal }) => load(reference, signal),
+    enabled: reference !== "",
+    staleTime: Infinity,
+    gcTime: 0,
+  });
+}

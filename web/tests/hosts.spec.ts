@@ -1,0 +1,40 @@
+import { expect } from "@playwright/test";
+import { test } from "./fixtures";
+import { skipWithoutAgent } from "./fleet";
+
+skipWithoutAgent();
+
+interface Hosts {
+  hosts: [{ name: string; policy: string; info: { checks: { detail: string; fix?: string }[] } }];
+}
+
+test("a host shows its policy, checks and fixes", async ({ page, warpline }) => {
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.goto(warpline.link("/hosts"));
+  await expect(page.getByText("1 of 1 online")).toBeVisible();
+  await page.getByRole("button", { name: "Check again" }).click();
+  await expect(page.getByText(/^Checked at /)).toBeVisible({ timeout: 45_000 });
+
+  const headers = { Authorization: `Bearer ${warpline.token}` };
+  const reply = await page.request.post(warpline.url("/api/v1/ListHosts"), { headers, data: {} });
+  const [host] = ((await reply.json()) as Hosts).hosts;
+  const card = page.getByRole("region", { name: host.name });
+  await expect(card).toContainText(host.policy);
+  const rows = card.getByRole("list", { name: "Checks" }).getByRole("listitem");
+  await expect(rows).toHaveCount(4);
+  for (const [index, { detail, fix }] of host.info.checks.entries()) {
+    await expect(rows.nth(index)).toContainText(detail.split("`")[0]!);
+    if (!fix) continue;
+    await rows.nth(index).getByRole("button", { name: "Copy the fix" }).click();
+    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(fix);
+  }
+
+  await card.getByRole("link", { name: "Run here" }).click();
+  await expect(page.getByLabel("Host", { exact: true })).toHaveValue(host.name);
+});
+
+test("the page says how to add a host", async ({ page, warpline }) => {
+  await page.goto(warpline.link("/hosts"));
+  await page.getByRole("button", { name: "Add a host" }).press("Enter");
+  await expect(page.getByRole("dialog")).toContainText("warpline hosts add");
+});
