@@ -7,6 +7,7 @@
 #include "server/api/comparison_service.h"
 #include "server/api/listener.h"
 #include "server/api/service.h"
+#include "server/api/timeline_service.h"
 
 namespace warpline::server {
 namespace {
@@ -52,6 +53,7 @@ class AssembledServer : public Server {
 
   ~AssembledServer() override {
     if (queue_) queue_->Close();
+    if (timelines_) timelines_->Close();
     listener_.reset();
     grpc_.reset();
     if (options_.is_private) RemoveTree(LockPath(owner_));
@@ -71,6 +73,8 @@ class AssembledServer : public Server {
     Catalog* catalog = catalog_.get();
     authenticator_.emplace(catalog, pin);
     library_.emplace(catalog, &blobs_);
+    // A private server ends with its command, which seldom wants a timeline.
+    timelines_.emplace(catalog, &blobs_, &*library_, !options_.is_private);
     fleet_.emplace(options_.is_private ? nullptr : catalog, &changed_);
     files_.emplace(catalog, &blobs_, &*library_, &changed_);
     queue_.emplace(RunQueue::Parts{catalog, &*fleet_, &*files_, &changed_}, owner_);
@@ -80,6 +84,7 @@ class AssembledServer : public Server {
     router_.emplace(&*authenticator_);
     service_->AddTo(&*router_);
     comparisons_.emplace(catalog, &*library_).AddTo(&*router_);
+    timeline_service_.emplace(&*timelines_).AddTo(&*router_);
     routes_.emplace(&*router_, &*authenticator_, public_endpoint);
 
     access_.set_url(LocalEndpoint(options_.listen, listener_->port()).Url());
@@ -156,11 +161,13 @@ class AssembledServer : public Server {
   std::unique_ptr<Catalog> catalog_;
   std::optional<Authenticator> authenticator_;
   std::optional<ReportLibrary> library_;
+  std::optional<TimelineLibrary> timelines_;
   std::optional<Fleet> fleet_;
   std::optional<RunFiles> files_;
   std::optional<RunQueue> queue_;
   std::optional<Service> service_;
   std::optional<ComparisonService> comparisons_;
+  std::optional<TimelineService> timeline_service_;
   std::optional<Router> router_;
   std::optional<HttpRoutes> routes_;
   std::unique_ptr<GrpcServer> grpc_;

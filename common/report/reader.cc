@@ -79,6 +79,7 @@ Status ReadReport(const File& file, ReportSink* sink) {
     Status status = Deliver(header, stored, &slices, sink);
     if (!status.ok()) return status.code() == Code::kDataLoss ? status.In(damaged) : status;
     offset += sizeof header + header.stored_bytes;
+    RETURN_IF_ERROR(sink->OnProgress(static_cast<double>(offset) / static_cast<double>(size)));
   }
   if (offset == size) return {};
   return SendNote(

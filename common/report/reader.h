@@ -14,6 +14,8 @@ class ReportSink {
   virtual ~ReportSink() = default;
   virtual Status OnMetadata(const v1::Metadata& metadata) = 0;
   virtual Status OnSlices(std::span<const Slice> slices) = 0;
+  // After each chunk: the share of the file that has been read.
+  virtual Status OnProgress(double /*share*/) { return {}; }
 };
 
 // A file that ends inside a chunk is read up to that chunk, and the sink gets a note of it.

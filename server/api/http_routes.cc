@@ -11,6 +11,7 @@ namespace warpline::server {
 namespace {
 
 constexpr std::string_view kCallPrefix = "/api/v1/";
+constexpr std::string_view kProtobufType = "application/x-protobuf";
 constexpr int64_t kSessionSeconds = int64_t{14} * 24 * 3600;
 
 struct CodeInHttp {
@@ -62,6 +63,8 @@ std::string ContentTypeOf(std::string_view path) {
   if (path.ends_with(".html")) return "text/html; charset=utf-8";
   if (path.ends_with(".js")) return "text/javascript; charset=utf-8";
   if (path.ends_with(".css")) return "text/css; charset=utf-8";
+  if (path.ends_with(".woff2")) return "font/woff2";
+  if (path.ends_with(".png")) return "image/png";
   return path.ends_with(".svg") ? "image/svg+xml" : "application/octet-stream";
 }
 
@@ -136,14 +139,21 @@ Result<HttpResponse> HttpRoutes::Call(const HttpRequest& request,
   if (method == nullptr || request.method != "POST") {
     return Status(Code::kNotFound, "there is no such route; calls are POST /api/v1/<Method>");
   }
-  // A form on another site cannot send this type.
-  if (by_cookie && !HeaderOf(request, "content-type").starts_with("application/json")) {
-    return Status(Code::kInvalidArgument, "the body must be application/json");
+  const std::string type = Lowercase(Trim(Split(HeaderOf(request, "content-type"), ';').front()));
+  const bool binary = type == kProtobufType;
+  // A form on another site cannot send either type, and a script there would have to ask first.
+  if (by_cookie && !binary && type != "application/json") {
+    return Error(Code::kInvalidArgument, "the body must be application/json or {}", kProtobufType);
   }
   const std::unique_ptr<Router::Message> input(method->request_prototype->New());
   const std::unique_ptr<Router::Message> output(method->response_prototype->New());
-  RETURN_IF_ERROR(MessageFromJson(request.body.empty() ? "{}" : request.body, input.get()));
+  if (!binary) {
+    RETURN_IF_ERROR(MessageFromJson(request.body.empty() ? "{}" : request.body, input.get()));
+  } else if (!input->ParseFromString(request.body)) {
+    return Error(Code::kInvalidArgument, "the body is not a {}", input->GetTypeName());
+  }
   RETURN_IF_ERROR(router_->Call(token, *input, output.get()));
+  if (binary) return Respond(200, std::string(kProtobufType), output->SerializeAsString());
   return Respond(200, "application/json", MessageToJson(*output));
 }
 

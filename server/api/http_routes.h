@@ -24,8 +24,9 @@ struct HttpResponse {
   std::string body;
 };
 
-// What each HTTP request means: a call of the public API in JSON, a sign-in, or a file of the web
-// application. The files hold no data and are the only thing served without a token.
+// What each HTTP request means: a call of the public API in JSON or binary protobuf, a sign-in, or
+// a file of the web application. The files hold no data and are the only thing served without a
+// token.
 class HttpRoutes {
  public:
   HttpRoutes(const Router* router, Authenticator* authenticator, Endpoint public_endpoint)

@@ -52,6 +52,7 @@ Result<v1::Report> ReportLibrary::Ingest(BlobStore::Kind from, const std::string
   *report.mutable_summary() = Summarize(trace);
   RETURN_IF_ERROR(blobs_->Publish(from, id));
   Remember(id, std::move(trace));
+  observer_.on_ingested(id);
   return report;
 }
 
@@ -81,7 +82,7 @@ Result<v1::Report> ReportLibrary::Import(const v1::ImportReportRequest& request,
   for (const auto& [key, value] : request.tags()) (*report->mutable_tags())[key] = value;
   Status added = catalog_->AddReport(*report);
   if (added.ok()) return report;
-  blobs_->Remove(BlobStore::Kind::kReport, report->id());
+  RemoveFiles(report->id());
   return added;
 }
 
@@ -100,9 +101,16 @@ Result<std::shared_ptr<const Trace>> ReportLibrary::Open(const std::string& id) 
 Status ReportLibrary::Delete(const std::string& id) {
   // The entry first: a crash in between leaves a stray file, not a listed report without one.
   RETURN_IF_ERROR(catalog_->DeleteReport(id));
-  blobs_->Remove(BlobStore::Kind::kReport, id);
-  blobs_->Remove(BlobStore::Kind::kRunOutput, id);
+  RemoveFiles(id);
   return {};
+}
+
+void ReportLibrary::RemoveFiles(const std::string& id) {
+  // The report before its index: whoever builds one looks for the report again at the end.
+  blobs_->Remove(BlobStore::Kind::kReport, id);
+  observer_.on_deleted(id);
+  blobs_->Remove(BlobStore::Kind::kIndex, id);
+  blobs_->Remove(BlobStore::Kind::kRunOutput, id);
 }
 
 }  // namespace warpline::server

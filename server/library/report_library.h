@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -12,7 +13,15 @@ namespace warpline::server {
 // The stored reports: taking one in, opening it, removing it.
 class ReportLibrary {
  public:
+  // Each gets a report's id, and must not block.
+  struct Observer {
+    std::function<void(const std::string&)> on_ingested = [](const std::string& /*id*/) {};
+    std::function<void(const std::string&)> on_deleted = [](const std::string& /*id*/) {};
+  };
+
   ReportLibrary(Catalog* catalog, BlobStore* blobs) : catalog_(catalog), blobs_(blobs) {}
+  // Before any other call.
+  void Observe(Observer observer) { observer_ = std::move(observer); }
 
   // Reads and summarises an arrived file, and makes it durable as the report `id`. The caller adds
   // the result to the catalog. A file that is no report fails with kInvalidArgument or kDataLoss.
@@ -26,10 +35,12 @@ class ReportLibrary {
 
  private:
   Status Convert(const v1::ImportReportRequest& request);
+  void RemoveFiles(const std::string& id);
   std::shared_ptr<const Trace> Remember(const std::string& id, Trace trace);
 
   Catalog* catalog_;
   BlobStore* blobs_;
+  Observer observer_;
 
   // One file is converted at a time, which bounds memory and disk.
   std::mutex convert_mutex_;

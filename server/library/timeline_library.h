@@ -40,16 +40,20 @@ class TimelineLibrary {
     std::string id;
     std::atomic<double> progress = 0;
     std::atomic<bool> cancelled = false;
-    // Set under `mutex_`.
+    std::atomic<bool> awaited = false;
+    // Once `outcome` is set.
+    std::atomic<bool> ended = false;
     std::optional<Result<std::shared_ptr<const TimelineIndex>>> outcome;
   };
 
   std::shared_ptr<const TimelineIndex> Recall(const std::string& id);
   void Remember(const std::string& id, std::shared_ptr<const TimelineIndex> index);
   void Forget(const std::string& id);
+  std::string PathOf(const std::string& id) const;
   Result<std::shared_ptr<const TimelineIndex>> OpenStored(const std::string& id) const;
   std::shared_ptr<Job> Enqueue(const std::string& id, bool awaited);
   void Work();
+  void Finish(Job* job, Result<std::shared_ptr<const TimelineIndex>> outcome);
   Result<std::shared_ptr<const TimelineIndex>> Build(Job* job);
 
   Catalog* catalog_;

@@ -9,7 +9,7 @@ namespace warpline::server {
 namespace {
 
 constexpr time_t kAbandonedAfterSeconds = time_t{24} * 60 * 60;
-constexpr std::array kFolders = {"reports", "arriving", "uploads", "output"};
+constexpr std::array kFolders = {"reports", "arriving", "uploads", "output", "indexes"};
 
 }  // namespace
 

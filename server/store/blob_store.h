@@ -18,6 +18,8 @@ class BlobStore {
     kRunReport,
     kUpload,
     kRunOutput,
+    // A directory of what can be built again from a report.
+    kIndex,
   };
 
   static constexpr uint64_t kMaxBytes = uint64_t{16} << 30;

@@ -95,11 +95,7 @@ uint32_t Lane::FirstEndingAfter(int64_t time_ns) const {
 Lane::Run Lane::RunUntil(uint32_t first, int64_t until_ns) const {
   LaneNode sums;
   const uint32_t end = Walk(
-      first, until_ns,
-      [&](uint32_t index, const Slice& slice) {
-        sums.Add({slice.start_ns, slice.end_ns(), slice.duration_ns, slice.duration_ns, index,
-                  slice.label});
-      },
+      first, until_ns, [&](uint32_t index, const Slice& slice) { sums.Add(NodeOf(slice, index)); },
       [&](uint32_t node) { sums.Add(nodes_[node]); });
   return {first, end, first < end ? (*this)[first].start_ns : 0, sums};
 }

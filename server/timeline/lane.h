@@ -1,65 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 
-#include "common/report/slice.h"
-#include "server/timeline/format.h"
+#include "server/timeline/block.h"
 
 namespace warpline::server {
-
-// Up to kBlockSlices slices of a lane.
-class LaneBlock {
- public:
-  class Column {
-   public:
-    Column(const BlockHeader* header, LaneColumn column) {
-      const auto at = static_cast<size_t>(column);
-      const size_t before = header->widths_before[at];
-      data_ = reinterpret_cast<const char*>(header + 1) + before * header->size;
-      width_ = header->widths_before[at + 1] - before;
-      mask_ = width_ == 0 ? 0 : UINT64_MAX >> (64 - 8 * width_);
-      least_ = header->least[at];
-    }
-
-    // It reads eight bytes whatever the width. The lane's tree follows its blocks, so they exist.
-    uint64_t operator[](size_t at) const {
-      uint64_t word = 0;
-      std::memcpy(&word, data_ + at * width_, sizeof word);
-      return least_ + (word & mask_);
-    }
-
-   private:
-    const char* data_;
-    size_t width_;
-    uint64_t mask_;
-    uint64_t least_;
-  };
-
-  LaneBlock(const BlockHeader* header, uint32_t track)
-      : start_(header, LaneColumn::kStart),
-        duration_(header, LaneColumn::kDuration),
-        label_(header, LaneColumn::kLabel),
-        link_(header, LaneColumn::kLink),
-        value_(header, LaneColumn::kValue),
-        object_(header, LaneColumn::kObject),
-        track_(track) {}
-
-  [[gnu::always_inline]] Slice operator[](size_t at) const {
-    return {.start_ns = static_cast<int64_t>(start_[at]),
-            .duration_ns = static_cast<int64_t>(duration_[at]),
-            .link = link_[at],
-            .value = value_[at],
-            .object = object_[at],
-            .track = track_,
-            .label = static_cast<uint32_t>(label_[at])};
-  }
-
- private:
-  Column start_, duration_, label_, link_, value_, object_;
-  uint32_t track_;
-};
 
 // Slices in order of start, with times from the program's start. They do not overlap, except in
 // the last lane of a row that has run out of lanes. A view: the index must outlive it.
@@ -89,6 +35,19 @@ class Lane {
       const uint32_t stop = std::min(end, (first / kBlockSlices + 1) * kBlockSlices);
       for (; first < stop; ++first) visit(first, block[first % kBlockSlices]);
     }
+  }
+
+  // Calls `visit(slice)` from `first` on. Returns the index for which it gave false, or size().
+  template <typename Visit>
+  uint32_t ForEachWhile(uint32_t first, Visit visit) const {
+    while (first < size_) {
+      const LaneBlock block = BlockAt(first / kBlockSlices);
+      const uint32_t stop = std::min(size_, (first / kBlockSlices + 1) * kBlockSlices);
+      for (; first < stop; ++first) {
+        if (!visit(block[first % kBlockSlices])) return first;
+      }
+    }
+    return size_;
   }
 
   // All of these cost the logarithm of the lane's size. The first two give size() for none.

@@ -27,6 +27,8 @@ std::string Remark(const std::string& text) { return ToUtf8(text.substr(0, kMaxR
 
 class TraceLoader : public ReportSink {
  public:
+  explicit TraceLoader(const TraceStream* stream = nullptr) : stream_(stream) {}
+
   Status OnMetadata(const v1::Metadata& metadata) override {
     if (trace_.strings.size() + metadata.strings_size() > kMaxStrings) {
       return PastLimit(kMaxStrings, "strings");
@@ -59,9 +61,13 @@ class TraceLoader : public ReportSink {
       if (__builtin_add_overflow(total_ns_, slice.duration_ns, &total_ns_)) {
         return Damaged("its events last more than 292 years in all");
       }
-      Append(&trace_.tracks[slice.track].slices, slice);
+      if (stream_ == nullptr) Append(&trace_.tracks[slice.track].slices, slice);
     }
-    return {};
+    return stream_ != nullptr ? stream_->on_slices(slices) : Status();
+  }
+
+  Status OnProgress(double share) override {
+    return stream_ != nullptr ? stream_->on_progress(share) : Status();
   }
 
   Result<Trace> Finish() && {
@@ -174,6 +180,7 @@ class TraceLoader : public ReportSink {
     }
   }
 
+  const TraceStream* stream_;
   Trace trace_;
   bool has_origin_ = false;
   uint64_t slice_count_ = 0;
@@ -185,6 +192,12 @@ class TraceLoader : public ReportSink {
 Result<Trace> LoadTrace(const std::string& path) {
   ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
   TraceLoader loader;
+  RETURN_IF_ERROR(ReadReport(file, &loader));
+  return std::move(loader).Finish();
+}
+
+Result<Trace> StreamTrace(const File& file, const TraceStream& stream) {
+  TraceLoader loader(&stream);
   RETURN_IF_ERROR(ReadReport(file, &loader));
   return std::move(loader).Finish();
 }

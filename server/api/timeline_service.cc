@@ -1,0 +1,30 @@
+#include "server/api/timeline_service.h"
+
+#include "server/timeline/window.h"
+
+namespace warpline::server {
+
+void TimelineService::AddTo(Router* router) {
+  router->Add(v1::ROLE_OPERATOR, this, &TimelineService::GetTimeline);
+  router->Add(v1::ROLE_OPERATOR, this, &TimelineService::GetTimelineWindow);
+}
+
+Result<v1::Timeline> TimelineService::GetTimeline(const Caller& /*caller*/,
+                                                  const v1::GetTimelineRequest& request) {
+  // Long enough for a small report to need one call, and short enough for a progress bar.
+  constexpr std::chrono::milliseconds kPatience{500};
+  ASSIGN_OR_RETURN(const TimelineLibrary::State state,
+                   timelines_->Poll(request.report(), kPatience));
+  if (state.index != nullptr) return state.index->timeline();
+  v1::Timeline timeline;
+  timeline.set_progress(state.progress);
+  return timeline;
+}
+
+Result<v1::TimelineWindow> TimelineService::GetTimelineWindow(
+    const Caller& /*caller*/, const v1::GetTimelineWindowRequest& request) {
+  ASSIGN_OR_RETURN(const auto index, timelines_->Open(request.report()));
+  return ReadTimelineWindow(*index, request);
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,275 @@
+#include "server/timeline/build.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "server/analysis/diagnosis/idle_gaps.h"
+#include "server/timeline/activity.h"
+#include "server/timeline/index.h"
+#include "server/timeline/layout.h"
+#include "server/timeline/slice_sorter.h"
+#include "server/trace/load.h"
+
+namespace warpline::server {
+namespace {
+
+// Rows get fewer lanes each in a report of very many tracks.
+constexpr size_t kMaxIndexLanes = size_t{1} << 21;
+constexpr size_t kMaxIdleNameBytes = 4096;
+
+// Where each stage ends, as a share of the time that a large report takes.
+constexpr double kReadShare = 0.55;
+constexpr double kTracksShare = 0.8;
+constexpr double kGpusShare = 0.95;
+
+// The bytes that a MEMORY track's allocations of one sort hold, over time.
+class HeldBytes {
+ public:
+  explicit HeldBytes(IndexWriter* out)
+      : row_(out, RowWriter::Kind::kCounter, TimelineIndex::kNoTrack, 1) {}
+
+  void Change(const Slice& slice, bool released) {
+    // A release may be of memory from before the recording.
+    bytes_ = released ? bytes_ - std::min(bytes_, slice.value)
+                      : bytes_ + std::min(UINT64_MAX - bytes_, slice.value);
+    row_.Add({.start_ns = slice.start_ns, .value = bytes_, .label = slice.label});
+  }
+
+  void Finish(uint32_t track, std::map<uint32_t, WrittenRow>* rows) && {
+    WrittenRow row = std::move(row_).Finish();
+    if (row.max_value > 0) (*rows)[track] = std::move(row);
+  }
+
+ private:
+  RowWriter row_;
+  uint64_t bytes_ = 0;
+};
+
+class IndexBuilder {
+ public:
+  IndexBuilder(File file, const IndexOptions& options)
+      : path_(file.path()), options_(options), out_(std::move(file)) {}
+
+  Status Build(const File& report) {
+    RETURN_IF_ERROR(WriteTracks(report));
+    RETURN_IF_ERROR(WriteGpus());
+    IndexHeader header{};
+    ASSIGN_OR_RETURN(header.report_bytes, report.Size());
+    WriteRows(&header);
+    WriteTables(&header);
+    return out_.Finish(header);
+  }
+
+ private:
+  struct OpenTrack {
+    uint32_t id;
+    RowWriter row;
+    HeldBytes device;
+    HeldBytes pinned;
+  };
+
+  Status Report(double from, double to, uint64_t done, uint64_t all) const {
+    RETURN_IF_ERROR(out_.status());
+    const double share = static_cast<double>(done) / static_cast<double>(std::max(all, done + 1));
+    return options_.on_progress(from + (to - from) * share);
+  }
+
+  Status WriteTracks(const File& report) {
+    SliceSorter sorter(path_ + ".runs", options_.run_slices);
+    const TraceStream stream = {
+        .on_slices = [&](std::span<const Slice> slices) { return sorter.Add(slices); },
+        .on_progress = [&](double share) { return options_.on_progress(share * kReadShare); }};
+    ASSIGN_OR_RETURN(tables_, StreamTrace(report, stream));
+    idle_causes_.resize(tables_.labels.size());
+    event_count_ = sorter.size();
+    max_lanes_ = std::min<size_t>(options_.max_lanes, kMaxIndexLanes / (tables_.tracks.size() + 1));
+    uint64_t done = 0;
+    RETURN_IF_ERROR(std::move(sorter).Drain([&](std::span<const Slice> slices) {
+      AddToTrack(slices);
+      return Report(kReadShare, kTracksShare, done += slices.size(), event_count_);
+    }));
+    CloseTrack();
+    if (whole_.start_ns > whole_.end_ns) whole_ = {};
+    return out_.Flush();
+  }
+
+  void AddToTrack(std::span<const Slice> slices) {
+    const uint32_t id = slices.front().track;
+    if (track_ && track_->id != id) CloseTrack();
+    if (!track_) {
+      track_ = {id, RowWriter(&out_, RowWriter::Kind::kSlices, id, max_lanes_), HeldBytes(&out_),
+                HeldBytes(&out_)};
+    }
+    const bool is_memory = tables_.tracks[id].description.kind() == v1::TRACK_KIND_MEMORY;
+    const int64_t origin_ns = tables_.origin.start_ns();
+    whole_.start_ns = std::min(whole_.start_ns, slices.front().start_ns - origin_ns);
+    for (Slice slice : slices) {
+      slice.start_ns -= origin_ns;
+      whole_.end_ns = std::max(whole_.end_ns, slice.end_ns());
+      track_->row.Add(slice);
+      if (is_memory) CountBytes(slice);
+    }
+  }
+
+  void CountBytes(const Slice& slice) {
+    const v1::Label& label = tables_.LabelOf(slice);
+    const bool released = label.kind() == v1::SLICE_KIND_RELEASE;
+    if (!released && label.kind() != v1::SLICE_KIND_ALLOCATION) return;
+    const v1::MemoryKind where = label.transfer().destination();
+    const bool on_host = where == v1::MEMORY_KIND_PINNED || where == v1::MEMORY_KIND_PAGEABLE;
+    (on_host ? track_->pinned : track_->device).Change(slice, released);
+  }
+
+  void CloseTrack() {
+    if (!track_) return;
+    rows_.tracks[track_->id] = std::move(track_->row).Finish();
+    std::move(track_->device).Finish(track_->id, &rows_.device_bytes);
+    std::move(track_->pinned).Finish(track_->id, &rows_.pinned_bytes);
+    track_.reset();
+  }
+
+  // The idle rows and the overview, from the lanes just written.
+  Status WriteGpus() {
+    ASSIGN_OR_RETURN(const MappedFile written, MappedFile::Open(path_));
+    std::map<uint32_t, std::vector<Lane>> work;
+    uint64_t work_count = 0;
+    for (const auto& [id, row] : rows_.tracks) {
+      const v1::Track& track = tables_.tracks[id].description;
+      if (track.kind() != v1::TRACK_KIND_STREAM) continue;
+      work_count += row.event_count;
+      std::vector<Lane>& lanes = work[GpuOfTrack(tables_, track)];
+      for (const LaneRecord& lane : row.lanes) lanes.emplace_back(written.data(), lane);
+    }
+    ActivityOverview overview(whole_);
+    const bool diagnosed = event_count_ <= options_.max_diagnosed_events;
+    uint64_t done = 0;
+    for (const auto& [gpu, lanes] : work) {
+      RowWriter idle = NewIdleRow();
+      const uint32_t label = diagnosed ? 0 : IdleLabel(v1::IDLE_CAUSE_UNSPECIFIED, "");
+      int64_t free_ns = INT64_MAX;
+      RETURN_IF_ERROR(ForEachBusyStretch(lanes, [&](std::span<const TimeWindow> stretches) {
+        for (const TimeWindow& busy : stretches) {
+          overview.AddBusyTime(busy);
+          if (!diagnosed && free_ns < busy.start_ns) {
+            idle.Add({.start_ns = free_ns, .duration_ns = busy.start_ns - free_ns, .label = label});
+          }
+          free_ns = busy.end_ns;
+        }
+        return Report(kTracksShare, kGpusShare, done += stretches.size(), work_count);
+      }));
+      KeepIdleRow(gpu, std::move(idle));
+    }
+    if (work.empty()) CountEvents(written, &overview);
+    const std::vector<float> shares =
+        work.empty() ? overview.EventShares() : overview.BusyShares(work.size());
+    timeline_.mutable_activity()->Add(shares.begin(), shares.end());
+    return diagnosed && !work.empty() ? WriteDiagnosedGaps() : Status();
+  }
+
+  void CountEvents(const MappedFile& written, ActivityOverview* overview) const {
+    for (const auto& [id, row] : rows_.tracks) {
+      for (const LaneRecord& record : row.lanes) {
+        Lane(written.data(), record).ForEach(0, record.size, [&](uint32_t, const Slice& slice) {
+          overview->AddEvent(slice.start_ns);
+        });
+      }
+    }
+  }
+
+  Status WriteDiagnosedGaps() {
+    ASSIGN_OR_RETURN(const std::shared_ptr<const Trace> trace, options_.load_trace());
+    std::map<uint32_t, RowWriter> rows;
+    ForEachIdleGap(*trace, [&](uint32_t gpu, const TimeWindow& gap, v1::IdleCause cause,
+                               std::string_view name) {
+      auto row = rows.find(gpu);
+      if (row == rows.end()) row = rows.emplace(gpu, NewIdleRow()).first;
+      row->second.Add({.start_ns = gap.start_ns - tables_.origin.start_ns(),
+                       .duration_ns = gap.length_ns(),
+                       .label = IdleLabel(cause, name)});
+    });
+    for (auto& [gpu, row] : rows) KeepIdleRow(gpu, std::move(row));
+    return {};
+  }
+
+  RowWriter NewIdleRow() { return {&out_, RowWriter::Kind::kSlices, TimelineIndex::kNoTrack, 1}; }
+
+  void KeepIdleRow(uint32_t gpu, RowWriter writer) {
+    WrittenRow row = std::move(writer).Finish();
+    if (row.event_count > 0) rows_.idle[gpu] = std::move(row);
+  }
+
+  uint32_t IdleLabel(v1::IdleCause cause, std::string_view name) {
+    name = name.empty() ? "Idle" : name.substr(0, kMaxIdleNameBytes);
+    TextMap<uint32_t>& labels = idle_labels_[cause];
+    if (const auto found = labels.find(name); found != labels.end()) return found->second;
+    tables_.labels.emplace_back().set_name(tables_.strings.size());
+    tables_.strings.push_back(ToUtf8(name));
+    idle_causes_.push_back(cause);
+    return labels[std::string(name)] = tables_.labels.size() - 1;
+  }
+
+  void WriteRows(IndexHeader* header) {
+    std::vector<RowRecord> rows;
+    std::vector<LaneRecord> lanes;
+    uint64_t crowded_count = 0;
+    for (const WrittenRow* row : LayOutRows(tables_, rows_, &timeline_)) {
+      if (rows.size() < static_cast<size_t>(timeline_.rows_size())) {
+        crowded_count += row->crowded_count;
+      }
+      rows.push_back(
+          {static_cast<uint32_t>(lanes.size()), static_cast<uint32_t>(row->lanes.size())});
+      lanes.insert(lanes.end(), row->lanes.begin(), row->lanes.end());
+    }
+    timeline_.set_progress(1);
+    timeline_.set_start_ns(whole_.start_ns);
+    timeline_.set_end_ns(whole_.end_ns);
+    timeline_.set_event_count(event_count_);
+    if (crowded_count > 0) {
+      timeline_.add_notes(Format("A row has at most {} lanes, so {} drawn over others in the last.",
+                                 max_lanes_, CountOf(crowded_count, "event is", "events are")));
+    }
+    if (event_count_ > options_.max_diagnosed_events && !rows_.idle.empty()) {
+      timeline_.add_notes(Format("Idle gaps show no cause in a report of more than {} events.",
+                                 FormatCount(options_.max_diagnosed_events)));
+    }
+    header->rows = out_.AddRecords(rows);
+    header->lanes = out_.AddRecords(lanes);
+    header->timeline = out_.AddBytes(timeline_.SerializeAsString());
+  }
+
+  void WriteTables(IndexHeader* header) {
+    v1::Metadata tables;
+    *tables.mutable_origin() = std::move(tables_.origin);
+    for (std::string& text : tables_.strings) tables.add_strings(std::move(text));
+    for (v1::Label& label : tables_.labels) *tables.add_labels() = std::move(label);
+    for (v1::Process& process : tables_.processes) *tables.add_processes() = std::move(process);
+    for (v1::Gpu& gpu : tables_.gpus) *tables.add_gpus() = std::move(gpu);
+    for (Track& track : tables_.tracks) *tables.add_tracks() = std::move(track.description);
+    header->tables = out_.AddBytes(tables.SerializeAsString());
+    header->idle_causes = out_.AddRecords(idle_causes_);
+  }
+
+  std::string path_;
+  const IndexOptions& options_;
+  IndexWriter out_;
+
+  Trace tables_;
+  uint64_t event_count_ = 0;
+  uint32_t max_lanes_ = 0;
+  TimeWindow whole_ = {INT64_MAX, INT64_MIN};
+  std::optional<OpenTrack> track_;
+  WrittenRows rows_;
+  std::map<v1::IdleCause, TextMap<uint32_t>> idle_labels_;
+  std::vector<uint8_t> idle_causes_;
+  v1::Timeline timeline_;
+};
+
+}  // namespace
+
+Status BuildIndex(const File& report, const std::string& path, const IndexOptions& options) {
+  ASSIGN_OR_RETURN(File file, File::Open(path, O_WRONLY | O_CREAT | O_EXCL));
+  return IndexBuilder(std::move(file), options).Build(report);
+}
+
+}  // namespace warpline::server

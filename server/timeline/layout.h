@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "server/timeline/index_writer.h"
+#include "server/trace/trace.h"
+#include "warpline/v1/timeline.pb.h"
+
+namespace warpline::server {
+
+// A GPU's id, or one past the last for a track that names none.
+inline uint32_t GpuOfTrack(const Trace& tables, const v1::Track& track) {
+  return track.has_gpu() ? track.gpu() : static_cast<uint32_t>(tables.gpus.size());
+}
+
+inline bool IsShownTrack(const v1::Track& track) {
+  return track.kind() != v1::TRACK_KIND_SYNC && track.kind() != v1::TRACK_KIND_MEMORY;
+}
+
+// Everything that was written, before it has a place in the tree.
+struct WrittenRows {
+  // By track.
+  std::map<uint32_t, WrittenRow> tracks;
+  std::map<uint32_t, WrittenRow> device_bytes;
+  std::map<uint32_t, WrittenRow> pinned_bytes;
+  // By GPU.
+  std::map<uint32_t, WrittenRow> idle;
+};
+
+// Adds the groups and rows to `timeline`: GPUs first, then processes. Returns the rows in that
+// order, followed by the hidden ones. Empty rows are left out.
+std::vector<const WrittenRow*> LayOutRows(const Trace& tables, const WrittenRows& rows,
+                                          v1::Timeline* timeline);
+
+}  // namespace warpline::server
