@@ -4,11 +4,15 @@ import { Warpline } from "./warpline";
 // Chromium logs every failed request, including those that the application expects and handles.
 const HANDLED_REPLY = /^Failed to load resource: the server responded with a status of 40[14]\b/;
 
-/** Gives each test an empty server, and fails it on any error, policy violation or alert. */
-export const test = base.extend<{ warpline: Warpline }>({
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads dependencies from the pattern.
-  warpline: async ({}, use) => {
-    const warpline = await Warpline.start();
+/**
+ * Gives each test an empty server, and fails it on any error, policy violation, alert or
+ * request to another origin.
+ */
+export const test = base.extend<{ variables: Record<string, string>; warpline: Warpline }>({
+  variables: [{}, { option: true }],
+
+  warpline: async ({ variables }, use) => {
+    const warpline = await Warpline.start(variables);
     await use(warpline);
     await warpline.stop();
   },
@@ -22,6 +26,12 @@ export const test = base.extend<{ warpline: Warpline }>({
       if (message.type() === "error" && !handled) problems.push(message.text());
     });
     page.on("pageerror", (error) => problems.push(error.message));
+    page.on("request", (request) => {
+      const { origin, protocol } = new URL(request.url());
+      if (protocol !== "data:" && origin !== warpline.url("")) {
+        problems.push(`A request went to ${request.url()}`);
+      }
+    });
     page.on("dialog", (dialog) => {
       problems.push(`A script opened a dialog: ${dialog.message()}`);
       void dialog.dismiss();

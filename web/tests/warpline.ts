@@ -8,8 +8,12 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
 const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url));
-const PROGRAM = path.resolve(process.env.WARPLINE_BIN ?? `${REPOSITORY}/build/bin`, "warpline");
-const RECORDING = path.join(REPOSITORY, "tests/fixtures/train.wlr");
+export const BIN = path.resolve(process.env.WARPLINE_BIN ?? `${REPOSITORY}/build/bin`);
+const PROGRAM = path.join(BIN, "warpline");
+
+export function fixturePath(file: string): string {
+  return path.resolve(REPOSITORY, "tests/fixtures", file);
+}
 
 export interface Shown {
   id: string;
@@ -29,8 +33,11 @@ export class Warpline {
   private readonly env: NodeJS.ProcessEnv;
   private readonly up: ChildProcess;
 
-  private constructor(private readonly home: string) {
-    this.env = { ...process.env, WARPLINE_HOME: home };
+  private constructor(
+    private readonly home: string,
+    variables: Record<string, string>,
+  ) {
+    this.env = { ...process.env, ...variables, WARPLINE_HOME: home };
     // These would send the commands to the developer's own server.
     delete this.env.WARPLINE_SERVER;
     delete this.env.WARPLINE_TOKEN;
@@ -40,8 +47,9 @@ export class Warpline {
     });
   }
 
-  static async start(): Promise<Warpline> {
-    const warpline = new Warpline(await mkdtemp(path.join(tmpdir(), "warpline-web-")));
+  /** `variables` are added to the environment of the server, the agent and the commands. */
+  static async start(variables: Record<string, string> = {}): Promise<Warpline> {
+    const warpline = new Warpline(await mkdtemp(path.join(tmpdir(), "warpline-web-")), variables);
     try {
       warpline.signInUrl = await warpline.firstLine();
     } catch (error) {
@@ -70,13 +78,29 @@ export class Warpline {
   }
 
   async importRecording(name: string): Promise<Shown> {
-    await this.run("import", RECORDING, "--name", name, "--tag", "source=recording");
-    return JSON.parse(await this.run("show", name, "--format", "json")) as Shown;
+    return this.importFixture("train.wlr", name, "source=recording");
   }
 
-  async stats(report: string, table: string): Promise<StatsRow[]> {
-    const json = await this.run("stats", report, "--report", table, "--format", "json");
-    return (JSON.parse(json) as { tables: [{ rows: StatsRow[] }] }).tables[0].rows;
+  /** `file` is absolute or under tests/fixtures, and each tag is KEY=VALUE. */
+  async importFixture(file: string, name: string, ...tags: string[]): Promise<Shown> {
+    await this.run(
+      "import",
+      fixturePath(file),
+      "--name",
+      name,
+      ...tags.flatMap((tag) => ["--tag", tag]),
+    );
+    return this.json<Shown>("show", name);
+  }
+
+  /** What a command prints with `--format json`. */
+  async json<Result>(...args: string[]): Promise<Result> {
+    return JSON.parse(await this.run(...args, "--format", "json")) as Result;
+  }
+
+  async stats(report: string, table: string, ...flags: string[]): Promise<StatsRow[]> {
+    type Stats = { tables: [{ rows: StatsRow[] }] };
+    return (await this.json<Stats>("stats", report, "--report", table, ...flags)).tables[0].rows;
   }
 
   private async run(...args: string[]): Promise<string> {

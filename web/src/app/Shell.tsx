@@ -6,6 +6,7 @@ import logo from "../components/logo.svg";
 import type { Identity } from "../gen/warpline/v1/api_pb";
 import { AccountMenu } from "./AccountMenu";
 import { Navigation } from "./Navigation";
+import { PageBoundary } from "./PageBoundary";
 import classes from "./Shell.module.css";
 import { ThemeToggle } from "./ThemeToggle";
 
@@ -32,7 +33,9 @@ export function Shell({ identity, children }: { identity: Identity; children: Re
         <ThemeToggle />
         <AccountMenu identity={identity} />
       </header>
-      <main className={classes.page}>{children}</main>
+      <main className={classes.page}>
+        <PageBoundary path={path}>{children}</PageBoundary>
+      </main>
     </>
   );
 }

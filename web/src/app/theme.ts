@@ -17,12 +17,13 @@ export const theme = createTheme({
   },
 });
 
+// The timeline draws these colours too, from timeline/colors.ts.
 // Kernels and copies are the blue and orange of the Okabe-Ito palette, which stay apart under
 // every common colour blindness. Mantine's own dimmed text is too faint on white.
 export const cssVariables: CSSVariablesResolver = () => ({
   variables: {
     "--color-copy": "#e69f00",
-    "--color-communication": "#009e73",
+    "--color-communication": "#aa4499",
     "--color-idle-launching": "#d55e00",
     "--color-idle-computing": "#cc79a7",
     "--color-idle-blocked": "#8866cc",

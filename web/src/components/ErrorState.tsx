@@ -1,5 +1,6 @@
 import { Button } from "@mantine/core";
 import { TriangleAlert } from "lucide-react";
+import { asSentence } from "../format/sentence";
 import { EmptyState } from "./EmptyState";
 
 interface Props {
@@ -11,7 +12,7 @@ interface Props {
 export function ErrorState({ title, error, retry }: Props) {
   return (
     <div role="alert">
-      <EmptyState icon={TriangleAlert} color="red" title={title} detail={error.message}>
+      <EmptyState icon={TriangleAlert} color="red" title={title} detail={asSentence(error.message)}>
         <Button variant="default" onClick={() => retry()}>
           Try again
         </Button>

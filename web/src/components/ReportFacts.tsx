@@ -5,7 +5,7 @@ import type { Report } from "../gen/warpline/v1/api_pb";
 import { describeGpus, summaryOf } from "../model/report";
 import { TagBadges } from "./ReportBadges";
 
-/** Where a report came from, in a line that holds only what is known. `brief` omits the import and tags. */
+/** Where a report came from, in a line that holds only what is known. `brief` omits import, id and tags. */
 export function ReportFacts({ report, brief }: { report: Report; brief?: boolean }) {
   const { origin, imported } = report;
   const driver = origin?.driverVersion && `driver ${origin.driverVersion}`;
@@ -15,7 +15,7 @@ export function ReportFacts({ report, brief }: { report: Report; brief?: boolean
     ["User", User, imported ? origin?.user : report.user || origin?.user],
     ["Recorded", Calendar, !!origin?.startUnixNs && formatDate(dateOf(origin.startUnixNs))],
     ["Source", FileInput, imported && !brief && describeImport(report)],
-    ["Id", Hash, report.id],
+    ["Id", Hash, !brief && report.id],
   ];
   return (
     <Group gap={18} style={{ rowGap: 4, overflowWrap: "anywhere" }}>

@@ -4,9 +4,10 @@ import { comparedName, subjectOf } from "./subjects";
 
 /** The server limits names and addresses; it matches a name by a part of it too. */
 const MAX_NAME_LENGTH = 1000;
+const MAX_SEARCH_LENGTH = 500;
 
-export function linkable(name: string): string {
-  return [...name].slice(0, MAX_NAME_LENGTH).join("");
+export function linkable(name: string, length = MAX_NAME_LENGTH): string {
+  return [...name].slice(0, length).join("");
 }
 
 function withQuery(path: string, entries: [string, string][]): string {
@@ -28,7 +29,7 @@ export function spanHref(reportId: string, span: { startNs: bigint; endNs: bigin
 
 /** The timeline, searching for this name. */
 export function searchHref(reportId: string, name: string): string {
-  return timelineHref(reportId) + formatViewState({ search: linkable(name) });
+  return timelineHref(reportId) + formatViewState({ search: linkable(name, MAX_SEARCH_LENGTH) });
 }
 
 export function compareHref(baseId: string, newId: string, range = ""): string {

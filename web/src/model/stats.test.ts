@@ -19,6 +19,14 @@ test("the name comes first and titles lose their units", () => {
   ]);
 });
 
+test("the least useful columns are left out together, and never the essential ones", () => {
+  const columns = [0, 2, 1, 2, 0].map((detail) => create(ColumnSchema, { detail }));
+  const kept = (most: number) => arrangeColumns(columns, most).map(({ index }) => index);
+  expect(kept(5)).toEqual([0, 1, 2, 3, 4]);
+  expect(kept(4)).toEqual([0, 2, 4]);
+  expect(kept(1)).toEqual([0, 4]);
+});
+
 test("a cell is written in its column's unit, and an absent one is blank", () => {
   const cell = create(CellSchema, { value: { case: "integer", value: 1_048_576n } });
   expect(formatCell(cell, Unit.ID)).toBe("1048576");

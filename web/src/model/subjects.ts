@@ -31,7 +31,7 @@ export function subjectOf(which: Subject | string | null): SubjectInfo {
 export function comparedName(subject: Subject, eventName: string): string {
   if (subject !== Subject.COPY || !eventName.startsWith("[CUDA ")) return eventName;
   if (eventName.includes("memset")) return "memset";
-  const [, from, to] = /(\w+)-to-(\w+)/.exec(eventName) ?? [];
+  const [, from, to] = /(\w+)-to-(\w+)/.exec(eventName.replaceAll("Array", "Device")) ?? [];
   return from ? `${from} to ${to}`.toLowerCase() : "other copy";
 }
 

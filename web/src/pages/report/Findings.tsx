@@ -1,5 +1,5 @@
 import { Accordion, Anchor, Button, Code, Group, Paper, Stack, Text, Title } from "@mantine/core";
-import { ChartNoAxesGantt } from "lucide-react";
+import { ChartGantt } from "lucide-react";
 import { Link } from "wouter";
 import { useViewParams } from "../../components/useViewParams";
 import { shortenSymbol } from "../../format/symbol";
@@ -107,7 +107,7 @@ function Details({ reportId, finding }: FindingProps) {
             href={spanHref(reportId, longest)}
             size="xs"
             variant="light"
-            leftSection={<ChartNoAxesGantt size={14} />}
+            leftSection={<ChartGantt size={14} />}
           >
             Show on the timeline
           </Button>

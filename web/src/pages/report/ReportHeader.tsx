@@ -1,6 +1,6 @@
 import { Button, Group, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
-import { ChartNoAxesGantt, Download, Gauge, GitCompareArrows, RotateCw } from "lucide-react";
+import { ChartGantt, Download, Gauge, GitCompareArrows, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import { useSearch } from "wouter/use-browser-location";
@@ -16,7 +16,7 @@ import classes from "./ReportPage.module.css";
 const ACTION = { variant: "default", size: "xs" } as const;
 
 export function ReportHeader({ report, onTimeline }: { report: Report; onTimeline: boolean }) {
-  const ranHere = !report.imported && Boolean(report.origin?.command.length);
+  const hasCommand = Boolean(report.origin?.command.length);
   return (
     <div className={classes.header}>
       <h1 className={classes.title} title={nameOf(report)}>
@@ -34,7 +34,7 @@ export function ReportHeader({ report, onTimeline }: { report: Report; onTimelin
           Compare
         </Button>
         <DownloadButton report={report} />
-        {ranHere && (
+        {hasCommand && (
           <Button
             {...ACTION}
             component={Link}
@@ -68,7 +68,7 @@ function Tabs({ reportId, onTimeline }: { reportId: string; onTimeline: boolean 
         href={timelineHref(reportId) + queries.timeline}
         aria-current={onTimeline ? "page" : undefined}
       >
-        <ChartNoAxesGantt size={16} />
+        <ChartGantt size={16} />
         Timeline
       </Link>
     </nav>

@@ -16,7 +16,8 @@ export function Statistics({ report }: { report: Report }) {
   const selected = chooseTab(params.get("table"), summary);
   const { filter, problem } = readFilter(params);
   return (
-    <Stack component="section" aria-label="Statistics" gap="sm" mt="xs">
+    // The height keeps the page from jumping while another table loads.
+    <Stack component="section" aria-label="Statistics" gap="sm" mt="xs" mih="calc(100dvh - 120px)">
       <Group gap="sm" align="baseline">
         <Title order={2} size="h4">
           Statistics
@@ -36,8 +37,7 @@ export function Statistics({ report }: { report: Report }) {
               </Tabs.Tab>
             ))}
           </Tabs.List>
-          {/* The height keeps the page from jumping while another table loads. */}
-          <Tabs.Panel value={selected.name} mih={480}>
+          <Tabs.Panel value={selected.name}>
             <StatsFilters report={report} invalid={problem?.key} />
             {problem ? (
               <EmptyState

@@ -1,5 +1,5 @@
 import { Text } from "@mantine/core";
-import { ChartNoAxesGantt, Table2, TrendingUp } from "lucide-react";
+import { ChartGantt, Table2, TrendingUp } from "lucide-react";
 import { useStats } from "../../api/analysis";
 import { useRecentReports } from "../../api/comparisons";
 import { DataTable } from "../../components/DataTable";
@@ -68,7 +68,7 @@ export function StatsTable({ report, tab, filter }: Props) {
         : searchHref(report.id, name);
     return (
       <>
-        <IconLink href={href} label="Find on the timeline" icon={ChartNoAxesGantt} />
+        <IconLink href={href} label="Find on the timeline" icon={ChartGantt} />
         <IconLink
           href={trendHref(tags, subjectOfRow(tab, name), name)}
           label="See its trend"

@@ -15,6 +15,7 @@ import { TriangleAlert } from "lucide-react";
 import { BreakdownBar, BreakdownLegend } from "../../components/BreakdownBar";
 import { RangeInput } from "../../components/RangeInput";
 import { useViewParams } from "../../components/useViewParams";
+import { asSentence } from "../../format/sentence";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import type { Diagnosis } from "../../gen/warpline/v1/diagnosis_pb";
 import { splitVerdict } from "../../model/gpuTime";
@@ -87,7 +88,7 @@ function Scope({ report }: { report: Report }) {
       {(summary.gpus.length > 1 || gpu) && (
         <Select
           size="xs"
-          w={170}
+          w={200}
           label="GPU to diagnose"
           placeholder="The one that waits most"
           data={gpuOptions(summary)}
@@ -106,7 +107,7 @@ function Waiting({ query }: { query: UseQueryResult<Diagnosis> }) {
     return (
       <Alert color="red" mt="md" icon={<TriangleAlert size={18} />} title="There is no diagnosis">
         <Group justify="space-between">
-          {query.error.message}
+          {asSentence(query.error.message)}
           <Button variant="default" size="xs" onClick={() => void query.refetch()}>
             Try again
           </Button>

@@ -1,0 +1,49 @@
+import { create } from "@bufbuild/protobuf";
+import { expect, test } from "vitest";
+import { TrendPointSchema } from "../gen/warpline/v1/comparison_pb";
+import { entriesOf, mismatchesOf, ticksFor } from "./trend";
+
+test("a report is set against the nearest earlier one that gave a figure", () => {
+  const points = [
+    { run: { report: "d" }, timeNs: 150n },
+    { run: { report: "c" }, problem: "it is truncated" },
+    { run: { report: "b" }, timeNs: 100n },
+    { run: { report: "a" }, timeNs: 0n },
+  ].map((point) => create(TrendPointSchema, point));
+  expect(entriesOf(points).map((one) => [one.reportId, one.previousId, one.changePercent])).toEqual(
+    [
+      ["d", "b", 50],
+      ["c", undefined, undefined],
+      ["b", "a", undefined],
+      ["a", undefined, undefined],
+    ],
+  );
+});
+
+test("runs that are not alike are pointed out, if they are in the chart", () => {
+  const notesOf = (problem: string) =>
+    mismatchesOf(
+      entriesOf([
+        create(TrendPointSchema, { run: { gpu: "H100", steps: 5n } }),
+        create(TrendPointSchema, { run: { gpu: "A100" }, problem }),
+      ]),
+    );
+  expect(notesOf("")).toEqual([
+    expect.stringContaining("H100; A100"),
+    expect.stringContaining("no step"),
+  ]);
+  expect(notesOf("it is empty")).toEqual([]);
+});
+
+test.each([[[0]], [[1000, 1001]], [[55.6e6, 60.9e6]], [[3, 9e12]]])(
+  "a few ticks enclose %j without magnifying noise",
+  (values) => {
+    const ticks = ticksFor(values);
+    const [first, last] = [ticks[0]!, ticks.at(-1)!];
+    expect(first).toBeGreaterThanOrEqual(0);
+    expect(first).toBeLessThanOrEqual(Math.min(...values));
+    expect(last).toBeGreaterThanOrEqual(Math.max(...values));
+    expect(last - first).toBeGreaterThanOrEqual(Math.max(...values) / 5);
+    expect(ticks.length).toBeLessThanOrEqual(9);
+  },
+);
