@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/token.h"
 #include "server/api/comparison_service.h"
+#include "server/api/event_service.h"
 #include "server/api/listener.h"
 #include "server/api/service.h"
 #include "server/api/timeline_service.h"
@@ -85,6 +86,7 @@ class AssembledServer : public Server {
     service_->AddTo(&*router_);
     comparisons_.emplace(catalog, &*library_).AddTo(&*router_);
     timeline_service_.emplace(&*timelines_).AddTo(&*router_);
+    event_service_.emplace(&*timelines_).AddTo(&*router_);
     routes_.emplace(&*router_, &*authenticator_, public_endpoint);
 
     access_.set_url(LocalEndpoint(options_.listen, listener_->port()).Url());
@@ -168,6 +170,7 @@ class AssembledServer : public Server {
   std::optional<Service> service_;
   std::optional<ComparisonService> comparisons_;
   std::optional<TimelineService> timeline_service_;
+  std::optional<EventService> event_service_;
   std::optional<Router> router_;
   std::optional<HttpRoutes> routes_;
   std::unique_ptr<GrpcServer> grpc_;
