@@ -35,13 +35,16 @@ test("a tag's step is charted, and a point leads to a comparison", async ({ page
 
 test("a name in a report's tables leads to its trend", async ({ page, warpline }) => {
   const slow = (await importSeries(warpline)).at(-1)!;
-  for (const [table, subject] of [
-    ["cuda_gpu_kern_sum", "kernel"],
-    ["cuda_gpu_mem_time_sum", "copy"],
-    ["nvtx_sum", "range"],
+  for (const [table, subject, name] of [
+    ["cuda_gpu_kern_sum", "kernel", "batch_norm"],
+    ["cuda_gpu_mem_time_sum", "copy", "[CUDA memset]"],
+    ["nvtx_sum", "range", "forward"],
   ]) {
     await page.goto(warpline.link(`/reports/${slow}?table=${table}`));
-    const link = page.getByRole("link", { name: "See its trend" }).first();
+    const link = page
+      .getByRole("row", { name })
+      .getByRole("link", { name: "See its trend" })
+      .first();
     await expect(link).toHaveAttribute("href", new RegExp(`tag=job%3Dtrain&subject=${subject}&`));
     await link.click();
     await expect(page.locator(".recharts-line-dot")).toHaveCount(3);

@@ -35,9 +35,9 @@ test("start-up lists its larger costs, largest first", () => {
 });
 
 test("a verdict is split after its first sentence, but not within a name", () => {
-  expect(splitVerdict("It computes for 8% of '1. Load'. It would save 1.5 ms.")).toEqual([
+  expect(splitVerdict("It computes for 8% of '1. Load'. 1 step stalls for 1.5 ms.")).toEqual([
     "It computes for 8% of '1. Load'.",
-    "It would save 1.5 ms.",
+    "1 step stalls for 1.5 ms.",
   ]);
   expect(splitVerdict("No work.")).toEqual(["No work.", ""]);
 });

@@ -65,6 +65,6 @@ export function startUpCosts(startUp: StartUp): { label: string; ns: bigint }[] 
 
 /** The verdict's first sentence and the rest. A quoted name may hold a full stop of its own. */
 export function splitVerdict(verdict: string): [string, string] {
-  const first = /^(?:[^']|'[^']*')*?\.(?= [A-Z])/.exec(verdict)?.[0] ?? verdict;
+  const first = /^(?:[^']|'[^']*')*?\.(?= )/.exec(verdict)?.[0] ?? verdict;
   return [first, verdict.slice(first.length).trim()];
 }

@@ -45,7 +45,7 @@ export function TrendChart({ view, entries }: { view: TrendView; entries: Entry[
           icon={SearchX}
           color="gray"
           title="No report gives this time"
-          detail="The table says why, for each."
+          detail="Only what happens within a step counts, so start-up does not. The table gives each report's reason."
         />
       </Paper>
     );
