@@ -1,7 +1,6 @@
 #include "server/timeline/window.h"
 
 #include <bit>
-#include <cmath>
 
 #include "common/text.h"
 
@@ -84,7 +83,7 @@ class WindowReader {
     out->add_count(run.end - run.first);
     out->add_index(run.sums.longest);
     out->add_label(PlaceOfLabel(run.sums.longest_label));
-    out->mutable_coverage()->push_back(static_cast<char>(std::lround(255 * coverage)));
+    out->mutable_coverage()->push_back(static_cast<char>(static_cast<int>(510 * coverage + 1) / 2));
     bytes_ += kWindowItemBytes;
   }
 

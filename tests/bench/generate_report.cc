@@ -1,4 +1,5 @@
-// Writes a report of about N events that looks like a training loop: generate_report N FILE [SEED]
+// Writes a report of about N events that looks like a training loop, in one process or in several
+// that have a GPU each: generate_report N FILE [SEED [PROCESSES]]
 //
 // A step loads a batch on the host, copies it in, runs layers forwards and backwards under nested
 // NVTX ranges, reduces gradients on a stream of their own, and reads the loss back. Equal arguments
@@ -21,19 +22,24 @@ constexpr int kKernelsInLayer = 12;
 constexpr int kLayersInBucket = 6;
 constexpr int kKernelNames = 300;
 constexpr uint64_t kBatchBytes = uint64_t{16} << 20;
-constexpr uint32_t kThread = 4242;
+constexpr int32_t kFirstPid = 4242;
+constexpr uint32_t kMaxProcesses = 1000;
 
 class TrainingLoop {
  public:
-  TrainingLoop(ReportWriter* writer, uint64_t seed) : writer_(writer), random_(seed) {
+  TrainingLoop(ReportWriter* writer, uint64_t seed)
+      : writer_(writer),
+        random_(seed),
+        process_(writer->NewProcessId()),
+        last_link_(uint64_t{process_} << 32) {
     v1::Process process;
-    process.set_id(writer->NewProcessId());
-    process.set_pid(kThread);
+    process.set_id(process_);
+    process.set_pid(kFirstPid + process_);
     process.set_name("python3");
     writer->Put(process);
     v1::Gpu gpu;
     gpu.set_id(writer->NewGpuId());
-    gpu.set_uuid("GPU-00000000-0000-0000-0000-000000000000");
+    gpu.set_uuid(Format("GPU-00000000-0000-0000-0000-{:012}", process_));
     gpu.set_name("Generated GPU");
     gpu.set_pcie_generation(5);
     gpu.set_pcie_lanes(16);
@@ -90,10 +96,11 @@ class TrainingLoop {
     v1::Track track;
     track.set_id(writer_->NewTrackId());
     track.set_kind(kind);
+    track.set_process(process_);
     if (stream == 0) {
-      track.set_thread(kThread);
+      track.set_thread(kFirstPid + process_);
     } else {
-      track.set_gpu(0);
+      track.set_gpu(process_);
       track.set_context(1);
       track.set_stream(stream);
     }
@@ -199,7 +206,9 @@ class TrainingLoop {
   ReportWriter* writer_;
   std::mt19937_64 random_;
   int64_t now_ns_ = kOriginNs + 200 * kMillisecond;
-  uint64_t last_link_ = 0;
+  // Also its GPU's id.
+  uint32_t process_;
+  uint64_t last_link_;
 
   uint32_t calls_ = 0;
   uint32_t ranges_ = 0;
@@ -223,18 +232,24 @@ class TrainingLoop {
 };
 
 // Whole steps: as many as fit in `events`, and at least one.
-Status GenerateReport(uint64_t events, const std::string& path, uint64_t seed) {
+Status GenerateReport(uint64_t events, const std::string& path, uint64_t seed, uint32_t processes) {
   v1::Origin origin;
   origin.set_name("generated");
   origin.set_start_ns(kOriginNs);
   ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(path, origin));
-  TrainingLoop loop(&writer, seed);
-  loop.Step();
-  for (const uint64_t step = writer.slice_count(); writer.slice_count() + step <= events;) {
-    loop.Step();
-  }
+  std::vector<TrainingLoop> loops;
+  while (loops.size() < processes) loops.emplace_back(&writer, seed + loops.size());
   v1::Ending ending;
-  ending.set_end_ns(loop.now_ns());
+  const auto step_all = [&] {
+    for (TrainingLoop& loop : loops) {
+      loop.Step();
+      ending.set_end_ns(std::max(ending.end_ns(), loop.now_ns()));
+    }
+  };
+  step_all();
+  for (const uint64_t step = writer.slice_count(); writer.slice_count() + step <= events;) {
+    step_all();
+  }
   ending.mutable_exit()->set_code(0);
   RETURN_IF_ERROR(writer.Finish(ending));
   std::puts(Format("{} events", writer.slice_count()).c_str());
@@ -247,11 +262,15 @@ Status GenerateReport(uint64_t events, const std::string& path, uint64_t seed) {
 int main(int argc, char** argv) {
   const auto events = warpline::ParseInteger<uint64_t>(argc > 1 ? argv[1] : "");
   const auto seed = warpline::ParseInteger<uint64_t>(argc > 3 ? argv[3] : "1");
-  if (argc < 3 || argc > 4 || !events || !seed || *events > warpline::kMaxSlices) {
-    std::fputs("usage: generate_report EVENTS FILE [SEED], with up to 100000000 events\n", stderr);
+  const auto processes = warpline::ParseInteger<uint32_t>(argc > 4 ? argv[4] : "1");
+  if (argc < 3 || argc > 5 || !events || !seed || *events > warpline::kMaxSlices || !processes ||
+      *processes == 0 || *processes > warpline::kMaxProcesses) {
+    std::fputs(
+        "usage: generate_report EVENTS FILE [SEED [PROCESSES]], with up to 100000000 events\n",
+        stderr);
     return 2;
   }
-  const warpline::Status status = warpline::GenerateReport(*events, argv[2], *seed);
+  const warpline::Status status = warpline::GenerateReport(*events, argv[2], *seed, *processes);
   if (!status.ok()) std::fprintf(stderr, "generate_report: %s\n", status.message().c_str());
   return status.ok() ? 0 : 1;
 }

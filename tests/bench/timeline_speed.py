@@ -1,0 +1,147 @@
+#!/usr/bin/env python3
+"""How fast the real server indexes a generated report and answers windows of it over HTTP.
+
+One server imports the report. The index is then removed, and a second server builds it on request,
+so that its time and heap are the index's alone. A window is what the page asks for: every row, over
+three screens, at a random place and a zoom between the whole report and a microsecond.
+"""
+
+import argparse
+import http.client
+import json
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from support.harness import PROGRAMS, Cluster, stop  # noqa: E402
+from support.web_client import call, encode  # noqa: E402
+
+MIB = 2**20
+PIXELS = 1300
+SCREENS = 3
+
+
+@contextmanager
+def watched(server):
+    """Times a block, and samples the server's anonymous memory meanwhile."""
+    use = SimpleNamespace(seconds=0, heap=0)
+    done = threading.Event()
+
+    def sample():
+        while not done.wait(0.01):
+            status = Path(f"/proc/{server.pid}/status").read_text()
+            use.heap = max(use.heap, int(re.search(r"RssAnon:\s*(\d+)", status)[1]) * 1024)
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    start = time.perf_counter()
+    try:
+        yield use
+    finally:
+        use.seconds = time.perf_counter() - start
+        done.set()
+        sampler.join()
+
+
+def finished_timeline(cluster):
+    while True:
+        reply = call(cluster.port, "GetTimeline", cluster.token, {"report": "latest"})
+        if reply.status != 200:
+            sys.exit(f"GetTimeline failed: {reply.json}")
+        if reply.json["progress"] == 1:
+            return reply.json
+
+
+def time_windows(cluster, timeline, zooms):
+    """Returns the milliseconds and bytes of a window at each zoom, from 0 (widest) to 1."""
+    first, last = int(timeline["start_ns"]), int(timeline["end_ns"])
+    headers = {"Authorization": f"Bearer {cluster.token}", "Content-Type": "application/x-protobuf"}
+    places = random.Random(2)
+    measured = []
+    with closing(http.client.HTTPConnection("127.0.0.1", cluster.port)) as connection:
+        for zoom in zooms:
+            screen = int((last - first) * (1000 / (last - first)) ** zoom)
+            start = places.randint(first, max(first, last - screen)) - screen
+            bucket = 1 << (screen // PIXELS).bit_length()
+            body = encode({1: "latest", 2: start, 3: start + SCREENS * screen, 4: bucket,
+                           5: [row["id"] for row in timeline["rows"]]})
+            began = time.perf_counter()
+            connection.request("POST", "/api/v1/GetTimelineWindow", body, headers)
+            response = connection.getresponse()
+            data = response.read()
+            measured.append(((time.perf_counter() - began) * 1000, len(data)))
+            if response.status != 200:
+                sys.exit(f"GetTimelineWindow failed: {json.loads(data)}")
+    return measured
+
+
+def measure(directory, events, options):
+    report = directory / "generated.wlr"
+    subprocess.run([PROGRAMS / "generate_report", str(events), report, "1", str(options.processes)],
+                   check=True, stdout=subprocess.DEVNULL)
+    cluster = Cluster(directory)
+    try:
+        with watched(cluster.server) as importing:
+            cluster.cli.run("import", report, timeout=1800)
+        stop(cluster.server)
+        shutil.rmtree(cluster.data / "indexes")
+        cluster.start_server()
+        with watched(cluster.server) as indexing:
+            timeline = finished_timeline(cluster)
+        stop(cluster.server)
+        cluster.start_server()
+        with watched(cluster.server) as opening:
+            time_windows(cluster, finished_timeline(cluster), [0])
+        zooms = random.Random(1)
+        windows = time_windows(cluster, timeline, [zooms.random() for _ in range(options.windows)])
+    finally:
+        cluster.close()
+    count = int(timeline["event_count"])
+    index_bytes = sum(path.stat().st_size for path in cluster.data.glob("indexes/*/*"))
+    times = [ms for ms, _ in windows]
+    return {
+        "events": f"{count:,}",
+        "rows, lanes": "{}, {}".format(len(timeline["rows"]),
+                                       sum(row["lane_count"] for row in timeline["rows"])),
+        "report, MiB": f"{report.stat().st_size / MIB:,.0f}",
+        "import and summary, s": f"{importing.seconds:.1f}",
+        "import and summary, heap MiB": f"{importing.heap / MIB:,.0f}",
+        "indexing, s": f"{indexing.seconds:.2f}",
+        "indexing, million events/s": f"{count / indexing.seconds / 1e6:.1f}",
+        "indexing, heap MiB": f"{indexing.heap / MIB:,.0f}",
+        "index, MiB": f"{index_bytes / MIB:,.0f}",
+        "open and first window, ms": f"{opening.seconds * 1000:.0f}",
+        "window median, ms": f"{statistics.median(times):.1f}",
+        "window 95th percentile, ms": f"{statistics.quantiles(times, n=20)[-1]:.1f}",
+        "window slowest, ms": f"{max(times):.1f}",
+        "window largest, KiB": f"{max(size for _, size in windows) / 1024:,.0f}",
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("events", type=int, nargs="*", default=[10**6, 10**7, 10**8],
+                        help="the sizes to try; importing 100 million takes about 10 GiB of memory")
+    parser.add_argument("--processes", type=int, default=3, help="each fills 8 lanes")
+    parser.add_argument("--windows", type=int, default=400)
+    options = parser.parse_args()
+    columns = []
+    for events in options.events:
+        with tempfile.TemporaryDirectory() as scratch:
+            columns.append(measure(Path(scratch), events, options))
+    for name in columns[0]:
+        print(f"{name:32}" + "".join(f"{column[name]:>14}" for column in columns))
+
+
+if __name__ == "__main__":
+    main()

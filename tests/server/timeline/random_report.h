@@ -1,0 +1,104 @@
+// Seeded random reports, and their indexes.
+#pragma once
+
+#include <random>
+
+#include "server/timeline/build.h"
+#include "server/timeline/index.h"
+#include "tests/support/test_report.h"
+
+namespace warpline::server {
+
+inline Result<std::shared_ptr<const TimelineIndex>> IndexReportAt(const std::string& path,
+                                                                  IndexOptions options = {}) {
+  const Scratch scratch;
+  options.load_trace = [&]() -> Result<std::shared_ptr<const Trace>> {
+    return std::make_shared<const Trace>(Must(LoadTrace(path)));
+  };
+  RETURN_IF_ERROR(BuildIndex(Must(File::Open(path, O_RDONLY)), scratch.Path("index"), options));
+  return TimelineIndex::Open(scratch.Path("index"), FileSize(path));
+}
+
+inline std::vector<Slice> SlicesOfLane(const Lane& lane) {
+  std::vector<Slice> slices;
+  lane.ForEach(0, lane.size(), [&](uint32_t, const Slice& slice) { slices.push_back(slice); });
+  return slices;
+}
+
+// Tracks of every kind in two processes that share a GPU. Slices tie, touch, overlap, last no time
+// and start before the program does; they arrive in order, when they end, or in no order at all.
+class RandomTimelineReport {
+ public:
+  static constexpr int64_t kOriginNs = 5'000;
+
+  RandomTimelineReport(uint64_t seed, size_t count) : random_(seed), report_(Origin()) {
+    for (const char* uuid : {"GPU-a", "GPU-a", "GPU-b"}) report_.AddStream(uuid);
+    std::vector<v1::TrackKind> kinds(3, v1::TRACK_KIND_STREAM);
+    for (int kind = v1::TrackKind_MIN; kind <= v1::TrackKind_MAX; ++kind) {
+      v1::Track track;
+      track.set_id(report_.writer().NewTrackId());
+      track.set_kind(kinds.emplace_back(static_cast<v1::TrackKind>(kind)));
+      track.set_process(Below(2));
+      track.set_thread(Below(2));
+      if (kind == v1::TRACK_KIND_MEMORY) track.set_gpu(1);
+      report_.writer().Put(track);
+    }
+    std::vector<Slice> slices;
+    std::vector<int64_t> now_ns(kinds.size());
+    for (size_t i = 0; i < count; ++i) {
+      // Half go to one track, so that its tree has several levels.
+      const auto track = static_cast<uint32_t>(Below(2) == 0 ? 0 : Below(kinds.size()));
+      slices.push_back(
+          {.start_ns = now_ns[track] += Skewed(Below(500) == 0 ? 34 : 12),
+           .duration_ns = Skewed(Below(20) == 0 ? 16 : 8),
+           .link = Below(4) == 0 ? 0 : (Below(100) == 0 ? Below(count) : i / 3),
+           .value = kinds[track] == v1::TRACK_KIND_MEMORY ? Below(1000) : random_() >> Below(64),
+           .object = Below(2) == 0 ? 0 : random_(),
+           .track = track,
+           .label = LabelFor(kinds[track])});
+    }
+    if (seed % 3 == 1) std::shuffle(slices.begin(), slices.end(), random_);
+    if (seed % 3 == 2) {
+      std::sort(slices.begin(), slices.end(),
+                [](const Slice& a, const Slice& b) { return a.end_ns() < b.end_ns(); });
+    }
+    for (const Slice& slice : slices) report_.writer().Add(slice);
+    trace_ = report_.FinishAndLoad();
+  }
+
+  std::string path() const { return report_.path(); }
+  const Trace& trace() const { return trace_; }
+  // As the loader sorts them, with the index's times.
+  std::vector<Slice> SlicesOf(uint32_t track) const {
+    std::vector<Slice> slices = trace_.tracks[track].slices;
+    for (Slice& slice : slices) slice.start_ns -= kOriginNs;
+    return slices;
+  }
+
+  uint64_t Below(uint64_t end) { return random_() % end; }
+  // Of up to `bits` bits, with each number of bits as likely.
+  int64_t Skewed(int bits) { return static_cast<int64_t>(Below(uint64_t{1} << Below(bits + 1))); }
+
+ private:
+  static v1::Origin Origin() {
+    v1::Origin origin;
+    origin.set_start_ns(kOriginNs);
+    return origin;
+  }
+
+  uint32_t LabelFor(v1::TrackKind kind) {
+    const std::string name = "name " + std::to_string(Below(100));
+    if (kind == v1::TRACK_KIND_STREAM) return report_.Kernel(name);
+    if (kind == v1::TRACK_KIND_MEMORY) {
+      return report_.Label(Below(2) == 0 ? v1::SLICE_KIND_ALLOCATION : v1::SLICE_KIND_RELEASE, "");
+    }
+    return report_.Label(kind == v1::TRACK_KIND_API ? v1::SLICE_KIND_API : v1::SLICE_KIND_RANGE,
+                         name);
+  }
+
+  std::mt19937_64 random_;
+  TestReport report_;
+  Trace trace_;
+};
+
+}  // namespace warpline::server
