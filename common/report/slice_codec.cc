@@ -1,5 +1,6 @@
 #include "common/report/slice_codec.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -41,17 +42,29 @@ void AppendPlanes(const std::vector<uint64_t>& column, EncodedSlices* out) {
   }
 }
 
-bool TakePlanes(std::string_view* bytes, std::vector<uint64_t>* column) {
+// Slices are decoded this many at a time, so that their columns stay in the cache.
+constexpr size_t kTileSlices = 256;
+using ColumnTile = std::array<uint64_t, kTileSlices>;
+
+bool TakePlanes(std::string_view* bytes, size_t count, std::string_view* column) {
   if (bytes->empty()) return false;
   const size_t planes = static_cast<uint8_t>(bytes->front());
   bytes->remove_prefix(1);
-  if (planes > sizeof(uint64_t) || bytes->size() < planes * column->size()) return false;
-  for (size_t plane = 0; plane < planes; ++plane) {
-    const auto* byte = reinterpret_cast<const uint8_t*>(bytes->data());
-    for (uint64_t& value : *column) value |= uint64_t{*byte++} << (8 * plane);
-    bytes->remove_prefix(column->size());
-  }
+  if (planes > sizeof(uint64_t) || bytes->size() < planes * count) return false;
+  *column = bytes->substr(0, planes * count);
+  bytes->remove_prefix(column->size());
   return true;
+}
+
+// The values from `first` on, of a column of `count`.
+void JoinPlanes(std::string_view column, size_t count, size_t first, ColumnTile* tile) {
+  tile->fill(0);
+  // A copy of a fixed size lets the compiler use vector instructions.
+  std::array<uint8_t, kTileSlices> plane{};
+  for (size_t at = first, shift = 0; at < column.size(); at += count, shift += 8) {
+    std::memcpy(plane.data(), column.data() + at, std::min(kTileSlices, count - first));
+    for (size_t i = 0; i < kTileSlices; ++i) (*tile)[i] |= uint64_t{plane[i]} << shift;
+  }
 }
 
 }  // namespace
@@ -87,15 +100,19 @@ Status DecodeSlices(std::string_view bytes, std::vector<Slice>* slices) {
   if (count > kMaxSlicesPerChunk) return malformed;
 
   // Columns after these are a later version's, and are ignored.
-  Columns columns;
-  for (std::vector<uint64_t>& column : columns) {
-    column.resize(count);
-    if (!TakePlanes(&bytes, &column)) return malformed;
+  std::array<std::string_view, kColumnCount> planes;
+  for (std::string_view& column : planes) {
+    if (!TakePlanes(&bytes, count, &column)) return malformed;
   }
   slices->resize(count);
+  std::array<ColumnTile, kColumnCount> columns{};
   Slice previous;
-  for (uint32_t i = 0; i < count; ++i) {
-    previous = (*slices)[i] = {
+  for (uint32_t at = 0; at < count; ++at) {
+    const size_t i = at % kTileSlices;
+    for (size_t column = 0; i == 0 && column < kColumnCount; ++column) {
+      JoinPlanes(planes[column], count, at, &columns[column]);
+    }
+    previous = {
         .start_ns = static_cast<int64_t>(AddDifference(WrappedEnd(previous), columns[kGap][i])),
         .duration_ns = static_cast<int64_t>(columns[kDuration][i]),
         .link = AddDifference(previous.link, columns[kLink][i]),
@@ -104,6 +121,7 @@ Status DecodeSlices(std::string_view bytes, std::vector<Slice>* slices) {
         .track = static_cast<uint32_t>(AddDifference(previous.track, columns[kTrack][i])),
         .label = static_cast<uint32_t>(columns[kLabel][i]),
     };
+    (*slices)[at] = previous;
   }
   return {};
 }

@@ -29,7 +29,7 @@ class LaneBlock {
  public:
   class Column {
    public:
-    Column(const BlockHeader* header, LaneColumn column) {
+    [[gnu::always_inline]] Column(const BlockHeader* header, LaneColumn column) {
       const auto at = static_cast<size_t>(column);
       const size_t before = header->widths_before[at];
       data_ = reinterpret_cast<const char*>(header + 1) + before * header->size;
@@ -52,7 +52,7 @@ class LaneBlock {
     uint64_t least_;
   };
 
-  LaneBlock(const BlockHeader* header, uint32_t track)
+  [[gnu::always_inline]] LaneBlock(const BlockHeader* header, uint32_t track)
       : start_(header, LaneColumn::kStart),
         duration_(header, LaneColumn::kDuration),
         label_(header, LaneColumn::kLabel),

@@ -9,6 +9,7 @@
 #include "server/timeline/index.h"
 #include "server/timeline/layout.h"
 #include "server/timeline/slice_sorter.h"
+#include "server/timeline/zoom_levels.h"
 #include "server/trace/load.h"
 
 namespace warpline::server {
@@ -19,9 +20,10 @@ constexpr size_t kMaxIndexLanes = size_t{1} << 21;
 constexpr size_t kMaxIdleNameBytes = 4096;
 
 // Where each stage ends, as a share of the time that a large report takes.
-constexpr double kReadShare = 0.55;
-constexpr double kTracksShare = 0.8;
-constexpr double kGpusShare = 0.95;
+constexpr double kReadShare = 0.35;
+constexpr double kTracksShare = 0.65;
+constexpr double kGpusShare = 0.8;
+constexpr double kZoomShare = 0.95;
 
 // The bytes that a MEMORY track's allocations of one sort hold, over time.
 class HeldBytes {
@@ -54,6 +56,7 @@ class IndexBuilder {
   Status Build(const File& report) {
     RETURN_IF_ERROR(WriteTracks(report));
     RETURN_IF_ERROR(WriteGpus());
+    RETURN_IF_ERROR(WriteZoomLevels());
     IndexHeader header{};
     ASSIGN_OR_RETURN(header.report_bytes, report.Size());
     WriteRows(&header);
@@ -189,6 +192,21 @@ class IndexBuilder {
                        .label = IdleLabel(cause, name)});
     });
     for (auto& [gpu, row] : rows) KeepIdleRow(gpu, std::move(row));
+    return {};
+  }
+
+  Status WriteZoomLevels() {
+    RETURN_IF_ERROR(out_.Flush());
+    ASSIGN_OR_RETURN(const MappedFile written, MappedFile::Open(path_));
+    uint64_t done = 0;
+    for (auto* rows : {&rows_.tracks, &rows_.idle}) {
+      for (auto& [key, row] : *rows) {
+        for (LaneRecord& lane : row.lanes) {
+          lane.zoom_levels = AddZoomLevels(Lane(written.data(), lane), &out_);
+        }
+        RETURN_IF_ERROR(Report(kGpusShare, kZoomShare, done += row.event_count, event_count_));
+      }
+    }
     return {};
   }
 

@@ -4,12 +4,13 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace warpline::server {
 
 constexpr std::array<char, 8> kIndexMagic = {'W', 'L', 'I', 'N', 'D', 'E', 'X', '\n'};
 // Raised with any change to what a report's index holds, so that older ones are built again.
-constexpr uint32_t kIndexVersion = 1;
+constexpr uint32_t kIndexVersion = 2;
 
 constexpr uint32_t kBlockSlices = 64;
 constexpr uint32_t kNodeChildren = 8;
@@ -19,6 +20,11 @@ struct IndexSection {
   uint64_t offset;
   uint64_t bytes;
 };
+
+template <typename Record>
+std::span<const Record> RecordsOf(const char* file, const IndexSection& section) {
+  return {reinterpret_cast<const Record*>(file + section.offset), section.bytes / sizeof(Record)};
+}
 
 struct IndexHeader {
   std::array<char, 8> magic;
@@ -44,6 +50,8 @@ struct LaneRecord {
   uint64_t offset;
   uint32_t size;
   uint32_t track;
+  // ZoomLevels, finest first.
+  IndexSection zoom_levels;
 };
 
 enum class LaneColumn { kStart, kDuration, kLabel, kLink, kValue, kObject };
@@ -78,7 +86,26 @@ struct LaneNode {
   uint32_t longest_label = 0;
 };
 
-// Of the same run: a counter's values, or other slices' links without 0.
+// The slices from `first` to before `end`.
+struct LaneRun {
+  void Add(const LaneRun& next) {
+    end = next.end;
+    sums.Add(next.sums);
+  }
+
+  uint32_t first = 0;
+  uint32_t end = 0;
+  int64_t start_ns = 0;
+  LaneNode sums;
+};
+
+// A LaneRun for each bucket of this width in which a slice starts.
+struct ZoomLevel {
+  int64_t bucket_ns;
+  IndexSection runs;
+};
+
+// Beside each LaneNode: a counter's values, or other slices' links without 0.
 struct LaneBounds {
   void Add(const LaneBounds& other) {
     least = other.least < least ? other.least : least;

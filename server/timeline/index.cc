@@ -7,12 +7,6 @@ namespace {
 
 constexpr size_t kMaxLabelNameBytes = 512;
 
-template <typename Record>
-std::span<const Record> RecordsOf(const MappedFile& file, const IndexSection& section) {
-  return {reinterpret_cast<const Record*>(file.data() + section.offset),
-          section.bytes / sizeof(Record)};
-}
-
 Trace TraceOfTables(v1::Metadata tables) {
   const auto take = [](auto* from, auto* to) {
     to->assign(std::make_move_iterator(from->begin()), std::make_move_iterator(from->end()));
@@ -58,9 +52,9 @@ Status TimelineIndex::Read(uint64_t report_bytes) {
   v1::Metadata tables;
   if (!parse(header.timeline, &timeline_) || !parse(header.tables, &tables)) return damaged;
   tables_ = TraceOfTables(std::move(tables));
-  idle_causes_ = RecordsOf<uint8_t>(file_, header.idle_causes);
-  rows_ = RecordsOf<RowRecord>(file_, header.rows);
-  lanes_ = RecordsOf<LaneRecord>(file_, header.lanes);
+  idle_causes_ = RecordsOf<uint8_t>(file_.data(), header.idle_causes);
+  rows_ = RecordsOf<RowRecord>(file_.data(), header.rows);
+  lanes_ = RecordsOf<LaneRecord>(file_.data(), header.lanes);
   const bool consistent = idle_causes_.size() == tables_.labels.size() && !IsShown(row_count());
   return consistent ? Status() : damaged;
 }

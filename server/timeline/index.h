@@ -60,9 +60,6 @@ class TimelineIndex {
   void ForEachLinked(uint64_t link,
                      const std::function<bool(const SlicePlace&, const Slice&)>& visit) const;
 
-  // Maps its pages ahead, which spares the first windows a fault for each bucket.
-  void Warm() const { file_.Populate(); }
-
  private:
   explicit TimelineIndex(MappedFile file) : file_(std::move(file)) {}
   Status Read(uint64_t report_bytes);

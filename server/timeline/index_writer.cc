@@ -87,7 +87,7 @@ WrittenRow RowWriter::Finish() && {
     if (!lane.pending.empty()) WriteBlock(&lane);
     GrowTree(&lane.nodes);
     GrowTree(&lane.bounds);
-    row_.lanes.push_back({out_->AddRecords(lane.blocks).offset, lane.size, track_});
+    row_.lanes.push_back({out_->AddRecords(lane.blocks).offset, lane.size, track_, {}});
     out_->AddRecords(lane.nodes);
     out_->AddRecords(lane.bounds);
     row_.event_count += lane.size;

@@ -5,6 +5,7 @@ namespace warpline::server {
 Lane::Lane(const char* file, const LaneRecord& record)
     : file_(file),
       blocks_(reinterpret_cast<const uint64_t*>(file + record.offset)),
+      zoom_levels_(RecordsOf<ZoomLevel>(file, record.zoom_levels)),
       size_(record.size),
       track_(record.track) {
   const uint32_t block_count = (size_ + kBlockSlices - 1) / kBlockSlices;
@@ -92,7 +93,7 @@ uint32_t Lane::FirstEndingAfter(int64_t time_ns) const {
   return found;
 }
 
-Lane::Run Lane::RunUntil(uint32_t first, int64_t until_ns) const {
+LaneRun Lane::RunUntil(uint32_t first, int64_t until_ns) const {
   LaneNode sums;
   const uint32_t end = Walk(
       first, until_ns, [&](uint32_t index, const Slice& slice) { sums.Add(NodeOf(slice, index)); },
@@ -107,6 +108,14 @@ uint32_t Lane::ValuesUntil(uint32_t first, int64_t until_ns, LaneBounds* values)
         values->Add({slice.value, slice.value});
       },
       [&](uint32_t node) { values->Add(bounds_[node]); });
+}
+
+std::span<const LaneRun> Lane::RunsWithin(int64_t bucket_ns) const {
+  std::span<const LaneRun> runs;
+  for (const ZoomLevel& level : zoom_levels_) {
+    if (level.bucket_ns <= bucket_ns) runs = RecordsOf<LaneRun>(file_, level.runs);
+  }
+  return runs;
 }
 
 bool Lane::ForEachLinked(uint64_t link, const std::function<bool(uint32_t index)>& visit) const {

@@ -7,18 +7,28 @@
 
 namespace warpline::server {
 
+// Buckets lie at multiples of their width, which is a power of two up to this. With times inside
+// kMaxTimeNs, their ends then fit 64 bits.
+constexpr int64_t kMaxBucketNs = kMaxTimeNs / 2;
+inline int64_t BucketStart(int64_t time_ns, int64_t bucket_ns) { return time_ns & -bucket_ns; }
+inline int64_t BucketEnd(int64_t time_ns, int64_t bucket_ns) {
+  return BucketStart(time_ns, bucket_ns) + bucket_ns;
+}
+
+// Joins the runs at the front that start in one bucket, and takes them off.
+inline LaneRun TakeBucket(std::span<const LaneRun>* runs, int64_t bucket_ns) {
+  LaneRun joined = runs->front();
+  const int64_t until_ns = BucketEnd(joined.start_ns, bucket_ns);
+  size_t count = 1;
+  while (count < runs->size() && (*runs)[count].start_ns < until_ns) joined.Add((*runs)[count++]);
+  *runs = runs->subspan(count);
+  return joined;
+}
+
 // Slices in order of start, with times from the program's start. They do not overlap, except in
 // the last lane of a row that has run out of lanes. A view: the index must outlive it.
 class Lane {
  public:
-  // The slices from `first` to before `end`.
-  struct Run {
-    uint32_t first = 0;
-    uint32_t end = 0;
-    int64_t start_ns = 0;
-    LaneNode sums;
-  };
-
   Lane(const char* file, const LaneRecord& record);
 
   uint32_t size() const { return size_; }
@@ -54,9 +64,13 @@ class Lane {
   uint32_t FirstStartingFrom(int64_t time_ns) const;
   uint32_t FirstEndingAfter(int64_t time_ns) const;
   // The slices from `first` on that start before `until_ns`.
-  Run RunUntil(uint32_t first, int64_t until_ns) const;
+  LaneRun RunUntil(uint32_t first, int64_t until_ns) const;
   // The same for a counter: adds their values to `values`, and returns where they end.
   uint32_t ValuesUntil(uint32_t first, int64_t until_ns, LaneBounds* values) const;
+
+  // The lane summed up by the widest stored buckets that are no wider than `bucket_ns`. Empty if
+  // there are none, as the lane is small or buckets that narrow hold few slices.
+  std::span<const LaneRun> RunsWithin(int64_t bucket_ns) const;
 
   // Not for a counter. In order, until `visit` returns false; then it returns false too.
   bool ForEachLinked(uint64_t link, const std::function<bool(uint32_t index)>& visit) const;
@@ -65,7 +79,7 @@ class Lane {
   // Enough for 2^32 slices.
   static constexpr uint32_t kMaxLevels = 10;
 
-  LaneBlock BlockAt(uint32_t block) const {
+  [[gnu::always_inline]] LaneBlock BlockAt(uint32_t block) const {
     return {reinterpret_cast<const BlockHeader*>(file_ + blocks_[block]), track_};
   }
   uint32_t NodesIn(uint32_t level) const { return levels_[level + 1] - levels_[level]; }
@@ -78,6 +92,7 @@ class Lane {
   const uint64_t* blocks_;
   const LaneNode* nodes_;
   const LaneBounds* bounds_;
+  std::span<const ZoomLevel> zoom_levels_;
   uint32_t size_;
   uint32_t track_;
   uint32_t level_count_ = 0;

@@ -3,8 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "common/file.h"
 
 namespace warpline::server {
@@ -20,14 +18,6 @@ Result<MappedFile> MappedFile::Open(const std::string& path) {
 
 MappedFile::~MappedFile() {
   if (data_ != nullptr) munmap(data_, size_);
-}
-
-void MappedFile::Populate() const {
-  // In pieces, since other threads cannot map memory during a call.
-  constexpr size_t kPieceBytes = size_t{4} << 20;
-  for (size_t at = 0; at < size_; at += kPieceBytes) {
-    if (madvise(data_ + at, std::min(kPieceBytes, size_ - at), MADV_POPULATE_READ) != 0) return;
-  }
 }
 
 }  // namespace warpline::server

@@ -18,8 +18,6 @@ class MappedFile {
 
   const char* data() const { return data_; }
   size_t size() const { return size_; }
-  // Reads and maps every page, where the kernel can.
-  void Populate() const;
 
  private:
   MappedFile(char* data, size_t size) : data_(data), size_(size) {}

@@ -22,6 +22,7 @@ bool SortsBefore(const Slice& a, const Slice& b) {
 std::span<const Slice> FrontOfOneTrack(std::span<const Slice> slices, size_t most) {
   slices = slices.first(std::min(most, slices.size()));
   const auto same = [&](const Slice& slice) { return slice.track == slices.front().track; };
+  if (same(slices.back())) return slices;
   return {slices.begin(), std::partition_point(slices.begin(), slices.end(), same)};
 }
 
@@ -108,7 +109,7 @@ Status MergeSpilledRuns(std::span<SpilledRun> runs, const SliceSorter::Visit& vi
 Status SliceSorter::Add(std::span<const Slice> slices) {
   size_ += slices.size();
   while (!slices.empty()) {
-    if (arrived_.size() == run_slices_) RETURN_IF_ERROR(Spill());
+    if (arrived_.size() == run_slices_) RETURN_IF_ERROR(StartSpill());
     const size_t count = std::min(slices.size(), run_slices_ - arrived_.size());
     arrived_.insert(arrived_.end(), slices.data(), slices.data() + count);
     slices = slices.subspan(count);
@@ -116,17 +117,24 @@ Status SliceSorter::Add(std::span<const Slice> slices) {
   return {};
 }
 
+Status SliceSorter::StartSpill() {
+  if (spilling_.valid()) RETURN_IF_ERROR(spilling_.get());
+  arrived_.swap(full_);
+  spilling_ = std::async(std::launch::async, [this] { return Spill(); });
+  return {};
+}
+
 // Dealing them out by track leaves most tracks sorted already.
 void SliceSorter::SortRun() {
   std::vector<size_t> places;
-  for (const Slice& slice : arrived_) {
+  for (const Slice& slice : full_) {
     if (slice.track >= places.size()) places.resize(size_t{slice.track} + 1);
     ++places[slice.track];
   }
   std::exclusive_scan(places.begin(), places.end(), places.begin(), size_t{0});
-  sorted_.resize(arrived_.size());
-  for (const Slice& slice : arrived_) sorted_[places[slice.track]++] = slice;
-  arrived_.clear();
+  sorted_.resize(full_.size());
+  for (const Slice& slice : full_) sorted_[places[slice.track]++] = slice;
+  full_.clear();
   const auto before = [](const Slice& a, const Slice& b) { return SortsBefore(a, b); };
   Slice* first = sorted_.data();
   for (const size_t place : places) {
@@ -160,7 +168,8 @@ Status SliceSorter::Spill() {
 }
 
 Status SliceSorter::Drain(const Visit& visit) && {
-  if (!spill_) {
+  if (!spilling_.valid()) {
+    arrived_.swap(full_);
     SortRun();
     for (std::span<const Slice> left = sorted_; !left.empty();) {
       const std::span<const Slice> part = FrontOfOneTrack(left, kMaxVisitedSlices);
@@ -169,9 +178,9 @@ Status SliceSorter::Drain(const Visit& visit) && {
     }
     return {};
   }
-  RETURN_IF_ERROR(Spill());
-  arrived_ = std::vector<Slice>();
-  sorted_ = std::vector<Slice>();
+  RETURN_IF_ERROR(StartSpill());
+  RETURN_IF_ERROR(spilling_.get());
+  for (auto* buffer : {&arrived_, &full_, &sorted_}) *buffer = std::vector<Slice>();
   std::vector<SpilledRun> runs;
   for (size_t run = 0; run + 1 < run_offsets_.size(); ++run) {
     runs.emplace_back(&*spill_, run_offsets_[run], run_offsets_[run + 1]);

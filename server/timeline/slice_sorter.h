@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <optional>
 #include <span>
 #include <vector>
@@ -11,7 +12,8 @@
 namespace warpline::server {
 
 // Sorts any number of slices by track, then by start, the longer first; equals keep their order.
-// Memory holds one run of them, and sorted runs wait in a file until they are merged.
+// Memory holds a run that fills and one that another thread sorts. Sorted runs wait in a file until
+// they are merged.
 class SliceSorter {
  public:
   using Visit = std::function<Status(std::span<const Slice>)>;
@@ -26,6 +28,8 @@ class SliceSorter {
   Status Drain(const Visit& visit) &&;
 
  private:
+  // Waits for the last run to be written, and starts on what has arrived.
+  Status StartSpill();
   void SortRun();
   Status Spill();
 
@@ -33,10 +37,15 @@ class SliceSorter {
   size_t run_slices_;
   uint64_t size_ = 0;
   std::vector<Slice> arrived_;
+
+  // While `spilling_` runs, these are its thread's.
+  std::vector<Slice> full_;
   std::vector<Slice> sorted_;
   std::optional<File> spill_;
   // Where each run begins in the file, and where the last ends.
   std::vector<uint64_t> run_offsets_ = {0};
+  // Last, so that it ends before they are destroyed.
+  std::future<Status> spilling_;
 };
 
 }  // namespace warpline::server

@@ -9,8 +9,6 @@ namespace {
 
 constexpr int64_t kMaxWindowBuckets = 8192;
 constexpr int kMaxWindowRows = 128;
-// With times inside kMaxTimeNs, this keeps the ends of every bucket inside 64 bits.
-constexpr int64_t kMaxBucketNs = kMaxTimeNs / 2;
 
 // The most that each takes in a reply.
 constexpr size_t kWindowItemBytes = 32;
@@ -24,7 +22,7 @@ class WindowReader {
       : index_(index),
         bucket_ns_(bucket_ns),
         max_bytes_(max_bytes),
-        window_{asked.start_ns & -bucket_ns, BucketEnd(asked.end_ns - 1)} {
+        window_{BucketStart(asked.start_ns, bucket_ns), BucketEnd(asked.end_ns - 1, bucket_ns)} {
     reply_.set_bucket_ns(bucket_ns);
   }
 
@@ -41,8 +39,6 @@ class WindowReader {
   }
 
  private:
-  int64_t BucketEnd(int64_t time_ns) const { return (time_ns & -bucket_ns_) + bucket_ns_; }
-
   void ReadRow(uint32_t row, v1::RowWindow* out) {
     out->set_row(row);
     for (uint32_t lane = 0; lane < index_.LaneCount(row) && bytes_ <= max_bytes_; ++lane) {
@@ -56,23 +52,31 @@ class WindowReader {
   }
 
   void ReadLane(const Lane& lane, v1::LaneWindow* out) {
-    const Lane::Run before = lane.RunUntil(0, window_.start_ns);
+    const LaneRun before = lane.RunUntil(0, window_.start_ns);
     if (before.sums.end_ns > window_.start_ns) {
       // In a crowded lane several may reach into the window; this one reaches furthest.
       const uint32_t at = lane.FirstEndingAfter(before.sums.end_ns - 1);
       const Slice slice = lane[at];
       AddItem({at, at + 1, slice.start_ns, NodeOf(slice, at)}, out);
     }
+    if (std::span<const LaneRun> runs = lane.RunsWithin(bucket_ns_); !runs.empty()) {
+      const auto is_before = [&](const LaneRun& run) { return run.first < before.end; };
+      runs = {std::partition_point(runs.begin(), runs.end(), is_before), runs.end()};
+      while (!runs.empty() && runs.front().start_ns < window_.end_ns) {
+        AddItem(TakeBucket(&runs, bucket_ns_), out);
+      }
+      return;
+    }
     for (uint32_t at = before.end; at < lane.size();) {
       const int64_t start_ns = lane[at].start_ns;
       if (start_ns >= window_.end_ns) break;
-      const Lane::Run run = lane.RunUntil(at, BucketEnd(start_ns));
+      const LaneRun run = lane.RunUntil(at, BucketEnd(start_ns, bucket_ns_));
       AddItem(run, out);
       at = run.end;
     }
   }
 
-  void AddItem(const Lane::Run& run, v1::LaneWindow* out) {
+  void AddItem(const LaneRun& run, v1::LaneWindow* out) {
     const int64_t length_ns = run.sums.end_ns - run.start_ns;
     const double coverage =
         run.sums.covered_ns >= length_ns
@@ -114,7 +118,7 @@ class WindowReader {
       const int64_t start_ns = lane[at].start_ns;
       if (start_ns >= window_.end_ns) break;
       LaneBounds values;
-      at = lane.ValuesUntil(at, BucketEnd(start_ns), &values);
+      at = lane.ValuesUntil(at, BucketEnd(start_ns, bucket_ns_), &values);
       add(start_ns, values, lane[at - 1].value);
     }
   }

@@ -237,7 +237,7 @@ TEST(TimelineIndexTest, ProgressRisesAndCanEndTheBuild) {
   Must(IndexReportAt(report.path(), {.on_progress = record, .run_slices = 500}));
   EXPECT_TRUE(std::is_sorted(shares.begin(), shares.end()));
   EXPECT_TRUE(shares.back() > 0.8 && shares.back() < 1);
-  for (const double limit : {0.0, 0.6, 0.8}) {
+  for (const double limit : {0.0, 0.5, 0.7, 0.85}) {
     const auto end = [&](double share) {
       return Status(share > limit ? Code::kAborted : Code::kOk, "");
     };

@@ -83,14 +83,16 @@ class RandomWindowTest : public testing::TestWithParam<uint64_t> {};
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomWindowTest, testing::Range<uint64_t>(0, 6));
 
 TEST_P(RandomWindowTest, AgreesWithTheDefinition) {
-  RandomTimelineReport report(GetParam(), GetParam() < 2 ? 20'000 : 2'000);
+  RandomTimelineReport report(GetParam(), GetParam() < 2 ? 20'000 : 1'000);
   const auto index =
       Must(IndexReportAt(report.path(), {.max_lanes = GetParam() % 2 == 0 ? 128U : 1U}));
+  bool has_zoom_levels = false;
   for (const v1::TimelineRow& row : index->timeline().rows()) {
     std::vector<std::vector<Slice>> lanes;
     for (uint32_t lane = 0; lane < row.lane_count(); ++lane) {
       lanes.push_back(SlicesOfLane(index->LaneAt(row.id(), lane)));
     }
+    has_zoom_levels |= !index->LaneAt(row.id(), 0).RunsWithin(kMaxBucketNs).empty();
     for (int zoom = 0; zoom < 42; ++zoom) {
       const int64_t bucket_ns = int64_t{1} << zoom;
       const int64_t length_ns = 1 + bucket_ns * report.Skewed(12) + report.Skewed(zoom);
@@ -110,6 +112,7 @@ TEST_P(RandomWindowTest, AgreesWithTheDefinition) {
       }
     }
   }
+  EXPECT_EQ(has_zoom_levels, GetParam() < 2);
 }
 
 class TimelineWindowTest : public testing::Test {
