@@ -38,3 +38,13 @@ test("the page says how to add a host", async ({ page, warpline }) => {
   await page.getByRole("button", { name: "Add a host" }).press("Enter");
   await expect(page.getByRole("dialog")).toContainText("warpline hosts add");
 });
+
+test("a server without hosts says so where one is needed", async ({ page, warpline }) => {
+  // `warpline up` always joins its own machine.
+  await page.route("**/api/v1/ListHosts", (route) => route.fulfill({ json: {} }));
+  for (const path of ["/hosts", "/runs/new"]) {
+    await page.goto(warpline.link(path));
+    await expect(page.getByRole("heading", { name: "No hosts yet" })).toBeVisible();
+    await expect(page.getByText("warpline hosts add")).toBeVisible();
+  }
+});

@@ -14,10 +14,14 @@ async function listHosts(signal: AbortSignal): Promise<Host[]> {
     hosts.push(...page.hosts);
     token = page.nextPage;
   } while (token);
-  return hosts.sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
+  const unjoined = (host: Host) => Number(host.lastSeenUnixNs === 0n);
+  return hosts.sort(
+    (a, b) =>
+      unjoined(a) - unjoined(b) || a.name.localeCompare(b.name, undefined, { numeric: true }),
+  );
 }
 
-/** Every host, by name. */
+/** Every host, by name, but last if it has never joined. */
 export function useHosts() {
   return useQuery({
     queryKey: HOSTS_KEY,

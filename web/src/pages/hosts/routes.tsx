@@ -1,4 +1,6 @@
+import { lazy } from "react";
 import { Route } from "wouter";
-import { HostsPage } from "./HostsPage";
+
+const HostsPage = lazy(async () => ({ default: (await import("./HostsPage")).HostsPage }));
 
 export default [<Route key="hosts" path="/hosts" component={HostsPage} />];

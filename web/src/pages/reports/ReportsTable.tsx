@@ -1,46 +1,76 @@
-import { Anchor, Group, Table, Text } from "@mantine/core";
-import { Link } from "wouter";
-import { BreakdownBar, Swatch } from "../../components/BreakdownBar";
-import { FlagBadges, TagBadges } from "../../components/ReportBadges";
+import { Checkbox, Group, Table, UnstyledButton } from "@mantine/core";
+import { ArrowDown, ArrowUp } from "lucide-react";
+import type { ReactNode } from "react";
+import { Swatch } from "../../components/BreakdownBar";
 import table from "../../components/table.module.css";
-import { formatCommand } from "../../format/command";
-import { dateOf, formatAge, formatDate } from "../../format/dates";
-import { formatCount } from "../../format/units";
-import type { Report } from "../../gen/warpline/v1/api_pb";
+import type { ListReportsResponse, Report } from "../../gen/warpline/v1/api_pb";
 import { PARTS } from "../../model/breakdown";
-import { describeGpus, nameOf, summaryOf } from "../../model/report";
+import { ReportRow } from "./ReportRow";
+import classes from "./reports.module.css";
+import { changeView } from "./useView";
+import type { Sort, View } from "./view";
 
-export function ReportsTable({ reports }: { reports: Report[] }) {
+interface Props {
+  page: ListReportsResponse;
+  view: View;
+  selected: Report[];
+  onSelect: (reports: Report[], wanted: boolean) => void;
+  onDelete: (report: Report) => void;
+}
+
+export function ReportsTable({ page, view, selected, onSelect, onDelete }: Props) {
+  const isSelected = (report: Report) => selected.some(({ id }) => id === report.id);
+  const all = page.reports.every(isSelected);
   return (
-    <Table.ScrollContainer minWidth={900} type="native">
+    <Table.ScrollContainer minWidth={1000} type="native">
       <Table
         className={table.table}
         aria-label="Reports"
         highlightOnHover
-        verticalSpacing="xs"
-        horizontalSpacing="md"
+        verticalSpacing={8}
+        horizontalSpacing="sm"
       >
         <Table.Thead>
           <Table.Tr>
-            <Table.Th>Report</Table.Th>
-            <Table.Th>Host and GPU</Table.Th>
-            <Table.Th className={table.number}>Kernel count</Table.Th>
-            <Table.Th aria-label="GPU time">
-              <Group gap="sm" wrap="nowrap">
+            <Table.Th pr={0}>
+              <Checkbox
+                size="xs"
+                radius="sm"
+                aria-label="Select all on this page"
+                checked={all}
+                indeterminate={!all && page.reports.some(isSelected)}
+                onChange={() => onSelect(page.reports, !all)}
+              />
+            </Table.Th>
+            <Heading view={view} sort="name" label="Report" />
+            <Heading view={view} sort="host" label="Host and GPU" />
+            <Heading view={view} sort="kernels" label="Kernel count" isNumber />
+            <Heading view={view} sort="duration" label="Duration" isNumber />
+            <Heading view={view} sort="busy" label="Share of GPU time in kernels">
+              <Group component="span" gap="sm" wrap="nowrap">
                 {PARTS.map(({ kind, label }) => (
-                  <Group key={kind} gap={5} wrap="nowrap">
+                  <Group component="span" key={kind} gap={5} wrap="nowrap">
                     <Swatch kind={kind} />
                     {label}
                   </Group>
                 ))}
               </Group>
-            </Table.Th>
-            <Table.Th className={table.number}>When</Table.Th>
+            </Heading>
+            <Heading view={view} sort="when" label="Added" isNumber />
+            <Table.Th aria-label="Actions" />
           </Table.Tr>
         </Table.Thead>
         <Table.Tbody>
-          {reports.map((report) => (
-            <ReportRow key={report.id} report={report} />
+          {page.reports.map((report) => (
+            <ReportRow
+              key={report.id}
+              report={report}
+              view={view}
+              matchedKernel={page.matchedKernels[report.id]}
+              selected={isSelected(report)}
+              onSelect={(wanted) => onSelect([report], wanted)}
+              onDelete={() => onDelete(report)}
+            />
           ))}
         </Table.Tbody>
       </Table>
@@ -48,55 +78,35 @@ export function ReportsTable({ reports }: { reports: Report[] }) {
   );
 }
 
-function ReportRow({ report }: { report: Report }) {
-  const summary = summaryOf(report);
-  const command = formatCommand(report.origin?.command ?? []);
-  const gpus = describeGpus(summary);
-  const created = dateOf(report.createdUnixNs);
+interface HeadingProps {
+  view: View;
+  sort: Sort;
+  label: string;
+  isNumber?: boolean;
+  /** Shown in place of the label. */
+  children?: ReactNode;
+}
+
+function Heading({ view, sort, label, isNumber, children }: HeadingProps) {
+  const active = view.sort === sort;
+  // Words start from A, and figures from the largest.
+  const ascending = active ? view.ascending : sort === "name" || sort === "host";
+  const arrow = ascending ? <ArrowUp size={13} /> : <ArrowDown size={13} />;
   return (
-    <Table.Tr>
-      <Table.Td className={table.fill}>
-        <Group gap={6} style={{ rowGap: 2 }}>
-          <Anchor
-            component={Link}
-            href={`/reports/${encodeURIComponent(report.id)}`}
-            size="sm"
-            fw={600}
-            mr={4}
-            truncate
-          >
-            {nameOf(report)}
-          </Anchor>
-          <FlagBadges report={report} />
-          <TagBadges report={report} />
-        </Group>
-        <Text size="xs" ff="monospace" c="dimmed" mt={4} truncate title={command}>
-          {command}
-        </Text>
-      </Table.Td>
-      <Table.Td>
-        <Text inherit maw={240} truncate>
-          {report.origin?.host || "Unknown host"}
-        </Text>
-        <Text size="xs" c="dimmed" mt={4} maw={240} truncate title={gpus}>
-          {gpus}
-        </Text>
-      </Table.Td>
-      <Table.Td className={table.number}>{formatCount(summary.kernelCount)}</Table.Td>
-      <Table.Td>
-        {summary.headline ? (
-          <BreakdownBar breakdown={summary.headline} height={8} />
-        ) : (
-          <Text size="xs" c="dimmed">
-            No GPU work
-          </Text>
-        )}
-      </Table.Td>
-      <Table.Td className={table.number} c="dimmed">
-        <time dateTime={created.toISOString()} title={formatDate(created)}>
-          {formatAge(created)}
-        </time>
-      </Table.Td>
-    </Table.Tr>
+    <Table.Th
+      className={isNumber ? table.number : undefined}
+      aria-sort={active ? (ascending ? "ascending" : "descending") : undefined}
+    >
+      <UnstyledButton
+        className={classes.sort}
+        aria-label={label}
+        title={`Sort by: ${label}`}
+        onClick={() => changeView({ sort, ascending: active ? !ascending : ascending })}
+      >
+        {isNumber && arrow}
+        {children ?? label}
+        {!isNumber && arrow}
+      </UnstyledButton>
+    </Table.Th>
   );
 }

@@ -1,4 +1,6 @@
+import { lazy } from "react";
 import { Route } from "wouter";
-import { ReportsPage } from "./ReportsPage";
+
+const ReportsPage = lazy(async () => ({ default: (await import("./ReportsPage")).ReportsPage }));
 
 export default [<Route key="reports" path="/" component={ReportsPage} />];

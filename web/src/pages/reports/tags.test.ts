@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
-import { listTags, oneValueEach, parseTags, tagChanges } from "./tags";
+import { tagMapOf } from "../../model/subjects";
+import { listTags, oneValueEach, tagChanges } from "./tags";
 
 test("tags survive being written as text", () => {
   const tags = { flags: "-O2 a=b", nightly: "" };
   expect(listTags(tags)).toEqual(["flags=-O2 a=b", "nightly"]);
-  expect(parseTags(listTags(tags))).toEqual(tags);
+  expect(tagMapOf(listTags(tags))).toEqual(tags);
 });
 
 test("a key keeps its last value", () => {

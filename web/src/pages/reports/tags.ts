@@ -1,28 +1,16 @@
-export type Tags = Record<string, string>;
+import { tagMapOf, tagText } from "../../model/subjects";
 
-/** A tag without a value is its key alone. */
-export function formatTag(key: string, value: string): string {
-  return value ? `${key}=${value}` : key;
-}
-
-export function parseTag(text: string): [key: string, value: string] {
-  const equals = text.indexOf("=");
-  return equals < 0 ? [text, ""] : [text.slice(0, equals), text.slice(equals + 1)];
-}
+type Tags = Record<string, string>;
 
 export function listTags(tags: Tags): string[] {
   return Object.entries(tags)
-    .map(([key, value]) => formatTag(key, value))
+    .map(([key, value]) => tagText(key, value))
     .sort();
-}
-
-export function parseTags(texts: readonly string[]): Tags {
-  return Object.fromEntries(texts.map(parseTag));
 }
 
 /** A key has one value, so a later tag takes the place of an earlier one with its key. */
 export function oneValueEach(texts: readonly string[]): string[] {
-  return [...new Map(texts.map((text) => [parseTag(text)[0], text])).values()];
+  return [...new Map(texts.map((text) => [text.split("=")[0], text])).values()];
 }
 
 /** What turns `tags` into `edited`, without touching a tag that was left alone. */
@@ -30,8 +18,8 @@ export function tagChanges(tags: Tags, edited: readonly string[]) {
   const before = listTags(tags);
   return {
     removeTags: Object.entries(tags)
-      .filter(([key, value]) => !edited.includes(formatTag(key, value)))
+      .filter(([key, value]) => !edited.includes(tagText(key, value)))
       .map(([key]) => key),
-    setTags: parseTags(edited.filter((text) => !before.includes(text))),
+    setTags: tagMapOf(edited.filter((text) => !before.includes(text))),
   };
 }

@@ -108,7 +108,9 @@ export function RunForm({ hosts, wantedHost, initial }: Props) {
             <TextInput
               label="Directory"
               placeholder="The agent’s own"
-              description={spec.directoryIsOptional && "Used only if the host has it"}
+              description={
+                spec.directory && spec.directoryIsOptional && "Used only if the host has it"
+              }
               inputWrapperOrder={["label", "input", "description"]}
               {...text("directory")}
               onChange={({ currentTarget }) =>
@@ -133,16 +135,18 @@ export function RunForm({ hosts, wantedHost, initial }: Props) {
                 onChange={(trace) => change({ trace })}
               >
                 <Group h={36}>
-                  <Checkbox value="cuda" label="CUDA" />
-                  <Checkbox value="nvtx" label="NVTX ranges" />
+                  <Checkbox radius="sm" value="cuda" label="CUDA" />
+                  <Checkbox radius="sm" value="nvtx" label="NVTX ranges" />
                 </Group>
               </Checkbox.Group>
               <Checkbox
+                radius="sm"
                 label="Every CUDA call, at more overhead"
                 disabled={!tracesCuda}
                 {...box("allApiCalls")}
               />
               <Checkbox
+                radius="sm"
                 label="Only from cudaProfilerStart to Stop"
                 disabled={!tracesCuda}
                 {...box("captureProfilerApi")}
@@ -163,11 +167,16 @@ export function RunForm({ hosts, wantedHost, initial }: Props) {
                 />
               </Group>
               <Checkbox
+                radius="sm"
                 label="End the program when that time is up"
                 disabled={!spec.durationNs}
                 {...box("endAfterDuration")}
               />
-              <Checkbox label="Do not wait for background processes" {...box("waitPrimaryOnly")} />
+              <Checkbox
+                radius="sm"
+                label="Do not wait for background processes"
+                {...box("waitPrimaryOnly")}
+              />
             </Stack>
           </SimpleGrid>
         </Section>

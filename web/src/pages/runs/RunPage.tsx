@@ -23,7 +23,7 @@ export function RunPage({ id }: { id: string }) {
   if (!run) return <NoRun id={id} error={error} />;
 
   const ended = hasEnded(run);
-  const stopping = run.cancelRequested || cancel.data !== undefined;
+  const stopping = run.cancelRequested;
   const warnings = [
     ...((run.outcome ?? run.progress)?.warnings ?? []),
     ...(error ? [`${error.message} This page keeps trying.`] : []),
@@ -37,16 +37,18 @@ export function RunPage({ id }: { id: string }) {
         </Title>
         {!ended && (
           <Button
+            size="xs"
             variant={stopping ? "filled" : "default"}
             color="red"
             leftSection={<Square size={13} />}
-            loading={cancel.isPending}
+            loading={cancel.isPending || (cancel.isSuccess && !stopping)}
             onClick={() => cancel.mutate(stopping)}
           >
             {stopping ? (run.hostOnline ? "Kill now" : "Give up") : "Cancel run"}
           </Button>
         )}
         <Button
+          size="xs"
           component={Link}
           href={`/runs/new?from=${run.id}`}
           variant="default"
@@ -56,6 +58,7 @@ export function RunPage({ id }: { id: string }) {
         </Button>
         {run.report && (
           <Button
+            size="xs"
             component={Link}
             href={`/reports/${run.report}`}
             rightSection={<ArrowRight size={15} />}

@@ -1,7 +1,8 @@
 import { create } from "@bufbuild/protobuf";
 import { formatCommand } from "../../format/command";
 import { RunSpecSchema, type RunSpec } from "../../gen/warpline/v1/run_pb";
-import { listTags, parseTags } from "../reports/tags";
+import { tagMapOf } from "../../model/subjects";
+import { listTags } from "../reports/tags";
 import { splitCommand } from "./splitCommand";
 
 export interface Variable {
@@ -117,7 +118,7 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
     endAfterDuration: draft.endAfterDuration && Boolean(durationNs),
     waitPrimaryOnly: draft.waitPrimaryOnly,
     name: draft.name.trim(),
-    tags: parseTags(draft.tags),
+    tags: tagMapOf(draft.tags),
   });
   const badTime = "Give a time like 500ms, 10s or 2m.";
   const problems: Problems = {

@@ -1,7 +1,9 @@
+import { lazy } from "react";
 import { Route } from "wouter";
-import { NewRunPage } from "./NewRunPage";
-import { RunPage } from "./RunPage";
-import { RunsPage } from "./RunsPage";
+
+const NewRunPage = lazy(async () => ({ default: (await import("./NewRunPage")).NewRunPage }));
+const RunPage = lazy(async () => ({ default: (await import("./RunPage")).RunPage }));
+const RunsPage = lazy(async () => ({ default: (await import("./RunsPage")).RunsPage }));
 
 export default [
   <Route key="runs" path="/runs" component={RunsPage} />,

@@ -1,0 +1,248 @@
+import {
+  ActionIcon,
+  Anchor,
+  Checkbox,
+  Group,
+  Highlight,
+  Menu,
+  Table,
+  Text,
+  UnstyledButton,
+} from "@mantine/core";
+import { Ellipsis, ListFilter, Pencil, RotateCw, Tag, Trash2, TrendingUp } from "lucide-react";
+import { useRef, useState } from "react";
+import { flushSync } from "react-dom";
+import { Link } from "wouter";
+import { BreakdownBar } from "../../components/BreakdownBar";
+import { FlagBadges } from "../../components/ReportBadges";
+import table from "../../components/table.module.css";
+import { formatCommand } from "../../format/command";
+import { dateOf, formatAge, formatDate } from "../../format/dates";
+import { formatCount, formatDuration } from "../../format/units";
+import type { Report } from "../../gen/warpline/v1/api_pb";
+import { Subject } from "../../gen/warpline/v1/comparison_pb";
+import { tagsOf } from "../../model/flags";
+import { reportHref, trendHref } from "../../model/links";
+import { describeGpus, nameOf, summaryOf } from "../../model/report";
+import { NameEditor, TagEditor } from "./Editors";
+import classes from "./reports.module.css";
+import { oneValueEach } from "./tags";
+import { changeView } from "./useView";
+import { excerpt, type View } from "./view";
+
+type Part = "name" | "tags";
+
+const EDITS = [
+  { part: "name", label: "Rename", Icon: Pencil },
+  { part: "tags", label: "Edit tags", Icon: Tag },
+] as const;
+
+interface Props {
+  report: Report;
+  view: View;
+  matchedKernel?: string;
+  selected: boolean;
+  onSelect: (wanted: boolean) => void;
+  onDelete: () => void;
+}
+
+export function ReportRow({ report, view, matchedKernel, selected, onSelect, onDelete }: Props) {
+  const [editing, setEditing] = useState<Part>();
+  const link = useRef<HTMLAnchorElement>(null);
+  const name = nameOf(report);
+  const summary = summaryOf(report);
+  const command = formatCommand(report.origin?.command ?? []);
+  const gpus = describeGpus(summary);
+  const created = dateOf(report.createdUnixNs);
+  const words = view.q.split(/\s+/).filter(Boolean);
+
+  function endEditing() {
+    flushSync(() => setEditing(undefined));
+    link.current?.focus();
+  }
+
+  return (
+    <Table.Tr className={classes.row} data-selected={selected || undefined}>
+      <Table.Td pr={0}>
+        <Checkbox
+          size="xs"
+          radius="sm"
+          aria-label={`Select ${name}`}
+          checked={selected}
+          onChange={(event) => onSelect(event.currentTarget.checked)}
+        />
+      </Table.Td>
+      <Table.Td className={table.fill}>
+        {editing === "name" ? (
+          <NameEditor report={report} onEnd={endEditing} />
+        ) : (
+          <Group gap={6} style={{ rowGap: 2 }}>
+            <Anchor
+              ref={link}
+              component={Link}
+              href={reportHref(report.id)}
+              size="sm"
+              fw={600}
+              mr={4}
+              truncate
+            >
+              {name}
+            </Anchor>
+            <FlagBadges report={report} />
+            {!editing && tagsOf(report).map((tag) => <TagMenu key={tag} tag={tag} view={view} />)}
+            <Group gap={0} className={classes.quiet}>
+              {EDITS.map(({ part, label, Icon }) => (
+                // The row's menu offers the same to a keyboard, at fewer stops.
+                <ActionIcon
+                  key={part}
+                  variant="subtle"
+                  color="gray"
+                  size={20}
+                  tabIndex={-1}
+                  aria-label={label}
+                  title={label}
+                  onClick={() => setEditing(part)}
+                >
+                  <Icon size={13} />
+                </ActionIcon>
+              ))}
+            </Group>
+          </Group>
+        )}
+        {editing === "tags" && <TagEditor report={report} onEnd={endEditing} />}
+        <Highlight
+          highlight={words}
+          size="xs"
+          ff="monospace"
+          c="dimmed"
+          mt={3}
+          truncate
+          title={command}
+        >
+          {command || (report.origin?.tool ? `From ${report.origin.tool}` : "")}
+        </Highlight>
+        {matchedKernel && (
+          <Highlight
+            highlight={words}
+            size="xs"
+            ff="monospace"
+            c="dimmed"
+            mt={3}
+            truncate
+            title={matchedKernel}
+          >
+            {`Kernel: ${excerpt(matchedKernel, view.q)}`}
+          </Highlight>
+        )}
+      </Table.Td>
+      <Table.Td>
+        <Text inherit maw={220} truncate c={report.origin?.host ? undefined : "dimmed"}>
+          {report.origin?.host || "Unknown host"}
+        </Text>
+        <Text size="xs" c="dimmed" mt={3} maw={220} truncate title={gpus}>
+          {gpus}
+        </Text>
+      </Table.Td>
+      <Table.Td className={table.number}>{formatCount(summary.kernelCount)}</Table.Td>
+      <Table.Td className={table.number}>{formatDuration(summary.wallNs)}</Table.Td>
+      <Table.Td>
+        {summary.headline ? (
+          <BreakdownBar breakdown={summary.headline} height={8} />
+        ) : (
+          <Text size="xs" c="dimmed">
+            No GPU work
+          </Text>
+        )}
+      </Table.Td>
+      <Table.Td className={table.number}>
+        <time dateTime={created.toISOString()} title={formatDate(created)}>
+          {formatAge(created)}
+        </time>
+        <Text size="xs" c="dimmed" mt={3} ml="auto" maw={140} truncate>
+          {report.user}
+        </Text>
+      </Table.Td>
+      <Table.Td pl={0}>
+        <RowMenu report={report} onEdit={setEditing} onDelete={onDelete} />
+      </Table.Td>
+    </Table.Tr>
+  );
+}
+
+function TagMenu({ tag, view }: { tag: string; view: View }) {
+  return (
+    <Menu position="bottom-start" shadow="md">
+      <Menu.Target>
+        <UnstyledButton className={classes.tag} title={tag}>
+          {tag}
+        </UnstyledButton>
+      </Menu.Target>
+      <Menu.Dropdown>
+        <Menu.Item
+          leftSection={<ListFilter size={14} />}
+          onClick={() => changeView({ tags: oneValueEach([...view.tags, tag]) })}
+        >
+          Filter by this tag
+        </Menu.Item>
+        <Menu.Item
+          component={Link}
+          href={trendHref([tag], Subject.FAST_STEP)}
+          leftSection={<TrendingUp size={14} />}
+        >
+          See its trend
+        </Menu.Item>
+      </Menu.Dropdown>
+    </Menu>
+  );
+}
+
+interface RowMenuProps {
+  report: Report;
+  onEdit: (part: Part) => void;
+  onDelete: () => void;
+}
+
+function RowMenu({ report, onEdit, onDelete }: RowMenuProps) {
+  const button = useRef<HTMLButtonElement>(null);
+  return (
+    <Menu
+      position="bottom-end"
+      width={170}
+      shadow="md"
+      // Mantine returns the focus late, which would take it from an editor that has just opened.
+      returnFocus={false}
+      onClose={() => button.current?.focus({ preventScroll: true })}
+    >
+      <Menu.Target>
+        <ActionIcon
+          ref={button}
+          variant="subtle"
+          color="gray"
+          aria-label={`Actions for ${nameOf(report)}`}
+        >
+          <Ellipsis size={16} />
+        </ActionIcon>
+      </Menu.Target>
+      <Menu.Dropdown>
+        {EDITS.map(({ part, label, Icon }) => (
+          <Menu.Item key={part} leftSection={<Icon size={14} />} onClick={() => onEdit(part)}>
+            {label}
+          </Menu.Item>
+        ))}
+        {Boolean(report.origin?.command.length) && (
+          <Menu.Item
+            component={Link}
+            href={`/runs/new?from=${report.id}`}
+            leftSection={<RotateCw size={14} />}
+          >
+            Run again
+          </Menu.Item>
+        )}
+        <Menu.Divider />
+        <Menu.Item color="red" leftSection={<Trash2 size={14} />} onClick={onDelete}>
+          Delete…
+        </Menu.Item>
+      </Menu.Dropdown>
+    </Menu>
+  );
+}

@@ -1,0 +1,171 @@
+import { Button, Group, Kbd, Pill, Select, Stack, Text, TextInput } from "@mantine/core";
+import { useDebouncedCallback, useDebouncedValue, useHotkeys } from "@mantine/hooks";
+import { Cpu, Search, Server, Tag, TrendingUp, User, type LucideIcon } from "lucide-react";
+import { useRef, useState, type ComponentProps } from "react";
+import { Link } from "wouter";
+import { useFilterChoices } from "../../api/catalog";
+import { formatCount } from "../../format/units";
+import type { FilterChoice } from "../../gen/warpline/v1/api_pb";
+import { Subject } from "../../gen/warpline/v1/comparison_pb";
+import { trendHref } from "../../model/links";
+import { tagText } from "../../model/subjects";
+import { DateFilter } from "./DateFilter";
+import classes from "./reports.module.css";
+import { oneValueEach } from "./tags";
+import { changeView } from "./useView";
+import { isFiltered, NO_FILTERS, type View } from "./view";
+
+const TYPING_PAUSE_MS = 150;
+
+export function Toolbar({ view }: { view: View }) {
+  const [typedTag, setTypedTag] = useState("");
+  const choices = useFilterChoices(useDebouncedValue(typedTag, TYPING_PAUSE_MS)[0]).data;
+  const filters = [
+    { field: "host", label: "Host", icon: Server, listed: choices?.hosts },
+    { field: "gpu", label: "GPU", icon: Cpu, listed: choices?.gpus },
+    { field: "user", label: "User", icon: User, listed: choices?.users },
+  ] as const;
+  return (
+    <Stack role="search" className={classes.toolbar} gap="xs">
+      <Group gap="xs">
+        <SearchBox text={view.q} />
+        {filters.map(({ field, label, icon, listed }) => (
+          <Choice
+            key={field}
+            label={label}
+            icon={icon}
+            choices={listed}
+            value={view[field] || null}
+            onChange={(value) => changeView({ [field]: value ?? "" })}
+          />
+        ))}
+        <Choice
+          label="Tag"
+          icon={Tag}
+          choices={choices?.tags}
+          value={null}
+          searchValue={typedTag}
+          onSearchChange={setTypedTag}
+          onChange={(tag) => {
+            if (tag) changeView({ tags: oneValueEach([...view.tags, tag]) });
+            setTypedTag("");
+          }}
+        />
+        <DateFilter since={view.since} until={view.until} />
+        <Button
+          variant="subtle"
+          color="gray"
+          px="xs"
+          fw={500}
+          disabled={!isFiltered(view)}
+          bg={isFiltered(view) ? undefined : "none"}
+          onClick={() => changeView(NO_FILTERS)}
+        >
+          Reset
+        </Button>
+      </Group>
+      {view.tags.length > 0 && <ChosenTags tags={view.tags} />}
+    </Stack>
+  );
+}
+
+function SearchBox({ text }: { text: string }) {
+  const input = useRef<HTMLInputElement>(null);
+  useHotkeys([["/", () => input.current?.select()]]);
+  // What has been typed since the address last changed.
+  const [typed, setTyped] = useState<string>();
+  const commit = useDebouncedCallback((q: string) => {
+    // Back undoes a search, not each of its letters.
+    changeView({ q }, { replace: text !== "" });
+    setTyped(undefined);
+  }, TYPING_PAUSE_MS);
+  const value = typed ?? text;
+  return (
+    <TextInput
+      ref={input}
+      type="search"
+      aria-label="Search reports"
+      placeholder="Search names, commands, tags and kernels"
+      flex="1 1 280px"
+      spellCheck={false}
+      leftSection={<Search size={15} />}
+      rightSection={value === "" && <Kbd size="xs">/</Kbd>}
+      rightSectionPointerEvents="none"
+      value={value}
+      onChange={({ currentTarget }) => {
+        setTyped(currentTarget.value);
+        commit(currentTarget.value);
+      }}
+    />
+  );
+}
+
+interface ChoiceProps extends ComponentProps<typeof Select> {
+  label: string;
+  icon: LucideIcon;
+  choices?: FilterChoice[];
+}
+
+function Choice({ label, icon: Icon, choices = [], value, ...props }: ChoiceProps) {
+  const counts = new Map(
+    choices.map((one) => [one.key ? tagText(one.key, one.value) : one.value, one.reportCount]),
+  );
+  // A link may name a value that no report has any more.
+  if (value && !counts.has(value)) counts.set(value, 0n);
+  return (
+    <Select
+      aria-label={label}
+      placeholder={label}
+      title={value ?? undefined}
+      className={value ? classes.chosen : undefined}
+      w={value ? 190 : 124}
+      leftSection={<Icon size={14} />}
+      searchable
+      clearable
+      clearButtonProps={{ "aria-label": `Any ${label}` }}
+      nothingFoundMessage="None"
+      comboboxProps={{ width: 300, position: "bottom-start", shadow: "md", keepMounted: false }}
+      data={[...counts.keys()]}
+      value={value}
+      renderOption={({ option, checked }) => (
+        <Group justify="space-between" wrap="nowrap" w="100%">
+          <Text inherit truncate fw={checked ? 600 : undefined}>
+            {option.value}
+          </Text>
+          <Text size="xs" opacity={0.7}>
+            {formatCount(counts.get(option.value) ?? 0)}
+          </Text>
+        </Group>
+      )}
+      {...props}
+    />
+  );
+}
+
+function ChosenTags({ tags }: { tags: string[] }) {
+  return (
+    <Group gap={6}>
+      {tags.map((tag) => (
+        <Pill
+          key={tag}
+          maw={320}
+          bg="var(--mantine-primary-color-light)"
+          withRemoveButton
+          removeButtonProps={{ "aria-label": `Remove ${tag}`, "aria-hidden": false, tabIndex: 0 }}
+          onRemove={() => changeView({ tags: tags.filter((other) => other !== tag) })}
+        >
+          {tag}
+        </Pill>
+      ))}
+      <Button
+        component={Link}
+        href={trendHref(tags, Subject.FAST_STEP)}
+        variant="subtle"
+        size="compact-xs"
+        leftSection={<TrendingUp size={13} />}
+      >
+        See the trend
+      </Button>
+    </Group>
+  );
+}
