@@ -2,8 +2,10 @@
 
 import datetime
 import json
+import os
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -12,6 +14,8 @@ from support.harness import FIXTURES, stop
 from support.web_client import call
 
 FIRST_TABLES = ["tokens", "hosts", "runs", "reports", "sqlite_sequence"]
+# A multiple of 2,000.
+MANY = int(os.environ.get("CATALOG_REPORTS", 6000))
 
 
 def store(cli, name, *flags):
@@ -24,6 +28,19 @@ def names(cli, *arguments):
 
 def api(cluster, method, **request):
     return call(cluster.port, method, cluster.token, request)
+
+
+def open_catalog(cluster):
+    return sqlite3.connect(cluster.data / "catalog.db")
+
+
+def return_to_first_schema(catalog):
+    # A virtual table has no root page, and takes its helper tables with it.
+    tables = "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY rootpage"
+    for (table,) in catalog.execute(tables).fetchall():
+        if table not in FIRST_TABLES:
+            catalog.execute(f"DROP TABLE IF EXISTS {table}")
+    catalog.execute("PRAGMA user_version = 1")
 
 
 def test_list_searches_and_filters(cli):
@@ -80,16 +97,69 @@ def test_reports_from_the_first_schema_are_found_by_their_kernels(cluster, lose_
     store(cluster.cli, "train")
     other = store(cluster.cli, "vec_add")
     stop(cluster.server)
-    with closing(sqlite3.connect(cluster.data / "catalog.db")) as catalog:
-        # A virtual table takes its helper tables with it, so those go first.
-        tables = "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY rootpage"
-        for (table,) in catalog.execute(tables).fetchall():
-            if table not in FIRST_TABLES:
-                catalog.execute(f"DROP TABLE IF EXISTS {table}")
-        catalog.execute("PRAGMA user_version = 1")
+    with closing(open_catalog(cluster)) as catalog:
+        return_to_first_schema(catalog)
     for path in list(cluster.data.rglob(other["id"] + "*")) if lose_a_file else []:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     cluster.start_server()
     assert names(cluster.cli) == ["vec_add", "train"]
     assert names(cluster.cli, "softmax") == ["train"]
     assert names(cluster.cli, "vec_add") == ["vec_add"]
+
+
+def field(number, value):
+    """A short text or message field. Appended to a message, it replaces or merges into its own."""
+    data = value.encode() if isinstance(value, str) else value
+    return bytes([number << 3 | 2, len(data)]) + data
+
+
+def copies_of(message, count):
+    for n in range(count):
+        id, name = f"{n:012x}", f"job-{n * 7919 % count}"
+        tags = [field(3, field(1, key) + field(2, value))
+                for key, value in [("commit", f"{n * 2654435761:x}"), ("team", f"t{n % 5}")]]
+        yield id, name, b"".join([message, field(1, id), field(2, name), *tags,
+                                  field(5, f"user{n % 50}"), field(8, field(1, f"gpu{n % 200}"))])
+
+
+def test_many_reports_are_migrated_and_searched_quickly(cluster):
+    """Among them are 2,000 programs with 200 of 50,000 kernel names each. -s prints the times."""
+    store(cluster.cli, "train")
+    stop(cluster.server)
+    with closing(open_catalog(cluster)) as catalog, catalog:
+        [(message,)] = catalog.execute("SELECT message FROM reports")
+        kernels = [name for (name,) in catalog.execute("SELECT text FROM kernels")]
+        return_to_first_schema(catalog)
+        catalog.execute("DELETE FROM reports")
+        catalog.executemany("INSERT INTO reports (id, name, message) VALUES (?, ?, ?)",
+                            copies_of(message, MANY))
+    start = time.monotonic()
+    cluster.start_server()
+    print(f"\n{time.monotonic() - start:.1f} s to migrate")
+    with closing(open_catalog(cluster)) as catalog, catalog:
+        variants = (f"{kernels[n % len(kernels)][:200]}_v{n}." for n in range(50_000))
+        catalog.executemany("INSERT INTO kernels VALUES (?, ?)", enumerate(variants))
+        catalog.executemany("INSERT INTO kernel_set_members VALUES (?, ?)",
+                            ((n // 200, n % 50_000) for n in range(2000 * 200)))
+        catalog.execute("UPDATE report_facts SET kernel_set = position % 2000")
+
+    def timed(method, **request):
+        seconds = []
+        for _ in range(3):
+            start = time.monotonic()
+            reply = api(cluster, method, **request)
+            seconds.append(time.monotonic() - start)
+        print(f"{min(seconds) * 1000:4.0f} ms {method} {request}")
+        assert reply.status == 200 and min(seconds) < 2
+        return reply.json
+
+    for total, request in [(MANY, {}), (MANY, {"order": "REPORT_ORDER_NAME"}),
+                           (MANY, {"page": {"token": "200"}}),
+                           (MANY // 200, {"filter": {"host": "gpu5", "tags": {"team": "t0"}}}),
+                           (1, {"filter": {"text": f"job-{MANY - 1}"}}),
+                           (MANY // 250, {"filter": {"text": "_v49999."}}),
+                           (MANY, {"filter": {"text": "kernel train"},
+                                   "order": "REPORT_ORDER_HOST"}),
+                           (0, {"filter": {"text": "§"}})]:
+        assert int(timed("ListReports", **request).get("total", 0)) == total
+    assert len(timed("ListFilterChoices")["hosts"]) == 200
