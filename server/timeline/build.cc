@@ -72,7 +72,7 @@ class IndexBuilder {
     HeldBytes pinned;
   };
 
-  Status Report(double from, double to, uint64_t done, uint64_t all) const {
+  Status TellProgress(double from, double to, uint64_t done, uint64_t all) const {
     RETURN_IF_ERROR(out_.status());
     const double share = static_cast<double>(done) / static_cast<double>(std::max(all, done + 1));
     return options_.on_progress(from + (to - from) * share);
@@ -90,7 +90,7 @@ class IndexBuilder {
     uint64_t done = 0;
     RETURN_IF_ERROR(std::move(sorter).Drain([&](std::span<const Slice> slices) {
       AddToTrack(slices);
-      return Report(kReadShare, kTracksShare, done += slices.size(), event_count_);
+      return TellProgress(kReadShare, kTracksShare, done += slices.size(), event_count_);
     }));
     CloseTrack();
     if (whole_.start_ns > whole_.end_ns) whole_ = {};
@@ -159,7 +159,7 @@ class IndexBuilder {
           }
           free_ns = busy.end_ns;
         }
-        return Report(kTracksShare, kGpusShare, done += stretches.size(), work_count);
+        return TellProgress(kTracksShare, kGpusShare, done += stretches.size(), work_count);
       }));
       KeepIdleRow(gpu, std::move(idle));
     }
@@ -204,7 +204,8 @@ class IndexBuilder {
         for (LaneRecord& lane : row.lanes) {
           lane.zoom_levels = AddZoomLevels(Lane(written.data(), lane), &out_);
         }
-        RETURN_IF_ERROR(Report(kGpusShare, kZoomShare, done += row.event_count, event_count_));
+        RETURN_IF_ERROR(
+            TellProgress(kGpusShare, kZoomShare, done += row.event_count, event_count_));
       }
     }
     return {};

@@ -131,7 +131,7 @@ def measure(directory, events, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("events", type=int, nargs="*", default=[10**6, 10**7, 10**8],
-                        help="the sizes to try; importing 100 million takes about 10 GiB of memory")
+                        help="the sizes to try; importing 100 million takes about 8 GiB of memory")
     parser.add_argument("--processes", type=int, default=3, help="each fills 8 lanes")
     parser.add_argument("--windows", type=int, default=400)
     options = parser.parse_args()

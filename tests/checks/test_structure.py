@@ -23,6 +23,7 @@ MAY_INCLUDE = {
     "common/clock.h": (),
     "server/analysis/": ("server/analysis/", "server/trace/", "common/", PROTO),
     "server/store/": ("server/store/", "common/", PROTO),
+    "server/timeline/": ("server/timeline/", "server/analysis/", "server/trace/", "common/", PROTO),
     "server/trace/": ("server/trace/", "common/", PROTO),
 }
 MUST_NOT_INCLUDE = {
@@ -71,6 +72,7 @@ def test_dependencies_point_one_way():
     ("server/analysis/a.cc", "<boost/beast/http.hpp>"),
     ("server/analysis/a.cc", "<SQLiteCpp/SQLiteCpp.h>"),
     ("server/trace/a.h", '"server/analysis/stats.h"'),
+    ("server/timeline/a.h", '"server/library/report_library.h"'),
     ("server/store/a.h", '"server/runs/fleet.h"'),
 ])
 def test_the_check_finds_a_wrong_include(path, include, tmp_path):
