@@ -158,7 +158,7 @@ std::string ReportAsText(const v1::Report& report, const v1::Table& top, size_t 
 }
 
 JsonObject ReportAsJson(const v1::Report& report) {
-  return JsonObject().AddFields(report, {"summary"}).AddFields(report.summary());
+  return JsonObject().AddFields(report, {"summary"}).AddFields(report.summary(), {"kernel_names"});
 }
 
 v1::Table ReportAsRow(const v1::Report& report) {

@@ -144,15 +144,18 @@ void DescribeRuns(const Runs& runs, google::protobuf::RepeatedPtrField<v1::Compa
 }  // namespace
 
 std::string MismatchBetween(const Measurements& base, const Measurements& next) {
+  const bool same_title = base.title == next.title;
+  const std::string base_title = same_title ? "the base" : base.title;
+  const std::string next_title = same_title ? "the new run" : next.title;
   const auto contrast = [&](std::string_view what, std::string_view one, std::string_view other) {
-    return Format("{} {} {}, and {} {} {}", base.title, what, one, next.title, what, other);
+    return Format("{} {} {}, and {} {} {}", base_title, what, one, next_title, what, other);
   };
   if (!base.run.gpu().empty() && !next.run.gpu().empty() && base.run.gpu() != next.run.gpu()) {
     return contrast("ran on", base.run.gpu(), next.run.gpu());
   }
   if (base.tool != next.tool) return contrast("was recorded by", base.tool, next.tool);
   if (!AreOneProgram(base, next)) {
-    return Format("{} and {} have too little in common to be one program", base.title, next.title);
+    return Format("{} and {} have too little in common to be one program", base_title, next_title);
   }
   const auto step = [](const Measurements& run) {
     if (run.whole()) return std::string("none");
@@ -170,7 +173,7 @@ std::string MismatchBetween(const Measurements& base, const Measurements& next) 
     return Format(
         "a step of {} launches {:.3g} times the kernels of a step of {}; mark the step with an "
         "NVTX range",
-        next.title, ratio, base.title);
+        next_title, ratio, base_title);
   }
   return {};
 }
