@@ -7,6 +7,11 @@ export default defineConfig(
   globalIgnores(["dist", "src/gen", "test-results"]),
   js.configs.recommended,
   {
+    // A benchmark runs in Node and hands functions to the browser, so it has the globals of both.
+    files: ["bench/*.js"],
+    rules: { "no-undef": "off" },
+  },
+  {
     files: ["**/*.{ts,tsx}"],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: {

@@ -5,10 +5,10 @@ import { SliceKind } from "../gen/warpline/v1/report_pb";
 import type { TimelineLabel } from "../gen/warpline/v1/timeline_pb";
 
 /** Colours are 0xRRGGBB. */
-const KERNELS = [0x0072b2, 0x56b4e9, 0x3d8fd1, 0x44aa99, 0x7a86d8, 0x88ccee, 0x2f6fbf];
+const KERNELS = [0x0072b2, 0x56b4e9, 0x3d8fd1, 0x6fc7d6, 0x7f9cf0, 0x88ccee, 0x2f6fbf];
 const HOST_WORK = [0x77aadd, 0x99ddff, 0x44bb99, 0xbbcc33, 0xeedd88, 0xee8866, 0xffaabb, 0xb6a6e8];
 const CALLS = [0x9fb3c8, 0xa9c4c0, 0xb4b2cf];
-const COLLECTIVE = 0xaa4499;
+const COLLECTIVE = 0x009e73;
 const COPY = 0xe69f00;
 const MEMSET = 0xddcc77;
 const WAIT = 0x8866cc;

@@ -66,7 +66,8 @@ export function panned(view: Span, viewports: number): Span {
 export function eased(from: Span, to: Span, elapsedMs: number): Span {
   const distanceNs = Math.max(Math.abs(to.startNs - from.startNs), Math.abs(to.endNs - from.endNs));
   const viewports = distanceNs / Math.min(lengthOf(from), lengthOf(to));
-  if (viewports < 0.001 || viewports > 30) return to;
+  // Hours into a trace, a step of under a tenth of a nanosecond could be lost in rounding.
+  if (viewports < 0.001 || distanceNs < 0.1 || viewports > 30) return to;
   const share = 1 - Math.exp(-elapsedMs / 45);
   return {
     startNs: from.startNs + (to.startNs - from.startNs) * share,
