@@ -1,0 +1,258 @@
+import { writeFile } from "node:fs/promises";
+import { expect, type Page } from "@playwright/test";
+import { parseViewState, timelineHref } from "../src/timeline/location";
+import { lengthOf, timeAt } from "../src/timeline/viewport";
+import { test } from "./fixtures";
+import type { Warpline } from "./warpline";
+
+const HOSTILE = `<img src=x onerror=alert(1)>"'&amp;<script>alert(2)</script>`;
+
+const canvasOf = (page: Page) => page.getByRole("application", { name: /^Timeline/ });
+const detailsOf = (page: Page) => page.getByRole("region", { name: "Event details" });
+const stateOf = (page: Page) => parseViewState(new URL(page.url()).search);
+
+async function drawn(page: Page): Promise<void> {
+  await expect(canvasOf(page)).toHaveAttribute("aria-busy", "false");
+}
+
+/** Does something, and returns the view once that has reached the address and the canvas. */
+async function viewAfter(page: Page, action: () => Promise<unknown>) {
+  const before = page.url();
+  await action();
+  await expect(page).not.toHaveURL(before);
+  await drawn(page);
+  return stateOf(page).view!;
+}
+
+async function drag(page: Page, yPx: number, fromPx: number, toPx: number, isMiddle = false) {
+  const button = isMiddle ? "middle" : "left";
+  await page.mouse.move(fromPx, yPx);
+  await page.mouse.down({ button });
+  await page.mouse.move(toPx, yPx, { steps: 3 });
+  await page.mouse.up({ button });
+}
+
+async function search(page: Page, text: string): Promise<void> {
+  await page.keyboard.press("/");
+  await page.keyboard.insertText(text);
+  await page.keyboard.press("Enter");
+}
+
+async function openTrain(page: Page, warpline: Warpline): Promise<string> {
+  const { id } = await warpline.importRecording("train");
+  await page.goto(warpline.link(timelineHref(id)));
+  await drawn(page);
+  return id;
+}
+
+/** Three launches in a PyTorch trace. The last, five hours in, is of a kernel that takes 7 ns. */
+async function openLaunches(page: Page, warpline: Warpline, names: string[]): Promise<void> {
+  const times = [
+    { ts: 1000, dur: 300 },
+    { ts: 2000, dur: 400 },
+    { ts: 18e9, dur: 0.007 },
+  ];
+  const traceEvents = times.flatMap(({ ts, dur }, place) => {
+    const host = { ph: "X", pid: 5, tid: 5 };
+    const args = { correlation: place + 1, device: 0, stream: 7 };
+    return [
+      { ...host, cat: "user_annotation", name: `in ${names[place]}`, ts: ts - 10, dur: 80 },
+      { ...host, cat: "cuda_runtime", name: "cudaLaunchKernel", ts, dur: 50, args },
+      { ph: "X", pid: 0, tid: 7, cat: "kernel", name: names[place], ts: ts + 100, dur, args },
+    ];
+  });
+  const file = test.info().outputPath("launches.json");
+  await writeFile(file, JSON.stringify({ schemaVersion: 1, traceEvents }));
+  const { id } = await warpline.importFixture(file, "launches");
+  await page.goto(warpline.link(timelineHref(id)));
+  await drawn(page);
+}
+
+/** The middle of the canvas, in the first lane of a row. */
+async function middleOfRow(page: Page, title: string): Promise<[number, number]> {
+  const header = page.getByRole("list", { name: "Rows" }).getByText(title, { exact: true });
+  const [row, canvas] = [(await header.boundingBox())!, (await canvasOf(page).boundingBox())!];
+  return [canvas.x + canvas.width / 2, row.y + row.height / 2];
+}
+
+test("the wheel, drags, keys and the overview move the view", async ({ page, warpline }) => {
+  await openTrain(page, warpline);
+  const entries = await page.evaluate(() => history.length);
+  const { x, y, width } = (await canvasOf(page).boundingBox())!;
+  const whole = await viewAfter(page, () => page.keyboard.press("0"));
+
+  await page.mouse.move(x + 600, y + 200);
+  const zoomed = await viewAfter(page, () => page.mouse.wheel(0, -1000));
+  expect(lengthOf(zoomed)).toBeLessThan(0.7 * lengthOf(whole));
+  expect(timeAt(zoomed, width, 600)).toBeCloseTo(timeAt(whole, width, 600), -1);
+
+  const dragged = await viewAfter(page, () => drag(page, y + 200, x + 500, x + 400));
+  expect(dragged.startNs).toBeCloseTo(timeAt(zoomed, width, 100), -1);
+  const back = await viewAfter(page, () => drag(page, y + 200, x + 400, x + 500, true));
+  expect(back.startNs).toBeCloseTo(zoomed.startNs, -1);
+
+  const closer = await viewAfter(page, () => page.keyboard.press("w", { delay: 300 }));
+  expect(lengthOf(closer)).toBeLessThan(0.8 * lengthOf(back));
+  const later = await viewAfter(page, () => page.keyboard.press("d"));
+  expect(later.startNs).toBeGreaterThan(closer.startNs);
+
+  const strip = page.getByRole("img", { name: /^Overview/ });
+  const moved = await viewAfter(page, () => strip.click({ position: { x: 250, y: 20 } }));
+  expect(moved.endNs).toBeLessThan(later.endNs);
+  expect(lengthOf(moved)).toBeCloseTo(lengthOf(later), -1);
+  expect(await page.evaluate(() => history.length)).toBe(entries);
+});
+
+test("a kernel leads to its launch, and keys step between events", async ({ page, warpline }) => {
+  await openLaunches(page, warpline, ["first", "second", "third"]);
+  const details = detailsOf(page);
+  const name = details.getByRole("heading", { level: 2 });
+  await search(page, "in FIRST");
+  await expect(name).toHaveText("in first");
+  await canvasOf(page).focus();
+  await viewAfter(page, () => page.keyboard.press("ArrowUp"));
+  await expect(name).toHaveText("first");
+  await viewAfter(page, () => page.keyboard.press("f"));
+  await page.keyboard.press("Escape");
+  await expect(details).toBeHidden();
+
+  const kernel = await middleOfRow(page, "Stream 7");
+  await page.mouse.move(...kernel);
+  await expect(page.getByRole("tooltip")).toContainText("300 µs · Kernel");
+  await page.mouse.click(...kernel);
+  await expect(name).toHaveText("first");
+  await expect(details.getByRole("group", { name: "Inside" })).toContainText("in first");
+  await expect(page.getByRole("status", { name: "Selected event" })).toHaveText(
+    /^Kernel first, 300 µs, at .*Stream 7$/,
+  );
+
+  await details.getByRole("group", { name: "Launched by" }).getByRole("button").click();
+  await expect(name).toHaveText("cudaLaunchKernel");
+  await page.keyboard.press("l");
+  await expect(name).toHaveText("first");
+  await canvasOf(page).focus();
+  for (const expected of ["second", "third", "third"]) {
+    await page.keyboard.press("ArrowRight");
+    await expect(name).toHaveText(expected);
+  }
+
+  await viewAfter(page, () => page.keyboard.press("f"));
+  expect(lengthOf(stateOf(page).view!)).toBe(27);
+  await page.mouse.move(...(await middleOfRow(page, "Stream 7")));
+  await expect(page.getByRole("tooltip")).toContainText("7 ns · Kernel");
+});
+
+test("a search counts its matches and walks them both ways", async ({ page, warpline }) => {
+  await openLaunches(page, warpline, ["gemm_a", "other", "gemm_b"]);
+  const name = detailsOf(page).getByRole("heading", { level: 2 });
+  await viewAfter(page, () => page.keyboard.press("0"));
+  await search(page, "GEMM");
+  await expect(page.getByRole("search").getByRole("status")).toHaveText("4 matches");
+  await expect(name).toHaveText("in gemm_a");
+  for (const [key, expected] of [
+    ["Enter", "gemm_a"],
+    ["Enter", "in gemm_b"],
+    ["Shift+Enter", "gemm_a"],
+  ] as const) {
+    await page.keyboard.press(key);
+    await expect(name).toHaveText(expected);
+  }
+  await page.getByRole("textbox", { name: "Search events" }).fill("absent");
+  await expect(page.getByRole("search").getByRole("status")).toHaveText("No matches");
+});
+
+test("a selection has statistics and events, and a link restores it", async ({
+  page,
+  warpline,
+}) => {
+  await openTrain(page, warpline);
+  const { x, y, width } = (await canvasOf(page).boundingBox())!;
+  await page.keyboard.down("Shift");
+  const view = await viewAfter(page, () => drag(page, y + 200, x + 200, x + 800));
+  await page.keyboard.up("Shift");
+  expect(stateOf(page).selection?.startNs).toBeCloseTo(timeAt(view, width, 200), -1);
+  const statistics = page.getByRole("table", { name: "Statistics of the selection" });
+  await expect(statistics).toContainText("cudaLaunchKernel");
+  await viewAfter(page, () => drag(page, y + 10, x + 800, x + 900));
+  expect(stateOf(page).selection?.startNs).toBeCloseTo(timeAt(view, width, 200), -1);
+  expect(stateOf(page).selection?.endNs).toBeCloseTo(timeAt(view, width, 900), -1);
+  await page.keyboard.press("m");
+
+  await page.getByRole("tab", { name: "Events" }).click();
+  const events = page.getByRole("grid", { name: "Events" });
+  const body = events.getByRole("rowgroup");
+  await events.getByRole("button", { name: "Duration" }).click();
+  const durations = async () =>
+    (
+      await body
+        .locator("[title$=' ns']")
+        .evaluateAll((all: HTMLElement[]) => all.map((c) => c.title))
+    ).map((title) => Number(title.replace(/\D/g, "")));
+  await expect.poll(async () => (await durations()).length).toBeGreaterThan(5);
+  const listed = await durations();
+  expect(listed).toEqual(listed.toSorted((a, b) => b - a));
+
+  const total = Number(await events.getAttribute("aria-rowcount"));
+  expect(total).toBeGreaterThan(400);
+  expect(await body.getByRole("row").count()).toBeLessThan(40);
+  await body.evaluate((element) => element.scrollTo(0, element.scrollHeight));
+  const last = body.locator(`[aria-rowindex="${total}"]`);
+  await expect(last.getByRole("gridcell")).toHaveCount(5);
+  const revealed = await viewAfter(page, () => last.click());
+  await expect(last).toHaveAttribute("aria-selected", "true");
+
+  await page.getByRole("button", { name: /^Pin .*Idle$/ }).click();
+  await page.getByRole("button", { name: /^GPU 0/, expanded: true }).click();
+  await page.getByRole("textbox", { name: "Search events" }).fill("cuda");
+  await expect(page).toHaveURL(/q=cuda/);
+  await drawn(page);
+  expect(stateOf(page)).toMatchObject({ view: revealed, tab: "events", descending: true });
+  expect(stateOf(page).marks).toEqual([stateOf(page).selection]);
+  const status = page.getByRole("status", { name: "Selected event" });
+  const selected = (await status.textContent())!;
+  const url = page.url();
+
+  await page.reload();
+  await drawn(page);
+  await expect(status).toHaveText(selected);
+  await expect(page.getByRole("list", { name: "Pinned rows" })).toHaveText("GPU 0 · Idle");
+  await expect(page.getByRole("button", { name: /^GPU 0/, expanded: false })).toBeVisible();
+  await expect(page.getByRole("textbox", { name: "Search events" })).toHaveValue("cuda");
+  await expect(events.getByRole("columnheader", { name: "Duration" })).toHaveAttribute(
+    "aria-sort",
+    "descending",
+  );
+  // A mark that comes and goes makes the page write its whole state again.
+  await viewAfter(page, () => page.keyboard.press("m"));
+  await page.keyboard.press("m");
+  await expect(page).toHaveURL(url);
+});
+
+test("names from a trace stay text", async ({ page, warpline }) => {
+  await openLaunches(page, warpline, [HOSTILE, "x".repeat(100_000), "\u202egnp.exe"]);
+  await viewAfter(page, () => page.keyboard.press("0"));
+  await search(page, "<img");
+  await expect(detailsOf(page).getByRole("heading", { level: 2 })).toHaveText(`in ${HOSTILE}`);
+  await drawn(page);
+  await page.mouse.move(...(await middleOfRow(page, "NVTX")));
+  await expect(page.getByRole("tooltip")).toContainText(HOSTILE);
+  await page.getByRole("button", { name: "Select its time" }).click();
+  await expect(page.getByRole("table")).toContainText(HOSTILE);
+  await page.getByRole("tab", { name: "Events" }).click();
+  await expect(page.getByRole("grid")).toContainText(HOSTILE);
+  await expect(page.locator("img[src=x]")).toHaveCount(0);
+});
+
+test("a window that fails to load says so, and loads on retry", async ({ page, warpline }) => {
+  await openTrain(page, warpline);
+  await page.route("**/GetTimelineWindow", (route) =>
+    route.fulfill({ status: 404, json: { message: "The index is gone." } }),
+  );
+  await page.keyboard.press("0");
+  await expect(page.getByRole("alert")).toContainText("The index is gone.");
+  await page.unroute("**/GetTimelineWindow");
+  await page.getByRole("button", { name: "Try again" }).click();
+  await drawn(page);
+  await page.keyboard.press("?");
+  await expect(page.getByRole("dialog")).toContainText("Zoom in and out");
+});
