@@ -1,13 +1,16 @@
 // A slice's colour follows from its kind and name alone, so it is the same in every view and
-// report. Hues are Okabe and Ito's and Paul Tol's, which are made for colour-blind readers.
+// report. Hues follow Okabe and Ito's and Paul Tol's, which are for colour-blind readers.
 import { IdleCause } from "../gen/warpline/v1/diagnosis_pb";
 import { SliceKind } from "../gen/warpline/v1/report_pb";
 import type { TimelineLabel } from "../gen/warpline/v1/timeline_pb";
 
 /** Colours are 0xRRGGBB. */
 const KERNELS = [0x0072b2, 0x56b4e9, 0x3d8fd1, 0x6fc7d6, 0x7f9cf0, 0x88ccee, 0x2f6fbf];
-const HOST_WORK = [0x77aadd, 0x99ddff, 0x44bb99, 0xbbcc33, 0xeedd88, 0xee8866, 0xffaabb, 0xb6a6e8];
-const CALLS = [0x9fb3c8, 0xa9c4c0, 0xb4b2cf];
+const HOST_WORK = {
+  light: [0x77aadd, 0x6fc4ea, 0x44bb99, 0xaac24a, 0xe3c559, 0xee8866, 0xf596ac, 0xab99e4],
+  dark: [0x4479b8, 0x2f8199, 0x27866e, 0x67822f, 0x94762a, 0xb35f42, 0xad5678, 0x7767b8],
+};
+const CALLS = { light: [0x8da2bb, 0x8fb0ac, 0xa09fc2], dark: [0x62768f, 0x5c7d7a, 0x717095] };
 const COLLECTIVE = 0x009e73;
 const COPY = 0xe69f00;
 const MEMSET = 0xddcc77;
@@ -44,12 +47,13 @@ export function idleColor(cause: number): number {
   return IDLE[cause] ?? GREY;
 }
 
-function hostColor({ name, kind, colorArgb }: TimelineLabel): number {
-  // Programs choose pure red and green, on which no text reads well.
-  if (colorArgb !== 0) return mix(colorArgb & 0xffffff, 0xe0e0e0, 0.5);
-  if (kind === SliceKind.API) return pick(CALLS, name);
+function hostColor({ name, kind, colorArgb }: TimelineLabel, isDark: boolean): number {
+  const scheme = isDark ? "dark" : "light";
+  // Programs choose pure red and green, which would outshine everything else.
+  if (colorArgb !== 0) return mix(colorArgb & 0xffffff, isDark ? 0x484848 : 0xc8c8c8, 0.5);
+  if (kind === SliceKind.API) return name.includes("Synchronize") ? WAIT : pick(CALLS[scheme], name);
   // Without its digits, "step 1" looks like "step 2".
-  return pick(HOST_WORK, name.replace(/\d+/g, ""));
+  return pick(HOST_WORK[scheme], name.replace(/\d+/g, ""));
 }
 
 export function colorOf(label: TimelineLabel, isDark: boolean): number {
@@ -66,15 +70,13 @@ export function colorOf(label: TimelineLabel, isDark: boolean): number {
     case SliceKind.EVENT_SYNC:
       return WAIT;
     default:
-      if (label.kind === SliceKind.API && label.name.includes("Synchronize")) return WAIT;
-      // The host's colours are quieter than the GPU's, which the eye should find first.
-      return isDark ? mix(hostColor(label), 0x191d24, 0.5) : mix(hostColor(label), 0xffffff, 0.2);
+      return hostColor(label, isDark);
   }
 }
 
-/** Black or white, whichever has more contrast with `rgb` by WCAG's measure. */
+/** Black or white, to be read on `rgb`. */
 export function inkOn(rgb: number): string {
   const linear = (shift: number) => (((rgb >> shift) & 255) / 255) ** 2.2;
   const luminance = 0.2126 * linear(16) + 0.7152 * linear(8) + 0.0722 * linear(0);
-  return luminance > 0.19 ? "#0b0e13" : "#ffffff";
+  return luminance > 0.22 ? "#0b0e13" : "#ffffff";
 }

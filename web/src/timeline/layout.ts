@@ -9,12 +9,12 @@ import {
 import type { ViewState } from "./location";
 import { clamp } from "./viewport";
 
-export const HEADER_WIDTH_PX = 248;
+export const HEADER_WIDTH_PX = 256;
 export const RULER_HEIGHT_PX = 28;
 export const LANE_PX = 20;
 export const ROW_PADDING_PX = 3;
 const GROUP_PX = 26;
-const COUNTER_PX = 44;
+const COUNTER_PX = 34;
 /** Pinned rows leave at least the rest of the height to the tree. */
 export const MAX_PINNED_SHARE = 0.6;
 /** Deeper rows, such as Python stacks, open folded. */

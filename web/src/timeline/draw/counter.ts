@@ -1,11 +1,22 @@
 import type { TimelineRow } from "../../gen/warpline/v1/timeline_pb";
 import type { Piece } from "../data/cache";
-import { lastAtOrBefore } from "../hit";
+import { counterAt, lastAtOrBefore } from "../hit";
 import { laneTop, type Placed } from "../layout";
+import { formatCounterValue } from "../names";
 import { snap, xIn, type Frame } from "./frame";
 
+export function drawCounter(frame: Frame, placed: Placed, row: TimelineRow, pieces: Piece[]): void {
+  for (const piece of pieces) drawSteps(frame, placed, row, piece);
+  // The value at the left edge: a level line says nothing without it.
+  const value = counterAt(pieces, row, frame.view.startNs)?.last;
+  if (!value) return;
+  frame.context.fillStyle = frame.theme.text;
+  const baselinePx = snap(frame, laneTop(placed, 0) + placed.entry.lanePx - 7);
+  frame.context.fillText(formatCounterValue(row, value), 4, baselinePx);
+}
+
 /** A stepped line over a tinted area. Where values were merged, it spans the least to the most. */
-export function drawCounter(frame: Frame, placed: Placed, row: TimelineRow, piece: Piece): void {
+function drawSteps(frame: Frame, placed: Placed, row: TimelineRow, piece: Piece): void {
   const { counter } = piece.window;
   if (!counter) return;
   const { context, theme } = frame;
@@ -21,7 +32,7 @@ export function drawCounter(frame: Frame, placed: Placed, row: TimelineRow, piec
     const leftPx = xIn(frame, Math.max(startNs[item]!, piece.startNs));
     const widthPx = xIn(frame, Math.min(startNs[item + 1] ?? Infinity, piece.endNs)) - leftPx;
     const yPx = yOf(last[item]!);
-    context.globalAlpha = 0.22;
+    context.globalAlpha = 0.16;
     context.fillRect(leftPx, yPx, widthPx, floorPx - yPx + 1);
     context.globalAlpha = 1;
     context.fillRect(leftPx, yPx, widthPx, 1);

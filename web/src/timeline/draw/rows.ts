@@ -1,3 +1,4 @@
+import { RowKind } from "../../gen/warpline/v1/timeline_pb";
 import type { Piece } from "../data/cache";
 import { lastAtOrBefore } from "../hit";
 import { LANE_PX, laneTop, type Band, type Placed } from "../layout";
@@ -10,12 +11,16 @@ import type { Styles } from "./styles";
 
 const MIN_LABELLED_PX = 30;
 const LABEL_PADDING_PX = 4;
+const MIN_ALPHA = 135;
+/** A gap of a microsecond follows most kernels. Drawn as boldly, a busy GPU would look idle. */
+const MIN_IDLE_ALPHA = 60;
 
 interface VisibleLane {
   pieces: Piece[];
   lane: number;
   yPx: number;
   heightPx: number;
+  minAlpha: number;
 }
 
 /** Paints the rows of a band. It keeps its buffers from frame to frame. */
@@ -32,11 +37,12 @@ export class RowPainter {
       if (!row) continue;
       const pieces = piecesOf(row.id);
       drawMissing(frame, placed, pieces);
-      for (const piece of pieces) drawCounter(frame, placed, row, piece);
+      if (row.kind === RowKind.COUNTER) drawCounter(frame, placed, row, pieces);
+      const minAlpha = row.kind === RowKind.IDLE ? MIN_IDLE_ALPHA : MIN_ALPHA;
       for (let lane = 0; lane < laneCount; lane++) {
         const yPx = laneTop(placed, lane);
         if (yPx + lanePx <= band.topPx || yPx >= band.bottomPx) continue;
-        lanes.push({ pieces, lane, yPx, heightPx: lanePx > 3 ? lanePx - 1 : lanePx });
+        lanes.push({ pieces, lane, yPx, heightPx: lanePx > 3 ? lanePx - 1 : lanePx, minAlpha });
       }
     }
     if (lanes.length > 0) this.drawSlices(frame, lanes, styles);
@@ -53,12 +59,12 @@ export class RowPainter {
       this.lines.canvas.height = this.image.height;
     }
     const pixels = new Uint32Array(this.image.data.buffer);
-    const ranges = lanes.map(({ pieces, lane }, line) => {
+    const ranges = lanes.map(({ pieces, lane, minAlpha }, line) => {
       for (const piece of pieces) {
         const items = piece.window.lanes[lane];
         if (items) this.scanline.add(items, styles.of(piece.window.labels).colors, piece, view);
       }
-      return this.scanline.flush(pixels, line * width);
+      return this.scanline.flush(pixels, line * width, minAlpha);
     });
     this.lines.putImageData(this.image, 0, 0, 0, 0, width, lanes.length);
 

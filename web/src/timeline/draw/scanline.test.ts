@@ -9,7 +9,7 @@ function paint(slices: [number, number, number?][]) {
   const line = new Scanline(10);
   line.add(windowOf([0, 10e6], { slices }).lanes[0]!, colors, view, view);
   const pixels = new Uint32Array(10);
-  line.flush(pixels, 0);
+  line.flush(pixels, 0, 120);
   return { colors: [...pixels].map((p) => p & 0xffffff), alphas: [...pixels].map((p) => p >>> 24) };
 }
 
@@ -20,7 +20,7 @@ test("an instant still shows, even in the gap after a long slice", () => {
     [8e6, 8e6 + 1],
   ]);
   expect(colors).toEqual([1, 1, 1, 1, 2, 0, 0, 0, 3, 0]);
-  expect(alphas[8]).toBeGreaterThan(100);
+  expect(alphas[8]).toBe(120);
 });
 
 test("neighbours are kept apart by a pixel", () => {

@@ -5,8 +5,6 @@ import type { Lane } from "../data/decode";
 import { lastAtOrBefore } from "../hit";
 import type { Span } from "../location";
 
-/** The opacity of a pixel that holds next to nothing, so that the shortest slice still shows. */
-const MIN_ALPHA = 110;
 /** From this width an item has sharp edges, and a gap before its neighbour. */
 const SOLID_DEVICE_PX = 4;
 
@@ -57,11 +55,14 @@ export class Scanline {
     }
   }
 
-  /** Writes ImageData's pixels at `offset`, empties the line, and returns the range it wrote. */
-  flush(pixels: Uint32Array, offset: number): [first: number, end: number] {
+  /**
+   * Writes ImageData's pixels at `offset`, empties the line, and returns the range it wrote.
+   * A pixel that holds next to nothing has `minAlpha`, so that the shortest slice still shows.
+   */
+  flush(pixels: Uint32Array, offset: number, minAlpha: number): [first: number, end: number] {
     const { cover, largest, color, first, end } = this;
     for (let x = first; x < end; x++) {
-      const alpha = MIN_ALPHA + Math.round((255 - MIN_ALPHA) * Math.min(cover[x]!, 1));
+      const alpha = minAlpha + Math.round((255 - minAlpha) * Math.min(cover[x]!, 1));
       pixels[offset + x] = largest[x]! > 0 ? color[x]! | (alpha << 24) : 0;
     }
     cover.fill(0, first, end);
