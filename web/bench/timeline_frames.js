@@ -2,7 +2,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { loadavg, tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
@@ -61,12 +61,17 @@ async function waitForIndex(origin, token, report) {
   }
 }
 
+async function firstPicture(page) {
+  const read = () => window.measured.firstPictureMs;
+  return (await page.waitForFunction(read, null, { polling: 250 })).jsonValue();
+}
+
 /** In a new browser context, so that nothing is cached. */
 async function open(browser, url) {
   const page = await browser.newPage(SCREEN);
   await page.addInitScript(instrument, DRAWN);
   await page.goto(url);
-  await page.waitForFunction(() => window.measured.firstPictureMs, null, { polling: 250 });
+  await firstPicture(page);
   return page;
 }
 
@@ -87,17 +92,21 @@ async function measure(browser, signInUrl, report) {
   const { origin, hash } = new URL(signInUrl);
   const timeline = await waitForIndex(origin, hash.replace("#token=", ""), report);
   const link = (query) => `${origin}/reports/${report}/timeline${query}${hash}`;
-  const startNs = Number(timeline.startNs ?? timeline.start_ns ?? 0);
-  const lengthNs = Number(timeline.endNs ?? timeline.end_ns) - startNs;
+  const startNs = Number(timeline.startNs ?? 0);
+  const lengthNs = Number(timeline.endNs) - startNs;
 
-  const firstMs = [];
+  const firstMs = { "empty browser cache": [], reload: [] };
   for (let round = 0; round < OPENINGS; round++) {
     const page = await open(browser, link(""));
-    firstMs.push(await page.evaluate(() => window.measured.firstPictureMs));
+    firstMs["empty browser cache"].push(await firstPicture(page));
+    await page.reload();
+    firstMs.reload.push(await firstPicture(page));
     await page.close();
   }
-  const [median, worst] = [0.5, 1].map((share) => percentile(firstMs, share).toFixed(0));
-  console.log(`  first picture: median ${median} ms, slowest ${worst} ms`);
+  for (const [name, times] of Object.entries(firstMs)) {
+    const [median, worst] = [0.5, 1].map((share) => percentile(times, share).toFixed(0));
+    console.log(`  first picture, ${name}: median ${median} ms, slowest ${worst} ms`);
+  }
 
   for (const share of ZOOMS) {
     const view = [0.1, 0.1 + share].map((part) => Math.round(startNs + lengthNs * part));
@@ -131,6 +140,7 @@ async function benchmark(browser, eventCount) {
     const { id } = JSON.parse(run(warpline, "show", "generated", "--format", "json"));
     console.log(`${eventCount.toLocaleString("en-US")} events`);
     await measure(browser, signInUrl.trim(), id);
+    console.log(`  load average ${loadavg()[0].toFixed(1)}`);
   } finally {
     if (server.kill("SIGINT")) await once(server, "exit");
     rmSync(home, { recursive: true, force: true });

@@ -11,6 +11,9 @@ import { useStore } from "./store";
 import classes from "./Timeline.module.css";
 import { ToolButton } from "./ToolButton";
 
+/** The server takes 1,000 bytes. */
+const MAX_LETTERS = 330;
+
 export function SearchBox({ model }: { model: TimelineModel }) {
   const input = useRef<HTMLInputElement>(null);
   const search = useStore(model.state, (state) => state.search);
@@ -42,7 +45,7 @@ export function SearchBox({ model }: { model: TimelineModel }) {
         placeholder="Search events"
         spellCheck={false}
         autoComplete="off"
-        maxLength={512}
+        maxLength={MAX_LETTERS}
         value={search}
         onChange={(event) => model.state.set({ search: event.currentTarget.value })}
         onKeyDown={onKeyDown}

@@ -51,7 +51,8 @@ function hostColor({ name, kind, colorArgb }: TimelineLabel, isDark: boolean): n
   const scheme = isDark ? "dark" : "light";
   // Programs choose pure red and green, which would outshine everything else.
   if (colorArgb !== 0) return mix(colorArgb & 0xffffff, isDark ? 0x484848 : 0xc8c8c8, 0.5);
-  if (kind === SliceKind.API) return name.includes("Synchronize") ? WAIT : pick(CALLS[scheme], name);
+  if (kind === SliceKind.API)
+    return name.includes("Synchronize") ? WAIT : pick(CALLS[scheme], name);
   // Without its digits, "step 1" looks like "step 2".
   return pick(HOST_WORK[scheme], name.replace(/\d+/g, ""));
 }

@@ -16,6 +16,7 @@ test("every part of a view survives the address", () => {
     toggledGroups: [2],
     toggledRows: [7],
     tab: "events",
+    scope: "gpu",
     sort: "duration",
     descending: true,
   };

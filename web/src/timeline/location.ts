@@ -14,6 +14,10 @@ export interface EventKey {
 export const PANEL_TABS = ["details", "statistics", "events"] as const;
 export type PanelTab = (typeof PANEL_TABS)[number];
 
+/** The rows that the panel's tables cover. */
+export const SCOPES = ["all", "gpu", "host", "idle"] as const;
+export type Scope = (typeof SCOPES)[number];
+
 export const SORT_COLUMNS = ["start", "duration", "name", "row"] as const;
 export type SortColumn = (typeof SORT_COLUMNS)[number];
 
@@ -31,6 +35,7 @@ export interface ViewState {
   toggledRows: number[];
   /** Absent while the panel is closed. */
   tab?: PanelTab;
+  scope: Scope;
   sort: SortColumn;
   descending: boolean;
 }
@@ -83,6 +88,7 @@ export function parseViewState(query: string): ViewState {
     toggledGroups: parseIds(params.get("groups")),
     toggledRows: parseIds(params.get("rows")),
     tab: PANEL_TABS.find((tab) => tab === params.get("tab")),
+    scope: SCOPES.find((scope) => scope === params.get("scope")) ?? "all",
     sort: SORT_COLUMNS.find((column) => column === sort.replace(/^-/, "")) ?? "start",
     descending: sort.startsWith("-"),
   };
@@ -90,7 +96,7 @@ export function parseViewState(query: string): ViewState {
 
 /** With its "?", or empty if everything is at its default. */
 export function formatViewState(state: Partial<ViewState>): string {
-  const { event, sort = "start", descending } = state;
+  const { event, scope = "all", sort = "start", descending } = state;
   const entries = Object.entries({
     view: formatSpans([state.view]),
     scroll: String(Math.round(state.scrollPx ?? 0) || ""),
@@ -102,6 +108,7 @@ export function formatViewState(state: Partial<ViewState>): string {
     groups: state.toggledGroups?.join("_") ?? "",
     rows: state.toggledRows?.join("_") ?? "",
     tab: state.tab ?? "",
+    scope: scope === "all" ? "" : scope,
     sort: descending ? `-${sort}` : sort === "start" ? "" : sort,
   }).filter(([, value]) => value !== "");
   return entries.length > 0 ? `?${new URLSearchParams(entries).toString()}` : "";

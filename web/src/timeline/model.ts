@@ -7,7 +7,7 @@ import type { Hit } from "./hit";
 import { foldedGroups, groupsOf, layOut, type Folding, type Layout } from "./layout";
 import { padded, parseViewState, type EventKey, type Span, type ViewState } from "./location";
 import { Store } from "./store";
-import { confine, lengthOf, panned, revealing, zoomed } from "./viewport";
+import { confine, isSameSpan, lengthOf, panned, revealing, zoomed } from "./viewport";
 
 /** About as many as can be told apart on a screen, with their ranges and calls. */
 const KERNELS_IN_OPENING_VIEW = 2000;
@@ -138,7 +138,7 @@ export class TimelineModel {
     const ns = Math.round(otherwiseNs);
     const span = this.subject() ?? { startNs: ns, endNs: ns };
     const { marks } = this.state.get();
-    const others = marks.filter((m) => m.startNs !== span.startNs || m.endNs !== span.endNs);
+    const others = marks.filter((mark) => !isSameSpan(mark, span));
     this.state.set({ marks: others.length < marks.length ? others : [...marks, span] });
   }
 

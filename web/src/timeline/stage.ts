@@ -14,7 +14,7 @@ import * as rows from "./layout";
 import type { EventKey, Span } from "./location";
 import type { TimelineModel } from "./model";
 import { formatInstant, rulerFor } from "./ticks";
-import { bucketFor, clamp, eased, lengthOf, timeAt } from "./viewport";
+import { bucketFor, clamp, eased, isSameSpan, lengthOf, timeAt } from "./viewport";
 
 /** Rows this far above and below the canvas are fetched, so that scrolling finds them there. */
 const OVERSCAN_PX = 160;
@@ -123,7 +123,6 @@ export class Stage {
     scroller.style.setProperty("--canvas-width", `${this.widthPx}px`);
     scroller.style.setProperty("--canvas-height", `${this.heightPx}px`);
     // At once, or the old picture would be stretched for a frame.
-    cancelAnimationFrame(this.frameRequest);
     this.frame(this.lastFrameMs ?? performance.now());
   }
 
@@ -142,6 +141,7 @@ export class Stage {
     const isMoving = isDriven || this.shown !== view;
     this.lastFrameMs = isMoving ? nowMs : undefined;
     // Only now, so that the changes made above ask for no further frame.
+    cancelAnimationFrame(this.frameRequest);
     this.frameRequest = 0;
     if (this.widthPx === 0) return;
 
@@ -210,7 +210,7 @@ export class Stage {
 
   private draw(): void {
     const { model, theme } = this;
-    const { search, marks, selection } = model.state.get();
+    const { search, marks, selection, pinnedRows } = model.state.get();
     const { hover, draft, details } = model.transient.get();
     if (this.styles?.theme !== theme || this.styles.search !== search) {
       this.styles = new Styles(theme, search);
@@ -237,12 +237,21 @@ export class Stage {
       const isUnderPointer = lane && Math.abs(hover.yPx - lane.yPx) < 2 * rows.LANE_PX;
       if (isUnderPointer) drawOutline(frame, hover.hit, lane, theme.dimmed, 1);
     }
-    if (details && model.event) drawSelectedEvent(frame, details, this.locate);
+    if (details && model.event) {
+      drawSelectedEvent(frame, details, (key) => {
+        const lane = this.locate(key);
+        // A lane that has scrolled under the pinned rows must not be outlined on top of them.
+        const isCovered =
+          lane && lane.yPx < splitPx - lane.heightPx && !pinnedRows.includes(key.row);
+        return isCovered ? { ...lane, yPx: lane.yPx - splitPx } : lane;
+      });
+    }
 
     drawRuler(frame, ruler);
     const range = draft ?? selection;
-    if (range) drawSpan(frame, range, theme.accent, 0.09);
     for (const mark of marks) drawSpan(frame, mark, theme.mark, 0);
+    const isMarked = range && marks.some((mark) => isSameSpan(mark, range));
+    if (range) drawSpan(frame, range, isMarked ? theme.mark : theme.accent, 0.09);
     const origin = ruler.originNs === 0 ? "" : formatInstant(ruler.originNs);
     if (this.elements.origin.textContent !== origin) this.elements.origin.textContent = origin;
   }

@@ -26,6 +26,10 @@ export function contains(outer: Span, inner: Span): boolean {
   return outer.startNs <= inner.startNs && inner.endNs <= outer.endNs;
 }
 
+export function isSameSpan(a: Span, b: Span): boolean {
+  return a.startNs === b.startNs && a.endNs === b.endNs;
+}
+
 export function overlaps(a: Span, b: Span): boolean {
   return a.startNs < b.endNs && b.startNs < a.endNs;
 }

@@ -21,6 +21,8 @@ const ORDERS = {
 
 export interface EventFilter extends Span {
   text: string;
+  /** Empty for all but the idle gaps. */
+  rows: number[];
 }
 
 function toWire({ startNs, endNs }: Span) {
@@ -78,7 +80,7 @@ export function searchQuery(report: string, text: string, from: EventKey | numbe
 }
 
 export function summaryQuery(report: string, filter: EventFilter) {
-  const selection = { ...toWire(filter), text: filter.text };
+  const selection = { ...toWire(filter), text: filter.text, rows: filter.rows };
   return queryOptions({
     queryKey: ["selection", report, filter],
     queryFn: ({ signal }) =>
@@ -96,7 +98,7 @@ export function eventPageQuery(
 ) {
   const request = {
     report,
-    selection: { ...toWire(filter), text: filter.text },
+    selection: { ...toWire(filter), text: filter.text, rows: filter.rows },
     order: ORDERS[sort],
     descending,
     offset: page * EVENTS_IN_PAGE,

@@ -36,7 +36,7 @@ function drawArrow(frame: Frame, call: Event, work: Event, locate: LocateLane): 
   const { context, theme } = frame;
   const [x0, y0] = [xIn(frame, Number(call.startNs), FAR_PX), from.yPx + from.heightPx / 2];
   const [x1, y1] = [xIn(frame, Number(work.startNs), FAR_PX) - 2, to.yPx + to.heightPx / 2];
-  const bendPx = Math.max(Math.abs(x1 - x0) / 2, 36);
+  const bendPx = Math.max(Math.abs(x1 - x0) / 2, 24);
   const curve = new Path2D();
   curve.moveTo(x0, y0);
   curve.bezierCurveTo(x0 + Math.max(x1 - x0, 0) / 2, y0, x1 - bendPx, y1, x1 - 6, y1);

@@ -15,7 +15,8 @@ export function drawRuler(frame: Frame, { ticks, stepNs }: Ruler): void {
   for (const { ns, label } of ticks) {
     const xPx = xIn(frame, ns, widthPx);
     fill(frame, theme.dimmed, [xPx, 6, 1, RULER_HEIGHT_PX - 7], 0.45);
-    context.fillText(label, xPx + 5, BASELINE_PX);
+    // The end of a label that is cut off would read as another number.
+    if (xPx >= -5) context.fillText(label, xPx + 5, BASELINE_PX);
     for (let minor = 1; minor < MINOR_TICKS && stepNs >= MINOR_TICKS; minor++) {
       const minorPx = xIn(frame, ns + (stepNs * minor) / MINOR_TICKS);
       fill(frame, theme.dimmed, [minorPx, RULER_HEIGHT_PX - 5, 1, 4], 0.35);

@@ -44,7 +44,7 @@ export const SHORTCUTS: { title: string; entries: [keys: string[], effect: strin
 ];
 
 export function isTyping(target: EventTarget | null): boolean {
-  const owners = "input, textarea, select, [role=dialog], [role=menu]";
+  const owners = "input:not([type=radio]), textarea, select, [role=dialog], [role=menu]";
   return target instanceof Element && target.closest(owners) !== null;
 }
 

@@ -11,6 +11,7 @@ import { ToolButton } from "../ToolButton";
 import { clamp, lengthOf } from "../viewport";
 import { Details } from "./Details";
 import { EventsTable } from "./EventsTable";
+import { Narrowing } from "./Narrowing";
 import classes from "./Panel.module.css";
 import { Statistics } from "./Statistics";
 
@@ -69,6 +70,7 @@ export function Panel({ model }: { model: TimelineModel }) {
           <Tabs.Tab value="statistics">Statistics</Tabs.Tab>
           <Tabs.Tab value="events">Events</Tabs.Tab>
         </Tabs.List>
+        {tab && tab !== "details" && <Narrowing model={model} />}
         <Text size="xs" c="dimmed" ml="auto" truncate>
           {selection
             ? `${formatDuration(lengthOf(selection))} selected, from ` +
