@@ -12,6 +12,7 @@
 namespace warpline::server {
 
 struct SlicePlace {
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the comparison's 0 for a pointer.
   auto operator<=>(const SlicePlace&) const = default;
 
   uint32_t row = 0;
