@@ -26,10 +26,3 @@ export function failureOf(ending: Ending | undefined): string | undefined {
   const signal = SIGNALS[how.value] ?? `signal ${how.value}`;
   return FAULTS.has(how.value) ? `Crashed (${signal})` : `Killed (${signal})`;
 }
-
-export function describeEnding(ending: Ending | undefined): string {
-  if (!ending) return "Unknown: the recording was cut short";
-  if (ending.cancelled) return "Cancelled";
-  if (!ending.exit?.how.case) return "Not seen in the recording";
-  return failureOf(ending) ?? "Exited normally";
-}

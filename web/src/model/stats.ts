@@ -11,6 +11,8 @@ export interface StatsTab {
   events: string;
   /** What its names are. Absent if they are kernels and copies, mixed. */
   subject?: Subject;
+  /** Explains titles that do not explain themselves. */
+  legend?: string;
   /** Absent for a table that sums up the events of another tab in a different way. */
   count?: (summary: Summary) => bigint;
 }
@@ -28,11 +30,13 @@ export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
   { name: "nvtx_sum", label: "NVTX ranges", events: "NVTX ranges", subject: RANGE,
     count: (s) => s.rangeCount },
   { name: "nvtx_gpu_proj_sum", label: "Ranges on GPU", events: "ranges that launched work",
-    subject: RANGE },
+    subject: RANGE,
+    legend: "A projection (Proj) lasts from the first to the last GPU work that a range launched." },
   { name: "nvtx_kern_sum", label: "Kernels by range", events: "kernels beside NVTX ranges",
     subject: KERNEL },
   { name: "cuda_kern_exec_sum", label: "Launches", events: "kernels with their launch calls",
-    subject: KERNEL },
+    subject: KERNEL,
+    legend: "A is the launch call, Q the wait in the queue after it, K the kernel, and T all three." },
   { name: "cuda_gpu_mem_size_sum", label: "Sizes", events: "copies or memsets", subject: COPY },
   { name: "cuda_gpu_sum", label: "All work", events: "kernels, copies or memsets" },
   { name: "operator_sum", label: "Operators", events: "PyTorch operators", subject: OPERATOR },

@@ -41,7 +41,7 @@ export function StatsTable({ report, tab, filter }: Props) {
 
   const { columns, totalRows, notes } = pages[0];
   const rows = pages.flatMap((page) => page.rows);
-  const remarks = notes.map((note) => (
+  const remarks = (tab.legend && rows.length > 0 ? [tab.legend, ...notes] : notes).map((note) => (
     <Text key={note} role="note" size="xs" c="dimmed" px="md" pt="xs">
       {note}
     </Text>
