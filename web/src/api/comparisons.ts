@@ -1,6 +1,7 @@
 import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Warpline, type Report } from "../gen/warpline/v1/api_pb";
 import { subjectOf, tagMapOf, tagText, type TrendView } from "../model/subjects";
+import { useFilterChoices } from "./catalog";
 import { call } from "./client";
 
 const RECENT_REPORTS = 100;
@@ -31,10 +32,7 @@ export function useNewestWithTags(tags: string[]): Report | undefined {
 
 /** The tags in use, commonest first, as suggestions: empty until they come, and if they fail to. */
 export function useTags(): { tag: string; count: number }[] {
-  const { data } = useQuery({
-    queryKey: ["reports", "tags"],
-    queryFn: ({ signal }) => call(Warpline.method.listFilterChoices, {}, signal),
-  });
+  const { data } = useFilterChoices("");
   return (data?.tags ?? []).map(({ key, value, reportCount }) => ({
     tag: tagText(key, value),
     count: Number(reportCount),

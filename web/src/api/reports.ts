@@ -1,22 +1,6 @@
-import { skipToken, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { skipToken, useQuery } from "@tanstack/react-query";
 import { Warpline } from "../gen/warpline/v1/api_pb";
 import { call } from "./client";
-
-const PAGE_SIZE = 50;
-
-const paging = {
-  initialPageParam: "",
-  getNextPageParam: (last: { nextPage: string }) => last.nextPage || undefined,
-};
-
-export function useReports() {
-  return useInfiniteQuery({
-    queryKey: ["reports"],
-    queryFn: ({ pageParam: token, signal }) =>
-      call(Warpline.method.listReports, { page: { size: PAGE_SIZE, token } }, signal),
-    ...paging,
-  });
-}
 
 /** `report` is an id, a name or "latest". Without one, nothing is asked. */
 export function useReport(report: string | undefined) {

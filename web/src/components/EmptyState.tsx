@@ -1,10 +1,9 @@
 import { Stack, Text, ThemeIcon, Title } from "@mantine/core";
-import type { LucideIcon } from "lucide-react";
+import { ChartGantt, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
-import { Icon, type IconName } from "./Icon";
 
 interface Props {
-  icon: LucideIcon | IconName;
+  icon: LucideIcon | "timeline";
   color?: string;
   title: string;
   detail: ReactNode;
@@ -12,11 +11,12 @@ interface Props {
   children?: ReactNode;
 }
 
-export function EmptyState({ icon: Picture, color, title, detail, children }: Props) {
+export function EmptyState({ icon, color, title, detail, children }: Props) {
+  const Icon = icon === "timeline" ? ChartGantt : icon;
   return (
     <Stack align="center" gap="xs" py={56} px="md">
       <ThemeIcon variant="light" color={color} size={48} radius="xl">
-        {typeof Picture === "string" ? <Icon name={Picture} size={24} /> : <Picture size={24} />}
+        <Icon size={24} />
       </ThemeIcon>
       <Title order={2} size="h4">
         {title}
