@@ -247,6 +247,19 @@ test("names from a trace stay text", async ({ page, warpline }) => {
   await expect(page.locator("img[src=x]")).toHaveCount(0);
 });
 
+test("indexing shows its progress, and gives way to the timeline", async ({ page, warpline }) => {
+  const { id } = await warpline.importRecording("train");
+  // A Timeline with only `progress`: the real index is built too quickly to be seen.
+  const body = Buffer.alloc(9, 0x09);
+  body.writeDoubleLE(0.4, 1);
+  await page.route("**/GetTimeline", (route) => route.fulfill({ body }));
+  await page.goto(warpline.link(timelineHref(id)));
+  const progress = page.getByRole("progressbar", { name: "Indexing" });
+  await expect(progress).toHaveAttribute("aria-valuenow", "40");
+  await page.unroute("**/GetTimeline");
+  await drawn(page);
+});
+
 test("a window that fails to load says so, and loads on retry", async ({ page, warpline }) => {
   await openTrain(page, warpline);
   await page.route("**/GetTimelineWindow", (route) =>

@@ -1,5 +1,6 @@
 import { Center, Loader, Progress, Stack, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
+import { ChartGantt } from "lucide-react";
 import { useEffect, useState } from "react";
 import { EmptyState } from "../components/EmptyState";
 import { ErrorState } from "../components/ErrorState";
@@ -38,7 +39,7 @@ export function TimelineView({ report }: { report: Report }) {
         <Indexing percent={Math.floor(timeline.progress * 100)} />
       ) : (
         <EmptyState
-          icon="timeline"
+          icon={ChartGantt}
           title="Nothing to draw"
           detail={
             timeline.notes.join(" ") || "This report holds no GPU work, CUDA calls or NVTX ranges."
@@ -52,9 +53,9 @@ export function TimelineView({ report }: { report: Report }) {
 function Indexing({ percent }: { percent: number }) {
   return (
     <EmptyState
-      icon="timeline"
+      icon={ChartGantt}
       title="Indexing the timeline"
-      detail="This happens once for a report. After that it opens at once, for everyone."
+      detail="This happens once for a report. After that it opens at once."
     >
       <Stack gap={6} align="center">
         <Progress value={percent} w={320} aria-label="Indexing" />

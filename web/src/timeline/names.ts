@@ -71,7 +71,8 @@ export function shortName(label: TimelineLabel | undefined): string {
   const name = label?.kind === SliceKind.KERNEL ? shortenSymbol(label.name) : (label?.name ?? "");
   if (label?.kind !== SliceKind.UNSPECIFIED) return name || "(unnamed)";
   const title = idleCauseOf(label)?.title ?? "Idle";
-  return name ? `${title}: ${name}` : title;
+  // The server calls a gap "Idle" if no range, operator or call names it.
+  return name && name !== "Idle" ? `${title}: ${name}` : title;
 }
 
 /** A row's title with its group's: "GPU 0 · Stream 7". */

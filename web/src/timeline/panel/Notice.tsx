@@ -27,7 +27,7 @@ export function Pending({ query }: { query: { error: Error | null; refetch: () =
   return (
     <Notice>
       <Text size="sm" role="alert">
-        {query.error.message}
+        This did not load: {query.error.message}
       </Text>
       <Button size="xs" variant="default" onClick={() => query.refetch()}>
         Try again
