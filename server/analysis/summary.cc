@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "server/analysis/gpu_work.h"
 #include "server/analysis/steady_state.h"
+#include "server/trace/plain_name.h"
 #include "server/trace/sort.h"
 
 namespace warpline::server {
@@ -115,7 +116,12 @@ v1::KernelNames KernelNamesOf(const Trace& trace) {
     names.insert(std::string_view(trace.NameOf(label)).substr(0, kMaxSearchedNameBytes));
   }
   v1::KernelNames kernels;
-  for (const std::string_view name : names) kernels.add_names(ToUtf8(name));
+  for (const std::string_view name : names) {
+    kernels.add_names(ToUtf8(name));
+    // Without template arguments, what is shown of a name is a part of it already.
+    if (name.find("::", name.find('<')) != name.npos)
+      kernels.add_names(ToUtf8(WithoutNamespaces(name)));
+  }
   return kernels;
 }
 

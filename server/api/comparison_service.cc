@@ -38,9 +38,9 @@ size_t CountWhole(const Runs& runs) {
   return std::count_if(runs.begin(), runs.end(), [](const auto& run) { return run->whole(); });
 }
 
-void FillTrendPoint(const Runs& one, const v1::GetTrendRequest& request, v1::TrendPoint* point) {
+void FillTrendPoint(const Runs& one, std::vector<ItemKey> keys, v1::TrendPoint* point) {
   *point->mutable_run() = one.front()->run;
-  const std::vector<ItemKey> keys = KeysNamed(one, request.subject(), request.name());
+  std::erase_if(keys, [&](const ItemKey& key) { return !one.front()->items.contains(key); });
   if (keys.empty() || !one.front()->defect.empty()) {
     point->set_problem(keys.empty() ? "it has nothing of that name" : "it " + one.front()->defect);
     return;
@@ -149,17 +149,23 @@ Result<v1::GetTrendResponse> ComparisonService::GetTrend(const Caller&,
   range.max_items = std::min(range.max_items, kMaxTrendReports);
   ASSIGN_OR_RETURN(const Listed<v1::Report> listed, catalog_->ListReports(range, request.tags()));
   v1::GetTrendResponse response;
+  Runs runs;
+  std::vector<v1::TrendPoint*> points;
   for (const v1::Report& report : listed.items) {
     v1::TrendPoint* point = response.add_points();
     point->set_created_unix_ns(report.created_unix_ns());
     point->mutable_run()->set_report(report.id());
     point->mutable_run()->set_name(ToUtf8(report.name().substr(0, kMaxRunNameBytes)));
     if (const auto measured = MeasureOne(report, {.range = request.range()}); measured.ok()) {
-      FillTrendPoint({*measured}, request, point);
+      runs.push_back(*measured);
+      points.push_back(point);
     } else {
       point->set_problem(ToUtf8(measured.status().message().substr(0, kMaxRunNameBytes)));
     }
   }
+  // For all at once, or a name could be one kernel in one report and a part of three in the next.
+  const std::vector<ItemKey> keys = KeysNamed(runs, request.subject(), request.name());
+  for (size_t i = 0; i < runs.size(); ++i) FillTrendPoint({runs[i]}, keys, points[i]);
   response.set_next_page(PageToken(listed.next));
   return response;
 }

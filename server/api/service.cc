@@ -229,8 +229,11 @@ Result<v1::Report> Service::ImportReport(const Caller& caller,
                                          const v1::ImportReportRequest& request) {
   RETURN_IF_ERROR(ValidateNameAndTags(request.name(), request.tags()));
   RETURN_IF_ERROR(CheckUpload(request.upload()));
-  ASSIGN_OR_RETURN(v1::Report report, parts_.library->Import(request, caller.name));
-  report.mutable_summary()->clear_kernel_names();
+  Result<v1::Report> report = parts_.library->Import(request, caller.name);
+  // The damage is in what the caller sent, not in the server's data.
+  if (report.status().code() == Code::kDataLoss)
+    return Status(Code::kInvalidArgument, report.status().message());
+  if (report.ok()) report->mutable_summary()->clear_kernel_names();
   return report;
 }
 

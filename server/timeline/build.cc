@@ -219,7 +219,7 @@ class IndexBuilder {
   }
 
   uint32_t IdleLabel(v1::IdleCause cause, std::string_view name) {
-    name = name.empty() ? "Idle" : name.substr(0, kMaxIdleNameBytes);
+    name = name.substr(0, kMaxIdleNameBytes);
     TextMap<uint32_t>& labels = idle_labels_[cause];
     if (const auto found = labels.find(name); found != labels.end()) return found->second;
     tables_.labels.emplace_back().set_name(tables_.strings.size());

@@ -125,6 +125,19 @@ def test_the_api_pages_a_comparison_and_gives_a_trend(cluster):
     assert int(points[0]["time_ns"]) / int(points[2]["time_ns"]) == pytest.approx(1.1, abs=0.02)
 
 
+def test_a_trend_matches_a_name_alike_in_every_report(cluster):
+    for number, names in enumerate((["gemm", "gemm_big"], ["gemm_v2", "gemm_big"])):
+        path = cluster.cli.directory / f"{number}.json"
+        path.write_text(json.dumps({"traceEvents": [
+            {"ph": "X", "cat": "kernel", "name": name, "pid": 0, "tid": 7, "ts": 20 * i, "dur": 10,
+             "args": {"device": 0, "stream": 7}} for i, name in enumerate(names)]}))
+        store(cluster.cli, path, "--tag", "job=x")
+    request = {"tags": {"job": "x"}, "subject": "SUBJECT_KERNEL", "name": "gemm"}
+    points = call(cluster.port, "GetTrend", cluster.token, request).json["points"]
+    assert [(point["problem"], point["time_ns"]) for point in points] == [
+        ("it has nothing of that name", "0"), ("", "10000")]
+
+
 def test_a_budget_limits_times_counts_and_slowdowns(cli):
     step_ms = cli.json("diff", BASE, SAME)["totals"][0]["new_ns"] / 1e6
     limits = budget(cli, {"subject": "fast_step", "max_time": f"{step_ms * 1.03:.1f} ms"},

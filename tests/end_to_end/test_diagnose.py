@@ -102,6 +102,12 @@ def test_csv_has_a_row_for_each_finding_and_alternative(cli):
         ("sync_gap", ""), ("cpu_starved", "sync_gap")]
 
 
+def test_a_ranges_first_slow_run_is_warm_up(cli):
+    diagnosis = cli.json("diagnose", FIXTURES / "train.wlr", "--range=backward")
+    assert (diagnosis["steps"]["count"], diagnosis["steps"]["warm_up_count"]) == (9, 1)
+    assert "intermittent_stall" not in all_ids(diagnosis)
+
+
 def test_an_unknown_range_is_refused_with_those_that_exist(cli):
     message = cli.fails("diagnose", FIXTURES / "slow_loader.wlr", "--range=stepp")
     assert "'stepp'" in message and "'load_batch'" in message

@@ -2,7 +2,7 @@ import { test as base, expect } from "@playwright/test";
 import { Warpline } from "./warpline";
 
 // Chromium logs every failed request, including those that the application expects and handles.
-const HANDLED_REPLY = /^Failed to load resource: the server responded with a status of 40[14]\b/;
+const HANDLED_REPLY = /^Failed to load resource: the server responded with a status of 40[014]\b/;
 
 /**
  * Gives each test an empty server, and fails it on any error, policy violation, alert or

@@ -221,3 +221,11 @@ test("an unknown report or page says so and leads back", async ({ page, warpline
   await page.getByRole("link", { name: "See all reports" }).click();
   await expect(page.getByRole("heading", { name: "Reports", exact: true })).toBeVisible();
 });
+
+test("a link by name becomes a link by id, and keeps its view", async ({ page, warpline }) => {
+  const shown = await warpline.importRecording("train");
+  await page.goto(warpline.signInUrl);
+  await expect(page.getByRole("link", { name: "train" })).toBeVisible();
+  await page.goto(warpline.url("/reports/latest/timeline?q=gemm"));
+  await expect(page).toHaveURL(new RegExp(`/reports/${shown.id}/timeline\\?.*q=gemm`));
+});

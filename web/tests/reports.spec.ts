@@ -23,14 +23,6 @@ async function store(page: Page, warpline: Warpline, name: string, tags = {}): P
   return (await post("ImportReport", { upload, name, tags })).id;
 }
 
-/** Passes a refusal on under a status that the fixture does not count as a problem. */
-async function expectRefusals(page: Page, method: string) {
-  await page.route(`**/api/v1/${method}`, async (route) => {
-    const response = await route.fetch();
-    await route.fulfill({ response, status: response.status() === 400 ? 404 : response.status() });
-  });
-}
-
 test("the list shows the newest first and leads to a report", async ({ page, warpline }) => {
   await warpline.importRecording("older");
   const shown = await warpline.importRecording("train");
@@ -140,7 +132,6 @@ test("a sorted page holds still while reports arrive", async ({ page, warpline }
 
 test("a report is renamed, tagged and deleted from the keyboard", async ({ page, warpline }) => {
   await store(page, warpline, "draft", { keep: "1", size: "1" });
-  await expectRefusals(page, "UpdateReport");
   await page.goto(warpline.signInUrl);
   async function choose(name: string) {
     await page.getByRole("button", { name: /^Actions for/ }).press("Enter");
@@ -192,7 +183,6 @@ test("chosen files are imported in pieces, and a bad one says why", async ({ pag
     gunzipSync(await fixture("kineto/vec_add.json.gz")).toString(),
   ) as object;
   const large = JSON.stringify({ ...trace, padding: randomBytes(3 << 20).toString("hex") });
-  await expectRefusals(page, "ImportReport");
   await page.goto(warpline.signInUrl);
   const choosing = page.waitForEvent("filechooser");
   await page.getByRole("button", { name: "Import files" }).click();

@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/compare/kernel_names.h"
+#include "server/trace/plain_name.h"
 
 namespace warpline::server {
 namespace {
@@ -150,10 +151,10 @@ std::string MismatchBetween(const Measurements& base, const Measurements& next) 
   const auto contrast = [&](std::string_view what, std::string_view one, std::string_view other) {
     return Format("{} {} {}, and {} {} {}", base_title, what, one, next_title, what, other);
   };
+
   if (!base.run.gpu().empty() && !next.run.gpu().empty() && base.run.gpu() != next.run.gpu()) {
     return contrast("ran on", base.run.gpu(), next.run.gpu());
   }
-  if (base.tool != next.tool) return contrast("was recorded by", base.tool, next.tool);
   if (!AreOneProgram(base, next)) {
     return Format("{} and {} have too little in common to be one program", base_title, next_title);
   }
@@ -175,7 +176,7 @@ std::string MismatchBetween(const Measurements& base, const Measurements& next) 
         "NVTX range",
         next_title, ratio, base_title);
   }
-  return {};
+  return base.tool == next.tool ? "" : contrast("was recorded by", base.tool, next.tool);
 }
 
 void CompleteDifference(double noise_ns, v1::Difference* difference) {
@@ -216,7 +217,7 @@ std::vector<ItemKey> KeysNamed(const Runs& runs, v1::Subject subject, const std:
     for (const auto& [key, item] : run->items) {
       if (key.first != subject) continue;
       if (item.name == name || key.second == name) equal.insert(key);
-      if (item.name.find(name) != std::string::npos) containing.insert(key);
+      if (NameHolds(item.name, name)) containing.insert(key);
     }
   }
   const std::set<ItemKey>& keys = equal.empty() ? containing : equal;

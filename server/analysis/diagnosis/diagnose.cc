@@ -72,17 +72,19 @@ void AddCaveats(const Trace& trace, const Schedule& schedule, const Scope& scope
   }
   if (scope.kind == v1::WINDOW_KIND_SPAN) {
     diagnosis->add_notes(
-        "No step repeats, so start-up cannot be told from the rest. --range picks a part.");
+        "No step repeats, so start-up cannot be told from the rest. Choose a range to judge a "
+        "part.");
   }
   if (scope.kind == v1::WINDOW_KIND_STEADY_STATE && scope.steady.earlier_loop_ns > 0) {
-    diagnosis->add_notes(Format("An earlier loop of {} counts as start-up. --range picks a part.",
-                                FormatDuration(scope.steady.earlier_loop_ns)));
+    diagnosis->add_notes(
+        Format("An earlier loop of {} counts as start-up. Choose a range to judge a part.",
+               FormatDuration(scope.steady.earlier_loop_ns)));
   }
   if (diagnosis->gpus_size() > 1) {
-    diagnosis->add_notes(
-        Format("The steps and findings are those of process {} on GPU {}. --gpu picks another.",
-               diagnosis->judged_pid(),
-               NumberOfGpu(diagnosis->gpus(static_cast<int>(diagnosis->judged_gpu())).gpu())));
+    diagnosis->add_notes(Format(
+        "The steps and findings are those of process {} on GPU {}. Another GPU can be chosen.",
+        diagnosis->judged_pid(),
+        NumberOfGpu(diagnosis->gpus(static_cast<int>(diagnosis->judged_gpu())).gpu())));
   }
 }
 

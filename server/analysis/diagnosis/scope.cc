@@ -35,6 +35,16 @@ TimeWindow GpuTimeOf(const Schedule& schedule, const RangeSet& set, const Slice&
   return window;
 }
 
+size_t CountSlowAtStart(std::span<const Step> steps) {
+  std::vector<int64_t> lengths_ns;
+  lengths_ns.reserve(steps.size());
+  for (const Step& step : steps) lengths_ns.push_back(step.gpu.length_ns());
+  const int64_t usual_ns = LowMedian(lengths_ns);
+  size_t count = 0;
+  while (count < steps.size() / 2 && lengths_ns[count] > usual_ns + usual_ns / 2) ++count;
+  return count;
+}
+
 void MarkHostWork(const Schedule& schedule, Scope* scope) {
   constexpr size_t kSampledGaps = 1000;
   std::vector<int64_t> gaps_ns;
@@ -85,21 +95,24 @@ Scope ScopeOfRanges(const Trace& trace, const Schedule& schedule, Place place, c
     return trace.TrackOf(*range).process() == place.process;
   };
   const bool has_own = std::any_of(set.ranges().begin(), set.ranges().end(), is_own);
+  std::vector<Step> all;
+  for (const Slice* range : set.ranges()) {
+    if (!has_own || is_own(range))
+      all.push_back({WindowOf(*range), GpuTimeOf(schedule, set, *range)});
+  }
+  const size_t warm_up = all.size() >= kRangesAsSteps ? CountSlowAtStart(all) : 0;
   std::vector<TimeWindow> host;
   std::vector<TimeWindow> gpu;
   std::vector<Step> steps;
-  for (const Slice* range : set.ranges()) {
-    if (has_own && !is_own(range)) continue;
-    host.push_back(WindowOf(*range));
-    gpu.push_back(GpuTimeOf(schedule, set, *range));
-    if (steps.empty() || steps.back().host.end_ns <= range->start_ns) {
-      steps.push_back({host.back(), gpu.back()});
-    }
+  for (const Step& step : std::span(all).subspan(warm_up)) {
+    host.push_back(step.host);
+    gpu.push_back(step.gpu);
+    if (steps.empty() || steps.back().host.end_ns <= step.host.start_ns) steps.push_back(step);
   }
   scope.host = Windows(std::move(host));
   scope.gpu = Windows(std::move(gpu));
-  if (steps.size() >= kRangesAsSteps) {
-    scope.steady = {name, std::move(steps), 0, scope.gpu.hull()};
+  if (steps.size() + warm_up >= kRangesAsSteps) {
+    scope.steady = {name, std::move(steps), warm_up, scope.gpu.hull()};
   } else {
     scope.steady = FindSteadyState(trace, place, steps.back().host).value_or(SteadyState());
   }

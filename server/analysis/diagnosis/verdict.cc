@@ -36,6 +36,11 @@ std::string VerdictOf(const v1::Diagnosis& diagnosis) {
                          FormatDuration(first.estimated_saving_ns()),
                          first.estimated_saving_percent());
   }
+  for (const v1::IdleShare& share : main_gpu.idle()) {
+    if (share.cause() == v1::IDLE_CAUSE_UNKNOWN && percent(share.idle_ns()) >= kNotablePercent) {
+      return text + ". The report lacks the calls that would say why it is idle.";
+    }
+  }
   text += Format(". No change to launches, copies or waits was found that would save {}%",
                  kLeastSavingPercent);
   if (percent(main_gpu.communication_ns()) >= kNotablePercent) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "server/trace/plain_name.h"
 
 namespace warpline::server {
 namespace {
@@ -18,14 +19,13 @@ Status CheckHoldsEvents(const TimelineIndex& index, uint32_t row) {
 std::vector<uint8_t> LabelsHolding(const Trace& tables, const std::string& text) {
   std::vector<uint8_t> named(tables.labels.size(), 1);
   if (text.empty()) return named;
-  const std::string sought = Lowercase(text);
+
   // Many labels share a kernel's long name.
   std::map<std::pair<uint32_t, uint32_t>, bool> known;
   for (size_t id = 0; id < named.size(); ++id) {
     const v1::Label& label = tables.labels[id];
     const auto [entry, added] = known.try_emplace({label.annotation().domain(), label.name()});
-    if (added)
-      entry->second = Lowercase(tables.FullNameOf(label)).find(sought) != std::string::npos;
+    if (added) entry->second = NameHolds(tables.FullNameOf(label), text);
     named[id] = entry->second ? 1 : 0;
   }
   return named;

@@ -13,17 +13,13 @@ namespace {
 constexpr size_t kMaxSummedNames = 1000;
 
 struct SelectedSum {
-  void Add(const SelectedSum& other) {
-    count += other.count;
-    inside_ns += other.inside_ns;
-    whole_ns += other.whole_ns;
-    longest_ns = std::max(longest_ns, other.longest_ns);
-  }
-
   int64_t count = 0;
   int64_t inside_ns = 0;
   int64_t whole_ns = 0;
   int64_t longest_ns = 0;
+  // How many lanes hold it, and the last that did.
+  int64_t lanes = 0;
+  std::pair<uint32_t, uint32_t> last_lane;
 };
 
 // "kernel", or "idle: computing".
@@ -42,20 +38,23 @@ std::string WordForKind(const v1::TimelineLabel& label) {
 
 Result<v1::Table> SummarizeSelection(const TimelineIndex& index, const v1::Selection& selection) {
   ASSIGN_OR_RETURN(const SelectedEvents events, SelectedEvents::Of(index, selection));
-  std::vector<SelectedSum> by_label(index.tables().labels.size());
-  events.ForEach([&](const SlicePlace&, const Slice& slice) {
-    by_label[slice.label].Add({1, Intersection(events.time(), WindowOf(slice)).length_ns(),
-                               slice.duration_ns, slice.duration_ns});
-  });
-
   // By kind and name.
   using Entry = std::pair<std::pair<std::string, std::string>, SelectedSum>;
   std::map<Entry::first_type, SelectedSum> by_name;
-  for (uint32_t id = 0; id < by_label.size(); ++id) {
-    if (by_label[id].count == 0) continue;
-    const v1::TimelineLabel label = index.DescribeLabel(id);
-    by_name[{WordForKind(label), label.name()}].Add(by_label[id]);
-  }
+  std::vector<SelectedSum*> by_label(index.tables().labels.size());
+  events.ForEach([&](const SlicePlace& place, const Slice& slice) {
+    if (by_label[slice.label] == nullptr) {
+      const v1::TimelineLabel label = index.DescribeLabel(slice.label);
+      by_label[slice.label] = &by_name[{WordForKind(label), label.name()}];
+    }
+    SelectedSum& sum = *by_label[slice.label];
+    const std::pair lane(place.row, place.lane);
+    if (sum.count++ == 0 || sum.last_lane != lane) ++sum.lanes;
+    sum.last_lane = lane;
+    sum.inside_ns += Intersection(events.time(), WindowOf(slice)).length_ns();
+    sum.whole_ns += slice.duration_ns;
+    sum.longest_ns = std::max(sum.longest_ns, slice.duration_ns);
+  });
   std::vector<Entry> entries(by_name.begin(), by_name.end());
   std::stable_sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
     return a.second.inside_ns > b.second.inside_ns;
@@ -70,15 +69,18 @@ Result<v1::Table> SummarizeSelection(const TimelineIndex& index, const v1::Selec
   head.AddColumn("Max (ns)", "max_ns", v1::UNIT_NANOSECONDS);
   head.AddColumn("Kind", "kind", v1::UNIT_TEXT);
   head.AddColumn("Name", "name", v1::UNIT_SYMBOL);
+  head.AddNote(
+      "The total counts only what lies inside the selection, and the share is its mean over the "
+      "lanes that hold the name. The average and the longest are of whole events.");
   v1::Table table = head.head();
   table.set_total_rows(entries.size());
   entries.resize(std::min(entries.size(), kMaxSummedNames));
   const double length_ns =
       static_cast<double>(events.time().end_ns) - static_cast<double>(events.time().start_ns);
-  // Totals count only what lies inside, while the mean and the longest are of whole events.
+
   for (const auto& [key, sum] : entries) {
     stats::Cells(table.add_rows())
-        .Percent(sum.inside_ns, length_ns)
+        .Percent(sum.inside_ns, length_ns * static_cast<double>(sum.lanes))
         .Integer(sum.inside_ns)
         .Integer(sum.count)
         .Tenths(static_cast<double>(sum.whole_ns) / static_cast<double>(sum.count))

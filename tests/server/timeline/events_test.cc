@@ -165,6 +165,18 @@ TEST(EventQueries, WorkLeadsToItsCallAndTheRangesAroundThat) {
   EXPECT_TRUE(index.First("step").enclosing().empty());
 }
 
+TEST(EventQueries, AShareIsOfTheLanesThatHoldTheName) {
+  TestReport report;
+  for (const int64_t end_ns : {100, 50})
+    report.Add(report.AddStream(), report.Kernel("k"), 0, end_ns);
+  report.Finish();
+  v1::Selection selection;
+  selection.set_end_ns(100);
+  const v1::Table table = Must(SummarizeSelection(*IndexedEvents(report.path()), selection));
+  EXPECT_EQ(table.rows(0).cells(0).real(), 75);
+  EXPECT_EQ(table.rows(0).cells(1).integer(), 150);
+}
+
 TEST(EventQueries, ARecordedCallTellsWhatItWasGivenAndLaunched) {
   const IndexedEvents graph(FixturePath("graph.wlr"));
   const v1::EventDetails launch = graph.First("cudaGraphLaunch");

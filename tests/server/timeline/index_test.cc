@@ -166,7 +166,7 @@ TEST(TimelineIndexTest, IdleGapsCarryTheDiagnosis) {
                    EXPECT_EQ(gap.start_ns, time.start_ns - trace.origin.start_ns());
                    EXPECT_EQ(gap.duration_ns, time.length_ns());
                    EXPECT_EQ(index->DescribeLabel(gap.label).idle_cause(), cause);
-                   EXPECT_EQ(index->DescribeLabel(gap.label).name(), name.empty() ? "Idle" : name);
+                   EXPECT_EQ(index->DescribeLabel(gap.label).name(), name);
                  });
   EXPECT_EQ(count, gaps.size());
   EXPECT_TRUE(index->timeline().notes().empty());

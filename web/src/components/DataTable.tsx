@@ -19,8 +19,8 @@ interface Props {
 export function DataTable({ label, columns, rows, mostColumns, linksOf }: Props) {
   const shown = arrangeColumns(columns, mostColumns);
   return (
-    <Table.ScrollContainer minWidth={960} type="native">
-      <Table className={table.table} aria-label={label} highlightOnHover>
+    <Table.ScrollContainer minWidth={960} maxHeight="75vh" type="native">
+      <Table className={table.table} aria-label={label} highlightOnHover stickyHeader>
         <Table.Thead>
           <Table.Tr>
             {shown.map(({ index, title, isText }) => (

@@ -311,6 +311,7 @@ TEST(Diagnose, JudgesTheGpuThatWaitsMostOfThoseThatDoMuch) {
   const Trace trace = report.FinishAndLoad();
   EXPECT_EQ(Must(DiagnoseTrace(trace)).judged_gpu(), 1U);
   EXPECT_TRUE(Mentions(Must(DiagnoseTrace(trace)).verdict(), "GPU 1 computes"));
+  EXPECT_TRUE(Mentions(Must(DiagnoseTrace(trace)).verdict(), "lacks the calls"));
   v1::DiagnoseRequest request;
   request.set_gpu("GPU-c");
   EXPECT_EQ(Must(DiagnoseTrace(trace, request)).judged_gpu(), 2U);

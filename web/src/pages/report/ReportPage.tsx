@@ -1,11 +1,13 @@
 import { Center, Loader } from "@mantine/core";
 import { lazy, Suspense } from "react";
+import { Redirect } from "wouter";
 import { hasStatus } from "../../api/client";
 import { useReport } from "../../api/reports";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
 import type { Report } from "../../gen/warpline/v1/api_pb";
+import { reportHref } from "../../model/links";
 import { nameOf } from "../../model/report";
 import { NotFoundPage } from "../NotFoundPage";
 import { Overview } from "./Overview";
@@ -23,6 +25,15 @@ export function ReportPage({ reference, tab }: { reference: string; tab?: string
   if (hasStatus(error, 404)) {
     const detail = `This server has no report “${reference}”. It may have been deleted.`;
     return <NotFoundPage title="Report not found" detail={detail} />;
+  }
+  // A name or "latest" would lead a copied link to another report later.
+  if (report && report.id !== reference) {
+    return (
+      <Redirect
+        replace
+        href={`${reportHref(report.id)}${tab ? `/${tab}` : ""}${location.search}`}
+      />
+    );
   }
   if (report) return <LoadedReport report={report} onTimeline={tab === "timeline"} />;
   if (error) return <ErrorState title="The report did not load" error={error} retry={refetch} />;

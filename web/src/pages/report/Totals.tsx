@@ -14,7 +14,7 @@ function gpuTotals(s: Summary): Total[] {
       `${formatBytes(s.copyBytes)} in ${formatDuration(s.copyNs)}`,
     ],
     ["GPU span", formatDuration(s.spanNs), "first to last GPU work"],
-    ["Idle", formatDuration(s.idleNs), "within that span"],
+    ["Idle", formatDuration(s.idleNs), "of that span, with no GPU at work"],
   ];
 }
 
