@@ -4,7 +4,7 @@ export default defineConfig({
   build: {
     target: "es2022",
     reportCompressedSize: false,
-    chunkSizeWarningLimit: 800,
+    chunkSizeWarningLimit: 1000,
     rollupOptions: {
       onwarn(warning, warn) {
         // The libraries' "use client" directives mean nothing without server rendering.

@@ -1,9 +1,9 @@
 import { Stack, Text, ThemeIcon, Title } from "@mantine/core";
-import { ChartGantt, type LucideIcon } from "lucide-react";
+import type { LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 
 interface Props {
-  icon: LucideIcon | "timeline";
+  icon: LucideIcon;
   color?: string;
   title: string;
   detail: ReactNode;
@@ -11,8 +11,7 @@ interface Props {
   children?: ReactNode;
 }
 
-export function EmptyState({ icon, color, title, detail, children }: Props) {
-  const Icon = icon === "timeline" ? ChartGantt : icon;
+export function EmptyState({ icon: Icon, color, title, detail, children }: Props) {
   return (
     <Stack align="center" gap="xs" py={56} px="md">
       <ThemeIcon variant="light" color={color} size={48} radius="xl">

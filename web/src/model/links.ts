@@ -27,6 +27,15 @@ export function spanHref(reportId: string, span: { startNs: bigint; endNs: bigin
   });
 }
 
+/** The same, scrolled to a GPU's rows. */
+export function gpuSpanHref(
+  reportId: string,
+  span: { startNs: bigint; endNs: bigint },
+  gpuNumber: number | undefined,
+): string {
+  return spanHref(reportId, span) + (gpuNumber === undefined ? "" : `&gpu=${gpuNumber}`);
+}
+
 /** The timeline, searching for this name. */
 export function searchHref(reportId: string, name: string): string {
   return timelineHref(reportId) + formatViewState({ search: linkable(name, MAX_SEARCH_LENGTH) });

@@ -1,10 +1,15 @@
 import { queryClient } from "../api/cache";
 import type { Report } from "../gen/warpline/v1/api_pb";
-import type { Event, EventDetails, Timeline } from "../gen/warpline/v1/timeline_pb";
+import {
+  GroupKind,
+  type Event,
+  type EventDetails,
+  type Timeline,
+} from "../gen/warpline/v1/timeline_pb";
 import { WindowCache } from "./data/cache";
 import { isSameEvent, keyOf, searchQuery, spanOf } from "./data/queries";
 import type { Hit } from "./hit";
-import { foldedGroups, groupsOf, layOut, type Folding, type Layout } from "./layout";
+import { foldedGroups, groupsOf, layOut, type Entry, type Folding, type Layout } from "./layout";
 import { padded, parseViewState, type EventKey, type Span, type ViewState } from "./location";
 import { Store } from "./store";
 import { confine, isSameSpan, lengthOf, panned, revealing, zoomed } from "./viewport";
@@ -179,6 +184,14 @@ export class TimelineModel {
   private parse(query: string): ViewState & { view: Span } {
     const state = parseViewState(query);
     const view = state.view ?? openingView(this.report, this.bounds);
-    return { ...state, view: confine(view, this.bounds) };
+    const gpu = new URLSearchParams(query).get("gpu");
+    const isOfGpu = ({ group }: Entry) =>
+      group?.kind === GroupKind.GPU && group.title === `GPU ${gpu}`;
+    const heading = gpu === null ? undefined : layOut(this.timeline, state).tree.find(isOfGpu);
+    return {
+      ...state,
+      view: confine(view, this.bounds),
+      scrollPx: heading?.topPx ?? state.scrollPx,
+    };
   }
 }

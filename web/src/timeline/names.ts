@@ -4,7 +4,12 @@ import { shortenSymbol } from "../format/symbol";
 import { IdleCause } from "../gen/warpline/v1/diagnosis_pb";
 import { SliceKind } from "../gen/warpline/v1/report_pb";
 import { CellSchema } from "../gen/warpline/v1/statistics_pb";
-import type { Timeline, TimelineLabel, TimelineRow } from "../gen/warpline/v1/timeline_pb";
+import {
+  GroupKind,
+  type Timeline,
+  type TimelineLabel,
+  type TimelineRow,
+} from "../gen/warpline/v1/timeline_pb";
 import { formatCell } from "../model/stats";
 import { groupsOf } from "./layout";
 
@@ -71,8 +76,7 @@ export function shortName(label: TimelineLabel | undefined): string {
   const name = label?.kind === SliceKind.KERNEL ? shortenSymbol(label.name) : (label?.name ?? "");
   if (label?.kind !== SliceKind.UNSPECIFIED) return name || "(unnamed)";
   const title = idleCauseOf(label)?.title ?? "Idle";
-  // The server calls a gap "Idle" if no range, operator or call names it.
-  return name && name !== "Idle" ? `${title}: ${name}` : title;
+  return name ? `${title}: ${name}` : title;
 }
 
 /** A row's title with its group's: "GPU 0 · Stream 7". */
@@ -80,7 +84,10 @@ export function rowName(timeline: Timeline, rowId: number): string {
   const row = timeline.rows[rowId];
   if (!row) return "";
   const group = groupsOf(timeline, row).at(-1);
-  return group ? `${group.title} · ${row.title}` : row.title;
+  if (!group) return row.title;
+  // Threads of many processes share a name.
+  const id = group.kind === GroupKind.THREAD && group.subtitle ? ` (${group.subtitle})` : "";
+  return `${group.title}${id} · ${row.title}`;
 }
 
 export function formatCounterValue(row: TimelineRow, value: number): string {

@@ -5,7 +5,7 @@ import { useViewParams } from "../../components/useViewParams";
 import { shortenSymbol } from "../../format/symbol";
 import { formatDuration } from "../../format/units";
 import type { Diagnosis, Finding, TimeRange } from "../../gen/warpline/v1/diagnosis_pb";
-import { searchHref, spanHref } from "../../model/links";
+import { gpuSpanHref, searchHref } from "../../model/links";
 import classes from "./Findings.module.css";
 
 const MOST_OCCURRENCES = 5;
@@ -44,6 +44,8 @@ export function Findings({ reportId, diagnosis }: Props) {
 
 function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
   const stepCount = diagnosis.steps?.count;
+  const gpu = diagnosis.gpus.length > 1 ? diagnosis.gpus[diagnosis.judgedGpu]?.gpu : undefined;
+  const gpuNumber = gpu && (gpu.ordinal ?? gpu.id);
   return (
     <Paper component="article" aria-label={finding.title} withBorder className={classes.card}>
       <div className={classes.saving}>
@@ -61,19 +63,23 @@ function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
         <Title order={3} fz={17} mb={4}>
           {finding.title}
         </Title>
-        <Details reportId={reportId} finding={finding} />
-        {finding.alternatives.length > 0 && <Alternatives reportId={reportId} finding={finding} />}
+        <Details reportId={reportId} gpuNumber={gpuNumber} finding={finding} />
+        {finding.alternatives.length > 0 && (
+          <Alternatives reportId={reportId} gpuNumber={gpuNumber} finding={finding} />
+        )}
       </div>
     </Paper>
   );
 }
 
 interface FindingProps {
+  /** The judged GPU, if the report has several. */
+  gpuNumber: number | undefined;
   reportId: string;
   finding: Finding;
 }
 
-function Details({ reportId, finding }: FindingProps) {
+function Details({ reportId, gpuNumber, finding }: FindingProps) {
   const [longest, ...others] = longestFirst(finding);
   return (
     <Stack gap="sm">
@@ -104,7 +110,7 @@ function Details({ reportId, finding }: FindingProps) {
         <Group gap="sm">
           <Button
             component={Link}
-            href={spanHref(reportId, longest)}
+            href={gpuSpanHref(reportId, longest, gpuNumber)}
             size="xs"
             variant="light"
             leftSection={<ChartGantt size={14} />}
@@ -115,7 +121,12 @@ function Details({ reportId, finding }: FindingProps) {
             The longest took {formatDuration(lengthOf(longest))}.{others.length > 0 && " Others:"}
           </Text>
           {others.slice(0, MOST_OCCURRENCES).map((span, index) => (
-            <Anchor key={index} component={Link} href={spanHref(reportId, span)} size="xs">
+            <Anchor
+              key={index}
+              component={Link}
+              href={gpuSpanHref(reportId, span, gpuNumber)}
+              size="xs"
+            >
               {formatDuration(lengthOf(span))}
             </Anchor>
           ))}
@@ -142,7 +153,7 @@ function Change({ title, text }: { title: string; text: string }) {
 }
 
 /** Other ways to win the same time, so their savings do not add to the finding's. */
-function Alternatives({ reportId, finding }: FindingProps) {
+function Alternatives({ reportId, gpuNumber, finding }: FindingProps) {
   const [params, change] = useViewParams();
   return (
     <Accordion
@@ -167,7 +178,7 @@ function Alternatives({ reportId, finding }: FindingProps) {
             </Text>
           </Accordion.Control>
           <Accordion.Panel>
-            <Details reportId={reportId} finding={other} />
+            <Details reportId={reportId} gpuNumber={gpuNumber} finding={other} />
           </Accordion.Panel>
         </Accordion.Item>
       ))}

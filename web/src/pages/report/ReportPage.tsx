@@ -1,5 +1,3 @@
-import { Center, Loader } from "@mantine/core";
-import { lazy, Suspense } from "react";
 import { Redirect } from "wouter";
 import { hasStatus } from "../../api/client";
 import { useReport } from "../../api/reports";
@@ -9,14 +7,11 @@ import { usePageTitle } from "../../components/usePageTitle";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { reportHref } from "../../model/links";
 import { nameOf } from "../../model/report";
+import { TimelineView } from "../../timeline/TimelineView";
 import { NotFoundPage } from "../NotFoundPage";
 import { Overview } from "./Overview";
 import { ReportHeader } from "./ReportHeader";
 import classes from "./ReportPage.module.css";
-
-const TimelineView = lazy(async () => ({
-  default: (await import("../../timeline/TimelineView")).TimelineView,
-}));
 
 /** `reference` is an id, a name or "latest". */
 export function ReportPage({ reference, tab }: { reference: string; tab?: string }) {
@@ -47,15 +42,7 @@ function LoadedReport({ report, onTimeline }: { report: Report; onTimeline: bool
       <ReportHeader report={report} onTimeline={onTimeline} />
       {onTimeline ? (
         <div className={classes.timeline}>
-          <Suspense
-            fallback={
-              <Center h="100%">
-                <Loader aria-label="Loading" />
-              </Center>
-            }
-          >
-            <TimelineView report={report} />
-          </Suspense>
+          <TimelineView report={report} />
         </div>
       ) : (
         <div className={classes.overview}>
