@@ -98,12 +98,18 @@ def test_a_tag_means_the_other_runs_of_the_same_program(cluster):
     store(cli, SAME, "--tag", "branch=other")
     store(cli, FIXTURES / "check/decode-base.wlr", "--tag", "branch=main")
     store(cli, SLOW, "--tag", "branch=main")
-    stored = sorted(path for path in cluster.data.rglob("*") if "catalog" not in path.name)
+
+    def files():
+        # Timeline indexes come into being in the background.
+        return sorted(path for path in cluster.data.rglob("*")
+                      if "catalog" not in path.name and "indexes" not in path.parts)
+
+    stored = files()
     for new in ("latest", SLOW):
         result = cli.json("check", new, "--baseline", "tag:branch=main", status=3)
         assert [run["report"] for run in result["base_runs"]] == base[::-1]
     assert len(cli.json("list")["reports"]) == 5
-    assert sorted(path for path in cluster.data.rglob("*") if "catalog" not in path.name) == stored
+    assert files() == stored
 
 
 def test_the_api_pages_a_comparison_and_gives_a_trend(cluster):
