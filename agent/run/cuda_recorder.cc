@@ -41,19 +41,6 @@ std::string FormatUuid(const std::array<uint8_t, 16>& uuid) {
                 hex.substr(16, 4), hex.substr(20));
 }
 
-void SetLaunch(const wire::LaunchShape& shape, v1::KernelLaunch* launch) {
-  launch->set_grid_x(shape.grid[0]);
-  launch->set_grid_y(shape.grid[1]);
-  launch->set_grid_z(shape.grid[2]);
-  launch->set_block_x(shape.block[0]);
-  launch->set_block_y(shape.block[1]);
-  launch->set_block_z(shape.block[2]);
-  launch->set_registers_per_thread(shape.registers_per_thread);
-  launch->set_static_shared_bytes(shape.static_shared_bytes);
-  launch->set_dynamic_shared_bytes(shape.dynamic_shared_bytes);
-  launch->set_local_bytes_per_thread(shape.local_bytes_per_thread);
-}
-
 }  // namespace
 
 template <typename Describe>

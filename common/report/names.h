@@ -1,4 +1,4 @@
-// The names and kinds that copies and waits have in a report, whatever recorded them.
+// How kernels, copies and waits are described in a report, whatever recorded them.
 #pragma once
 
 #include <array>
@@ -46,6 +46,21 @@ inline const char* SyncName(v1::SliceKind kind) {
     default:
       return "Event record";
   }
+}
+
+// The collector, which cannot include protobuf, has a shape type of its own.
+template <typename Shape>
+void SetLaunch(const Shape& shape, v1::KernelLaunch* launch) {
+  launch->set_grid_x(shape.grid[0]);
+  launch->set_grid_y(shape.grid[1]);
+  launch->set_grid_z(shape.grid[2]);
+  launch->set_block_x(shape.block[0]);
+  launch->set_block_y(shape.block[1]);
+  launch->set_block_z(shape.block[2]);
+  launch->set_registers_per_thread(shape.registers_per_thread);
+  launch->set_static_shared_bytes(shape.static_shared_bytes);
+  launch->set_dynamic_shared_bytes(shape.dynamic_shared_bytes);
+  launch->set_local_bytes_per_thread(shape.local_bytes_per_thread);
 }
 
 }  // namespace warpline

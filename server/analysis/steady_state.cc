@@ -223,15 +223,16 @@ std::vector<Step> StepsOf(const Submissions& all, const Division& division) {
   return steps;
 }
 
+bool IsSlowStep(const Step& step, int64_t usual_ns) {
+  return step.gpu.length_ns() > usual_ns + usual_ns / 2;
+}
+
 // Slow steps at the very start, and early ones that are slow while they run something for the first
 // time, which is when code is loaded, compiled and tuned.
 size_t CountWarmUp(const Submissions& all, const Division& division, std::span<const Step> steps,
                    size_t name_count) {
-  std::vector<int64_t> lengths_ns;
-  lengths_ns.reserve(steps.size());
-  for (const Step& step : steps) lengths_ns.push_back(step.gpu.length_ns());
-  const int64_t usual_ns = LowMedian(lengths_ns);
-  const auto is_slow = [&](size_t i) { return lengths_ns[i] > usual_ns + usual_ns / 2; };
+  const int64_t usual_ns = LowMedian(LengthsOf(steps));
+  const auto is_slow = [&](size_t i) { return IsSlowStep(steps[i], usual_ns); };
 
   size_t count = 0;
   std::vector<bool> seen(name_count);
@@ -244,8 +245,7 @@ size_t CountWarmUp(const Submissions& all, const Division& division, std::span<c
       seen[all[at].name] = true;
     }
   }
-  while (count < steps.size() / 2 && is_slow(count)) ++count;
-  return count;
+  return CountSlowAtStart(steps, count);
 }
 
 std::optional<SteadyState> FindLoop(const Trace& trace, Place place, const TimeWindow& within) {
@@ -266,6 +266,20 @@ std::optional<SteadyState> FindLoop(const Trace& trace, Place place, const TimeW
 }
 
 }  // namespace
+
+std::vector<int64_t> LengthsOf(std::span<const Step> steps) {
+  std::vector<int64_t> lengths_ns;
+  lengths_ns.reserve(steps.size());
+  for (const Step& step : steps) lengths_ns.push_back(step.gpu.length_ns());
+  return lengths_ns;
+}
+
+size_t CountSlowAtStart(std::span<const Step> steps, size_t at_least) {
+  const int64_t usual_ns = LowMedian(LengthsOf(steps));
+  size_t count = at_least;
+  while (count < steps.size() / 2 && IsSlowStep(steps[count], usual_ns)) ++count;
+  return count;
+}
 
 // Loops are found by their share of the launches, so thousands of tiny ones that fill a model can
 // come before the loop that takes the time.

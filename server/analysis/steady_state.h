@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,13 @@ struct Step {
   // From the end of the GPU work of the step before it to the end of its own.
   TimeWindow gpu;
 };
+
+// On the GPU.
+std::vector<int64_t> LengthsOf(std::span<const Step> steps);
+
+// How many steps at the start are warm-up: `at_least`, and the slow ones straight after those, up
+// to half of all.
+size_t CountSlowAtStart(std::span<const Step> steps, size_t at_least = 0);
 
 // The time in which a program repeats itself, without its start-up and wind-down.
 struct SteadyState {

@@ -111,19 +111,8 @@ uint32_t ReportBuilder::Label(v1::SliceKind kind, std::string_view name) {
 
 uint32_t ReportBuilder::KernelLabel(std::string_view name, const KernelShape& shape) {
   has_kernel_ = true;
-  return LabelFor(v1::SLICE_KIND_KERNEL, name, shape, [&](v1::Label& label) {
-    v1::KernelLaunch* launch = label.mutable_launch();
-    launch->set_grid_x(shape.grid[0]);
-    launch->set_grid_y(shape.grid[1]);
-    launch->set_grid_z(shape.grid[2]);
-    launch->set_block_x(shape.block[0]);
-    launch->set_block_y(shape.block[1]);
-    launch->set_block_z(shape.block[2]);
-    launch->set_registers_per_thread(shape.registers_per_thread);
-    launch->set_static_shared_bytes(shape.static_shared_bytes);
-    launch->set_dynamic_shared_bytes(shape.dynamic_shared_bytes);
-    launch->set_local_bytes_per_thread(shape.local_bytes_per_thread);
-  });
+  return LabelFor(v1::SLICE_KIND_KERNEL, name, shape,
+                  [&](v1::Label& label) { SetLaunch(shape, label.mutable_launch()); });
 }
 
 uint32_t ReportBuilder::CopyLabel(CopyKind kind, v1::MemoryKind source,

@@ -26,9 +26,7 @@ void DescribeScope(const Trace& trace, const Scope& scope, v1::Diagnosis* diagno
   window->set_length_ns(scope.gpu.length_ns());
   if (scope.steady.steps.empty()) return;
 
-  std::vector<int64_t> lengths_ns;
-  lengths_ns.reserve(scope.steady.steps.size());
-  for (const Step& step : scope.steady.steps) lengths_ns.push_back(step.gpu.length_ns());
+  std::vector<int64_t> lengths_ns = LengthsOf(scope.steady.steps);
   v1::Steps* steps = diagnosis->mutable_steps();
   steps->set_count(lengths_ns.size());
   steps->set_range(ShortName(scope.steady.range));

@@ -35,16 +35,6 @@ TimeWindow GpuTimeOf(const Schedule& schedule, const RangeSet& set, const Slice&
   return window;
 }
 
-size_t CountSlowAtStart(std::span<const Step> steps) {
-  std::vector<int64_t> lengths_ns;
-  lengths_ns.reserve(steps.size());
-  for (const Step& step : steps) lengths_ns.push_back(step.gpu.length_ns());
-  const int64_t usual_ns = LowMedian(lengths_ns);
-  size_t count = 0;
-  while (count < steps.size() / 2 && lengths_ns[count] > usual_ns + usual_ns / 2) ++count;
-  return count;
-}
-
 void MarkHostWork(const Schedule& schedule, Scope* scope) {
   constexpr size_t kSampledGaps = 1000;
   std::vector<int64_t> gaps_ns;

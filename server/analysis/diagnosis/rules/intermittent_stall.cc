@@ -78,9 +78,7 @@ std::optional<Suspect> FindIntermittentStall(const Case& seen) {
   ForEachIdlePieceOfSteps(seen, seen.scope.gpu, [&](size_t step, const IdlePiece& piece) {
     idle_ns[step] += piece.time.length_ns();
   });
-  std::vector<int64_t> lengths_ns;
-  lengths_ns.reserve(steps.size());
-  for (const Step& step : steps) lengths_ns.push_back(step.gpu.length_ns());
+  const std::vector<int64_t> lengths_ns = LengthsOf(steps);
   const int64_t usual_idle_ns = LowMedian(idle_ns);
   const int64_t usual_ns = LowMedian(lengths_ns);
 
