@@ -9,6 +9,7 @@ add_custom_command(OUTPUT web_assets.cc
   COMMAND ${CMAKE_COMMAND} -DDIRECTORY=${CMAKE_CURRENT_BINARY_DIR}/web
           -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/web_assets.cc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${web_sources} ${web}/index.html ${web}/package-lock.json ${web}/vite.config.ts
+          ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   WORKING_DIRECTORY ${web} COMMENT "Building the web application" VERBATIM)
 add_library(warpline_web STATIC ${CMAKE_CURRENT_BINARY_DIR}/web_assets.cc)
 

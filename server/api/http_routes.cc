@@ -68,13 +68,31 @@ std::string ContentTypeOf(std::string_view path) {
   return path.ends_with(".svg") ? "image/svg+xml" : "application/octet-stream";
 }
 
-Result<HttpResponse> ServeFile(std::string_view path) {
+// `accepted` is such as "br, gzip;q=0.8, *;q=0". A weight of zero refuses a coding.
+bool AcceptsGzip(std::string_view accepted) {
+  bool by_wildcard = false;
+  for (const std::string_view entry : Split(accepted, ',')) {
+    const std::string coding = Lowercase(Trim(entry.substr(0, entry.find(';'))));
+    const size_t weight = entry.find('=');
+    const bool wanted = weight == std::string_view::npos ||
+                        entry.find_first_of("123456789", weight) != std::string_view::npos;
+    if (coding == "gzip") return wanted;
+    if (coding == "*") by_wildcard = wanted;
+  }
+  return by_wildcard;
+}
+
+Result<HttpResponse> ServeFile(std::string_view path, bool accepts_gzip) {
   const bool is_asset = path.starts_with("/assets/");
   // The application reads any other path as one of its pages.
   if (!is_asset) path = "/index.html";
   for (const WebAsset& asset : WebAssets()) {
     if (asset.path != path) continue;
-    HttpResponse response = Respond(200, ContentTypeOf(path), std::string(asset.data));
+    const bool gzipped = accepts_gzip && !asset.gzipped.empty();
+    HttpResponse response =
+        Respond(200, ContentTypeOf(path), std::string(gzipped ? asset.gzipped : asset.data));
+    response.headers["Vary"] = "Accept-Encoding";
+    if (gzipped) response.headers["Content-Encoding"] = "gzip";
     // An asset's name holds a hash of its contents.
     if (is_asset) response.headers["Cache-Control"] = "max-age=31536000, immutable";
     return response;
@@ -120,7 +138,7 @@ Result<HttpResponse> HttpRoutes::Route(const HttpRequest& request) const {
   RETURN_IF_ERROR(CheckSource(request));
   const std::string_view path = Split(request.target, '?').front();
   if (!path.starts_with("/api/") && (request.method == "GET" || request.method == "HEAD")) {
-    return ServeFile(path);
+    return ServeFile(path, AcceptsGzip(HeaderOf(request, "accept-encoding")));
   }
   if (path == "/api/session" && request.method == "POST") return SignIn(request);
   if (path == "/api/session" && request.method == "DELETE") return SignOut(request);

@@ -1,5 +1,6 @@
 #include "server/api/timeline_service.h"
 
+#include "common/text.h"
 #include "server/timeline/window.h"
 
 namespace warpline::server {
@@ -15,9 +16,9 @@ Result<v1::Timeline> TimelineService::GetTimeline(const Caller& /*caller*/,
   constexpr std::chrono::milliseconds kPatience{500};
   ASSIGN_OR_RETURN(const TimelineLibrary::State state,
                    timelines_->Poll(request.report(), kPatience));
-  if (state.index != nullptr) return state.index->timeline();
-  v1::Timeline timeline;
+  v1::Timeline timeline = state.index != nullptr ? state.index->timeline() : v1::Timeline();
   timeline.set_progress(state.progress);
+  if (!state.note.empty()) timeline.add_notes(ToUtf8(state.note));
   return timeline;
 }
 

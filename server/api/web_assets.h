@@ -9,6 +9,8 @@ struct WebAsset {
   // Such as "/index.html".
   std::string_view path;
   std::string_view data;
+  // Empty for a kind of file that is compressed already.
+  std::string_view gzipped;
 };
 
 // The built web application. cmake/embed.cmake generates the definition.

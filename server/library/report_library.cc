@@ -27,16 +27,56 @@ std::string DefaultName(const v1::Origin& origin) {
 // add to its peak.
 void ReturnFreedMemory() { malloc_trim(0); }
 
+// With its links, as tests/bench/timeline_speed.py finds it.
+uint64_t EstimateBytes(const Trace& trace) {
+  constexpr uint64_t kBytesOfEvent = 80;
+  uint64_t bytes = trace.labels.size() * sizeof(v1::Label);
+  for (const Track& track : trace.tracks) bytes += track.slices.size() * kBytesOfEvent;
+  for (const std::string& text : trace.strings) bytes += text.size();
+  return bytes;
+}
+
 }  // namespace
 
-std::shared_ptr<const Trace> ReportLibrary::Remember(const std::string& id, Trace trace) {
+std::shared_ptr<const Trace> ReportLibrary::Recall(const std::string& id) {
   const std::lock_guard lock(recent_mutex_);
-  recent_id_ = id;
-  return recent_ = std::make_shared<const Trace>(std::move(trace));
+  if (recent_id_ == id) return recent_;
+  return huge_id_ == id ? huge_.lock() : nullptr;
+}
+
+std::shared_ptr<const Trace> ReportLibrary::Remember(const std::string& id, Trace trace) {
+  const bool is_huge = EstimateBytes(trace) > limits_.kept_bytes;
+  const std::lock_guard lock(recent_mutex_);
+  if (!is_huge) {
+    recent_id_ = id;
+    return recent_ = std::make_shared<const Trace>(std::move(trace));
+  }
+  ++huge_count_;
+  std::shared_ptr<const Trace> huge(new Trace(std::move(trace)), [this](const Trace* unused) {
+    delete unused;
+    ReturnFreedMemory();
+    --huge_count_;
+    changed_.Notify();
+  });
+  huge_id_ = id;
+  huge_ = huge;
+  return huge;
+}
+
+std::unique_lock<std::mutex> ReportLibrary::MakeRoomFor(BlobStore::Kind kind,
+                                                        const std::string& id) {
+  if (blobs_->Size(kind, id) <= limits_.small_file_bytes) return {};
+  std::unique_lock lock(room_mutex_);
+  // The huge one may be this very report, which whoever came before has read.
+  const auto ready = [&] { return huge_count_ == 0 || Recall(id) != nullptr; };
+  while (!changed_.WaitUntil(std::chrono::hours(1), ready)) {
+  }
+  return lock;
 }
 
 Result<v1::Report> ReportLibrary::Ingest(BlobStore::Kind from, const std::string& id,
                                          const std::string& user) {
+  const std::unique_lock room = MakeRoomFor(from, id);
   const std::lock_guard lock(load_mutex_);
   ASSIGN_OR_RETURN(Trace trace, LoadTrace(blobs_->PathOf(from, id)));
   ReturnFreedMemory();
@@ -87,13 +127,10 @@ Result<v1::Report> ReportLibrary::Import(const v1::ImportReportRequest& request,
 }
 
 Result<std::shared_ptr<const Trace>> ReportLibrary::Open(const std::string& id) {
-  const auto recent = [&]() -> std::shared_ptr<const Trace> {
-    const std::lock_guard lock(recent_mutex_);
-    return recent_id_ == id ? recent_ : nullptr;
-  };
-  if (auto trace = recent()) return trace;
+  if (auto trace = Recall(id)) return trace;
+  const std::unique_lock room = MakeRoomFor(BlobStore::Kind::kReport, id);
   const std::lock_guard lock(load_mutex_);
-  if (auto trace = recent()) return trace;
+  if (auto trace = Recall(id)) return trace;
   ASSIGN_OR_RETURN(Trace trace, LoadTrace(blobs_->PathOf(BlobStore::Kind::kReport, id)));
   return Remember(id, std::move(trace));
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
 
+#include "common/notifier.h"
 #include "server/store/blob_store.h"
 #include "server/store/catalog.h"
 #include "server/trace/trace.h"
@@ -19,7 +21,16 @@ class ReportLibrary {
     std::function<void(const std::string&)> on_deleted = [](const std::string& /*id*/) {};
   };
 
-  ReportLibrary(Catalog* catalog, BlobStore* blobs) : catalog_(catalog), blobs_(blobs) {}
+  struct Limits {
+    // A trace that takes more memory is huge: it is freed as soon as nobody uses it.
+    uint64_t kept_bytes = uint64_t{2} << 30;
+    // A file of more may hold a huge trace, so it is not read while one is in use.
+    uint64_t small_file_bytes = uint64_t{16} << 20;
+  };
+
+  ReportLibrary(Catalog* catalog, BlobStore* blobs) : ReportLibrary(catalog, blobs, Limits()) {}
+  ReportLibrary(Catalog* catalog, BlobStore* blobs, const Limits& limits)
+      : catalog_(catalog), blobs_(blobs), limits_(limits) {}
   // Before any other call.
   void Observe(Observer observer) { observer_ = std::move(observer); }
 
@@ -30,26 +41,39 @@ class ReportLibrary {
   // Takes any format of server/formats. Whether or not it succeeds, the upload is gone afterwards.
   Result<v1::Report> Import(const v1::ImportReportRequest& request, const std::string& user);
 
+  // Callers at the same time share one trace. Let go of it before opening or taking in another
+  // report, which may wait for that.
   Result<std::shared_ptr<const Trace>> Open(const std::string& id);
   Status Delete(const std::string& id);
 
  private:
   Status Convert(const v1::ImportReportRequest& request);
   void RemoveFiles(const std::string& id);
+  // Waits until the file may be read. The lock is empty for a small one.
+  std::unique_lock<std::mutex> MakeRoomFor(BlobStore::Kind kind, const std::string& id);
+  std::shared_ptr<const Trace> Recall(const std::string& id);
   std::shared_ptr<const Trace> Remember(const std::string& id, Trace trace);
 
   Catalog* catalog_;
   BlobStore* blobs_;
+  Limits limits_;
   Observer observer_;
 
   // One file is converted at a time, which bounds memory and disk.
   std::mutex convert_mutex_;
-  // One report is read at a time, which bounds memory. The last stays, as it is usually wanted
-  // next.
+  // Taken before `load_mutex_`, so that small reports pass those that wait for room.
+  std::mutex room_mutex_;
+  // One report is read at a time, which bounds memory.
   std::mutex load_mutex_;
+  std::atomic<int> huge_count_ = 0;
+  Notifier changed_;
+
   std::mutex recent_mutex_;
+  // The last that is not huge stays, as it is usually wanted next.
   std::string recent_id_;
   std::shared_ptr<const Trace> recent_;
+  std::string huge_id_;
+  std::weak_ptr<const Trace> huge_;
 };
 
 }  // namespace warpline::server

@@ -4,7 +4,9 @@
 
 #include "common/log.h"
 #include "common/token.h"
+#include "common/units.h"
 #include "server/timeline/build.h"
+#include "server/timeline/idle_causes.h"
 
 namespace warpline::server {
 namespace {
@@ -13,13 +15,27 @@ constexpr size_t kOpenIndexes = 8;
 constexpr std::chrono::seconds kIndexPatience{10};
 constexpr std::chrono::milliseconds kIndexLockPeriod{50};
 
+// The second pass holds the report and its schedule in memory: about 3 GiB at this size.
+constexpr uint64_t kMaxDiagnosedEvents = 20'000'000;
+// Up to here it takes a tenth of a second, which is better spent than drawing the page twice.
+constexpr uint64_t kMaxAwaitedEvents = 300'000;
+// web/src/timeline/data/queries.ts asks again while it sees this.
+constexpr const char* kCausesPendingNote = "The causes of idle gaps are still being found.";
+
 Status IndexAbandoned() { return {Code::kUnavailable, "the timeline's index was abandoned"}; }
 
 }  // namespace
 
 TimelineLibrary::TimelineLibrary(Catalog* catalog, BlobStore* blobs, ReportLibrary* reports,
                                  bool eager)
-    : catalog_(catalog), blobs_(blobs), reports_(reports) {
+    : catalog_(catalog), blobs_(blobs), reports_(reports), causes_([this](const std::string& id) {
+        Status status = FindCauses(id);
+        if (!status.ok() && !closed_ && status.code() != Code::kNotFound) {
+          Log(LogLevel::kWarning, "cannot find the idle causes of report {}: {}", id,
+              status.message());
+        }
+        return status;
+      }) {
   reports->Observe({.on_ingested =
                         [this, eager](const std::string& id) {
                           if (eager) Enqueue(id, false);
@@ -33,6 +49,7 @@ TimelineLibrary::~TimelineLibrary() {
 }
 
 void TimelineLibrary::Close() {
+  causes_.Close();
   const std::lock_guard lock(mutex_);
   closed_ = true;
   changed_.Notify();
@@ -41,7 +58,13 @@ void TimelineLibrary::Close() {
 Result<TimelineLibrary::State> TimelineLibrary::Poll(const std::string& reference,
                                                      std::chrono::nanoseconds patience) {
   ASSIGN_OR_RETURN(const v1::Report report, catalog_->FindReport(reference));
-  const std::string& id = report.id();
+  ASSIGN_OR_RETURN(State state, PollIndex(report.id(), patience));
+  if (state.index != nullptr) AddCauses(report.id(), patience, &state);
+  return state;
+}
+
+Result<TimelineLibrary::State> TimelineLibrary::PollIndex(const std::string& id,
+                                                          std::chrono::nanoseconds patience) {
   if (auto index = Recall(id)) return State{index, 1};
   if (const auto stored = OpenStored(id); stored.ok()) {
     Remember(id, *stored);
@@ -60,9 +83,65 @@ Result<TimelineLibrary::State> TimelineLibrary::Poll(const std::string& referenc
 }
 
 Result<std::shared_ptr<const TimelineIndex>> TimelineLibrary::Open(const std::string& reference) {
-  ASSIGN_OR_RETURN(State state, Poll(reference, kIndexPatience));
-  if (state.index != nullptr) return std::move(state.index);
-  return Status(Code::kUnavailable, "the timeline is still being indexed; try again shortly");
+  ASSIGN_OR_RETURN(const v1::Report report, catalog_->FindReport(reference));
+  ASSIGN_OR_RETURN(State state, PollIndex(report.id(), kIndexPatience));
+  if (state.index == nullptr) {
+    return Status(Code::kUnavailable, "the timeline is still being indexed; try again shortly");
+  }
+  AddCauses(report.id(), {}, &state);
+  return std::move(state.index);
+}
+
+void TimelineLibrary::AddCauses(const std::string& id, std::chrono::nanoseconds patience,
+                                State* state) {
+  if (!state->index->lacks_causes()) return;
+  const uint64_t events = state->index->CountSlices();
+  if (events > kMaxDiagnosedEvents) {
+    state->note = Format("Idle gaps show no cause in a report of more than {} events.",
+                         FormatCount(kMaxDiagnosedEvents));
+    return;
+  }
+  const auto take_up = [&] {
+    if (!Exists(IdleCausesPath(PathOf(id)))) return false;
+    const auto stored = OpenStored(id);
+    if (!stored.ok() || (*stored)->lacks_causes()) return false;
+    Remember(id, state->index = *stored);
+    return true;
+  };
+  if (take_up()) return;
+  Status status = causes_.Request(id, true);
+  if (status.ok() && events <= kMaxAwaitedEvents) {
+    causes_.Wait(id, patience);
+    if (take_up()) return;
+    status = causes_.Request(id, true);
+  }
+  state->note = status.ok()
+                    ? kCausesPendingNote
+                    : Format("The causes of idle gaps could not be found: {}", status.message());
+}
+
+Status TimelineLibrary::FindCauses(const std::string& id) {
+  // Servers take turns as for the index, but under another lock, so that they can still build one.
+  ASSIGN_OR_RETURN(const File turn, File::Open(PathOf(id), O_RDONLY));
+  while (!turn.TryLock()) {
+    if (changed_.WaitUntil(kIndexLockPeriod, [&] { return closed_.load(); })) {
+      return IndexAbandoned();
+    }
+  }
+  ASSIGN_OR_RETURN(const auto index, OpenStored(id));
+  if (!index->lacks_causes() || index->CountSlices() > kMaxDiagnosedEvents) return {};
+  ASSIGN_OR_RETURN(const auto trace, reports_->Open(id));
+  if (closed_) return IndexAbandoned();
+  const std::string path = IdleCausesPath(PathOf(id));
+  const std::string partial = path + ".partial";
+  RemoveTree(partial);
+  Status status = WriteIdleCauses(*index, *trace, partial);
+  if (status.ok()) status = RenameDurably(partial, path);
+  RemoveTree(partial);
+  if (!Exists(blobs_->PathOf(BlobStore::Kind::kReport, id))) {
+    blobs_->Remove(BlobStore::Kind::kIndex, id);
+  }
+  return status;
 }
 
 std::shared_ptr<const TimelineIndex> TimelineLibrary::Recall(const std::string& id) {
@@ -133,6 +212,7 @@ void TimelineLibrary::Work() {
 
 void TimelineLibrary::Finish(Job* job, Result<std::shared_ptr<const TimelineIndex>> outcome) {
   if (outcome.ok() && job->awaited) Remember(job->id, *outcome);
+  if (outcome.ok() && (*outcome)->lacks_causes()) causes_.Request(job->id, false).Ignore();
   if (!outcome.ok() && !job->cancelled && !closed_) {
     Log(LogLevel::kWarning, "cannot index report {}: {}", job->id, outcome.status().message());
   }
@@ -162,12 +242,10 @@ Result<std::shared_ptr<const TimelineIndex>> TimelineLibrary::Build(Job* job) {
   RemoveTree(directory);
   RETURN_IF_ERROR(MakeDirectories(directory));
   const std::string partial = Format("{}/{}.partial", directory, NewId());
-  const IndexOptions options = {.load_trace = [&] { return reports_->Open(id); },
-                                .on_progress =
-                                    [&](double share) {
-                                      job->progress = share;
-                                      return wanted() ? Status() : IndexAbandoned();
-                                    }};
+  const IndexOptions options = {.on_progress = [&](double share) {
+    job->progress = share;
+    return wanted() ? Status() : IndexAbandoned();
+  }};
   Status status = BuildIndex(report, partial, options);
   if (status.ok()) status = RenameDurably(partial, PathOf(id));
   if (!Exists(report.path())) status = {Code::kNotFound, "the report has been deleted"};

@@ -8,26 +8,31 @@
 #include <thread>
 
 #include "common/notifier.h"
+#include "server/library/idle_cause_finder.h"
 #include "server/library/report_library.h"
 #include "server/timeline/index.h"
 
 namespace warpline::server {
 
 // The reports' timeline indexes. One that is missing or unusable is built on a thread of this
-// object's, one at a time, which bounds memory.
+// object's, one at a time, which bounds memory. The causes of its idle gaps follow in a second
+// pass.
 class TimelineLibrary {
  public:
   struct State {
     // Null while it is being built.
     std::shared_ptr<const TimelineIndex> index;
     double progress = 0;
+    // Why its idle gaps have no causes, if they have none.
+    std::string note;
   };
 
   // If `eager`, each new report is indexed before anyone asks.
   TimelineLibrary(Catalog* catalog, BlobStore* blobs, ReportLibrary* reports, bool eager);
   ~TimelineLibrary();
 
-  // `reference` is a report's id or name, or "latest".
+  // `reference` is a report's id or name, or "latest". A small report's idle causes are waited for
+  // too.
   Result<State> Poll(const std::string& reference, std::chrono::nanoseconds patience);
   // Waits some seconds for a build, then fails with kUnavailable.
   Result<std::shared_ptr<const TimelineIndex>> Open(const std::string& reference);
@@ -46,6 +51,10 @@ class TimelineLibrary {
     std::optional<Result<std::shared_ptr<const TimelineIndex>>> outcome;
   };
 
+  Result<State> PollIndex(const std::string& id, std::chrono::nanoseconds patience);
+  // Takes up the causes if they have been found, and else asks for them.
+  void AddCauses(const std::string& id, std::chrono::nanoseconds patience, State* state);
+  Status FindCauses(const std::string& id);
   std::shared_ptr<const TimelineIndex> Recall(const std::string& id);
   void Remember(const std::string& id, std::shared_ptr<const TimelineIndex> index);
   void Forget(const std::string& id);
@@ -70,6 +79,8 @@ class TimelineLibrary {
   std::deque<std::shared_ptr<Job>> queue_;
   // Started by the first job.
   std::thread worker_;
+  // Last, as its thread uses the rest.
+  IdleCauseFinder causes_;
 };
 
 }  // namespace warpline::server

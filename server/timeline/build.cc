@@ -4,7 +4,6 @@
 
 #include "common/text.h"
 #include "common/units.h"
-#include "server/analysis/diagnosis/idle_gaps.h"
 #include "server/timeline/activity.h"
 #include "server/timeline/index.h"
 #include "server/timeline/layout.h"
@@ -17,7 +16,6 @@ namespace {
 
 // Rows get fewer lanes each in a report of very many tracks.
 constexpr size_t kMaxIndexLanes = size_t{1} << 21;
-constexpr size_t kMaxIdleNameBytes = 4096;
 
 // Where each stage ends, as a share of the time that a large report takes.
 constexpr double kReadShare = 0.35;
@@ -84,7 +82,6 @@ class IndexBuilder {
         .on_slices = [&](std::span<const Slice> slices) { return sorter.Add(slices); },
         .on_progress = [&](double share) { return options_.on_progress(share * kReadShare); }};
     ASSIGN_OR_RETURN(tables_, StreamTrace(report, stream));
-    idle_causes_.resize(tables_.labels.size());
     event_count_ = sorter.size();
     max_lanes_ = std::min<size_t>(options_.max_lanes, kMaxIndexLanes / (tables_.tracks.size() + 1));
     uint64_t done = 0;
@@ -145,29 +142,30 @@ class IndexBuilder {
       for (const LaneRecord& lane : row.lanes) lanes.emplace_back(written.data(), lane);
     }
     ActivityOverview overview(whole_);
-    const bool diagnosed = event_count_ <= options_.max_diagnosed_events;
+    const auto label = static_cast<uint32_t>(tables_.labels.size());
+    tables_.labels.emplace_back();
     uint64_t done = 0;
     for (const auto& [gpu, lanes] : work) {
-      RowWriter idle = NewIdleRow();
-      const uint32_t label = diagnosed ? 0 : IdleLabel(v1::IDLE_CAUSE_UNSPECIFIED, "");
+      RowWriter idle(&out_, RowWriter::Kind::kSlices, TimelineIndex::kNoTrack, 1);
       int64_t free_ns = INT64_MAX;
       RETURN_IF_ERROR(ForEachBusyStretch(lanes, [&](std::span<const TimeWindow> stretches) {
         for (const TimeWindow& busy : stretches) {
           overview.AddBusyTime(busy);
-          if (!diagnosed && free_ns < busy.start_ns) {
+          if (free_ns < busy.start_ns) {
             idle.Add({.start_ns = free_ns, .duration_ns = busy.start_ns - free_ns, .label = label});
           }
           free_ns = busy.end_ns;
         }
         return TellProgress(kTracksShare, kGpusShare, done += stretches.size(), work_count);
       }));
-      KeepIdleRow(gpu, std::move(idle));
+      WrittenRow row = std::move(idle).Finish();
+      if (row.event_count > 0) rows_.idle[gpu] = std::move(row);
     }
     if (work.empty()) CountEvents(written, &overview);
     const std::vector<float> shares =
         work.empty() ? overview.EventShares() : overview.BusyShares(work.size());
     timeline_.mutable_activity()->Add(shares.begin(), shares.end());
-    return diagnosed && !work.empty() ? WriteDiagnosedGaps() : Status();
+    return {};
   }
 
   void CountEvents(const MappedFile& written, ActivityOverview* overview) const {
@@ -178,21 +176,6 @@ class IndexBuilder {
         });
       }
     }
-  }
-
-  Status WriteDiagnosedGaps() {
-    ASSIGN_OR_RETURN(const std::shared_ptr<const Trace> trace, options_.load_trace());
-    std::map<uint32_t, RowWriter> rows;
-    ForEachIdleGap(*trace, [&](uint32_t gpu, const TimeWindow& gap, v1::IdleCause cause,
-                               std::string_view name) {
-      auto row = rows.find(gpu);
-      if (row == rows.end()) row = rows.emplace(gpu, NewIdleRow()).first;
-      row->second.Add({.start_ns = gap.start_ns - tables_.origin.start_ns(),
-                       .duration_ns = gap.length_ns(),
-                       .label = IdleLabel(cause, name)});
-    });
-    for (auto& [gpu, row] : rows) KeepIdleRow(gpu, std::move(row));
-    return {};
   }
 
   Status WriteZoomLevels() {
@@ -211,21 +194,13 @@ class IndexBuilder {
     return {};
   }
 
-  RowWriter NewIdleRow() { return {&out_, RowWriter::Kind::kSlices, TimelineIndex::kNoTrack, 1}; }
-
-  void KeepIdleRow(uint32_t gpu, RowWriter writer) {
-    WrittenRow row = std::move(writer).Finish();
-    if (row.event_count > 0) rows_.idle[gpu] = std::move(row);
-  }
-
-  uint32_t IdleLabel(v1::IdleCause cause, std::string_view name) {
-    name = name.substr(0, kMaxIdleNameBytes);
-    TextMap<uint32_t>& labels = idle_labels_[cause];
-    if (const auto found = labels.find(name); found != labels.end()) return found->second;
-    tables_.labels.emplace_back().set_name(tables_.strings.size());
-    tables_.strings.push_back(ToUtf8(name));
-    idle_causes_.push_back(cause);
-    return labels[std::string(name)] = tables_.labels.size() - 1;
+  // Those that a list of the whole timeline holds.
+  uint64_t CountShownEvents() const {
+    uint64_t count = 0;
+    for (const auto& [id, row] : rows_.tracks) {
+      if (IsShownTrack(tables_.tracks[id].description)) count += row.event_count;
+    }
+    return count;
   }
 
   void WriteRows(IndexHeader* header) {
@@ -243,14 +218,10 @@ class IndexBuilder {
     timeline_.set_progress(1);
     timeline_.set_start_ns(whole_.start_ns);
     timeline_.set_end_ns(whole_.end_ns);
-    timeline_.set_event_count(event_count_);
+    timeline_.set_event_count(CountShownEvents());
     if (crowded_count > 0) {
       timeline_.add_notes(Format("A row has at most {} lanes, so {} drawn over others in the last.",
                                  max_lanes_, CountOf(crowded_count, "event is", "events are")));
-    }
-    if (event_count_ > options_.max_diagnosed_events && !rows_.idle.empty()) {
-      timeline_.add_notes(Format("Idle gaps show no cause in a report of more than {} events.",
-                                 FormatCount(options_.max_diagnosed_events)));
     }
     header->rows = out_.AddRecords(rows);
     header->lanes = out_.AddRecords(lanes);
@@ -266,7 +237,7 @@ class IndexBuilder {
     for (v1::Gpu& gpu : tables_.gpus) *tables.add_gpus() = std::move(gpu);
     for (Track& track : tables_.tracks) *tables.add_tracks() = std::move(track.description);
     header->tables = out_.AddBytes(tables.SerializeAsString());
-    header->idle_causes = out_.AddRecords(idle_causes_);
+    header->idle_causes = out_.AddRecords(std::vector<uint8_t>(tables.labels_size()));
   }
 
   std::string path_;
@@ -279,8 +250,6 @@ class IndexBuilder {
   TimeWindow whole_ = {INT64_MAX, INT64_MIN};
   std::optional<OpenTrack> track_;
   WrittenRows rows_;
-  std::map<v1::IdleCause, TextMap<uint32_t>> idle_labels_;
-  std::vector<uint8_t> idle_causes_;
   v1::Timeline timeline_;
 };
 

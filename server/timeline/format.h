@@ -10,7 +10,7 @@ namespace warpline::server {
 
 constexpr std::array<char, 8> kIndexMagic = {'W', 'L', 'I', 'N', 'D', 'E', 'X', '\n'};
 // Raised with any change to what a report's index holds, so that older ones are built again.
-constexpr uint32_t kIndexVersion = 2;
+constexpr uint32_t kIndexVersion = 3;
 
 constexpr uint32_t kBlockSlices = 64;
 constexpr uint32_t kNodeChildren = 8;
@@ -26,6 +26,8 @@ std::span<const Record> RecordsOf(const char* file, const IndexSection& section)
   return {reinterpret_cast<const Record*>(file + section.offset), section.bytes / sizeof(Record)};
 }
 
+// The file of idle causes has one too. There `timeline` is empty, `tables` and `idle_causes` go on
+// from the index's, and `rows` holds the id, in 32 bits, of the row that each lane replaces.
 struct IndexHeader {
   std::array<char, 8> magic;
   uint64_t version;

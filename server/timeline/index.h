@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "server/timeline/lane.h"
@@ -20,15 +22,24 @@ struct SlicePlace {
   uint32_t index = 0;
 };
 
+inline std::string IdleCausesPath(const std::string& index_path) { return index_path + ".idle"; }
+
 // A report's timeline, mapped from the file that BuildIndex wrote. Any thread may read it.
 class TimelineIndex {
  public:
   // The `track` of an idle gap or a counter's point.
   static constexpr uint32_t kNoTrack = UINT32_MAX;
 
-  // Fails unless the file is whole, of this version, and made from a report of that size.
+  // Fails unless the file is whole, of this version, and made from a report of that size. The idle
+  // rows come from the file at IdleCausesPath if that passes the same checks.
   static Result<std::shared_ptr<const TimelineIndex>> Open(const std::string& path,
                                                            uint64_t report_bytes);
+
+  uint64_t report_bytes() const { return report_bytes_; }
+  // The report's events, those of hidden rows too.
+  uint64_t CountSlices() const;
+  // Whether it has idle gaps, and they have not been given their causes.
+  bool lacks_causes() const { return lacks_causes_; }
 
   // The groups and rows, as GetTimeline gives them.
   const v1::Timeline& timeline() const { return timeline_; }
@@ -49,6 +60,7 @@ class TimelineIndex {
   // A shown row is one track, a GPU's idle gaps, or a counter, whose points are instants with a
   // `value`. The arguments must be in range.
   Lane LaneAt(uint32_t row, uint32_t lane) const {
+    if (const auto found = diagnosed_.find(row); found != diagnosed_.end()) return found->second;
     return {file_.data(), lanes_[rows_[row].first_lane + lane]};
   }
   Slice SliceAt(const SlicePlace& place) const {
@@ -62,15 +74,22 @@ class TimelineIndex {
                      const std::function<bool(const SlicePlace&, const Slice&)>& visit) const;
 
  private:
-  explicit TimelineIndex(MappedFile file) : file_(std::move(file)) {}
-  Status Read(uint64_t report_bytes);
+  TimelineIndex(MappedFile file, uint64_t report_bytes)
+      : file_(std::move(file)), report_bytes_(report_bytes) {}
+  Status Read();
+  Status ReadIdleCauses(const std::string& path);
 
   MappedFile file_;
+  uint64_t report_bytes_;
   v1::Timeline timeline_;
   Trace tables_;
-  std::span<const uint8_t> idle_causes_;
+  std::vector<uint8_t> idle_causes_;
   std::span<const RowRecord> rows_;
   std::span<const LaneRecord> lanes_;
+  bool lacks_causes_ = false;
+  std::optional<MappedFile> causes_file_;
+  // By row: the lanes in that file.
+  std::map<uint32_t, Lane> diagnosed_;
 };
 
 }  // namespace warpline::server

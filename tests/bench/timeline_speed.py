@@ -3,7 +3,8 @@
 
 One server imports the report. The index is then removed, and a second server builds it on request,
 so that its time and heap are the index's alone. A window is what the page asks for: every row, over
-three screens, at a random place and a zoom between the whole report and a microsecond.
+three screens, at a random place and a zoom between the whole report and a microsecond. A longer
+report fills more of a window, so times are also given for replies of equal size.
 """
 
 import argparse
@@ -29,6 +30,8 @@ from support.web_client import call, encode  # noqa: E402
 MIB = 2**20
 PIXELS = 1300
 SCREENS = 3
+# Replies of these sizes, in KiB, occur in reports of every length.
+REPLY_SIZES = [(0, 16), (16, 128), (128, 384), (384, 640)]
 
 
 @contextmanager
@@ -53,13 +56,48 @@ def watched(server):
         sampler.join()
 
 
-def finished_timeline(cluster):
+def finished_timeline(cluster, with_causes=False):
     while True:
         reply = call(cluster.port, "GetTimeline", cluster.token, {"report": "latest"})
         if reply.status != 200:
             sys.exit(f"GetTimeline failed: {reply.json}")
-        if reply.json["progress"] == 1:
+        if with_causes and any("still being found" in note for note in reply.json["notes"]):
+            time.sleep(0.02)
+        elif reply.json["progress"] == 1:
             return reply.json
+
+
+def time_scans(cluster, timeline):
+    """The median of three, in seconds, for each query that reads the whole report."""
+    whole = {"start_ns": timeline["start_ns"], "end_ns": int(timeline["end_ns"]) + 1}
+    queries = {
+        "search, common name": ("SearchEvents", {"text": "cudaLaunchKernel"}),
+        "search, no match": ("SearchEvents", {"text": "no such name"}),
+        "list by start": ("ListEvents", {"selection": whole, "limit": 200}),
+        "list by duration": ("ListEvents", {"selection": whole, "limit": 200, "descending": True,
+                                            "order": "EVENT_ORDER_DURATION"}),
+        "statistics of all": ("SummarizeSelection", {"selection": whole}),
+    }
+
+    def seconds(method, message):
+        began = time.perf_counter()
+        reply = call(cluster.port, method, cluster.token, {"report": "latest", **message})
+        if reply.status != 200:
+            sys.exit(f"{method} failed: {reply.json}")
+        return time.perf_counter() - began
+
+    return {f"{name}, s": f"{statistics.median(seconds(*query) for _ in range(3)):.3f}"
+            for name, query in queries.items()}
+
+
+def times_by_size(windows):
+    figures = {}
+    for least, most in REPLY_SIZES:
+        times = [ms for ms, size in windows if least <= size / 1024 < most]
+        figures[f"{least}-{most} KiB: median, p95 ms (n)"] = "-" if len(times) < 2 else (
+            f"{statistics.median(times):.1f}, {statistics.quantiles(times, n=20)[-1]:.1f} "
+            f"({len(times)})")
+    return figures
 
 
 def time_windows(cluster, timeline, zooms):
@@ -93,17 +131,23 @@ def measure(directory, events, options):
     try:
         with watched(cluster.server) as importing:
             cluster.cli.run("import", report, timeout=1800)
+        finished_timeline(cluster, with_causes=True)
+        with watched(cluster.server) as resting:
+            time.sleep(0.1)
         stop(cluster.server)
         shutil.rmtree(cluster.data / "indexes")
         cluster.start_server()
         with watched(cluster.server) as indexing:
-            timeline = finished_timeline(cluster)
+            finished_timeline(cluster)
+        with watched(cluster.server) as diagnosing:
+            timeline = finished_timeline(cluster, with_causes=True)
         stop(cluster.server)
         cluster.start_server()
         with watched(cluster.server) as opening:
             time_windows(cluster, finished_timeline(cluster), [0])
         zooms = random.Random(1)
         windows = time_windows(cluster, timeline, [zooms.random() for _ in range(options.windows)])
+        scans = time_scans(cluster, timeline)
     finally:
         cluster.close()
     count = int(timeline["event_count"])
@@ -116,15 +160,20 @@ def measure(directory, events, options):
         "report, MiB": f"{report.stat().st_size / MIB:,.0f}",
         "import and summary, s": f"{importing.seconds:.1f}",
         "import and summary, heap MiB": f"{importing.heap / MIB:,.0f}",
+        "heap at rest afterwards, MiB": f"{resting.heap / MIB:,.0f}",
         "indexing, s": f"{indexing.seconds:.2f}",
         "indexing, million events/s": f"{count / indexing.seconds / 1e6:.1f}",
         "indexing, heap MiB": f"{indexing.heap / MIB:,.0f}",
+        "idle causes, s": "-" if timeline["notes"] else f"{diagnosing.seconds:.2f}",
+        "idle causes, heap MiB": "-" if timeline["notes"] else f"{diagnosing.heap / MIB:,.0f}",
         "index, MiB": f"{index_bytes / MIB:,.0f}",
         "open and first window, ms": f"{opening.seconds * 1000:.0f}",
         "window median, ms": f"{statistics.median(times):.1f}",
         "window 95th percentile, ms": f"{statistics.quantiles(times, n=20)[-1]:.1f}",
         "window slowest, ms": f"{max(times):.1f}",
         "window largest, KiB": f"{max(size for _, size in windows) / 1024:,.0f}",
+        **times_by_size(windows),
+        **scans,
     }
 
 
@@ -133,14 +182,14 @@ def main():
     parser.add_argument("events", type=int, nargs="*", default=[10**6, 10**7, 10**8],
                         help="the sizes to try; importing 100 million takes about 8 GiB of memory")
     parser.add_argument("--processes", type=int, default=3, help="each fills 8 lanes")
-    parser.add_argument("--windows", type=int, default=400)
+    parser.add_argument("--windows", type=int, default=2000)
     options = parser.parse_args()
     columns = []
     for events in options.events:
         with tempfile.TemporaryDirectory() as scratch:
             columns.append(measure(Path(scratch), events, options))
     for name in columns[0]:
-        print(f"{name:32}" + "".join(f"{column[name]:>14}" for column in columns))
+        print(f"{name:34}" + "".join(f"{column[name]:>18}" for column in columns))
 
 
 if __name__ == "__main__":

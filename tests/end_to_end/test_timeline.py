@@ -1,6 +1,8 @@
 """The timeline's calls, and the life of the index behind them."""
 
 import array
+import fcntl
+import gzip
 import json
 import os
 import re
@@ -15,17 +17,20 @@ import pytest
 from support.harness import FIXTURES, PROGRAMS, of_kind, read_events, stop, wait_for
 from support.web_client import call, call_binary, decode, request
 
+PENDING = "The causes of idle gaps are still being found."
+
 
 def add(server, path):
     server.cli.run("import", path)
     return server.cli.json("show", "latest")["id"]
 
 
-def timeline_of(server, report):
+def timeline_of(server, report, wait_for_causes=True):
     def finished():
         reply = call(server.port, "GetTimeline", server.token, {"report": report})
         assert reply.status == 200, reply.json
-        return reply.json if reply.json["progress"] == 1 else None
+        pending = wait_for_causes and PENDING in reply.json["notes"]
+        return reply.json if reply.json["progress"] == 1 and not pending else None
     return wait_for(finished, "the index", timeout=120)
 
 
@@ -33,6 +38,11 @@ def whole_window(timeline, report):
     start, end = int(timeline["start_ns"]), int(timeline["end_ns"]) + 1
     return {"report": report, "start_ns": start, "end_ns": end,
             "bucket_ns": (end - start) // 1000, "rows": [row["id"] for row in timeline["rows"]]}
+
+
+def causes_in(server, report, timeline):
+    window = call(server.port, "GetTimelineWindow", server.token, whole_window(timeline, report))
+    return {label["idle_cause"] for label in window.json["labels"]} - {0}
 
 
 def index_of(server, report):
@@ -57,7 +67,12 @@ def test_a_recording_shows_every_event_under_its_gpu_or_thread(cluster):
     report = add(cluster, FIXTURES / "train.wlr")
     events = read_events(FIXTURES / "train.wlr")
     timeline = timeline_of(cluster, report)
-    assert int(timeline["event_count"]) == len(events)
+    everything = {"start_ns": timeline["start_ns"], "end_ns": int(timeline["end_ns"]) + 1}
+    listed = call(cluster.port, "ListEvents", cluster.token,
+                  {"report": report, "selection": everything, "limit": 1}).json
+    assert int(timeline["event_count"]) == int(listed["total"]) == len(
+        [event for event in events
+         if event.track["kind"] not in ("TRACK_KIND_SYNC", "TRACK_KIND_MEMORY")]) < len(events)
     window = call(cluster.port, "GetTimelineWindow", cluster.token,
                   whole_window(timeline, report)).json
     shown = Counter()
@@ -129,7 +144,44 @@ def test_an_unusable_index_is_built_again(cluster, spoil):
     path.with_name("left.partial").write_bytes(good)
     cluster.start_server()
     assert timeline_of(cluster, report) == before
-    assert path.read_bytes() == good and list(path.parent.iterdir()) == [path]
+    assert path.read_bytes() == good and not list(path.parent.glob("*.partial"))
+
+
+@pytest.mark.parametrize("left", ["timeline.idle.partial", "timeline.idle"])
+def test_the_index_is_served_before_its_causes_which_follow_after_a_restart(cluster, left):
+    report = add(cluster, FIXTURES / "train.wlr")
+    index = index_of(cluster, report)
+    causes = index.with_name("timeline.idle")
+    wait_for(causes.exists, "the causes")
+    before = timeline_of(cluster, report)
+    stop(cluster.server)
+    good, built = causes.read_bytes(), index.stat().st_mtime_ns
+    causes.unlink()
+    index.with_name(left).write_bytes(good[:-8])
+    with open(index) as turn:
+        # As another server does during its second pass.
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        cluster.start_server()
+        plain = timeline_of(cluster, report, wait_for_causes=False)
+        assert plain["notes"] == [PENDING] and not causes_in(cluster, report, plain)
+        assert [row["title"] for row in plain["rows"]] == [row["title"] for row in before["rows"]]
+    assert timeline_of(cluster, report) == before and causes_in(cluster, report, before)
+    assert causes.read_bytes() == good and index.stat().st_mtime_ns == built
+    assert set(index.parent.iterdir()) == {index, causes}
+
+
+def test_a_timeline_says_why_its_causes_could_not_be_found(cluster):
+    report = add(cluster, FIXTURES / "train.wlr")
+    timeline_of(cluster, report)
+    stop(cluster.server)
+    causes = index_of(cluster, report).with_name("timeline.idle")
+    causes.unlink()
+    causes.mkdir()
+    cluster.start_server()
+    timeline = timeline_of(cluster, report)
+    [note] = timeline["notes"]
+    assert "could not be found" in note and "directory" in note
+    assert not causes_in(cluster, report, timeline)
 
 
 def test_private_servers_index_only_when_asked_and_share_the_work(cli, tmp_path):
@@ -140,8 +192,21 @@ def test_private_servers_index_only_when_asked_and_share_the_work(cli, tmp_path)
     with private_server(cli, data) as one, private_server(cli, data) as other:
         with ThreadPoolExecutor() as pool:
             first, second = pool.map(lambda server: timeline_of(server, "latest"), [one, other])
-    assert first == second and int(first["event_count"]) > 690_000
-    assert [path.name for path in (data / "indexes").glob("*/*")] == ["timeline"]
+    assert first == second and int(first["event_count"]) > 600_000
+    assert {path.name for path in (data / "indexes").glob("*/*")} == {"timeline", "timeline.idle"}
+
+
+@pytest.mark.parametrize("accepted, compressed", [
+    ("gzip, deflate, br", True), ("br;q=1, GZIP ; q=0.5", True), ("*", True), ("br", False),
+    ("gzip;q=0.0, *", False), ("", False)])
+def test_a_script_is_compressed_for_those_who_accept_it(cluster, accepted, compressed):
+    page = request(cluster.port, "GET", "/").data.decode()
+    path = re.search(r'"(/assets/[^"]+\.js)"', page)[1]
+    plain = request(cluster.port, "GET", path).data
+    reply = request(cluster.port, "GET", path, headers={"Accept-Encoding": accepted})
+    assert reply.headers["Vary"] == "Accept-Encoding"
+    assert reply.headers["Content-Encoding"] == ("gzip" if compressed else None)
+    assert (gzip.decompress(reply.data) if compressed else reply.data) == plain
 
 
 def test_assets_are_cached_for_good_and_the_page_never(cluster):

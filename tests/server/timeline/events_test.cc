@@ -2,8 +2,8 @@
 #include <random>
 
 #include "common/text.h"
-#include "server/timeline/build.h"
 #include "server/timeline/events/queries.h"
+#include "tests/server/timeline/random_report.h"
 #include "tests/support/simulated_program.h"
 
 namespace warpline::server {
@@ -11,14 +11,7 @@ namespace {
 
 class IndexedEvents {
  public:
-  explicit IndexedEvents(const std::string& path) {
-    IndexOptions options;
-    options.load_trace = [&]() -> Result<std::shared_ptr<const Trace>> {
-      return std::make_shared<const Trace>(Must(LoadTrace(path)));
-    };
-    Must(BuildIndex(Must(File::Open(path, O_RDONLY)), scratch_.Path("index"), options));
-    index_ = Must(TimelineIndex::Open(scratch_.Path("index"), FileSize(path)));
-  }
+  explicit IndexedEvents(const std::string& path) : index_(Must(IndexReportAt(path))) {}
 
   const TimelineIndex& operator*() const { return *index_; }
 
@@ -29,7 +22,6 @@ class IndexedEvents {
   }
 
  private:
-  Scratch scratch_;
   std::shared_ptr<const TimelineIndex> index_;
 };
 

@@ -45,10 +45,10 @@ class RandomIndexTest : public testing::TestWithParam<uint64_t> {
  protected:
   // Short runs, so that the sort goes through its file.
   RandomTimelineReport report{GetParam(), GetParam() < 3 ? 20'000U : 1'500U};
-  IndexOptions options = {.max_diagnosed_events = 0,
-                          .run_slices = GetParam() == 8 ? 10'000 : 37 + report.Below(900),
+  IndexOptions options = {.run_slices = GetParam() == 8 ? 10'000 : 37 + report.Below(900),
                           .max_lanes = GetParam() % 2 == 0 ? 128U : 2U};
-  std::shared_ptr<const TimelineIndex> index = Must(IndexReportAt(report.path(), options));
+  std::shared_ptr<const TimelineIndex> index =
+      Must(IndexReportAt(report.path(), options, IndexPasses::kFirst));
 };
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomIndexTest, testing::Range<uint64_t>(0, 9));
@@ -97,7 +97,7 @@ TEST_P(RandomIndexTest, ALinkLeadsToAllThatShareIt) {
                                        });
     }
   }
-  for (uint64_t link = 0; link < index->timeline().event_count(); link += 1 + link / 20) {
+  for (uint64_t link = 0; link < index->CountSlices(); link += 1 + link / 20) {
     std::vector<SlicePlace> found;
     index->ForEachLinked(link, [&](const SlicePlace& place, const Slice& /*slice*/) {
       found.push_back(place);
@@ -133,7 +133,34 @@ TEST_P(RandomIndexTest, PlainGapsAndTheOverviewFollowEachGpusWork) {
   }
   const double shares = std::accumulate(timeline.activity().begin(), timeline.activity().end(), 0.);
   EXPECT_NEAR(shares * part_ns * work.size(), busy_ns, busy_ns * 1e-4);
-  EXPECT_TRUE(Mentions(Join(timeline.notes(), " "), "no cause"));
+  EXPECT_TRUE(index->lacks_causes());
+}
+
+TEST_P(RandomIndexTest, CausesSplitTheGapsAndMoveNoRow) {
+  const auto diagnosed = Must(IndexReportAt(report.path(), options));
+  EXPECT_FALSE(diagnosed->lacks_causes());
+  ASSERT_EQ(diagnosed->row_count(), index->row_count());
+  const auto time_of = [](const std::vector<Slice>& gaps) {
+    std::vector<std::pair<int64_t, int64_t>> joined;
+    for (const Slice& gap : gaps) {
+      if (joined.empty() || joined.back().second != gap.start_ns)
+        joined.emplace_back(gap.start_ns, 0);
+      joined.back().second = gap.end_ns();
+    }
+    return joined;
+  };
+  for (const v1::TimelineRow& row : diagnosed->timeline().rows()) {
+    const NaiveLanes before = LanesOfRow(*index, row.id());
+    const NaiveLanes after = LanesOfRow(*diagnosed, row.id());
+    if (row.kind() != v1::ROW_KIND_IDLE) {
+      EXPECT_TRUE(before == after) << row.id();
+      continue;
+    }
+    EXPECT_TRUE(time_of(before[0]) == time_of(after[0])) << row.id();
+    EXPECT_EQ(row.event_count(), after[0].size());
+    for (const Slice& gap : after[0])
+      ASSERT_NE(diagnosed->DescribeLabel(gap.label).idle_cause(), 0);
+  }
 }
 
 TEST_P(RandomIndexTest, ACounterFollowsAllocationsAndNeverGoesBelowZero) {
@@ -249,7 +276,7 @@ TEST(TimelineIndexTest, RefusesADamagedReportAndAnotherReportsIndex) {
   const Scratch scratch;
   std::string bytes = Must(ReadFile(FixturePath("vec_add.wlr")));
   const File report = Must(File::Open(FixturePath("vec_add.wlr"), O_RDONLY));
-  Must(BuildIndex(report, scratch.Path("index"), {.max_diagnosed_events = 0}));
+  Must(BuildIndex(report, scratch.Path("index"), {}));
   EXPECT_TRUE(TimelineIndex::Open(scratch.Path("index"), bytes.size()).ok());
   EXPECT_TRUE(Fails(TimelineIndex::Open(scratch.Path("index"), bytes.size() + 1),
                     Code::kFailedPrecondition, "out of date"));

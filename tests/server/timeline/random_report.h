@@ -4,19 +4,24 @@
 #include <random>
 
 #include "server/timeline/build.h"
+#include "server/timeline/idle_causes.h"
 #include "server/timeline/index.h"
 #include "tests/support/test_report.h"
 
 namespace warpline::server {
 
-inline Result<std::shared_ptr<const TimelineIndex>> IndexReportAt(const std::string& path,
-                                                                  IndexOptions options = {}) {
+enum class IndexPasses { kFirst, kBoth };
+
+inline Result<std::shared_ptr<const TimelineIndex>> IndexReportAt(
+    const std::string& path, const IndexOptions& options = {},
+    IndexPasses passes = IndexPasses::kBoth) {
   const Scratch scratch;
-  options.load_trace = [&]() -> Result<std::shared_ptr<const Trace>> {
-    return std::make_shared<const Trace>(Must(LoadTrace(path)));
-  };
-  RETURN_IF_ERROR(BuildIndex(Must(File::Open(path, O_RDONLY)), scratch.Path("index"), options));
-  return TimelineIndex::Open(scratch.Path("index"), FileSize(path));
+  const std::string index_path = scratch.Path("index");
+  RETURN_IF_ERROR(BuildIndex(Must(File::Open(path, O_RDONLY)), index_path, options));
+  ASSIGN_OR_RETURN(auto index, TimelineIndex::Open(index_path, FileSize(path)));
+  if (passes == IndexPasses::kFirst || !index->lacks_causes()) return index;
+  RETURN_IF_ERROR(WriteIdleCauses(*index, Must(LoadTrace(path)), IdleCausesPath(index_path)));
+  return TimelineIndex::Open(index_path, FileSize(path));
 }
 
 inline std::vector<Slice> SlicesOfLane(const Lane& lane) {

@@ -1,8 +1,10 @@
-// The timeline's calls to the server. `report` is always an id, so no answer ever changes.
+// The timeline's calls to the server. `report` is always an id, so an answer changes only
+// once, when the idle gaps get their causes.
 import { queryOptions } from "@tanstack/react-query";
+import { queryClient } from "../../api/cache";
 import { callBinary, callForBytes } from "../../api/client";
 import { Warpline } from "../../gen/warpline/v1/api_pb";
-import { EventOrder, type Event } from "../../gen/warpline/v1/timeline_pb";
+import { EventOrder, type Event, type Timeline } from "../../gen/warpline/v1/timeline_pb";
 import type { EventKey, SortColumn, Span } from "../location";
 import { decodeWindow } from "./decode";
 import type { LoadWindow } from "./fetcher";
@@ -12,6 +14,8 @@ export const EVENTS_IN_PAGE = 200;
 export const MAX_LISTED_EVENTS = 100_000;
 
 const FOR_EVER = { staleTime: Infinity, gcTime: 60_000 };
+const CAUSES_PENDING = "The causes of idle gaps are still being found.";
+const OF_TIMELINE: unknown[] = ["timeline", "event", "selection", "events"];
 const ORDERS = {
   start: EventOrder.START,
   duration: EventOrder.DURATION,
@@ -41,12 +45,25 @@ export function isSameEvent(a: EventKey | undefined, b: EventKey | undefined): b
   return a !== undefined && a.row === b?.row && a.lane === b.lane && a.index === b.index;
 }
 
+function awaitsCauses(timeline: Timeline | undefined): boolean {
+  return timeline?.notes.includes(CAUSES_PENDING) ?? false;
+}
+
 export function timelineQuery(report: string) {
   return queryOptions({
     queryKey: ["timeline", report],
-    queryFn: ({ signal }) => callBinary(Warpline.method.getTimeline, { report }, signal),
-    refetchInterval: ({ state }) =>
-      !state.error && state.data && state.data.progress < 1 ? 150 : false,
+    queryFn: async ({ signal, queryKey }) => {
+      const timeline = await callBinary(Warpline.method.getTimeline, { report }, signal);
+      if (awaitsCauses(queryClient.getQueryData(queryKey)) && !awaitsCauses(timeline)) {
+        // The view opens again from its address, without the windows that it held.
+        void queryClient.resetQueries({
+          predicate: ({ queryKey: [kind, id] }) => id === report && OF_TIMELINE.includes(kind),
+        });
+      }
+      return timeline;
+    },
+    refetchInterval: ({ state: { error, data } }) =>
+      !error && data && (data.progress < 1 || awaitsCauses(data)) ? 150 : false,
     structuralSharing: false,
     ...FOR_EVER,
   });

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "common/notifier.h"
+#include "common/status.h"
+
+namespace warpline::server {
+
+// Runs the second pass over indexed reports, one at a time. It has a thread of its own, so that no
+// index waits for a report to be loaded.
+class IdleCauseFinder {
+ public:
+  using Pass = std::function<Status(const std::string& id)>;
+
+  explicit IdleCauseFinder(Pass pass) : pass_(std::move(pass)) {}
+  ~IdleCauseFinder();
+
+  // Queues the report, first if it is `awaited`. For a minute after its pass has failed, this gives
+  // the failure instead.
+  Status Request(const std::string& id, bool awaited);
+  // Until the report's pass has ended, or the time is up.
+  void Wait(const std::string& id, std::chrono::nanoseconds patience);
+  // Starts no further pass, and ends the waits.
+  void Close();
+
+ private:
+  struct Failure {
+    Status status;
+    std::chrono::steady_clock::time_point until;
+  };
+
+  void Work();
+
+  Pass pass_;
+  std::mutex mutex_;
+  Notifier changed_;
+  std::atomic<bool> closed_ = false;
+  std::deque<std::string> queue_;
+  std::string running_;
+  std::map<std::string, Failure> failures_;
+  // Started by the first request.
+  std::thread worker_;
+};
+
+}  // namespace warpline::server
