@@ -15,7 +15,7 @@ constexpr size_t kOpenIndexes = 8;
 constexpr std::chrono::seconds kIndexPatience{10};
 constexpr std::chrono::milliseconds kIndexLockPeriod{50};
 
-// The second pass holds the report and its schedule in memory: about 3 GiB at this size.
+// The second pass holds the report and its schedule in memory: about 2.5 GiB at this size.
 constexpr uint64_t kMaxDiagnosedEvents = 20'000'000;
 // Up to here it takes a tenth of a second, which is better spent than drawing the page twice.
 constexpr uint64_t kMaxAwaitedEvents = 300'000;
