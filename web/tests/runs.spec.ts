@@ -1,6 +1,7 @@
 import { expect, type Page } from "@playwright/test";
 import { test } from "./fixtures";
 import { skipWithoutAgent } from "./fleet";
+import type { Shown } from "./warpline";
 
 skipWithoutAgent();
 
@@ -57,6 +58,25 @@ test("output is live and bounded, and a run can be cancelled", async ({ page, wa
   await page.getByRole("button", { name: "Cancel run" }).click();
   await expect(stateOf(page)).toContainText("Cancelled");
   await expect(page.getByRole("link", { name: "Open report" })).toBeVisible();
+});
+
+test("a run does not link to a deleted report", async ({ page, warpline }) => {
+  await page.goto(warpline.link("/runs/new"));
+  await start(page, "true");
+  await expect(page.getByRole("link", { name: "Open report" })).toBeVisible();
+  const headers = { Authorization: `Bearer ${warpline.token}` };
+  const { id } = await warpline.json<Shown>("show", "latest");
+  await expect(
+    await page.request.post(warpline.url("/api/v1/DeleteReport"), {
+      headers,
+      data: { report: id },
+    }),
+  ).toBeOK();
+  for (const url of [page.url(), warpline.url("/runs")]) {
+    await page.goto(url);
+    await expect(page.getByText("Report deleted")).toBeVisible();
+    await expect(page.locator(`a[href="/reports/${id}"]`)).toHaveCount(0);
+  }
 });
 
 test("mistakes are explained", async ({ page, warpline }) => {

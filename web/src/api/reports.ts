@@ -1,6 +1,6 @@
 import { skipToken, useQuery } from "@tanstack/react-query";
 import { Warpline } from "../gen/warpline/v1/api_pb";
-import { call } from "./client";
+import { call, hasStatus } from "./client";
 
 /** `report` is an id, a name or "latest". Without one, nothing is asked. */
 export function useReport(report: string | undefined) {
@@ -12,4 +12,9 @@ export function useReport(report: string | undefined) {
     // "latest" must not turn into another report under the reader's eyes.
     refetchOnWindowFocus: false,
   });
+}
+
+/** A run keeps the id of its report after the report is deleted. */
+export function useIsDeleted(report: string | undefined): boolean {
+  return hasStatus(useReport(report).error, 404);
 }

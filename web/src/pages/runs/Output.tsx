@@ -53,7 +53,10 @@ export function Output({ blocks, droppedLines, ended }: Props) {
           <span className={classes.note}>{countOf(droppedLines, "earlier line")} not shown</span>
         )}
         {blocks.length === 0 && (
-          <span className={classes.note}>{ended ? "Nothing was printed." : "No output yet."}</span>
+          <span className={classes.note}>
+            {ended ? "No output." : "No output yet."} A local <code>warpline profile</code> prints
+            to its own terminal instead.
+          </span>
         )}
         {blocks.map(({ isStderr, text }, index) => (
           <span key={index} className={isStderr ? classes.stderr : undefined}>

@@ -2,6 +2,7 @@ import { Alert, Button, Group, Paper, Progress, Stack, Text, Title } from "@mant
 import { ArrowRight, RotateCw, SearchX, Square, TriangleAlert } from "lucide-react";
 import { Link } from "wouter";
 import { hasStatus } from "../../api/client";
+import { useIsDeleted } from "../../api/reports";
 import { useCancelRun } from "../../api/runs";
 import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
@@ -19,6 +20,7 @@ import { useWatchedRun } from "./useWatchedRun";
 export function RunPage({ id }: { id: string }) {
   const { run, output, droppedLines, error } = useWatchedRun(id);
   const cancel = useCancelRun(id);
+  const isReportDeleted = useIsDeleted(run?.report);
   usePageTitle(run ? `${statusOf(run).label}: ${titleOf(run)}` : "Run");
   if (!run) return <NoRun id={id} error={error} />;
 
@@ -56,7 +58,12 @@ export function RunPage({ id }: { id: string }) {
         >
           Run again
         </Button>
-        {run.report && (
+        {isReportDeleted && (
+          <Text size="xs" c="dimmed">
+            Report deleted
+          </Text>
+        )}
+        {run.report && !isReportDeleted && (
           <Button
             size="xs"
             component={Link}

@@ -1,6 +1,7 @@
 import { Anchor, Button, Group, Paper, Table, Text, Title } from "@mantine/core";
 import { ListChecks, Play } from "lucide-react";
 import { Link } from "wouter";
+import { useIsDeleted } from "../../api/reports";
 import { useRuns } from "../../api/runs";
 import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
@@ -92,6 +93,7 @@ function RunRow({ run }: { run: Run }) {
   const command = formatCommand(run.spec?.command ?? []);
   const created = dateOf(run.createdUnixNs);
   const duration = durationOf(run);
+  const isReportDeleted = useIsDeleted(run.report);
   return (
     <Table.Tr>
       <Table.Td>
@@ -122,7 +124,12 @@ function RunRow({ run }: { run: Run }) {
       </Table.Td>
       <Table.Td className={table.number}>
         <Group gap="md" wrap="nowrap" justify="flex-end">
-          {run.report && (
+          {isReportDeleted && (
+            <Text inherit c="dimmed">
+              Report deleted
+            </Text>
+          )}
+          {run.report && !isReportDeleted && (
             <Anchor component={Link} href={`/reports/${run.report}`} inherit>
               Report
             </Anchor>

@@ -39,3 +39,17 @@ test("only the end is kept, even of output without line breaks", () => {
   expect(textOf(transcript)).toHaveLength(1001 * (MAX_LINES - 2) + 4);
   expect(transcript.blocks()[1]?.text).toBe("later\n");
 });
+
+test("a long piece gives the same as its parts", () => {
+  const text = Array.from({ length: 3 * MAX_LINES }, (_, line) => `\x1b[1mé ${line}\n`).join("");
+  const data = bytes(`${text}unfinished`);
+  const [whole, parts] = [new Transcript(), new Transcript()];
+  for (const transcript of [whole, parts]) {
+    transcript.add(bytes("open line"), true);
+    transcript.add(data.subarray(0, 5), false);
+  }
+  whole.add(data.subarray(5), false);
+  for (let at = 5; at < data.length; at += 99) parts.add(data.subarray(at, at + 99), false);
+  expect(whole.dropped).toBe(2 * MAX_LINES + 2);
+  expect([whole.dropped, whole.blocks()]).toEqual([parts.dropped, parts.blocks()]);
+});

@@ -2,6 +2,7 @@
 
 export const MAX_LINES = 2000;
 const MAX_LINE_LENGTH = 1000;
+const NEWLINE = 10;
 
 // A control sequence; a string such as a window title, which a line's end cuts off; any other.
 const ESCAPE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])/g;
@@ -30,6 +31,21 @@ interface Stream {
 
 const newStream = (): Stream => ({ decoder: new TextDecoder(), held: "", overwrites: false });
 
+/** Where the last MAX_LINES whole lines start, or 0 if there are no more than those. */
+function startOfLastLines(data: Uint8Array): number {
+  let count = 0;
+  for (let at = data.length - 1; at >= 0; at--) {
+    if (data[at] === NEWLINE && ++count > MAX_LINES) return at + 1;
+  }
+  return 0;
+}
+
+function countLines(data: Uint8Array): number {
+  let count = 0;
+  for (let at = 0; at < data.length; at++) if (data[at] === NEWLINE) count++;
+  return count;
+}
+
 /** The last lines of a program's output as plain text, however its bytes were cut into pieces. */
 export class Transcript {
   /** How many earlier lines are no longer held. */
@@ -40,6 +56,29 @@ export class Transcript {
 
   add(data: Uint8Array, isStderr: boolean): void {
     const stream = isStderr ? this.stderr : this.stdout;
+    const keptFrom = startOfLastLines(data);
+    if (keptFrom > 0) {
+      // Lines that would be dropped at once are only counted, which is many times faster.
+      const secondLine = data.indexOf(NEWLINE) + 1;
+      this.read(stream, data.subarray(0, secondLine));
+      this.dropped += this.lines.length + countLines(data.subarray(secondLine, keptFrom));
+      this.lines = [];
+    }
+    this.read(stream, data.subarray(keptFrom));
+  }
+
+  /** Whole lines, with neighbours from one stream joined. */
+  blocks(): Block[] {
+    const blocks: Block[] = [];
+    for (const { isStderr, text } of this.lines) {
+      const last = blocks.at(-1);
+      if (last?.isStderr === isStderr) last.text += `${text}\n`;
+      else blocks.push({ isStderr, text: `${text}\n` });
+    }
+    return blocks;
+  }
+
+  private read(stream: Stream, data: Uint8Array): void {
     const text = stream.held + stream.decoder.decode(data, { stream: true });
     stream.held = UNFINISHED_ESCAPE.exec(text)?.[0] ?? "";
     const plain = text
@@ -60,17 +99,6 @@ export class Transcript {
     const excess = Math.max(0, this.lines.length - MAX_LINES);
     this.lines = this.lines.slice(excess);
     this.dropped += excess;
-  }
-
-  /** Whole lines, with neighbours from one stream joined. */
-  blocks(): Block[] {
-    const blocks: Block[] = [];
-    for (const { isStderr, text } of this.lines) {
-      const last = blocks.at(-1);
-      if (last?.isStderr === isStderr) last.text += `${text}\n`;
-      else blocks.push({ isStderr, text: `${text}\n` });
-    }
-    return blocks;
   }
 
   private lineOf(stream: Stream): Line {
