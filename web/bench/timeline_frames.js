@@ -11,7 +11,7 @@ import { chromium } from "@playwright/test";
 
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
-  options: { build: { type: "string" }, scale: { type: "string" } },
+  options: { build: { type: "string" }, scale: { type: "string" }, processes: { type: "string" } },
 });
 const BUILD = options.build ?? fileURLToPath(new URL("../../build", import.meta.url));
 const SIZES = positionals.length > 0 ? positionals.map(Number) : [1e6, 1e7, 1e8];
@@ -19,6 +19,7 @@ const SCREEN = {
   viewport: { width: 1440, height: 900 },
   deviceScaleFactor: Number(options.scale ?? 1),
 };
+const SEED = "1";
 const OPENINGS = 5;
 const PAN_MS = 1500;
 /** The share of the trace in view while panning. */
@@ -135,7 +136,13 @@ async function benchmark(browser, eventCount) {
   try {
     const [signInUrl] = await once(createInterface({ input: server.stdout }), "line");
     const file = path.join(home, "generated.wlr");
-    run(path.join(BUILD, "programs/generate_report"), String(eventCount), file);
+    run(
+      path.join(BUILD, "programs/generate_report"),
+      String(eventCount),
+      file,
+      SEED,
+      options.processes ?? "1",
+    );
     run(warpline, "import", file, "--name", "generated");
     const { id } = JSON.parse(run(warpline, "show", "generated", "--format", "json"));
     console.log(`${eventCount.toLocaleString("en-US")} events`);

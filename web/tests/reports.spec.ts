@@ -4,7 +4,7 @@ import { gunzipSync } from "node:zlib";
 import { expect, type Page } from "@playwright/test";
 import { formatCount } from "../src/format/units";
 import { test } from "./fixtures";
-import type { Warpline } from "./warpline";
+import { fixturePath, type Warpline } from "./warpline";
 
 const fixture = (name: string) =>
   readFile(new URL(`../../tests/fixtures/${name}`, import.meta.url));
@@ -200,16 +200,24 @@ test("chosen files are imported in pieces, and a bad one says why", async ({ pag
   await expect(imports.getByRole("listitem")).toHaveCount(1);
 });
 
-test("a file may be dropped anywhere", async ({ page, warpline }) => {
+test("files may be dropped anywhere", async ({ page, warpline }) => {
   await page.goto(warpline.signInUrl);
   await expect(page.getByRole("heading", { name: "No reports yet" })).toBeVisible();
   const browser = await page.context().newCDPSession(page);
-  const file = new URL("../../tests/fixtures/kineto/graph.json.gz", import.meta.url);
-  const data = { items: [], files: [decodeURIComponent(file.pathname)], dragOperationsMask: 1 };
-  for (const type of ["dragEnter", "dragOver", "dragOver", "drop"] as const) {
-    await browser.send("Input.dispatchDragEvent", { type, x: 700, y: 700, data });
-  }
+  const files = [fixturePath("kineto/graph.json.gz"), fixturePath("nvidia-params-580.txt")];
+  const data = { items: [], files, dragOperationsMask: 1 };
+  const send = (type: "dragEnter" | "dragOver" | "drop") =>
+    browser.send("Input.dispatchDragEvent", { type, x: 700, y: 700, data });
+  const overlay = page.locator(".mantine-DropzoneFullScreen-fullScreen");
+  await expect(overlay).toHaveCSS("opacity", "0");
+  await send("dragEnter");
+  await send("dragOver");
+  await expect(overlay).toHaveCSS("opacity", "1");
+  await send("dragOver");
+  await send("drop");
+  await expect(overlay).toHaveCSS("opacity", "0");
   await expect(namesOn(page)).toHaveText(["graph"]);
+  await expect(page.getByRole("alert")).toContainText("Not imported");
   await page.getByRole("link", { name: "Open the report" }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("graph");
 });

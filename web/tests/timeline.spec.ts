@@ -1,9 +1,11 @@
-import { writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
+import { gunzipSync } from "node:zlib";
 import { expect, type Page } from "@playwright/test";
 import { parseViewState, timelineHref } from "../src/timeline/location";
 import { lengthOf, timeAt } from "../src/timeline/viewport";
 import { test } from "./fixtures";
-import type { Warpline } from "./warpline";
+import { skipWithoutAgent } from "./fleet";
+import { fixturePath, type Warpline } from "./warpline";
 
 const HOSTILE = `<img src=x onerror=alert(1)>"'&amp;</script>`;
 
@@ -45,6 +47,21 @@ async function openTrain(page: Page, warpline: Warpline): Promise<string> {
   return id;
 }
 
+async function importEvents(warpline: Warpline, traceEvents: object[]): Promise<string> {
+  const file = test.info().outputPath("trace.json");
+  await writeFile(file, JSON.stringify({ schemaVersion: 1, traceEvents }));
+  return (await warpline.importFixture(file, "trace")).id;
+}
+
+/** Whether the canvas is near black, as the light theme's arrows are, in a box of the page. */
+function hasInk(page: Page, box: [x: number, y: number, width: number, height: number]) {
+  return canvasOf(page).evaluate((canvas: HTMLCanvasElement, [x, y, width, height]) => {
+    const { left, top } = canvas.getBoundingClientRect();
+    const { data } = canvas.getContext("2d")!.getImageData(x - left, y - top, width, height);
+    return data.some((_, at) => at % 4 === 0 && Math.max(...data.subarray(at, at + 3)) < 90);
+  }, box);
+}
+
 /** Three launches in a PyTorch trace. The last, five hours in, is of a kernel that takes 7 ns. */
 async function openLaunches(page: Page, warpline: Warpline, names: string[]): Promise<void> {
   const times = [
@@ -61,9 +78,7 @@ async function openLaunches(page: Page, warpline: Warpline, names: string[]): Pr
       { ph: "X", pid: 0, tid: 7, cat: "kernel", name: names[place], ts: ts + 100, dur, args },
     ];
   });
-  const file = test.info().outputPath("launches.json");
-  await writeFile(file, JSON.stringify({ schemaVersion: 1, traceEvents }));
-  const { id } = await warpline.importFixture(file, "launches");
+  const id = await importEvents(warpline, traceEvents);
   await page.goto(warpline.link(timelineHref(id)));
   await drawn(page);
 }
@@ -142,6 +157,114 @@ test("a kernel leads to its launch, and keys step between events", async ({ page
   await expect(page.getByRole("tooltip")).toContainText("7 ns · Kernel");
 });
 
+test("an arrow runs from a launch to its kernel", async ({ page, warpline }) => {
+  await openLaunches(page, warpline, ["first", "second", "third"]);
+  await search(page, "cudaLaunchKernel");
+  await expect(detailsOf(page)).toContainText("first");
+  await canvasOf(page).focus();
+  // The call takes 50 µs, and its kernel starts 100 µs after it does.
+  const call = await viewAfter(page, () => page.keyboard.press("f"));
+  const startNs = (call.startNs + call.endNs) / 2 - 25_000;
+  await page.goto(`${page.url().split("?")[0]}?view=${startNs - 100_000}_${startNs + 300_000}`);
+  await drawn(page);
+  const { x, width } = (await canvasOf(page).boundingBox())!;
+  const [callPx, kernelPx] = [x + width / 4, x + width / 2];
+  const [[, kernelY], [, callY]] = [
+    await middleOfRow(page, "Stream 7"),
+    await middleOfRow(page, "API"),
+  ];
+  const inkAlongArrow = () =>
+    Promise.all([
+      hasInk(page, [callPx - 3, callY - 3, 2, 6]),
+      hasInk(page, [callPx + 20, (kernelY + callY) / 2, kernelPx - callPx - 40, 1]),
+      hasInk(page, [kernelPx - 10, kernelY - 3, 5, 6]),
+    ]);
+  expect(await inkAlongArrow()).toEqual([false, false, false]);
+  for (const [xPx, yPx] of [
+    [kernelPx + 50, kernelY],
+    [callPx + 50, callY],
+  ] as const) {
+    await page.mouse.click(xPx, yPx);
+    await expect.poll(inkAlongArrow).toEqual([true, true, true]);
+    await page.keyboard.press("Escape");
+    await expect.poll(inkAlongArrow).toEqual([false, false, false]);
+  }
+});
+
+test("a key pressed before an event's details arrive waits for them", async ({
+  page,
+  warpline,
+}) => {
+  let released = Promise.resolve();
+  await page.route("**/GetEvent", (route) => released.then(() => route.continue()));
+  await openLaunches(page, warpline, ["first", "second", "third"]);
+  await search(page, "second");
+  await expect(detailsOf(page)).toContainText("in second");
+  await canvasOf(page).focus();
+  await viewAfter(page, () => page.keyboard.press("f"));
+  let release = () => {};
+  released = new Promise((resolve) => (release = resolve));
+  await page.mouse.click(...(await middleOfRow(page, "API")));
+  await page.keyboard.press("l");
+  release();
+  await expect(detailsOf(page).getByRole("heading", { level: 2 })).toHaveText("second");
+});
+
+test("the overview and the table count the same events", async ({ page, warpline }) => {
+  await openTrain(page, warpline);
+  await page.getByRole("tab", { name: "Events" }).click();
+  const heading = page.getByRole("columnheader", { name: /events$/ });
+  const [count] = /[\d,]+ events$/.exec(await heading.innerText())!;
+  await expect(page.getByText("GPU activity").locator("..")).toContainText(` · ${count}`);
+});
+
+test("a selection's table has its note, whole range names and tiny shares", async ({
+  page,
+  warpline,
+}) => {
+  const name = "the next batch (shard 12 of 64, from the network file system)";
+  await openLaunches(page, warpline, [name.replace("the", "a"), name, "third"]);
+  await viewAfter(page, () => page.keyboard.press("0"));
+  await page.getByRole("tab", { name: "Statistics" }).click();
+  await page.getByRole("button", { name: "Select the time in view" }).click();
+  await expect(page.getByText("are of whole events")).toBeInViewport();
+  await expect(page.getByRole("row", { name: `in ${name}` })).toContainText("<0.1%");
+});
+
+test("a report without events says that there is nothing to draw", async ({ page, warpline }) => {
+  skipWithoutAgent();
+  await warpline.run("profile", "--", "true");
+  await page.goto(warpline.link(timelineHref("latest")));
+  await expect(page.getByRole("heading", { name: "Nothing to draw" })).toBeVisible();
+  await expect(canvasOf(page)).toHaveCount(0);
+});
+
+test("a finding opens the timeline at its GPU", async ({ page, warpline }) => {
+  const text = gunzipSync(await readFile(fixturePath("kineto/sync_each_step.json.gz"))).toString();
+  type TraceEvent = { cat?: string; args?: object };
+  const { traceEvents } = JSON.parse(text.replace(/"device": ?0/g, '"device": 5')) as {
+    traceEvents: TraceEvent[];
+  };
+  const kernel = traceEvents.findLast(({ cat }) => cat === "kernel");
+  for (const device of [4, 3, 2, 1, 0]) {
+    for (let stream = 1; stream <= 8; stream++)
+      traceEvents.unshift({ ...kernel, args: { device, stream } });
+  }
+  const id = await importEvents(warpline, traceEvents);
+  const heading = page.getByRole("button", { name: /^GPU 5/, expanded: true });
+  for (const query of ["", "?gpu=5"]) {
+    await page.goto(warpline.link(`/reports/${id}${query}`));
+    await page.getByRole("link", { name: "Show on the timeline" }).first().click();
+    await drawn(page);
+    await expect(heading).toBeInViewport();
+    await expect(page.getByRole("button", { name: /^GPU 0/, expanded: true })).not.toBeInViewport();
+  }
+  await viewAfter(page, () => page.keyboard.press("d"));
+  await page.reload();
+  await drawn(page);
+  await expect(heading).toBeInViewport();
+});
+
 test("a search counts its matches and walks them both ways", async ({ page, warpline }) => {
   await openLaunches(page, warpline, ["gemm_a", "other", "gemm_b"]);
   const name = detailsOf(page).getByRole("heading", { level: 2 });
@@ -186,6 +309,7 @@ test("a selection has statistics and events, and a link restores it", async ({
   const events = page.getByRole("grid", { name: "Events" });
   const body = events.getByRole("rowgroup");
   await events.getByRole("button", { name: "Duration" }).click();
+  await expect(page).toHaveURL(/sort=-duration/);
   const durations = async () =>
     (
       await body
@@ -261,13 +385,18 @@ test("indexing shows its progress, and gives way to the timeline", async ({ page
 });
 
 test("a window that fails to load says so, and loads on retry", async ({ page, warpline }) => {
-  await openTrain(page, warpline);
+  // Before the page opens: a request that follows at once on `route` may slip past it.
+  let isGone = false;
   await page.route("**/GetTimelineWindow", (route) =>
-    route.fulfill({ status: 404, json: { message: "The index is gone." } }),
+    isGone
+      ? route.fulfill({ status: 404, json: { message: "The index is gone." } })
+      : route.continue(),
   );
+  await openTrain(page, warpline);
+  isGone = true;
   await page.keyboard.press("0");
   await expect(page.getByRole("alert")).toContainText("The index is gone.");
-  await page.unroute("**/GetTimelineWindow");
+  isGone = false;
   await page.getByRole("button", { name: "Try again" }).click();
   await drawn(page);
   await page.keyboard.press("?");

@@ -103,7 +103,7 @@ export class Warpline {
     return (await this.json<Stats>("stats", report, "--report", table, ...flags)).tables[0].rows;
   }
 
-  private async run(...args: string[]): Promise<string> {
+  async run(...args: string[]): Promise<string> {
     return (await promisify(execFile)(PROGRAM, args, { env: this.env, maxBuffer: 1 << 26 })).stdout;
   }
 

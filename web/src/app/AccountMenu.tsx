@@ -24,7 +24,7 @@ export function AccountMenu({ identity }: { identity: Identity }) {
         <Menu.Label>Warpline {identity.serverVersion}</Menu.Label>
         <Menu.Item onClick={() => leaving.mutate()}>Sign out</Menu.Item>
         {leaving.error && (
-          <Text role="alert" size="xs" c="red" px="sm" py={4}>
+          <Text role="alert" size="xs" c="var(--mantine-color-error)" px="sm" py={4}>
             {leaving.error.message}
           </Text>
         )}

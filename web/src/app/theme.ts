@@ -1,4 +1,5 @@
 import { createTheme, type CSSVariablesResolver } from "@mantine/core";
+import { COPY_COLOR, cssColor, IDLE_COLORS } from "./palette";
 
 export const theme = createTheme({
   fontFamily: "Inter, system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif",
@@ -8,6 +9,7 @@ export const theme = createTheme({
   defaultRadius: "md",
   primaryShade: { light: 8, dark: 8 },
   respectReducedMotion: true,
+  components: { Checkbox: { classNames: { input: "checkbox" } } },
   colors: {
     // prettier-ignore
     dark: [
@@ -17,18 +19,15 @@ export const theme = createTheme({
   },
 });
 
-// The timeline draws these colours too, from timeline/colors.ts.
 // Kernels and copies are the blue and orange of the Okabe-Ito palette, which stay apart under
 // every common colour blindness. Mantine's own dimmed text is too faint on white.
 export const cssVariables: CSSVariablesResolver = () => ({
   variables: {
-    "--color-copy": "#e69f00",
+    "--color-copy": cssColor(COPY_COLOR),
     "--color-communication": "#aa4499",
-    "--color-idle-launching": "#d55e00",
-    "--color-idle-computing": "#cc79a7",
-    "--color-idle-blocked": "#8866cc",
-    "--color-idle-allocating": "#c9bb22",
-    "--color-idle-queued": "#8a94a3",
+    ...Object.fromEntries(
+      Object.entries(IDLE_COLORS).map(([cause, rgb]) => [`--color-idle-${cause}`, cssColor(rgb)]),
+    ),
     "--color-idle-unknown": "var(--color-idle)",
     "--color-idle-finished": "var(--color-idle)",
   },
@@ -39,6 +38,7 @@ export const cssVariables: CSSVariablesResolver = () => ({
     "--color-slower": "#b84a00",
     "--color-page": "#f6f7f9",
     "--color-border": "#dee2e6",
+    "--mantine-color-error": "var(--mantine-color-red-9)",
     "--mantine-color-placeholder": "#767f8c",
     "--mantine-color-dimmed": "#5f6875",
     "--mantine-color-yellow-light-color": "#855400",
@@ -52,5 +52,6 @@ export const cssVariables: CSSVariablesResolver = () => ({
     "--color-page": "#12151a",
     "--mantine-color-placeholder": "#838c9b",
     "--color-border": "#30363f",
+    "--mantine-color-error": "var(--mantine-color-red-4)",
   },
 });

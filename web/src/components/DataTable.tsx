@@ -2,7 +2,7 @@ import { Group, Progress, Table } from "@mantine/core";
 import type { ReactNode } from "react";
 import { formatCount } from "../format/units";
 import { Unit, type Cell, type Column, type Row } from "../gen/warpline/v1/statistics_pb";
-import { arrangeColumns, formatCell, type ShownColumn } from "../model/stats";
+import { arrangeColumns, formatCellOf, type ShownColumn } from "../model/stats";
 import { LongName } from "./LongName";
 import table from "./table.module.css";
 
@@ -13,10 +13,12 @@ interface Props {
   mostColumns?: number;
   /** Links to show after a row's name. */
   linksOf?: (row: Row) => ReactNode;
+  /** For a table in which only some names are C++ symbols. */
+  namesSymbol?: (row: Row) => boolean;
 }
 
 /** Any table from the server, formatted by its columns' units alone. */
-export function DataTable({ label, columns, rows, mostColumns, linksOf }: Props) {
+export function DataTable({ label, columns, rows, mostColumns, linksOf, namesSymbol }: Props) {
   const shown = arrangeColumns(columns, mostColumns);
   return (
     <Table.ScrollContainer minWidth={960} maxHeight="75vh" type="native">
@@ -38,6 +40,8 @@ export function DataTable({ label, columns, rows, mostColumns, linksOf }: Props)
                   key={column.index}
                   cell={row.cells[column.index]}
                   column={column}
+                  text={formatCellOf(row, columns, column.index)}
+                  isSymbol={column.unit === Unit.SYMBOL && (namesSymbol?.(row) ?? true)}
                   isFirst={position === 0}
                   links={position === 0 && linksOf?.(row)}
                 />
@@ -53,21 +57,24 @@ export function DataTable({ label, columns, rows, mostColumns, linksOf }: Props)
 function DataCell({
   cell,
   column,
+  text,
+  isSymbol,
   isFirst,
   links,
 }: {
   cell?: Cell;
   column: ShownColumn;
+  text: string;
+  isSymbol: boolean;
   isFirst: boolean;
   links: ReactNode;
 }) {
-  const text = formatCell(cell, column.unit);
   const value = cell?.value.value;
   if (column.isText && isFirst) {
     return (
       <Table.Td className={table.fill}>
         <div className={table.named}>
-          <LongName name={text} isSymbol={column.unit === Unit.SYMBOL} />
+          <LongName name={text} isSymbol={isSymbol} />
           {links}
         </div>
       </Table.Td>

@@ -21,7 +21,7 @@ export function LoadMore({ query, shown }: { query: UseInfiniteQueryResult; show
           </Button>
         )}
         {query.error && (
-          <Text size="xs" c="red" role="alert">
+          <Text size="xs" c="var(--mantine-color-error)" role="alert">
             {query.error.message}
           </Text>
         )}

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { shortenSymbol } from "./symbol";
+import { shortenIfSymbol, shortenSymbol } from "./symbol";
 
 test.each(["add(float*, int)", "physics::step(State)", "[CUDA memcpy Host-to-Device]", ""])(
   "leaves %j alone",
@@ -38,4 +38,17 @@ test.each([
   const short = shortenSymbol(name);
   expect(short).toHaveLength(160);
   expect(name.startsWith(short.slice(0, -1))).toBe(true);
+});
+
+test("a name of unknown kind is shortened only if it reads as C++", () => {
+  for (const range of [
+    "load the next batch (shard 12 of 64, from the network file system)",
+    "execute_context_0(0)_generation_32(32)_of_the_second_decoding_pass",
+    "autograd::engine::evaluate_function: torch::autograd::AccumulateGrad",
+  ]) {
+    expect(shortenIfSymbol(range)).toBe(range);
+  }
+  const parameters = "(float const*, float const*, float*, unsigned long, unsigned long)";
+  expect(shortenIfSymbol(`void step<float>${parameters}`)).toBe("step<float>");
+  expect(shortenIfSymbol(`step${parameters}`)).toBe("step");
 });

@@ -36,3 +36,11 @@ export function shortenSymbol(name: string): string {
   }
   return short.length > MAX_LENGTH ? `${short.slice(0, MAX_LENGTH - 1)}…` : short;
 }
+
+/** For a name that may as well be a range's, whose parentheses say what it is. */
+export function shortenIfSymbol(name: string): string {
+  const isSymbol = /^(void |\(anonymous namespace\)::|\w+(::\w+)*<|\w+(::\w+)+\(|\w+\(.*\*)/.test(
+    name,
+  );
+  return isSymbol ? shortenSymbol(name) : name;
+}

@@ -1,8 +1,8 @@
 import { create } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { SummarySchema } from "../gen/warpline/v1/api_pb";
-import { CellSchema, ColumnSchema, Unit } from "../gen/warpline/v1/statistics_pb";
-import { arrangeColumns, chooseTab, formatCell } from "./stats";
+import { CellSchema, RowSchema, ColumnSchema, Unit } from "../gen/warpline/v1/statistics_pb";
+import { arrangeColumns, chooseTab, formatCell, formatCellOf } from "./stats";
 
 test("the name comes first and titles lose their units", () => {
   const columns = [
@@ -42,4 +42,16 @@ test("the default tab is the first that has rows", () => {
   expect(chooseTab("no_such_table", nvtxOnly).name).toBe("nvtx_sum");
   expect(chooseTab("cuda_api_sum", nvtxOnly).name).toBe("cuda_api_sum");
   expect(chooseTab(null, create(SummarySchema)).name).toBe("cuda_gpu_kern_sum");
+});
+
+test.each([
+  [0, 12n, "<0.1%"],
+  [0, 0n, "0%"],
+  [0.1, 12n, "0.1%"],
+])("a share of %f beside %s ns reads %s", (share, ns, expected) => {
+  const columns = [Unit.PERCENT, Unit.NANOSECONDS].map((unit) => create(ColumnSchema, { unit }));
+  const row = create(RowSchema, {
+    cells: [{ value: { case: "real", value: share } }, { value: { case: "integer", value: ns } }],
+  });
+  expect(formatCellOf(row, columns, 0)).toBe(expected);
 });

@@ -1,7 +1,7 @@
 import { formatBytes, formatCount, formatDuration, formatPercent } from "../format/units";
 import type { Summary } from "../gen/warpline/v1/api_pb";
 import { Subject } from "../gen/warpline/v1/comparison_pb";
-import { Unit, type Cell, type Column } from "../gen/warpline/v1/statistics_pb";
+import { Unit, type Cell, type Column, type Row } from "../gen/warpline/v1/statistics_pb";
 
 export interface StatsTab {
   /** The table's name in GetStats. */
@@ -106,4 +106,15 @@ export function formatCell(cell: Cell | undefined, unit: Unit): string {
     default:
       return formatCount(value);
   }
+}
+
+/** The server rounds shares to tenths, so only the time beside one tells a tiny share from none. */
+export function formatCellOf({ cells }: Row, columns: readonly Column[], index: number): string {
+  const unit = columns[index]!.unit;
+  const isRoundedAway =
+    unit === Unit.PERCENT &&
+    cells[index]?.value.value === 0 &&
+    columns[index + 1]?.unit === Unit.NANOSECONDS &&
+    Number(cells[index + 1]?.value.value) > 0;
+  return isRoundedAway ? formatPercent(Number.MIN_VALUE) : formatCell(cells[index], unit);
 }

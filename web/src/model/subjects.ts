@@ -1,3 +1,4 @@
+import { shortenSymbol } from "../format/symbol";
 import type { Report } from "../gen/warpline/v1/api_pb";
 import { Subject } from "../gen/warpline/v1/comparison_pb";
 
@@ -33,6 +34,10 @@ export function comparedName(subject: Subject, eventName: string): string {
   if (eventName.includes("memset")) return "memset";
   const [, from, to] = /(\w+)-to-(\w+)/.exec(eventName.replaceAll("Array", "Device")) ?? [];
   return from ? `${from} to ${to}`.toLowerCase() : "other copy";
+}
+
+export function shownName(subject: Subject, name: string): string {
+  return subject === Subject.KERNEL ? shortenSymbol(name) : name;
 }
 
 /** Text that the events behind a compared name hold in theirs. */

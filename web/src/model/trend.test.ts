@@ -1,7 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
-import { TrendPointSchema } from "../gen/warpline/v1/comparison_pb";
-import { entriesOf, mismatchesOf, ticksFor } from "./trend";
+import { Subject, TrendPointSchema } from "../gen/warpline/v1/comparison_pb";
+import { entriesOf, mismatchesOf, pagingNotesOf, ticksFor } from "./trend";
 
 test("a report is set against the nearest earlier one that gave a figure", () => {
   const points = [
@@ -47,3 +47,14 @@ test.each([[[0]], [[1000, 1001]], [[55.6e6, 60.9e6]], [[3, 9e12]]])(
     expect(ticks.length).toBeLessThanOrEqual(9);
   },
 );
+
+test("a name that was matched on several pages gets a note", () => {
+  const view = { tags: [], subject: Subject.KERNEL, name: "gemm", range: "" };
+  const [found, absent] = [
+    [create(TrendPointSchema)],
+    [create(TrendPointSchema, { problem: "x" })],
+  ];
+  expect(pagingNotesOf(view, [found, absent, found])).toHaveLength(1);
+  expect(pagingNotesOf(view, [found, absent])).toEqual([]);
+  expect(pagingNotesOf({ ...view, name: "" }, [found, found])).toEqual([]);
+});

@@ -1,4 +1,5 @@
 import type { TrendPoint } from "../gen/warpline/v1/comparison_pb";
+import { subjectOf, type TrendView } from "./subjects";
 
 export interface Entry {
   point: TrendPoint;
@@ -37,6 +38,16 @@ export function mismatchesOf(entries: readonly Entry[]): string[] {
     notes.push("Some runs have no step, so their figures are for the whole run.");
   }
   return notes;
+}
+
+/** The server settles what a name stands for anew for each page, and does not say how. */
+export function pagingNotesOf(view: TrendView, pages: readonly TrendPoint[][]): string[] {
+  const matched = pages.filter((points) => points.some(({ problem }) => !problem));
+  if (!view.name || !subjectOf(view.subject).table || matched.length < 2) return [];
+  return [
+    `The name is matched in ${pages[0]!.length} reports at a time. Where none of them has exactly ` +
+      "this name, all names that contain it are added up.",
+  ];
 }
 
 /** An axis that spanned less of its values than this would draw noise as a cliff. */

@@ -1,6 +1,7 @@
 import { useComputedColorScheme } from "@mantine/core";
+import { cssColor } from "../app/palette";
 import type { TimelineLabel } from "../gen/warpline/v1/timeline_pb";
-import { colorOf, cssColor } from "./colors";
+import { colorOf } from "./colors";
 import classes from "./Timeline.module.css";
 
 /** The colour that an event has on the canvas. */

@@ -1,8 +1,9 @@
 import { ActionIcon, Divider, List, Popover, Tooltip } from "@mantine/core";
 import { useClipboard } from "@mantine/hooks";
 import { Check, Info, Keyboard, Link, MoveHorizontal, ZoomIn, ZoomOut } from "lucide-react";
+import { cssColor } from "../app/palette";
 import { RowKind } from "../gen/warpline/v1/timeline_pb";
-import { cssColor, idleColor } from "./colors";
+import { idleColor } from "./colors";
 import { formatViewState } from "./location";
 import type { TimelineModel } from "./model";
 import { IDLE_CAUSES } from "./names";

@@ -1,5 +1,6 @@
 // A slice's colour follows from its kind and name alone, so it is the same in every view and
 // report. Hues follow Okabe and Ito's and Paul Tol's, which are for colour-blind readers.
+import { COPY_COLOR, IDLE_COLORS } from "../app/palette";
 import { IdleCause } from "../gen/warpline/v1/diagnosis_pb";
 import { SliceKind } from "../gen/warpline/v1/report_pb";
 import type { TimelineLabel } from "../gen/warpline/v1/timeline_pb";
@@ -12,18 +13,16 @@ const HOST_WORK = {
 };
 const CALLS = { light: [0x8da2bb, 0x8fb0ac, 0xa09fc2], dark: [0x62768f, 0x5c7d7a, 0x717095] };
 const COLLECTIVE = 0x009e73;
-const COPY = 0xe69f00;
 const MEMSET = 0xddcc77;
-const WAIT = 0x8866cc;
+const WAIT = IDLE_COLORS.blocked;
 const GREY = 0xc2c8d1;
 
-/** As theme.ts has them, for the report's chart of idle time. */
 const IDLE: Record<number, number> = {
-  [IdleCause.LAUNCHING]: 0xd55e00,
-  [IdleCause.COMPUTING]: 0xcc79a7,
-  [IdleCause.BLOCKED]: WAIT,
-  [IdleCause.ALLOCATING]: 0xc9bb22,
-  [IdleCause.QUEUED]: 0x8a94a3,
+  [IdleCause.LAUNCHING]: IDLE_COLORS.launching,
+  [IdleCause.COMPUTING]: IDLE_COLORS.computing,
+  [IdleCause.BLOCKED]: IDLE_COLORS.blocked,
+  [IdleCause.ALLOCATING]: IDLE_COLORS.allocating,
+  [IdleCause.QUEUED]: IDLE_COLORS.queued,
 };
 
 /** By the FNV-1a hash of the name. */
@@ -37,10 +36,6 @@ export function mix(a: number, b: number, shareOfB: number): number {
   const channel = (shift: number) =>
     Math.round(((a >> shift) & 255) * (1 - shareOfB) + ((b >> shift) & 255) * shareOfB) << shift;
   return channel(16) | channel(8) | channel(0);
-}
-
-export function cssColor(rgb: number): string {
-  return `#${rgb.toString(16).padStart(6, "0")}`;
 }
 
 export function idleColor(cause: number): number {
@@ -64,7 +59,7 @@ export function colorOf(label: TimelineLabel, isDark: boolean): number {
     case SliceKind.KERNEL:
       return /^nccl/i.test(label.name) ? COLLECTIVE : pick(KERNELS, label.name);
     case SliceKind.COPY:
-      return COPY;
+      return COPY_COLOR;
     case SliceKind.MEMSET:
       return MEMSET;
     case SliceKind.STREAM_SYNC:

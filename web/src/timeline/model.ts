@@ -7,7 +7,7 @@ import {
   type Timeline,
 } from "../gen/warpline/v1/timeline_pb";
 import { WindowCache } from "./data/cache";
-import { isSameEvent, keyOf, searchQuery, spanOf } from "./data/queries";
+import { eventQuery, isSameEvent, keyOf, searchQuery, spanOf } from "./data/queries";
 import type { Hit } from "./hit";
 import { foldedGroups, groupsOf, layOut, type Entry, type Folding, type Layout } from "./layout";
 import { padded, parseViewState, type EventKey, type Span, type ViewState } from "./location";
@@ -42,6 +42,9 @@ function openingView({ summary }: Report, bounds: Span): Span {
   const startNs = Number(summary.headline.startNs);
   const share = Math.min(1, KERNELS_IN_OPENING_VIEW / Number(summary.kernelCount));
   const lengthNs = (Number(summary.headline.endNs) - startNs) * share;
+  // In a trace of one step, the host's work comes before the GPU's and would be left out.
+  if (share === 1 && !summary.headlineIsSteadyState && lengthNs * 4 >= lengthOf(bounds))
+    return bounds;
   return zoomed({ startNs, endNs: startNs + lengthNs }, 1.04, 0.5);
 }
 
@@ -129,6 +132,28 @@ export class TimelineModel {
   reveal(event: Event): void {
     this.selectEvent(keyOf(event));
     this.show(revealing(this.state.get().view, spanOf(event)));
+  }
+
+  /** From GPU work to its launch, and back. */
+  followLaunch(): void {
+    const { details } = this.transient.get();
+    const other = this.event && (details?.call ?? details?.work[0]);
+    if (other) this.reveal(other);
+  }
+
+  /** Runs `action` when the selected event's details are here, unless it is deselected first. */
+  async onceDetailed(action: () => void): Promise<void> {
+    const key = this.state.get().event;
+    if (!key || this.event) return action();
+    const isSelected = () => isSameEvent(key, this.state.get().event);
+    try {
+      const details = await queryClient.fetchQuery(eventQuery(this.report.id, key));
+      if (!isSelected()) return;
+      this.transient.set({ details });
+      action();
+    } catch (error) {
+      if (isSelected()) this.transient.set({ error: error as Error });
+    }
   }
 
   /** Zooms to the selected event, or else to the selected range. */

@@ -2,7 +2,7 @@ import { Accordion, Anchor, Button, Code, Group, Paper, Stack, Text, Title } fro
 import { ChartGantt } from "lucide-react";
 import { Link } from "wouter";
 import { useViewParams } from "../../components/useViewParams";
-import { shortenSymbol } from "../../format/symbol";
+import { shortenIfSymbol } from "../../format/symbol";
 import { formatDuration } from "../../format/units";
 import type { Diagnosis, Finding, TimeRange } from "../../gen/warpline/v1/diagnosis_pb";
 import { gpuSpanHref, searchHref } from "../../model/links";
@@ -101,7 +101,7 @@ function Details({ reportId, gpuNumber, finding }: FindingProps) {
               className={classes.name}
               title={name}
             >
-              {shortenSymbol(name)}
+              {shortenIfSymbol(name)}
             </Link>
           ))}
         </Group>

@@ -93,7 +93,7 @@ function DownloadButton({ report }: { report: Report }) {
         {download.isPending ? `Downloading ${Math.floor(share * 100)}%` : "Download"}
       </Button>
       {download.error && (
-        <Text role="alert" size="xs" c="red">
+        <Text role="alert" size="xs" c="var(--mantine-color-error)">
           {download.error.message}
         </Text>
       )}

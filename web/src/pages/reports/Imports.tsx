@@ -27,7 +27,7 @@ const ICONS = {
   uploading: <Loader size={14} />,
   reading: <Loader size={14} />,
   done: <CircleCheck size={16} color="var(--mantine-color-teal-text)" />,
-  failed: <CircleAlert size={16} color="var(--mantine-color-red-text)" />,
+  failed: <CircleAlert size={16} color="var(--mantine-color-error)" />,
 };
 
 export function ImportButton() {
@@ -102,7 +102,7 @@ function Stage({ stage, file, sentBytes, report, error }: Import) {
   }
   if (stage === "failed") {
     return (
-      <Text inherit c="var(--mantine-color-red-text)" role="alert">
+      <Text inherit c="var(--mantine-color-error)" role="alert">
         Not imported: {error}
       </Text>
     );

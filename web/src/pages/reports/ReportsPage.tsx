@@ -153,7 +153,7 @@ function Footer({ page, error }: { page: ListReportsResponse; error: Error | nul
             Still reading the kernel names of {countOf(unsearched, "older report")}
           </Group>
         )}
-        <Text size="xs" c="red" role={error ? "alert" : undefined} flex={1}>
+        <Text size="xs" c="var(--mantine-color-error)" role={error ? "alert" : undefined} flex={1}>
           {error?.message}
         </Text>
         {paged &&

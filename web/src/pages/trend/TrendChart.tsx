@@ -7,12 +7,11 @@ import { Link } from "wouter";
 import { EmptyState } from "../../components/EmptyState";
 import { useViewParams } from "../../components/useViewParams";
 import { dateOf, formatDate } from "../../format/dates";
-import { shortenSymbol } from "../../format/symbol";
 import { formatDuration } from "../../format/units";
 import { Subject } from "../../gen/warpline/v1/comparison_pb";
 import { formatPercentChange } from "../../model/differences";
 import { compareHref, reportHref } from "../../model/links";
-import { subjectOf, type TrendView } from "../../model/subjects";
+import { shownName, subjectOf, type TrendView } from "../../model/subjects";
 import { ticksFor, type Entry } from "../../model/trend";
 
 const LINE = "var(--color-kernel)";
@@ -21,7 +20,7 @@ const MAX_TICK_LENGTH = 18;
 function titleOf({ subject, name }: TrendView): string {
   const { label, table } = subjectOf(subject);
   if (!table) return label;
-  return name ? `${label} ${shortenSymbol(name)}` : `Every ${label.toLowerCase()}, added up`;
+  return name ? `${label} ${shownName(subject, name)}` : `Every ${label.toLowerCase()}, added up`;
 }
 
 function meaningOf({ subject }: TrendView): string {

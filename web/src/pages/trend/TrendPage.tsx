@@ -13,11 +13,10 @@ import { Notes } from "../../components/Notes";
 import { RangeInput } from "../../components/RangeInput";
 import { usePageTitle } from "../../components/usePageTitle";
 import { useViewParams } from "../../components/useViewParams";
-import { shortenSymbol } from "../../format/symbol";
 import { countOf } from "../../format/units";
 import { linkable } from "../../model/links";
-import { comparedName, subjectOf, SUBJECTS, type TrendView } from "../../model/subjects";
-import { entriesOf, mismatchesOf } from "../../model/trend";
+import { comparedName, shownName, subjectOf, SUBJECTS, type TrendView } from "../../model/subjects";
+import { entriesOf, mismatchesOf, pagingNotesOf } from "../../model/trend";
 import { TrendChart } from "./TrendChart";
 import { TrendTable } from "./TrendTable";
 
@@ -80,7 +79,7 @@ function Controls({ view }: { view: TrendView }) {
           label="Name"
           placeholder="All of them; or a name, or a part of several names"
           data={[...new Set(names.map((name) => linkable(comparedName(view.subject, name))))]}
-          renderOption={({ option }) => shortenSymbol(option.value)}
+          renderOption={({ option }) => shownName(view.subject, option.value)}
           value={view.name}
           onFocus={() => setWantsNames(true)}
           onCommit={(name) => change({ name })}
@@ -128,7 +127,8 @@ function Invitation() {
 
 function Result({ view }: { view: TrendView }) {
   const query = useTrend(view);
-  const entries = entriesOf(query.data?.pages.flatMap((page) => page.points) ?? []);
+  const pages = query.data?.pages.map(({ points }) => points) ?? [];
+  const entries = entriesOf(pages.flat());
   if (entries.length === 0 && !query.hasNextPage) {
     return (
       <Paper withBorder>
@@ -154,7 +154,7 @@ function Result({ view }: { view: TrendView }) {
   const count = countOf(entries.length, "report");
   return (
     <>
-      <Notes notes={mismatchesOf(entries)} />
+      <Notes notes={[...mismatchesOf(entries), ...pagingNotesOf(view, pages)]} />
       <TrendChart view={view} entries={entries} />
       <Paper withBorder>
         <TrendTable entries={entries} range={view.range} />

@@ -61,18 +61,14 @@ export function attachKeys(stage: Stage, signal: AbortSignal): void {
     model.transient.set({ hover: undefined });
   }
 
-  function followLink(): void {
-    const { details } = model.transient.get();
-    const other = model.event && (details?.call ?? details?.work[0]);
-    if (other) model.reveal(other);
-  }
-
   const commands: Record<string, (isShifted: boolean) => unknown> = {
-    f: () => model.focus(),
+    f: () => model.onceDetailed(() => model.focus()),
     0: () => model.show(model.bounds),
-    l: followLink,
+    l: () => model.onceDetailed(() => model.followLaunch()),
     m: (isShifted) =>
-      isShifted ? model.state.set({ marks: [] }) : model.toggleMark(stage.timeAt(anchorPx())),
+      isShifted
+        ? model.state.set({ marks: [] })
+        : model.onceDetailed(() => model.toggleMark(stage.timeAt(anchorPx()))),
     n: (isShifted) => model.findNext(isShifted),
     "?": () => model.transient.set({ isHelpOpen: true }),
     escape: () => model.clear(),

@@ -138,7 +138,9 @@ export function attachPointer(stage: Stage, signal: AbortSignal): void {
   canvas.addEventListener("pointercancel", release, { signal });
   canvas.addEventListener("pointerleave", onLeave, { signal });
   canvas.addEventListener("wheel", onWheel, { signal, passive: false });
-  canvas.addEventListener("dblclick", () => model.focus(), { signal });
+  canvas.addEventListener("dblclick", () => void model.onceDetailed(() => model.focus()), {
+    signal,
+  });
   // The middle button would start the browser's own scrolling.
   canvas.addEventListener("mousedown", (e) => e.button === 1 && e.preventDefault(), { signal });
 }

@@ -30,23 +30,25 @@ function Summary({ model, filter }: { model: TimelineModel; filter: EventFilter 
   if (!query.data) return <Pending query={query} />;
   const { columns, rows, notes } = query.data;
   if (rows.length === 0) return <Notice text={describeNoEvents(filter)} />;
+  const kindColumn = columns.findIndex(({ key }) => key === "kind");
   return (
     <div className={classes.statistics}>
+      {notes.map((note) => (
+        <Text key={note} size="xs" c="dimmed" px="md" py={4}>
+          {note}
+        </Text>
+      ))}
       <DataTable
         label="Statistics of the selection"
         columns={columns}
         rows={rows.slice(0, shown)}
+        namesSymbol={({ cells }) => cells[kindColumn]?.value.value === "kernel"}
       />
       {shown < rows.length && (
         <Button size="xs" variant="default" m="xs" onClick={() => setShown(shown + ROWS_AT_A_TIME)}>
           Show more
         </Button>
       )}
-      {notes.map((note) => (
-        <Text key={note} size="xs" c="dimmed" px="md" py={4}>
-          {note}
-        </Text>
-      ))}
     </div>
   );
 }
