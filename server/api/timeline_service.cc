@@ -18,6 +18,7 @@ Result<v1::Timeline> TimelineService::GetTimeline(const Caller& /*caller*/,
                    timelines_->Poll(request.report(), kPatience));
   v1::Timeline timeline = state.index != nullptr ? state.index->timeline() : v1::Timeline();
   timeline.set_progress(state.progress);
+  timeline.set_causes_pending(state.causes_pending);
   if (!state.note.empty()) timeline.add_notes(ToUtf8(state.note));
   return timeline;
 }

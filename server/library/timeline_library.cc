@@ -115,6 +115,7 @@ void TimelineLibrary::AddCauses(const std::string& id, std::chrono::nanoseconds 
     if (take_up()) return;
     status = causes_.Request(id, true);
   }
+  state->causes_pending = status.ok();
   state->note = status.ok()
                     ? kCausesPendingNote
                     : Format("The causes of idle gaps could not be found: {}", status.message());

@@ -25,6 +25,7 @@ class TimelineLibrary {
     double progress = 0;
     // Why its idle gaps have no causes, if they have none.
     std::string note;
+    bool causes_pending = false;
   };
 
   // If `eager`, each new report is indexed before anyone asks.

@@ -42,7 +42,8 @@ class RowLayout {
       : tables_(tables), rows_(rows), timeline_(timeline) {}
 
   std::vector<const WrittenRow*> Make() && {
-    std::map<uint32_t, Tracks> by_gpu;
+    // By the number in its title, then by id.
+    std::map<std::pair<uint32_t, uint32_t>, Tracks> by_gpu;
     std::map<uint32_t, Tracks> by_process;
     std::vector<const WrittenRow*> hidden;
     for (const auto& [id, row] : rows_.tracks) {
@@ -50,14 +51,15 @@ class RowLayout {
       if (!IsShownTrack(track)) hidden.push_back(&row);
       if (track.kind() == v1::TRACK_KIND_STREAM || rows_.device_bytes.contains(id) ||
           rows_.pinned_bytes.contains(id)) {
-        by_gpu[GpuOfTrack(tables_, track)].push_back(&track);
+        const uint32_t gpu = GpuOfTrack(tables_, track);
+        by_gpu[{NumberOf(gpu), gpu}].push_back(&track);
       } else if (IsShownTrack(track)) {
         by_process[track.process()].push_back(&track);
       }
     }
     const std::string& host = tables_.origin.host();
     AddGroup({}, v1::GROUP_KIND_HOST, host.empty() ? "Host" : Heading(host), "");
-    for (auto& [gpu, tracks] : by_gpu) AddGpu(gpu, std::move(tracks));
+    for (auto& [gpu, tracks] : by_gpu) AddGpu(gpu.second, std::move(tracks));
     for (auto& [process, tracks] : by_process) {
       AddProcess(tables_.processes[process], std::move(tracks));
     }
@@ -68,6 +70,12 @@ class RowLayout {
  private:
   using Tracks = std::vector<const v1::Track*>;
   static constexpr uint32_t kHostGroup = 0;
+
+  uint32_t NumberOf(uint32_t gpu) const {
+    return gpu < tables_.gpus.size() && tables_.gpus[gpu].has_ordinal()
+               ? tables_.gpus[gpu].ordinal()
+               : gpu;
+  }
 
   uint32_t AddGroup(std::optional<uint32_t> parent, v1::GroupKind kind, std::string title,
                     std::string subtitle) {
@@ -103,7 +111,7 @@ class RowLayout {
   void AddGpu(uint32_t id, Tracks tracks) {
     if (id < tables_.gpus.size()) {
       const v1::Gpu& gpu = tables_.gpus[id];
-      const std::string title = Format("GPU {}", gpu.has_ordinal() ? gpu.ordinal() : id);
+      const std::string title = Format("GPU {}", NumberOf(id));
       AddGroup(kHostGroup, v1::GROUP_KIND_GPU, title,
                gpu.name() == title ? "" : Heading(gpu.name()));
     } else {

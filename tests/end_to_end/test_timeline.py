@@ -29,7 +29,7 @@ def timeline_of(server, report, wait_for_causes=True):
     def finished():
         reply = call(server.port, "GetTimeline", server.token, {"report": report})
         assert reply.status == 200, reply.json
-        pending = wait_for_causes and PENDING in reply.json["notes"]
+        pending = wait_for_causes and reply.json["causes_pending"]
         return reply.json if reply.json["progress"] == 1 and not pending else None
     return wait_for(finished, "the index", timeout=120)
 
@@ -163,7 +163,8 @@ def test_the_index_is_served_before_its_causes_which_follow_after_a_restart(clus
         fcntl.flock(turn, fcntl.LOCK_EX)
         cluster.start_server()
         plain = timeline_of(cluster, report, wait_for_causes=False)
-        assert plain["notes"] == [PENDING] and not causes_in(cluster, report, plain)
+        assert plain["causes_pending"] and plain["notes"] == [PENDING]
+        assert not causes_in(cluster, report, plain)
         assert [row["title"] for row in plain["rows"]] == [row["title"] for row in before["rows"]]
     assert timeline_of(cluster, report) == before and causes_in(cluster, report, before)
     assert causes.read_bytes() == good and index.stat().st_mtime_ns == built

@@ -1,6 +1,8 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { gunzipSync } from "node:zlib";
+import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import { expect, type Page } from "@playwright/test";
+import { TimelineSchema } from "../src/gen/warpline/v1/timeline_pb";
 import { parseViewState, timelineHref } from "../src/timeline/location";
 import { lengthOf, timeAt } from "../src/timeline/viewport";
 import { test } from "./fixtures";
@@ -263,6 +265,43 @@ test("a finding opens the timeline at its GPU", async ({ page, warpline }) => {
   await page.reload();
   await drawn(page);
   await expect(heading).toBeInViewport();
+});
+
+test("GPUs are in the order of their numbers", async ({ page, warpline }) => {
+  const kernels = [5, 0].map((device) => {
+    const args = { device, stream: 7 };
+    return {
+      ph: "X",
+      cat: "kernel",
+      name: "k",
+      pid: device,
+      tid: 7,
+      ts: 10 - device,
+      dur: 1,
+      args,
+    };
+  });
+  await page.goto(warpline.link(timelineHref(await importEvents(warpline, kernels))));
+  await expect(page.getByRole("button", { name: /^GPU \d/ })).toHaveText([/GPU 0/, /GPU 5/]);
+});
+
+test("when idle causes arrive, the same view is fetched again", async ({ page, warpline }) => {
+  let isPending = true;
+  await page.route("**/GetTimeline", async (route) => {
+    const response = await route.fetch();
+    const timeline = fromBinary(TimelineSchema, await response.body());
+    timeline.causesPending ||= isPending;
+    await route.fulfill({ response, body: Buffer.from(toBinary(TimelineSchema, timeline)) });
+  });
+  await openTrain(page, warpline);
+  const view = await viewAfter(page, () => page.keyboard.press("w"));
+
+  const fetchedAgain = page.waitForResponse("**/GetTimelineWindow");
+  isPending = false;
+  await fetchedAgain;
+  await drawn(page);
+  expect(stateOf(page).view).toEqual(view);
+  await page.unrouteAll({ behavior: "wait" });
 });
 
 test("a search counts its matches and walks them both ways", async ({ page, warpline }) => {

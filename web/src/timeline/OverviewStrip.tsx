@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useRef, type PointerEvent } from "react";
 import { countOf, formatDuration } from "../format/units";
-import { RowKind, type Timeline } from "../gen/warpline/v1/timeline_pb";
+import { RowKind } from "../gen/warpline/v1/timeline_pb";
 import type { Span } from "./location";
 import type { TimelineModel } from "./model";
 import { useStore } from "./store";
@@ -15,13 +15,6 @@ function outline(activity: number[]): string {
   // A part with any work at all stays visible.
   const steps = activity.map((share) => `V${share > 0 ? 1 - clamp(share, 0.06, 1) : 1}h1`);
   return `M0 1${steps.join("")}V1z`;
-}
-
-/** As the Events tab counts: without idle gaps, and without the changes of counters. */
-function eventCountOf({ rows }: Timeline): bigint {
-  return rows
-    .filter(({ kind }) => kind !== RowKind.IDLE && kind !== RowKind.COUNTER)
-    .reduce((sum, { eventCount }) => sum + eventCount, 0n);
 }
 
 function placeIn(bounds: Span, span: Span) {
@@ -96,7 +89,7 @@ export function OverviewStrip({ model }: { model: TimelineModel }) {
     <div className={classes.overview}>
       <div className={classes.overviewTitle}>
         <b>{hasGpuWork ? "GPU activity" : "Activity"}</b>
-        {formatDuration(lengthOf(extent))} · {countOf(eventCountOf(timeline), "event")}
+        {formatDuration(lengthOf(extent))} · {countOf(timeline.eventCount, "event")}
       </div>
       <div
         className={classes.strip}

@@ -14,7 +14,6 @@ export const EVENTS_IN_PAGE = 200;
 export const MAX_LISTED_EVENTS = 100_000;
 
 const FOR_EVER = { staleTime: Infinity, gcTime: 60_000 };
-const CAUSES_PENDING = "The causes of idle gaps are still being found.";
 const OF_TIMELINE: unknown[] = ["timeline", "event", "selection", "events"];
 const ORDERS = {
   start: EventOrder.START,
@@ -45,16 +44,12 @@ export function isSameEvent(a: EventKey | undefined, b: EventKey | undefined): b
   return a !== undefined && a.row === b?.row && a.lane === b.lane && a.index === b.index;
 }
 
-function awaitsCauses(timeline: Timeline | undefined): boolean {
-  return timeline?.notes.includes(CAUSES_PENDING) ?? false;
-}
-
 export function timelineQuery(report: string) {
   return queryOptions({
     queryKey: ["timeline", report],
     queryFn: async ({ signal, queryKey }) => {
       const timeline = await callBinary(Warpline.method.getTimeline, { report }, signal);
-      if (awaitsCauses(queryClient.getQueryData(queryKey)) && !awaitsCauses(timeline)) {
+      if (queryClient.getQueryData<Timeline>(queryKey)?.causesPending && !timeline.causesPending) {
         // The view opens again from its address, without the windows that it held.
         void queryClient.resetQueries({
           predicate: ({ queryKey: [kind, id] }) => id === report && OF_TIMELINE.includes(kind),
@@ -63,7 +58,7 @@ export function timelineQuery(report: string) {
       return timeline;
     },
     refetchInterval: ({ state: { error, data } }) =>
-      !error && data && (data.progress < 1 || awaitsCauses(data)) ? 150 : false,
+      !error && data && (data.progress < 1 || data.causesPending) ? 150 : false,
     structuralSharing: false,
     ...FOR_EVER,
   });
