@@ -285,22 +285,48 @@ test("GPUs are in the order of their numbers", async ({ page, warpline }) => {
   await expect(page.getByRole("button", { name: /^GPU \d/ })).toHaveText([/GPU 0/, /GPU 5/]);
 });
 
-test("when idle causes arrive, the same view is fetched again", async ({ page, warpline }) => {
+/** Has the server say that idle causes are pending, until the returned function is called. */
+async function holdCauses(page: Page): Promise<() => void> {
   let isPending = true;
   await page.route("**/GetTimeline", async (route) => {
     const response = await route.fetch();
+    if (!response.ok()) return route.fulfill({ response });
     const timeline = fromBinary(TimelineSchema, await response.body());
     timeline.causesPending ||= isPending;
     await route.fulfill({ response, body: Buffer.from(toBinary(TimelineSchema, timeline)) });
   });
-  await openTrain(page, warpline);
-  const view = await viewAfter(page, () => page.keyboard.press("w"));
+  return () => (isPending = false);
+}
+
+test("idle causes arrive without taking the focus, or leaving a stale gap selected", async ({
+  page,
+  warpline,
+}) => {
+  const release = await holdCauses(page);
+  const { id } = await warpline.importRecording("train");
+  await page.goto(warpline.link(`${timelineHref(id)}?event=0_0_3&tab=details`));
+  await expect(detailsOf(page)).toContainText("Idle");
+  await drawn(page);
+  await page.keyboard.press("/");
+  const field = page.getByRole("textbox", { name: "Search events" });
+  await expect(field).toBeFocused();
 
   const fetchedAgain = page.waitForResponse("**/GetTimelineWindow");
-  isPending = false;
+  release();
   await fetchedAgain;
-  await drawn(page);
-  expect(stateOf(page).view).toEqual(view);
+  await expect(field).toBeFocused();
+  await expect.poll(() => stateOf(page).selection).toBeDefined();
+  expect(stateOf(page).event).toBeUndefined();
+  await page.unrouteAll({ behavior: "wait" });
+});
+
+test("a report that is deleted while its causes are awaited says so", async ({
+  page,
+  warpline,
+}) => {
+  await holdCauses(page);
+  await warpline.run("delete", await openTrain(page, warpline));
+  await expect(page.getByText("The timeline did not load")).toBeVisible();
   await page.unrouteAll({ behavior: "wait" });
 });
 

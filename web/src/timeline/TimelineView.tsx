@@ -2,6 +2,7 @@ import { Center, Loader, Progress, Stack, Text } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { ChartGantt } from "lucide-react";
 import { useEffect, useState } from "react";
+import { hasStatus } from "../api/client";
 import { EmptyState } from "../components/EmptyState";
 import { ErrorState } from "../components/ErrorState";
 import type { Report } from "../gen/warpline/v1/api_pb";
@@ -26,7 +27,8 @@ const SIZES = {
 /** Fills its parent, which must have a definite height. */
 export function TimelineView({ report }: { report: Report }) {
   const { data: timeline, error, refetch } = useQuery(timelineQuery(report.id));
-  if (timeline && timeline.progress >= 1 && timeline.rows.length > 0) {
+  const isDeleted = hasStatus(error, 404);
+  if (!isDeleted && timeline && timeline.progress >= 1 && timeline.rows.length > 0) {
     return <Workspace key={report.id} report={report} timeline={timeline} />;
   }
   return (
@@ -69,6 +71,9 @@ function Indexing({ percent }: { percent: number }) {
 
 function Workspace({ report, timeline }: { report: Report; timeline: Timeline }) {
   const [model] = useState(() => new TimelineModel(report, timeline, location.search));
+  useEffect(() => model.update(timeline), [model, timeline]);
+  // The parts below read it from the model.
+  useStore(model.transient, (state) => state.timeline);
   useAddress(model);
   return (
     <div className={classes.root} style={SIZES}>

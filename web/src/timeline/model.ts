@@ -2,12 +2,13 @@ import { queryClient } from "../api/cache";
 import type { Report } from "../gen/warpline/v1/api_pb";
 import {
   GroupKind,
+  RowKind,
   type Event,
   type EventDetails,
   type Timeline,
 } from "../gen/warpline/v1/timeline_pb";
 import { WindowCache } from "./data/cache";
-import { eventQuery, isSameEvent, keyOf, searchQuery, spanOf } from "./data/queries";
+import { eventQuery, forgetEvents, isSameEvent, keyOf, searchQuery, spanOf } from "./data/queries";
 import type { Hit } from "./hit";
 import { foldedGroups, groupsOf, layOut, type Entry, type Folding, type Layout } from "./layout";
 import { padded, parseViewState, type EventKey, type Span, type ViewState } from "./location";
@@ -19,6 +20,7 @@ const KERNELS_IN_OPENING_VIEW = 2000;
 
 /** What a link does not reproduce. */
 export interface Transient {
+  timeline: Timeline;
   /** `xPx` and `yPx` are on the canvas. */
   hover?: { hit: Hit; xPx: number; yPx: number };
   /** A selection that is still being dragged. */
@@ -51,7 +53,7 @@ function openingView({ summary }: Report, bounds: Span): Span {
 /** One report's timeline, how it is being viewed, and what a reader can do to that. */
 export class TimelineModel {
   readonly state: Store<ViewState & { view: Span }>;
-  readonly transient = new Store<Transient>({ isHelpOpen: false });
+  readonly transient: Store<Transient>;
   readonly cache = new WindowCache();
   /** From the first event to the last. */
   readonly extent: Span;
@@ -62,13 +64,32 @@ export class TimelineModel {
 
   constructor(
     readonly report: Report,
-    readonly timeline: Timeline,
+    timeline: Timeline,
     query: string,
   ) {
+    this.transient = new Store<Transient>({ timeline, isHelpOpen: false });
     this.extent = { startNs: Number(timeline.startNs), endNs: Number(timeline.endNs) };
     const marginNs = Math.max(Math.ceil(lengthOf(this.extent) / 100), 50);
     this.bounds = { startNs: this.extent.startNs - marginNs, endNs: this.extent.endNs + marginNs };
     this.state = new Store(this.parse(query));
+  }
+
+  get timeline(): Timeline {
+    return this.transient.get().timeline;
+  }
+
+  /** Takes up the idle gaps' causes, once `timeline` has them. The gaps get new ids with them. */
+  update(timeline: Timeline): void {
+    if (!this.timeline.causesPending || timeline.causesPending) return;
+    const idleRows = timeline.rows.filter(({ kind }) => kind === RowKind.IDLE).map(({ id }) => id);
+    const { event: key, selection } = this.state.get();
+    if (key && idleRows.includes(key.row)) {
+      this.state.set({ event: undefined, selection: this.event ? spanOf(this.event) : selection });
+    }
+    for (const row of idleRows) this.cache.remove(row);
+    this.laidOut = undefined;
+    this.transient.set({ timeline, hover: undefined });
+    forgetEvents(this.report.id);
   }
 
   /** The same object until the folding changes. */

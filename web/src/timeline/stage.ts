@@ -74,7 +74,13 @@ export class Stage {
     themes.observe(document.documentElement, { attributeFilter: ["data-mantine-color-scheme"] });
     const onScroll = () => this.readScroll();
     scroller.addEventListener("scroll", onScroll);
+    let { timeline } = model;
+    const dropStaleRequest = () => {
+      if (timeline !== model.timeline) this.fetcher.cancel();
+      timeline = model.timeline;
+    };
     this.stops = [
+      model.transient.subscribe(dropStaleRequest),
       model.state.subscribe(this.invalidate),
       model.transient.subscribe(this.invalidate),
       () => resizes.disconnect(),

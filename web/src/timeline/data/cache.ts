@@ -67,7 +67,7 @@ export class WindowCache {
     return pieces;
   }
 
-  private remove(row: number): CachedWindow[] {
+  remove(row: number): CachedWindow[] {
     const windows = this.rows.get(row) ?? [];
     this.rows.delete(row);
     this.itemCount -= itemsIn(windows);

@@ -4,7 +4,7 @@ import { queryOptions } from "@tanstack/react-query";
 import { queryClient } from "../../api/cache";
 import { callBinary, callForBytes } from "../../api/client";
 import { Warpline } from "../../gen/warpline/v1/api_pb";
-import { EventOrder, type Event, type Timeline } from "../../gen/warpline/v1/timeline_pb";
+import { EventOrder, type Event } from "../../gen/warpline/v1/timeline_pb";
 import type { EventKey, SortColumn, Span } from "../location";
 import { decodeWindow } from "./decode";
 import type { LoadWindow } from "./fetcher";
@@ -14,7 +14,7 @@ export const EVENTS_IN_PAGE = 200;
 export const MAX_LISTED_EVENTS = 100_000;
 
 const FOR_EVER = { staleTime: Infinity, gcTime: 60_000 };
-const OF_TIMELINE: unknown[] = ["timeline", "event", "selection", "events"];
+const OF_EVENTS: unknown[] = ["event", "search", "selection", "events"];
 const ORDERS = {
   start: EventOrder.START,
   duration: EventOrder.DURATION,
@@ -44,19 +44,17 @@ export function isSameEvent(a: EventKey | undefined, b: EventKey | undefined): b
   return a !== undefined && a.row === b?.row && a.lane === b.lane && a.index === b.index;
 }
 
+/** Fetches again what may hold an idle gap's id or name. */
+export function forgetEvents(report: string): void {
+  void queryClient.resetQueries({
+    predicate: ({ queryKey: [kind, id] }) => id === report && OF_EVENTS.includes(kind),
+  });
+}
+
 export function timelineQuery(report: string) {
   return queryOptions({
     queryKey: ["timeline", report],
-    queryFn: async ({ signal, queryKey }) => {
-      const timeline = await callBinary(Warpline.method.getTimeline, { report }, signal);
-      if (queryClient.getQueryData<Timeline>(queryKey)?.causesPending && !timeline.causesPending) {
-        // The view opens again from its address, without the windows that it held.
-        void queryClient.resetQueries({
-          predicate: ({ queryKey: [kind, id] }) => id === report && OF_TIMELINE.includes(kind),
-        });
-      }
-      return timeline;
-    },
+    queryFn: ({ signal }) => callBinary(Warpline.method.getTimeline, { report }, signal),
     refetchInterval: ({ state: { error, data } }) =>
       !error && data && (data.progress < 1 || data.causesPending) ? 150 : false,
     structuralSharing: false,
