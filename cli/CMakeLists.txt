@@ -6,4 +6,5 @@ target_link_libraries(warpline_cli_core PUBLIC warpline_common)
 warpline_program(warpline main.cc)
 target_link_libraries(warpline PRIVATE warpline_cli_core)
 # CLI11 is mostly templates, slow to compile and run once.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O1)
+file(GLOB flags flags/*.cc)
+set_source_files_properties(main.cc ${flags} PROPERTIES COMPILE_OPTIONS -O1)

@@ -88,11 +88,14 @@ Result<std::optional<v1::LocalAccess>> ChosenServer() {
   }
   // A saved token goes only to the server that it was saved for.
   if (const std::string url = GetVariable("WARPLINE_SERVER"); !url.empty()) {
-    if (!SameServer(url, access.url())) access.clear_token();
+    if (!SameServer(url, access.url())) access.Clear();
     access.set_url(url);
   }
   if (access.url().empty()) return std::optional<v1::LocalAccess>();
   access.set_token(std::string(Trim(GetVariable("WARPLINE_TOKEN", access.token()))));
+  access.set_ca_file(GetVariable("WARPLINE_CA_FILE", access.ca_file()));
+  access.set_cert_file(GetVariable("WARPLINE_CERT_FILE", access.cert_file()));
+  access.set_key_file(GetVariable("WARPLINE_KEY_FILE", access.key_file()));
   if (access.token().empty()) {
     return Error(Code::kUnauthenticated,
                  "{} needs a token: set WARPLINE_TOKEN, or `warpline login`", access.url());

@@ -1,7 +1,5 @@
-add_library(warpline_common STATIC
-  channel.cc endpoint.cc file.cc json.cc log.cc output_log.cc process.cc shutdown.cc text.cc
-  tls.cc token.cc units.cc
-  report/chunk.cc report/reader.cc report/slice_codec.cc report/writer.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(warpline_common STATIC ${sources})
 target_link_libraries(warpline_common PUBLIC warpline_proto)
 set_source_files_properties(process.cc PROPERTIES
   COMPILE_DEFINITIONS WARPLINE_VERSION="${PROJECT_VERSION}")

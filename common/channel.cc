@@ -6,6 +6,7 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/security/credentials.h>
 
+#include "common/file.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/tls.h"
@@ -17,7 +18,7 @@ namespace warpline {
 namespace {
 
 Result<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const Endpoint& endpoint,
-                                                              std::string_view pin,
+                                                              std::string_view pin, const ClientTls& tls,
                                                               grpc::ChannelArguments* arguments) {
   if (!endpoint.tls && !endpoint.IsLoopback()) {
     return Error(Code::kInvalidArgument, "{} is not on this machine, so it needs https://",
@@ -27,6 +28,12 @@ Result<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const Endpoint& en
   if (!endpoint.tls) return grpc::InsecureChannelCredentials();
 
   grpc::SslCredentialsOptions options;
+  for (const auto& [path, pem] : {std::pair{&tls.ca_file, &options.pem_root_certs},
+                                  {&tls.cert_file, &options.pem_cert_chain},
+                                  {&tls.key_file, &options.pem_private_key}}) {
+    if (path->empty()) continue;
+    ASSIGN_OR_RETURN(*pem, ReadFile(*path));
+  }
   if (!pin.empty()) {
     ASSIGN_OR_RETURN(const std::string shown, CertificatePin(certificate));
     if (shown != pin) {
@@ -46,7 +53,7 @@ Result<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const Endpoint& en
 const google::protobuf::MethodDescriptor* MethodTaking(
     const google::protobuf::Descriptor* request) {
   for (const google::protobuf::FileDescriptor* file :
-       {v1::GetIdentityRequest::descriptor()->file(), v1::AppendRequest::descriptor()->file()}) {
+       {v1::StartRunRequest::descriptor()->file(), v1::AppendRequest::descriptor()->file()}) {
     const google::protobuf::ServiceDescriptor* service = file->service(0);
     for (int i = 0; i < service->method_count(); ++i) {
       if (service->method(i)->input_type() == request) return service->method(i);
@@ -55,7 +62,7 @@ const google::protobuf::MethodDescriptor* MethodTaking(
   return nullptr;
 }
 
-Result<Channel> Channel::Open(const Endpoint& endpoint, const std::string& token) {
+Result<Channel> Channel::Open(const Endpoint& endpoint, const std::string& token, const ClientTls& tls) {
   if (!LooksLikeToken(token)) {
     return Status(Code::kUnauthenticated, "the token is not a Warpline token, which starts 'wl_'");
   }
@@ -68,7 +75,7 @@ Result<Channel> Channel::Open(const Endpoint& endpoint, const std::string& token
   // A new Channel must mean a new connection, to the address that was just probed.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  ASSIGN_OR_RETURN(const auto credentials, Credentials(endpoint, TokenPin(token), &arguments));
+  ASSIGN_OR_RETURN(const auto credentials, Credentials(endpoint, TokenPin(token), tls, &arguments));
 
   Channel channel;
   channel.endpoint_ = endpoint;

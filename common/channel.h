@@ -24,6 +24,15 @@ constexpr int kKeepaliveTimeoutMs = 10'000;
 // The RPC that takes `request`. Each unary RPC of warpline.v1 has a request type of its own.
 const google::protobuf::MethodDescriptor* MethodTaking(const google::protobuf::Descriptor* request);
 
+// Paths of PEM files, each of which may be empty.
+struct ClientTls {
+  // The authority that signed the server's certificate, in place of the system's.
+  std::string ca_file;
+  // For a server that asks for a certificate.
+  std::string cert_file;
+  std::string key_file;
+};
+
 // An authenticated gRPC connection to a server. Copies share it, and any thread may call.
 class Channel {
  public:
@@ -31,7 +40,7 @@ class Channel {
 
   // With a pin in the token, only that certificate is accepted; without, the system's roots are.
   // A token is never sent in the clear beyond loopback.
-  static Result<Channel> Open(const Endpoint& endpoint, const std::string& token);
+  static Result<Channel> Open(const Endpoint& endpoint, const std::string& token, const ClientTls& tls = {});
 
   // Makes the unary call that takes `request`.
   template <typename Response>

@@ -5,6 +5,7 @@
 
 #include "cli/client.h"
 #include "cli/commands/commands.h"
+#include "cli/output/access_view.h"
 #include "cli/output/terminal.h"
 #include "common/json.h"
 #include "common/process.h"
@@ -12,8 +13,6 @@
 
 namespace warpline::cli {
 namespace {
-
-constexpr std::string_view kTokenFragment = "#token=";
 
 std::string AskForToken() {
   termios shown{};
@@ -28,6 +27,12 @@ std::string AskForToken() {
   std::getline(std::cin, line);
   if (is_terminal) tcsetattr(STDIN_FILENO, TCSANOW, &shown);
   return line;
+}
+
+// Later commands run in other directories.
+std::string Absolute(const std::string& given, const char* variable) {
+  const std::string path = given.empty() ? GetVariable(variable) : given;
+  return path.empty() || path.starts_with('/') ? path : WorkingDirectory() + "/" + path;
 }
 
 Result<v1::LocalAccess> AccessFrom(const LoginOptions& options) {
@@ -51,36 +56,9 @@ Result<v1::LocalAccess> AccessFrom(const LoginOptions& options) {
   v1::LocalAccess access;
   access.set_url(endpoint.Url());
   access.set_token(std::string(Trim(token)));
-  return access;
-}
-
-// A new token, and the address at which its holder finds the server.
-Result<v1::LocalAccess> Invite(const std::string& name, v1::Role role) {
-  ASSIGN_OR_RETURN(const Client client, Client::Connect());
-  if (client.own_server()) {
-    return Status(
-        Code::kFailedPrecondition,
-        "this needs a server: start one with `warpline up --listen 0.0.0.0`, or choose one "
-        "with `warpline login URL`");
-  }
-  v1::CreateTokenRequest request;
-  request.set_name(ToUtf8(name));
-  request.set_role(role);
-  ASSIGN_OR_RETURN(const auto identity, client.Call<v1::Identity>(v1::GetIdentityRequest()));
-  ASSIGN_OR_RETURN(const auto token, client.Call<v1::Token>(request));
-
-  // An address that works from here is a better guess than the server's idea of its own name.
-  const Endpoint& used = client.channel().endpoint();
-  v1::LocalAccess access;
-  access.set_url(used.tls ? used.Url() : identity.server_url());
-  access.set_token(token.token());
-  if (const Result<Endpoint> endpoint = Endpoint::Parse(access.url());
-      endpoint.ok() && endpoint->IsLoopback()) {
-    PrintMessage(
-        Format("warning: other machines cannot reach {}; for them, start the server with "
-               "--listen 0.0.0.0",
-               access.url()));
-  }
+  access.set_ca_file(Absolute(options.ca_file, "WARPLINE_CA_FILE"));
+  access.set_cert_file(Absolute(options.cert_file, "WARPLINE_CERT_FILE"));
+  access.set_key_file(Absolute(options.key_file, "WARPLINE_KEY_FILE"));
   return access;
 }
 
@@ -93,7 +71,7 @@ Status Login(const LoginOptions& options) {
   RETURN_IF_ERROR(MakeDirectories(WarplineHome()));
   RETURN_IF_ERROR(WriteFileDurably(LoginPath(), MessageToJson(access)));
   PrintMessage(Format("Signed in to {} as {} ({}).", access.url(), identity.name(),
-                      EnumWord(v1::Role_descriptor(), identity.role())));
+                      RoleWord(identity.role())));
   return {};
 }
 
@@ -105,25 +83,15 @@ Status Logout() {
   return {};
 }
 
-Status AddHost(const std::string& name) {
-  ASSIGN_OR_RETURN(const v1::LocalAccess access, Invite(name, v1::ROLE_AGENT));
-  PrintMessage(
-      Format("Run this on {}. It lets the server's users run any program there as you; "
-             "--allow and --run-as narrow that.",
-             name));
-  // In a variable, because every user of a host can read a command line.
-  return PrintResult(
-      Format("WARPLINE_TOKEN={} warpline-agent --server {} --allow '*' --run-as \"$(id -u)\"\n",
-             ShellQuoted(access.token()), ShellQuoted(access.url())));
-}
-
-Status AddUser(const std::string& name, bool admin) {
-  ASSIGN_OR_RETURN(const v1::LocalAccess access,
-                   Invite(name, admin ? v1::ROLE_ADMIN : v1::ROLE_OPERATOR));
-  PrintMessage(Format("Give this to {}. The link also signs a browser in.", name));
-  return PrintResult(
-      Format("warpline login {}\n",
-             ShellQuoted(Format("{}/{}{}", access.url(), kTokenFragment, access.token()))));
+Status WhoAmI(OutputFormat format) {
+  ASSIGN_OR_RETURN(const Client client, Client::Connect());
+  ASSIGN_OR_RETURN(const auto identity, client.Call<v1::Identity>(v1::GetIdentityRequest()));
+  if (format == OutputFormat::kJson) return PrintResult(JsonObject(identity).Text() + "\n");
+  v1::Table table = NewTable({{"Name"}, {"Role"}, {"Covers"}, {"Expires"}, {"Server"}});
+  AddRow(&table, {identity.name(), RoleWord(identity.role()), DescribeScope(identity.scope()),
+                  TimeOrNever(identity.expires_unix_ns()),
+                  client.own_server() ? "this machine" : client.channel().endpoint().Url()});
+  return PrintList(table, format, "");
 }
 
 }  // namespace warpline::cli

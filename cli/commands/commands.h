@@ -31,11 +31,47 @@ struct LoginOptions {
   std::string url;
   std::string token;
   std::string token_file;
+  std::string ca_file;
+  std::string cert_file;
+  std::string key_file;
 };
 Status Login(const LoginOptions& options);
 Status Logout();
-Status AddHost(const std::string& name);
-Status AddUser(const std::string& name, bool admin);
+Status WhoAmI(OutputFormat format);
+
+// ---- admin.cc
+
+struct HostInvitation {
+  std::string name;
+  std::string lifetime;
+  bool many = false;
+};
+Status AddHost(const HostInvitation& invitation);
+Status RemoveHost(const std::string& name);
+
+struct UserInvitation {
+  std::string name;
+  std::string role = "operator";
+  std::string lifetime;
+  std::vector<std::string> hosts;
+  std::vector<std::string> namespaces;
+  std::vector<std::string> users;
+};
+Status AddUser(const UserInvitation& invitation);
+Status RemoveUser(const std::string& name);
+
+Status ListTokens(OutputFormat format);
+Status RevokeTokens(const std::vector<std::string>& ids);
+
+struct AuditOptions {
+  std::string user;
+  std::string host;
+  std::string action;
+  // A local day, as YYYY-MM-DD.
+  std::string since;
+  size_t limit = 0;
+};
+Status ListAudit(const AuditOptions& options, OutputFormat format);
 
 // ---- hosts.cc
 
@@ -151,6 +187,7 @@ struct RelabelOptions {
   std::vector<std::string> removed_tags;
 };
 Status Relabel(const RelabelOptions& options);
+Status Pin(const std::vector<std::string>& reports, bool pinned);
 
 Status Show(const std::string& report, OutputFormat format);
 Status Delete(const std::vector<std::string>& reports);

@@ -1,10 +1,9 @@
-#include <ctime>
-
 #include "cli/commands/commands.h"
+#include "cli/commands/for_each.h"
 #include "cli/commands/report_parts.h"
+#include "cli/duration.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
-#include "common/clock.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -30,36 +29,6 @@ Status PrintReports(const std::vector<v1::Report>& reports, OutputFormat format,
   return PrintList(table, format,
                    filtered ? "No report matches."
                             : "There are no reports yet. Try `warpline profile -- PROGRAM`.");
-}
-
-// Goes on past a failure, and reports each one.
-template <typename Action>
-Status ForEach(const std::vector<std::string>& items, Action action) {
-  Status failure;
-  for (const std::string& item : items) {
-    Status status = action(item);
-    if (status.ok()) continue;
-    if (!failure.ok()) PrintMessage("warpline: " + failure.message());
-    failure = std::move(status);
-  }
-  return failure;
-}
-
-// The local midnight that comes `days_later` days after the start of `day`; 0 if `day` is empty.
-Result<int64_t> MidnightUnixNs(const std::string& day, int days_later) {
-  if (day.empty()) return int64_t{0};
-  std::tm asked{};
-  const char* end = strptime(day.c_str(), "%Y-%m-%d", &asked);
-  // mktime turns 30 February into a day in March.
-  std::tm real = asked;
-  // Nanoseconds since 1970 overflow in 2262.
-  if (end == nullptr || *end != '\0' || asked.tm_year < 71 || asked.tm_year > 360 ||
-      mktime(&real) < 0 || real.tm_mday != asked.tm_mday) {
-    return Error(Code::kInvalidArgument, "'{}' is not a day such as 2025-03-31", day);
-  }
-  asked.tm_mday += days_later;
-  asked.tm_isdst = -1;
-  return int64_t{mktime(&asked)} * kSecond;
 }
 
 Result<v1::ReportFilter> FilterOfList(const ListOptions& options) {
@@ -114,6 +83,18 @@ Status Relabel(const RelabelOptions& options) {
   PrintMessage(options.name ? Format("{} is now named {}.", report.id(), report.name())
                             : Format("Changed the tags of {} ({}).", report.name(), report.id()));
   return {};
+}
+
+Status Pin(const std::vector<std::string>& reports, bool pinned) {
+  ASSIGN_OR_RETURN(const Client client, Client::Connect());
+  return ForEach(reports, [&](const std::string& reference) -> Status {
+    v1::UpdateReportRequest request;
+    request.set_report(ToUtf8(reference));
+    request.set_pinned(pinned);
+    ASSIGN_OR_RETURN(const auto report, client.Call<v1::Report>(request));
+    PrintMessage(Format("{} {} ({}).", pinned ? "Pinned" : "Unpinned", report.name(), report.id()));
+    return {};
+  });
 }
 
 Status Show(const std::string& report, OutputFormat format) {

@@ -27,6 +27,22 @@ std::string DescribeEnding(const v1::Report& report) {
   return Format("{} after {}", DescribeExit(ending.exit()), after);
 }
 
+std::string DescribePlacement(const v1::Placement& placement) {
+  constexpr size_t kShortId = 12;
+  std::vector<std::string> parts;
+  if (!placement.pod().empty()) {
+    parts.push_back(Format("pod {}/{}", placement.pod_namespace(), placement.pod()));
+  } else if (!placement.pod_uid().empty()) {
+    parts.push_back("pod " + placement.pod_uid());
+  }
+  const std::string container = placement.container().empty()
+                                    ? placement.container_id().substr(0, kShortId)
+                                    : placement.container();
+  if (!container.empty()) parts.push_back("container " + container);
+  if (!placement.slurm_job().empty()) parts.push_back("Slurm job " + placement.slurm_job());
+  return Join(parts, ", ");
+}
+
 std::string Header(const v1::Report& report, size_t width) {
   std::vector<v1::Gpu> gpus;
   for (const v1::GpuSummary& entry : report.summary().gpus()) gpus.push_back(entry.gpu());
@@ -45,6 +61,9 @@ std::string Header(const v1::Report& report, size_t width) {
   if (!origin.host().empty()) recorded.push_back("on " + origin.host());
   if (!gpus.empty()) recorded.push_back("with " + DescribeGpus(gpus));
   if (!recorded.empty()) text += Labelled("Recorded", Join(recorded, " "), width);
+  if (const std::string place = DescribePlacement(origin.placement()); !place.empty()) {
+    text += Labelled("Ran in", place, width);
+  }
   if (!tags.empty()) text += Labelled("Tags", Join(tags, " "), width);
   // Other tools record a stretch of a run, and not how it ended.
   if (!origin.tool().empty() && report.has_ending() && !report.ending().has_exit()) {
@@ -199,6 +218,7 @@ std::string ReportFlags(const v1::Report& report) {
     flags.push_back(FormatCount(lost) + " lost");
   }
   if (report.imported()) flags.emplace_back("imported");
+  if (report.pinned()) flags.emplace_back("pinned");
   return Join(flags, ", ");
 }
 

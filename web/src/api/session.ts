@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
-import { Warpline, type Identity } from "../gen/warpline/v1/api_pb";
+import { Role, type Identity } from "../gen/warpline/v1/access_pb";
+import { Warpline } from "../gen/warpline/v1/api_pb";
 import { queryClient, SESSION_KEY } from "./cache";
 import { ApiError, call, hasStatus, send } from "./client";
 
@@ -56,6 +57,12 @@ export function followSignInLinks(): void {
 
 export function useSession() {
   return useQuery({ queryKey: SESSION_KEY, queryFn: loadSession, staleTime: Infinity });
+}
+
+/** Whether the server would let this user start runs and change reports. */
+export function useMayOperate(): boolean {
+  const role = useSession().data?.identity?.role;
+  return role === Role.OPERATOR || role === Role.ADMIN;
 }
 
 export async function signIn(token: string): Promise<void> {

@@ -2,7 +2,8 @@ import { Button, Menu, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { ChevronDown } from "lucide-react";
 import { signOut } from "../api/session";
-import type { Identity } from "../gen/warpline/v1/api_pb";
+import type { Identity } from "../gen/warpline/v1/access_pb";
+import { describeAccess } from "../model/access";
 
 export function AccountMenu({ identity }: { identity: Identity }) {
   const leaving = useMutation({ mutationFn: signOut });
@@ -22,7 +23,10 @@ export function AccountMenu({ identity }: { identity: Identity }) {
       </Menu.Target>
       <Menu.Dropdown>
         <Menu.Label>Warpline {identity.serverVersion}</Menu.Label>
-        <Menu.Item onClick={() => leaving.mutate()}>Sign out</Menu.Item>
+        <Text size="xs" px="sm" py={4} style={{ overflowWrap: "anywhere" }}>
+          {describeAccess(identity)}
+        </Text>
+        {!identity.byProxy && <Menu.Item onClick={() => leaving.mutate()}>Sign out</Menu.Item>}
         {leaving.error && (
           <Text role="alert" size="xs" c="var(--mantine-color-error)" px="sm" py={4}>
             {leaving.error.message}

@@ -2,8 +2,9 @@ import { Button, Text } from "@mantine/core";
 import { Play } from "lucide-react";
 import { useEffect, type ReactNode } from "react";
 import { Link, useLocation } from "wouter";
+import { ForOperators } from "../components/ForOperators";
 import logo from "../components/logo.svg";
-import type { Identity } from "../gen/warpline/v1/api_pb";
+import type { Identity } from "../gen/warpline/v1/access_pb";
 import { AccountMenu } from "./AccountMenu";
 import { Navigation } from "./Navigation";
 import { PageBoundary } from "./PageBoundary";
@@ -27,9 +28,11 @@ export function Shell({ identity, children }: { identity: Identity; children: Re
           </Text>
         </Link>
         <Navigation />
-        <Button component={Link} href="/runs/new" size="xs" leftSection={<Play size={13} />}>
-          New run
-        </Button>
+        <ForOperators>
+          <Button component={Link} href="/runs/new" size="xs" leftSection={<Play size={13} />}>
+            New run
+          </Button>
+        </ForOperators>
         <ThemeToggle />
         <AccountMenu identity={identity} />
       </header>

@@ -27,6 +27,7 @@ export function flagsOf(report: Report): Flag[] {
   if (report.ending?.cancelled) add("Cancelled", "plain", "The run was stopped before its end");
   if (truncated) add("Truncated", "warning", "Events near the end may be missing");
   if (lostEvents > 0n) add(countOf(lostEvents, "lost event"), "warning", "Totals may be too low");
+  if (report.pinned) add("Pinned", "plain", "Kept past the server's retention");
   return flags;
 }
 

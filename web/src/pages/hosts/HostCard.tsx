@@ -5,6 +5,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useCheckHost } from "../../api/hosts";
 import { Copyable } from "../../components/Copyable";
+import { ForOperators } from "../../components/ForOperators";
 import { formatCommand } from "../../format/command";
 import { dateOf, formatAge } from "../../format/dates";
 import type { Host } from "../../gen/warpline/v1/api_pb";
@@ -42,25 +43,27 @@ export function HostCard({ host, startsOpen }: { host: Host; startsOpen: boolean
         <Text size="xs" c="dimmed" role="status">
           {checked && `Checked at ${checked}`}
         </Text>
-        <Button
-          variant="default"
-          size="xs"
-          leftSection={<RefreshCw size={13} />}
-          disabled={!host.online}
-          loading={check.isPending}
-          onClick={() => check.mutate()}
-        >
-          Check again
-        </Button>
-        <Button
-          component={Link}
-          href={`/runs/new?host=${encodeURIComponent(host.name)}`}
-          variant="default"
-          size="xs"
-          leftSection={<Play size={13} />}
-        >
-          Run here
-        </Button>
+        <ForOperators>
+          <Button
+            variant="default"
+            size="xs"
+            leftSection={<RefreshCw size={13} />}
+            disabled={!host.online}
+            loading={check.isPending}
+            onClick={() => check.mutate()}
+          >
+            Check again
+          </Button>
+          <Button
+            component={Link}
+            href={`/runs/new?host=${encodeURIComponent(host.name)}`}
+            variant="default"
+            size="xs"
+            leftSection={<Play size={13} />}
+          >
+            Run here
+          </Button>
+        </ForOperators>
       </Group>
       {check.error && (
         <Alert color="red" radius={0} py="xs">

@@ -1,10 +1,12 @@
 import { Button, Group, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
-import { ChartGantt, Download, Gauge, GitCompareArrows, RotateCw } from "lucide-react";
+import { ChartGantt, Download, Gauge, GitCompareArrows, Pin, PinOff, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import { useSearch } from "wouter/use-browser-location";
+import { useUpdateReport } from "../../api/catalog";
 import { downloadReport } from "../../api/download";
+import { useMayOperate } from "../../api/session";
 import { FlagBadges } from "../../components/ReportBadges";
 import { formatBytes } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
@@ -16,6 +18,7 @@ import classes from "./ReportPage.module.css";
 const ACTION = { variant: "default", size: "xs" } as const;
 
 export function ReportHeader({ report, onTimeline }: { report: Report; onTimeline: boolean }) {
+  const mayOperate = useMayOperate();
   const hasCommand = Boolean(report.origin?.command.length);
   return (
     <div className={classes.header}>
@@ -34,7 +37,8 @@ export function ReportHeader({ report, onTimeline }: { report: Report; onTimelin
           Compare
         </Button>
         <DownloadButton report={report} />
-        {hasCommand && (
+        {mayOperate && <PinButton report={report} />}
+        {mayOperate && hasCommand && (
           <Button
             {...ACTION}
             component={Link}
@@ -75,6 +79,35 @@ function Tabs({ reportId, onTimeline }: { reportId: string; onTimeline: boolean 
   );
 }
 
+function PinButton({ report: { id, pinned } }: { report: Report }) {
+  const update = useUpdateReport();
+  const Icon = pinned ? PinOff : Pin;
+  return (
+    <>
+      <Button
+        {...ACTION}
+        loading={update.isPending}
+        title="The server's retention spares a pinned report"
+        leftSection={<Icon size={14} />}
+        onClick={() => update.mutate({ report: id, pinned: !pinned })}
+      >
+        {pinned ? "Unpin" : "Pin"}
+      </Button>
+      <Failure error={update.error} />
+    </>
+  );
+}
+
+function Failure({ error }: { error: Error | null }) {
+  return (
+    error && (
+      <Text role="alert" size="xs" c="var(--mantine-color-error)">
+        {error.message}
+      </Text>
+    )
+  );
+}
+
 function DownloadButton({ report }: { report: Report }) {
   const [share, setShare] = useState(0);
   const download = useMutation({
@@ -92,11 +125,7 @@ function DownloadButton({ report }: { report: Report }) {
       >
         {download.isPending ? `Downloading ${Math.floor(share * 100)}%` : "Download"}
       </Button>
-      {download.error && (
-        <Text role="alert" size="xs" c="var(--mantine-color-error)">
-          {download.error.message}
-        </Text>
-      )}
+      <Failure error={download.error} />
     </>
   );
 }

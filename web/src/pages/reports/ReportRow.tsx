@@ -14,6 +14,7 @@ import { useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { Link } from "wouter";
 import { BreakdownBar } from "../../components/BreakdownBar";
+import { ForOperators } from "../../components/ForOperators";
 import { FlagBadges } from "../../components/ReportBadges";
 import table from "../../components/table.module.css";
 import { formatCommand } from "../../format/command";
@@ -90,23 +91,25 @@ export function ReportRow({ report, view, matchedKernel, selected, onSelect, onD
             </Anchor>
             <FlagBadges report={report} />
             {!editing && tagsOf(report).map((tag) => <TagMenu key={tag} tag={tag} view={view} />)}
-            <Group gap={0} className={classes.quiet}>
-              {EDITS.map(({ part, label, Icon }) => (
-                // The row's menu offers the same to a keyboard, at fewer stops.
-                <ActionIcon
-                  key={part}
-                  variant="subtle"
-                  color="gray"
-                  size={20}
-                  tabIndex={-1}
-                  aria-label={label}
-                  title={label}
-                  onClick={() => setEditing(part)}
-                >
-                  <Icon size={13} />
-                </ActionIcon>
-              ))}
-            </Group>
+            <ForOperators>
+              <Group gap={0} className={classes.quiet}>
+                {EDITS.map(({ part, label, Icon }) => (
+                  // The row's menu offers the same to a keyboard, at fewer stops.
+                  <ActionIcon
+                    key={part}
+                    variant="subtle"
+                    color="gray"
+                    size={20}
+                    tabIndex={-1}
+                    aria-label={label}
+                    title={label}
+                    onClick={() => setEditing(part)}
+                  >
+                    <Icon size={13} />
+                  </ActionIcon>
+                ))}
+              </Group>
+            </ForOperators>
           </Group>
         )}
         {editing === "tags" && <TagEditor report={report} onEnd={endEditing} />}
@@ -163,7 +166,9 @@ export function ReportRow({ report, view, matchedKernel, selected, onSelect, onD
         </Text>
       </Table.Td>
       <Table.Td pl={0}>
-        <RowMenu report={report} onEdit={setEditing} onDelete={onDelete} />
+        <ForOperators>
+          <RowMenu report={report} onEdit={setEditing} onDelete={onDelete} />
+        </ForOperators>
       </Table.Td>
     </Table.Tr>
   );

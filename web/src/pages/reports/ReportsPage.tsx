@@ -15,6 +15,7 @@ import { useReportPage } from "../../api/catalog";
 import { Copyable } from "../../components/Copyable";
 import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
+import { ForOperators } from "../../components/ForOperators";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
 import { countOf, formatCount } from "../../format/units";
@@ -54,7 +55,9 @@ export function ReportsPage() {
     <Stack>
       <Group justify="space-between">
         <Title size="h3">Reports</Title>
-        <ImportButton />
+        <ForOperators>
+          <ImportButton />
+        </ForOperators>
       </Group>
       <Imports />
       <Paper withBorder>
@@ -98,7 +101,9 @@ export function ReportsPage() {
           onClose={() => setDoomed(undefined)}
         />
       )}
-      <DropAnywhere />
+      <ForOperators>
+        <DropAnywhere />
+      </ForOperators>
     </Stack>
   );
 }

@@ -1,6 +1,7 @@
 import { Button, CloseButton, Group, Paper, Text } from "@mantine/core";
 import { GitCompareArrows, Trash2 } from "lucide-react";
 import { Link } from "wouter";
+import { ForOperators } from "../../components/ForOperators";
 import { formatCount } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { compareHref } from "../../model/links";
@@ -44,9 +45,11 @@ export function SelectionBar({ reports, onDelete, onClear }: Props) {
             {next ? "Select just two to compare" : "Select one more to compare"}
           </Text>
         )}
-        <Button variant="default" size="xs" leftSection={<Trash2 size={14} />} onClick={onDelete}>
-          Delete…
-        </Button>
+        <ForOperators>
+          <Button variant="default" size="xs" leftSection={<Trash2 size={14} />} onClick={onDelete}>
+            Delete…
+          </Button>
+        </ForOperators>
         <CloseButton aria-label="Clear the selection" onClick={onClear} />
       </Group>
     </Paper>

@@ -1,7 +1,9 @@
 import { Alert, Paper, Stack, Title } from "@mantine/core";
-import { Info, TriangleAlert } from "lucide-react";
+import { Eye, Info, TriangleAlert } from "lucide-react";
 import { useSearchParams } from "wouter";
 import { useHosts } from "../../api/hosts";
+import { useMayOperate } from "../../api/session";
+import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
@@ -15,6 +17,15 @@ import { useEarlierRun } from "./useEarlierRun";
 export function NewRunPage() {
   usePageTitle("New run");
   const [params] = useSearchParams();
+  if (!useMayOperate()) {
+    return (
+      <EmptyState
+        icon={Eye}
+        title="Viewers cannot start runs"
+        detail="An admin can give you an operator's token."
+      />
+    );
+  }
   return (
     <Stack className={classes.form}>
       <Title size="h3">New run</Title>

@@ -6,6 +6,7 @@ import { dateOf, formatDate } from "../../format/dates";
 import { formatDuration } from "../../format/units";
 import type { Run } from "../../gen/warpline/v1/api_pb";
 import type { RunSpec } from "../../gen/warpline/v1/run_pb";
+import { describePlacement } from "../../model/placement";
 import { listTags } from "../reports/tags";
 import classes from "./runs.module.css";
 
@@ -17,8 +18,9 @@ function describeTrace({ trace, allApiCalls }: RunSpec): string {
 export function RunFacts({ run, spec }: { run: Run; spec: RunSpec }) {
   const facts = {
     Host: run.host,
+    "Ran in": describePlacement(run.placement),
     User: run.user,
-    Requested: formatDate(dateOf(run.createdUnixNs)),
+    [run.startedOnHost ? "Started there" : "Requested"]: formatDate(dateOf(run.createdUnixNs)),
     Directory: spec.directory,
     // Their values may be secrets, and this page is often on a shared screen.
     Variables: Object.keys(spec.environment).sort().join(", "),

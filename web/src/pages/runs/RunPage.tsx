@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import { hasStatus } from "../../api/client";
 import { useIsDeleted } from "../../api/reports";
 import { useCancelRun } from "../../api/runs";
+import { useMayOperate } from "../../api/session";
 import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
@@ -19,6 +20,7 @@ import { useWatchedRun } from "./useWatchedRun";
 
 export function RunPage({ id }: { id: string }) {
   const { run, output, droppedLines, error } = useWatchedRun(id);
+  const mayOperate = useMayOperate();
   const cancel = useCancelRun(id);
   const isReportDeleted = useIsDeleted(run?.report);
   usePageTitle(run ? `${statusOf(run).label}: ${titleOf(run)}` : "Run");
@@ -37,7 +39,7 @@ export function RunPage({ id }: { id: string }) {
         <Title size="h3" flex={1} lineClamp={1} style={{ overflowWrap: "anywhere" }}>
           {titleOf(run)}
         </Title>
-        {!ended && (
+        {mayOperate && !ended && (
           <Button
             size="xs"
             variant={stopping ? "filled" : "default"}
@@ -49,15 +51,17 @@ export function RunPage({ id }: { id: string }) {
             {stopping ? (run.hostOnline ? "Kill now" : "Give up") : "Cancel run"}
           </Button>
         )}
-        <Button
-          size="xs"
-          component={Link}
-          href={`/runs/new?from=${run.id}`}
-          variant="default"
-          leftSection={<RotateCw size={14} />}
-        >
-          Run again
-        </Button>
+        {mayOperate && !run.startedOnHost && (
+          <Button
+            size="xs"
+            component={Link}
+            href={`/runs/new?from=${run.id}`}
+            variant="default"
+            leftSection={<RotateCw size={14} />}
+          >
+            Run again
+          </Button>
+        )}
         {isReportDeleted && (
           <Text size="xs" c="dimmed">
             Report deleted

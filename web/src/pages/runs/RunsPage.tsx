@@ -5,6 +5,7 @@ import { useIsDeleted } from "../../api/reports";
 import { useRuns } from "../../api/runs";
 import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
+import { ForOperators } from "../../components/ForOperators";
 import { LoadingRows } from "../../components/LoadingRows";
 import { LoadMore } from "../../components/LoadMore";
 import table from "../../components/table.module.css";
@@ -48,9 +49,11 @@ function Runs() {
         title="No runs yet"
         detail="A run starts a program on a host and records it. Those from the command line appear here too."
       >
-        <Button component={Link} href="/runs/new" leftSection={<Play size={14} />}>
-          Profile a program
-        </Button>
+        <ForOperators>
+          <Button component={Link} href="/runs/new" leftSection={<Play size={14} />}>
+            Profile a program
+          </Button>
+        </ForOperators>
       </EmptyState>
     );
   }
@@ -134,9 +137,13 @@ function RunRow({ run }: { run: Run }) {
               Report
             </Anchor>
           )}
-          <Anchor component={Link} href={`/runs/new?from=${run.id}`} inherit>
-            Run again
-          </Anchor>
+          {!run.startedOnHost && (
+            <ForOperators>
+              <Anchor component={Link} href={`/runs/new?from=${run.id}`} inherit>
+                Run again
+              </Anchor>
+            </ForOperators>
+          )}
         </Group>
       </Table.Td>
     </Table.Tr>

@@ -1,0 +1,161 @@
+#include "cli/commands/commands.h"
+#include "cli/flags/flags.h"
+
+namespace warpline::cli {
+namespace {
+
+CLI::App* WithReport(CLI::App* command, std::string& report) {
+  command->add_option("REPORT", report, "An id, a name, 'latest' or a file")->required();
+  return command;
+}
+
+void AddList(Parser& parser) {
+  auto& list = parser.Keep<ListOptions>();
+  CLI::App* c =
+      parser.WithFormat(parser.Command("list", "List or search reports, newest first",
+                                       [&] { return ListReports(list, parser.format()); }));
+  c->add_option("WORDS", list.words, "Parts of a name, a command, a tag or a kernel's name");
+  c->add_option("--host", list.host, "Only those recorded on this host");
+  c->add_option("--gpu", list.gpu, "Only those that used a GPU of exactly this name");
+  c->add_option("--user", list.user, "Only those that this person ran or imported");
+  Repeatable(c, "--tag", list.tags, "Only those with this tag")->type_name("KEY=VALUE");
+  c->add_option("--since", list.since, "The first day")->type_name("YYYY-MM-DD");
+  c->add_option("--until", list.until, "The last day")->type_name("YYYY-MM-DD");
+  c->add_option("-n,--limit", list.limit, "At most this many");
+}
+
+void AddShowOpenDelete(Parser& parser) {
+  auto& opened = parser.Keep<OpenOptions>();
+  auto& name = parser.Keep<std::string>();
+  auto& names = parser.Keep<std::vector<std::string>>();
+  WithReport(parser.WithFormat(parser.Command("show", "Print a report's summary",
+                                              [&] { return Show(name, parser.format()); })),
+             name);
+  CLI::App* open = WithReport(
+      parser.Command("open", "Show a report in the browser", [&] { return Open(opened); }),
+      opened.report);
+  open->add_option("--port", opened.port, "The port, if a server has to be started (default: any)");
+  open->add_flag("--no-browser", opened.no_browser, "Only print the link");
+  parser.Command("delete", "Delete stored reports", [&] { return Delete(names); })
+      ->add_option("REPORT", names, "Ids, names or 'latest'")
+      ->required();
+}
+
+void AddRelabelCommands(Parser& parser) {
+  auto& relabel = parser.Keep<RelabelOptions>();
+  const auto add = [&](const char* name, const char* help) {
+    CLI::App* command = parser.Command(name, help, [&] { return Relabel(relabel); });
+    command->add_option("REPORT", relabel.report, "An id, a name or 'latest'")->required();
+    return command;
+  };
+  add("rename", "Rename a stored report")
+      ->add_option("NAME", relabel.name, "Its new name")
+      ->required();
+  CLI::App* tag = add("tag", "Set and remove a stored report's tags");
+  tag->add_option("TAGS", relabel.tags, "Tags to set")->type_name("KEY=VALUE");
+  Repeatable(tag, "--remove", relabel.removed_tags, "A tag to remove")->type_name("KEY");
+
+  auto& reports = parser.Keep<std::vector<std::string>>();
+  for (CLI::App* command : {parser.Command("pin", "Keep stored reports past the server's retention",
+                                           [&] { return Pin(reports, true); }),
+                            parser.Command("unpin", "Let retention delete them again",
+                                           [&] { return Pin(reports, false); })}) {
+    command->add_option("REPORT", reports, "Ids, names or 'latest'")->required();
+  }
+}
+
+void AddStats(Parser& parser) {
+  auto& o = parser.Keep<StatsOptions>();
+  CLI::App* c =
+      WithReport(parser.WithFormat(parser.Command("stats", "Print a report's statistics tables",
+                                                  [&] { return Stats(o, parser.format()); })),
+                 o.report);
+  Repeatable(c, "-r,--report", o.tables,
+             "cuda_gpu_kern_sum, cuda_gpu_mem_time_sum, cuda_gpu_mem_size_sum, cuda_api_sum, "
+             "cuda_gpu_sum, cuda_kern_exec_sum, cuda_gpu_trace, cuda_api_trace, nvtx_sum, "
+             "nvtx_gpu_proj_sum, nvtx_kern_sum, operator_sum")
+      ->delimiter(',');
+  c->add_option("--time,--filter-time", o.time, "Only this part of the run, such as 2s/2.5s")
+      ->type_name("START/END");
+  c->add_option("--range,--filter-nvtx", o.range, "Only these NVTX ranges and what they launched")
+      ->type_name("NAME");
+  c->add_option("--pid", o.pids, "Only these processes")->allow_extra_args(false)->delimiter(',');
+  Repeatable(c, "--gpu", o.gpus, "Only these GPUs, by number or UUID")->delimiter(',');
+  c->add_option("-n,--limit", o.limit, "At most this many rows of each table");
+}
+
+void AddDiagnose(Parser& parser) {
+  auto& diagnose = parser.Keep<DiagnoseOptions>();
+  CLI::App* c = parser.WithFormat(
+      parser.Command("diagnose", "Say why a program is slow, and what a fix would save",
+                     [&] { return Diagnose(diagnose, parser.format()); }));
+  WithReport(c, diagnose.report)
+      ->add_option("--range", diagnose.range, "Judge these NVTX ranges, not the steady state")
+      ->type_name("NAME");
+  c->add_option("--gpu", diagnose.gpu,
+                "Judge this GPU, by number or UUID (default: the one that waits most)");
+}
+
+void AddDiff(Parser& parser) {
+  auto& diff = parser.Keep<DiffOptions>();
+  CLI::App* c = parser.WithFormat(parser.Command("diff", "Rank what changed between two reports",
+                                                 [&] { return Diff(diff, parser.format()); }));
+  c->add_option("BASE", diff.base, "A report, or tag:KEY=VALUE for several runs")->required();
+  c->add_option("NEW", diff.next, "The same")->required();
+  c->add_option("--range", diff.range, "Take this NVTX range as the step")->type_name("NAME");
+  c->add_option("-n,--limit", diff.limit, "At most this many rows of each kind; 0 means all");
+}
+
+void AddCheck(Parser& parser) {
+  auto& o = parser.Keep<CheckOptions>();
+  CLI::App* c = parser.Command("check", "Exit with 3 if a program got slower: a gate for CI",
+                               [&] { return Check(o); });
+  c->add_option("NEW", o.next, "Reports of the same program, or tag:KEY=VALUE")->required();
+  c->add_option("--baseline", o.baseline, "Reports to compare with, or tag:KEY=VALUE")
+      ->type_name("BASE");
+  c->add_option("--budget", o.budget, "A JSON file of limits")->type_name("FILE");
+  c->add_option("--max-slowdown", o.max_slowdown, "What may be added to the baseline")
+      ->type_name("PERCENT")
+      ->capture_default_str();
+  c->add_option("--range", o.range, "Take this NVTX range as the step")->type_name("NAME");
+  c->add_flag("--strict", o.strict, "Exit with 1 if noise could hide a regression");
+  Choice(c, "--format", o.format, "How to print the result",
+         {"table", "csv", "json", "markdown", "junit"});
+  c->add_option("--markdown", o.markdown, "Also write the result as Markdown")->type_name("FILE");
+  c->add_option("--junit", o.junit, "Also write the result as JUnit XML")->type_name("FILE");
+}
+
+void AddFileCommands(Parser& parser) {
+  auto& imported = parser.Keep<ImportOptions>();
+  auto& exported = parser.Keep<ExportOptions>();
+  auto& file_format = parser.Keep<std::string>("wlr");
+  CLI::App* in = parser.WithFormat(parser.Command(
+      "import", "Store report files", [&] { return Import(imported, parser.format()); }));
+  in->add_option("FILE", imported.files,
+                 "Warpline reports, PyTorch traces or Nsight Systems SQLite exports")
+      ->required();
+  in->add_option("--name", imported.name, "The report's name (default: the one in the file)");
+  Repeatable(in, "--tag", imported.tags, "Tag the report")->type_name("KEY=VALUE");
+
+  CLI::App* out = WithReport(
+      parser.Command("export", "Save a report as a file", [&] { return Export(exported); }),
+      exported.report);
+  Choice(out, "--to", file_format, "The file's format", {"wlr"});
+  out->add_option("-o,--output", exported.output, "The file")->required();
+  out->add_flag("-f,--force-overwrite", exported.force_overwrite, "Replace it if it exists");
+}
+
+}  // namespace
+
+void AddReportCommands(Parser& parser) {
+  AddList(parser);
+  AddShowOpenDelete(parser);
+  AddRelabelCommands(parser);
+  AddStats(parser);
+  AddDiagnose(parser);
+  AddDiff(parser);
+  AddCheck(parser);
+  AddFileCommands(parser);
+}
+
+}  // namespace warpline::cli

@@ -1,0 +1,126 @@
+#include "server/store/catalog_internal.h"
+#include "server/store/report_index.h"
+
+namespace warpline::server {
+namespace {
+
+std::optional<int64_t> PositionOfReport(const SQLite::Database& database, const std::string& id) {
+  return Query(database, "SELECT position FROM reports WHERE id = ?", id).Number();
+}
+
+}  // namespace
+
+void InsertReport(const SQLite::Database& database, v1::Report report) {
+  v1::KernelNames kernels;
+  if (report.summary().has_kernel_names()) {
+    kernels.Swap(report.mutable_summary()->mutable_kernel_names());
+    report.mutable_summary()->clear_kernel_names();
+  }
+  Query(database, "INSERT INTO reports (id, name, message) VALUES (?, ?, ?)", report.id(),
+        report.name(), report)
+      .exec();
+  const int64_t position = database.getLastInsertRowid();
+  IndexReport(database, position, report);
+  IndexKernels(database, position, kernels);
+}
+
+Status Catalog::AddReport(const v1::Report& report) {
+  return Guarded([&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    InsertReport(*database_, report);
+    transaction.commit();
+    return Status();
+  });
+}
+
+Result<v1::Report> Catalog::FindReport(const std::string& reference) {
+  return Guarded([&]() -> Result<v1::Report> {
+    if (reference == "latest") {
+      Query query(*database_, "SELECT message FROM reports ORDER BY position DESC LIMIT 1");
+      if (query.executeStep()) return query.Parse<v1::Report>();
+      return Status(Code::kNotFound, "there are no reports yet");
+    }
+    Query query(*database_,
+                "SELECT message FROM reports WHERE id = ?1 OR name = ?1 "
+                "ORDER BY id = ?1 DESC, position DESC LIMIT 1",
+                reference);
+    if (query.executeStep()) return query.Parse<v1::Report>();
+    return Error(Code::kNotFound, "there is no report '{}'", reference);
+  });
+}
+
+Result<v1::Report> Catalog::UpdateReport(const std::string& id,
+                                         const std::function<Status(v1::Report&)>& change) {
+  return Guarded([&]() -> Result<v1::Report> {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    Query query(*database_, "SELECT message, position FROM reports WHERE id = ?", id);
+    if (!query.executeStep()) return Error(Code::kNotFound, "there is no report '{}'", id);
+    auto report = query.Parse<v1::Report>();
+    const int64_t position = query.getColumn(1).getInt64();
+    query.reset();
+    RETURN_IF_ERROR(change(report));
+    Query(*database_, "UPDATE reports SET name = ?, message = ? WHERE position = ?", report.name(),
+          report, position)
+        .exec();
+    IndexReport(*database_, position, report);
+    transaction.commit();
+    return report;
+  });
+}
+
+Result<v1::ListReportsResponse> Catalog::SearchReports(const ReportSearch& search) {
+  return Guarded([&] {
+    // The page and its counts come from one state of the file.
+    const SQLite::Transaction snapshot(*database_);
+    return SearchReportIndex(*database_, search);
+  });
+}
+
+Result<Listed<v1::Report>> Catalog::ListReports(
+    const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags) {
+  ReportSearch search = {.page_token = range.after == 0 ? "" : std::to_string(range.after),
+                         .max_items = range.max_items,
+                         .max_bytes = range.max_bytes};
+  *search.filter.mutable_tags() = tags;
+  ASSIGN_OR_RETURN(const v1::ListReportsResponse found, SearchReports(search));
+  return Listed<v1::Report>{{found.reports().begin(), found.reports().end()},
+                            ParseInteger<int64_t>(found.next_page()).value_or(0)};
+}
+
+Result<v1::FilterChoices> Catalog::ListFilterChoices(const std::string& tag_text) {
+  return Guarded(
+      [&]() -> Result<v1::FilterChoices> { return FilterChoicesOf(*database_, tag_text); });
+}
+
+Result<std::string> Catalog::ReportWithoutKernelNames() {
+  return Guarded([&]() -> Result<std::string> {
+    Query query(*database_,
+                "SELECT id FROM report_facts JOIN reports USING (position) "
+                "WHERE kernel_set IS NULL ORDER BY position DESC LIMIT 1");
+    return query.executeStep() ? query.getColumn(0).getString() : std::string();
+  });
+}
+
+Status Catalog::SetKernelNames(const std::string& id, const v1::KernelNames& kernels) {
+  return Guarded([&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    if (const auto position = PositionOfReport(*database_, id)) {
+      IndexKernels(*database_, *position, kernels);
+    }
+    transaction.commit();
+    return Status();
+  });
+}
+
+Status Catalog::DeleteReport(const std::string& id) {
+  return Guarded([&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    if (const auto position = PositionOfReport(*database_, id))
+      UnindexReport(*database_, *position);
+    Query(*database_, "DELETE FROM reports WHERE id = ?", id).exec();
+    transaction.commit();
+    return Status();
+  });
+}
+
+}  // namespace warpline::server
