@@ -33,14 +33,19 @@ Status Authenticator::Revoke(std::string_view token) {
 Result<Caller> Authenticator::Authenticate(std::string_view token) const {
   if (token.empty()) return Status(Code::kUnauthenticated, "the server needs a token");
   const std::string hash = HashOf(token);
-  if (const auto found = in_memory_.find(hash); found != in_memory_.end()) return found->second;
-  Result<Caller> caller = catalog_->FindToken(hash);
+  const auto found = in_memory_.find(hash);
+  const Result<TokenRecord> caller =
+      found != in_memory_.end() ? found->second : catalog_->FindToken(hash);
   if (caller.ok() ? caller->expires_unix_ns < UnixNs()
                   : caller.status().code() == Code::kNotFound) {
     return Status(Code::kUnauthenticated,
                   "the server refused the token: it is wrong or has expired");
   }
-  return caller;
+  RETURN_IF_ERROR(caller.status());
+  return Caller{.name = caller->name,
+                .role = caller->role,
+                .token_id = hash.substr(0, 12),
+                .expires_unix_ns = caller->expires_unix_ns};
 }
 
 std::string_view BearerToken(std::string_view header) {

@@ -4,11 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "server/access/caller.h"
 #include "server/store/catalog.h"
 
 namespace warpline::server {
-
-using Caller = TokenRecord;
 
 // Makes tokens and says whose a token is. Only their hashes are stored.
 class Authenticator {

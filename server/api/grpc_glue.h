@@ -13,6 +13,13 @@ inline std::string_view TokenOf(const grpc::ServerContextBase& context) {
   return BearerToken({found->second.data(), found->second.size()});
 }
 
+// From gRPC's name for a peer, such as "ipv4:10.0.0.1:4000" or "ipv6:%5B::1%5D:4000".
+std::string AddressOfPeer(std::string_view peer);
+
+inline Credentials CredentialsOf(const grpc::ServerContext& context) {
+  return {.token = std::string(TokenOf(context)), .address = AddressOfPeer(context.peer())};
+}
+
 inline grpc::Status ToGrpc(const Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), status.message()};
 }
@@ -23,5 +30,5 @@ inline grpc::Status ToGrpc(const Status& status) {
 #define WL_ROUTED(method, response_type)                                                \
   grpc::Status method(grpc::ServerContext* context, const v1::method##Request* request, \
                       v1::response_type* response) override {                           \
-    return ToGrpc(router_->Call(TokenOf(*context), *request, response));                \
+    return ToGrpc(router_->Call(CredentialsOf(*context), *request, response));          \
   }

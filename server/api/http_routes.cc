@@ -170,7 +170,7 @@ Result<HttpResponse> HttpRoutes::Call(const HttpRequest& request,
   } else if (!input->ParseFromString(request.body)) {
     return Error(Code::kInvalidArgument, "the body is not a {}", input->GetTypeName());
   }
-  RETURN_IF_ERROR(router_->Call(token, *input, output.get()));
+  RETURN_IF_ERROR(router_->Call({token, request.address}, *input, output.get()));
   if (binary) return Respond(200, std::string(kProtobufType), output->SerializeAsString());
   return Respond(200, "application/json", MessageToJson(*output));
 }
@@ -200,8 +200,9 @@ Result<HttpResponse> HttpRoutes::SignIn(const HttpRequest& request) const {
                    authenticator_->Authenticate(BearerToken(HeaderOf(request, "authorization"))));
   RETURN_IF_ERROR(Authorize(caller, v1::ROLE_OPERATOR));
   // The cookie gets a token of its own, so that signing out can end it.
-  caller.expires_unix_ns = UnixNs() + kSessionSeconds * kSecond;
-  ASSIGN_OR_RETURN(const std::string token, authenticator_->Issue(caller));
+  ASSIGN_OR_RETURN(
+      const std::string token,
+      authenticator_->Issue({caller.name, caller.role, UnixNs() + kSessionSeconds * kSecond}));
   return SetCookie(request, token, kSessionSeconds);
 }
 

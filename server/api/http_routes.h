@@ -16,6 +16,8 @@ struct HttpRequest {
   std::string body;
   bool tls = false;
   bool from_loopback = false;
+  // The peer's IP address.
+  std::string address;
 };
 
 struct HttpResponse {

@@ -73,6 +73,8 @@ class HttpSession : public std::enable_shared_from_this<HttpSession<Stream>> {
                            .body = std::move(message.body()),
                            .tls = kTls,
                            .from_loopback = from_loopback_};
+    request.address =
+        beast::get_lowest_layer(stream_).socket().remote_endpoint(error).address().to_string();
     for (const auto& field : message) {
       request.headers[Lowercase(std::string(field.name_string()))] = std::string(field.value());
     }

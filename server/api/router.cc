@@ -15,14 +15,23 @@ const Router::Method* Router::Find(const std::string& name) const {
   return found != methods_.end() ? &found->second : nullptr;
 }
 
-Status Router::Call(std::string_view token, const Message& request, Message* response) const {
-  ASSIGN_OR_RETURN(const Caller caller, authenticator_->Authenticate(token));
-  const std::string& name = MethodTaking(request.GetDescriptor())->full_name();
-  const Method* method = Find(name);
+Status Router::Call(const Credentials& credentials, const Message& request,
+                    Message* response) const {
+  const auto* descriptor = MethodTaking(request.GetDescriptor());
+  const std::string& name = descriptor->name();
+  const Method* method = Find(descriptor->full_name());
   if (method == nullptr) return Error(Code::kUnimplemented, "the server has no {}", name);
-  RETURN_IF_ERROR(Authorize(caller, method->role));
+  Result<Caller> caller = authenticator_->Authenticate(credentials.token);
+  if (Status refusal = caller.ok() ? Authorize(*caller, method->role) : caller.status();
+      !refusal.ok()) {
+    if (interceptor_ != nullptr) interceptor_->OnRefused(name, credentials.address, refusal);
+    return refusal;
+  }
+  caller->address = credentials.address;
 
-  const Status status = method->handle(caller, request, response);
+  const auto proceed = [&] { return method->handle(*caller, request, response); };
+  const Status status =
+      interceptor_ != nullptr ? interceptor_->Around(*caller, name, proceed) : proceed();
   if (status.code() == Code::kInternal) Log(LogLevel::kError, "{}: {}", name, status.message());
   // A message may quote a request at any length, and gRPC refuses a status past 8 KiB.
   constexpr size_t kMaxMessageBytes = 1000;

@@ -8,6 +8,19 @@
 
 namespace warpline::server {
 
+// Sees every unary call, on the thread that serves it. `method` is like "GetReport", and always one
+// that the server has, or "Unknown".
+class Interceptor {
+ public:
+  virtual ~Interceptor() = default;
+  // For a caller whose role allows the call. Returns what `proceed` does, or refuses without it.
+  virtual Status Around(const Caller& caller, std::string_view method,
+                        const std::function<Status()>& proceed) = 0;
+  // For a caller who was not recognised or lacks the role.
+  virtual void OnRefused(std::string_view method, const std::string& address,
+                         const Status& reason) = 0;
+};
+
 // The unary calls, each with the role that it needs. gRPC and HTTP both go through here, so neither
 // can reach a handler without a token.
 class Router {
@@ -35,15 +48,19 @@ class Router {
     Register({role, &Request::default_instance(), &Response::default_instance(), handle});
   }
 
+  // Before serving.
+  void Intercept(Interceptor* interceptor) { interceptor_ = interceptor; }
+
   // `name` is like "warpline.v1.Warpline.GetReport". Null if there is no such call.
   const Method* Find(const std::string& name) const;
   // Makes the call that takes `request`.
-  Status Call(std::string_view token, const Message& request, Message* response) const;
+  Status Call(const Credentials& credentials, const Message& request, Message* response) const;
 
  private:
   void Register(Method method);
 
   const Authenticator* authenticator_;
+  Interceptor* interceptor_ = nullptr;
   std::map<std::string, Method> methods_;
 };
 
