@@ -5,10 +5,10 @@
 
 #include <CLI/CLI.hpp>
 #include <cstring>
-#include <iostream>
 
 #include "agent/host/inspect.h"
 #include "agent/link/link.h"
+#include "common/config.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/process.h"
@@ -31,7 +31,6 @@ struct Flags {
   InspectOptions inspect;
   std::vector<int> lifelines;
   std::vector<int> held_fds;
-  bool quiet = false;
 };
 
 Result<std::string> FindCollector() {
@@ -91,7 +90,6 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
 Status Serve(Flags flags) {
   const ShutdownSignals signals;
   SilenceLibraryLogs();
-  if (flags.quiet) SetLogLevel(LogLevel::kError);
   for (const int fd : flags.lifelines) fcntl(fd, F_SETFD, FD_CLOEXEC);
   for (const int fd : flags.held_fds) fcntl(fd, F_SETFD, FD_CLOEXEC);
   RETURN_IF_ERROR(ResolveLink(&flags));
@@ -122,9 +120,6 @@ Status PrintChecks(Flags flags) {
 int Main(int argc, char** argv) {
   Flags flags;
   CLI::App app("Runs and records programs on this host for a Warpline server.", "warpline-agent");
-  app.set_version_flag("--version", Version());
-  app.set_config("--config", "", "A TOML file that sets these options")->type_name("FILE");
-  app.allow_config_extras(false);
   app.add_option("--server", flags.server, "The server's URL")->envname("WARPLINE_SERVER");
   app.add_option("--token-file", flags.token_file,
                  "A file that holds this host's token (default: WARPLINE_TOKEN holds it)");
@@ -143,7 +138,6 @@ int Main(int argc, char** argv) {
   app.add_option("--spool", flags.spool, "Where reports wait (default: under WARPLINE_HOME)");
   app.add_option("--cupti", flags.cupti, "The libcupti for programs that bring none")
       ->envname("WARPLINE_CUPTI");
-  app.add_flag("--quiet", flags.quiet, "Log only errors");
   // For the CLI, which starts agents of its own.
   app.add_flag("--local-caller", flags.policy.local_caller)->group("");
   app.add_option("--lifeline-fd", flags.lifelines)->group("");
@@ -153,15 +147,11 @@ int Main(int argc, char** argv) {
   check->fallthrough();
   check->add_option("--root", flags.inspect.root, "Judge from ROOT/proc alone");
   check->add_flag("--probe-counters", flags.inspect.probe_counters, "Try the GPU's counters");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
+  if (const std::optional<int> exit_code = Configure(&app, argc, argv)) return *exit_code;
 
   const Status status = check->parsed() ? PrintChecks(flags) : Serve(flags);
   if (status.ok()) return 0;
-  std::cerr << "warpline-agent: " << status.message() << '\n';
+  LogLastWords("warpline-agent", status.message());
   return status.code() == Code::kInvalidArgument ? 2 : 1;
 }
 

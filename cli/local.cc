@@ -31,7 +31,7 @@ Result<LocalServer> LocalServer::Start(std::vector<std::string> flags) {
   ASSIGN_OR_RETURN(const std::string program, FindSibling("warpline-server"));
   ASSIGN_OR_RETURN(Pipe ready, Pipe::Create());
   const int ready_fd = ready.write.get();
-  flags.insert(flags.begin(), {program, Format("--ready-fd={}", ready_fd)});
+  flags.insert(flags.begin(), {program, "--no-variables", Format("--ready-fd={}", ready_fd)});
   LocalServer server;
   ASSIGN_OR_RETURN(server.process,
                    Child::Start({.arguments = std::move(flags),
@@ -54,8 +54,8 @@ Result<std::unique_ptr<Child>> LocalServer::StartAgent(std::vector<std::string> 
                                                        bool stdout_to_stderr) const {
   ASSIGN_OR_RETURN(const std::string program, FindSibling("warpline-agent"));
   const int server_lifeline = process->lifeline();
-  flags.insert(flags.begin(),
-               {program, "--server=" + access.url(), Format("--hold-fd={}", server_lifeline)});
+  flags.insert(flags.begin(), {program, "--no-variables", "--server=" + access.url(),
+                               Format("--hold-fd={}", server_lifeline)});
   Child::Options options = {.arguments = std::move(flags),
                             .variables = {{"WARPLINE_TOKEN", access.agent_token()}},
                             .files = {{server_lifeline, server_lifeline}},

@@ -3,10 +3,10 @@
 #include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
-#include <iostream>
 #include <thread>
 
 #include "common/channel.h"
+#include "common/config.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/process.h"
@@ -24,7 +24,6 @@ struct Flags {
   ServerOptions options;
   std::string listen = "127.0.0.1";
   std::string url;
-  bool quiet = false;
   bool scratch = false;
   int ready_fd = -1;
   int lifeline_fd = -1;
@@ -53,7 +52,6 @@ Status Announce(const Server& server, const Flags& flags) {
 Status Serve(Flags flags) {
   const ShutdownSignals signals;
   SilenceLibraryLogs();
-  if (flags.quiet) SetLogLevel(LogLevel::kError);
   RaiseFileLimit();
 
   ServerOptions& options = flags.options;
@@ -90,36 +88,46 @@ Status Serve(Flags flags) {
   return {};
 }
 
+void AddNetworkFlags(CLI::App* app, Flags* flags) {
+  app->option_defaults()->group("Network");
+  app->add_option("--listen", flags->listen,
+                  "HOST[:PORT] for gRPC and HTTP; 0.0.0.0 admits other machines, over TLS "
+                  "(default: 127.0.0.1:7460)");
+  app->add_option("--url", flags->url, "The address that other machines use, if it differs");
+}
+
+void AddAccessFlags(CLI::App* app, Flags* /*flags*/) { app->option_defaults()->group("Access"); }
+
+void AddStorageFlags(CLI::App* app, Flags* flags) {
+  app->option_defaults()->group("Storage");
+  app->add_option("--data", flags->options.data_directory,
+                  "Where reports and the catalog are kept (default: WARPLINE_HOME/data)");
+}
+
+// For the CLI, which starts servers of its own.
+void AddHiddenFlags(CLI::App* app, Flags* flags) {
+  app->option_defaults()->group("");
+  app->add_flag("--private", flags->options.is_private);
+  app->add_flag("--scratch", flags->scratch);
+  app->add_flag("--any-port-if-taken", flags->options.any_port_if_taken);
+  app->add_option("--ready-fd", flags->ready_fd);
+  app->add_option("--lifeline-fd", flags->lifeline_fd);
+}
+
 int Main(int argc, char** argv) {
   Flags flags;
   CLI::App app("Queues runs, and stores and analyses their reports.", "warpline-server");
-  app.set_version_flag("--version", Version());
-  app.set_config("--config", "", "A TOML file that sets these options")->type_name("FILE");
-  app.allow_config_extras(false);
-  app.add_option("--data", flags.options.data_directory,
-                 "Where reports and the catalog are kept (default: WARPLINE_HOME/data)");
-  app.add_option("--listen", flags.listen,
-                 "HOST[:PORT] for gRPC and HTTP; 0.0.0.0 admits other machines, over TLS "
-                 "(default: 127.0.0.1:7460)");
-  app.add_option("--url", flags.url, "The address that other machines use, if it differs");
-  app.add_flag("--quiet", flags.quiet, "Log only errors");
-  // For the CLI, which starts servers of its own.
-  app.add_flag("--private", flags.options.is_private)->group("");
-  app.add_flag("--scratch", flags.scratch)->group("");
-  app.add_flag("--any-port-if-taken", flags.options.any_port_if_taken)->group("");
-  app.add_option("--ready-fd", flags.ready_fd)->group("");
-  app.add_option("--lifeline-fd", flags.lifeline_fd)->group("");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
+  AddNetworkFlags(&app, &flags);
+  AddAccessFlags(&app, &flags);
+  AddStorageFlags(&app, &flags);
+  AddHiddenFlags(&app, &flags);
+  if (const std::optional<int> exit_code = Configure(&app, argc, argv)) return *exit_code;
 
   const Status status = Serve(flags);
   if (status.ok()) return 0;
   // The CLI prints the reason as its own.
   if (flags.ready_fd < 0 || !WriteAll(flags.ready_fd, status.message()).ok()) {
-    std::cerr << "warpline-server: " << status.message() << '\n';
+    LogLastWords("warpline-server", status.message());
   }
   return status.code() == Code::kInvalidArgument ? 2 : 1;
 }

@@ -5,6 +5,7 @@
 #include "cli/commands/for_each.h"
 #include "cli/duration.h"
 #include "cli/output/access_view.h"
+#include "common/quantity.h"
 #include "common/text.h"
 #include "common/units.h"
 

@@ -3,9 +3,9 @@
 #include <cctype>
 #include <cmath>
 
-#include "cli/duration.h"
 #include "cli/output/json_object.h"
 #include "common/json.h"
+#include "common/quantity.h"
 #include "common/text.h"
 
 namespace warpline::cli {

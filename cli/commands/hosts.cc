@@ -35,9 +35,9 @@ Result<v1::HostInfo> CheckThisMachine(const std::string& root) {
   ASSIGN_OR_RETURN(Pipe output, Pipe::Create());
   ASSIGN_OR_RETURN(
       const auto child,
-      Child::Start(
-          {.arguments = {agent, "check", root.empty() ? "--probe-counters" : "--root=" + root},
-           .files = {{output.write.get(), STDOUT_FILENO}}}));
+      Child::Start({.arguments = {agent, "--no-variables", "check",
+                                  root.empty() ? "--probe-counters" : "--root=" + root},
+                    .files = {{output.write.get(), STDOUT_FILENO}}}));
   output.write.Close();
   ASSIGN_OR_RETURN(const std::string json, ReadAll(output.read.get()));
   v1::HostInfo info;

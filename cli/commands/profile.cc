@@ -8,12 +8,12 @@
 #include "cli/commands/report_parts.h"
 #include "cli/commands/run_follower.h"
 #include "cli/commands/stats.h"
-#include "cli/duration.h"
 #include "cli/lent_terminal.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/json.h"
 #include "common/process.h"
+#include "common/quantity.h"
 #include "common/text.h"
 
 namespace warpline::cli {

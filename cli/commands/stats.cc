@@ -6,8 +6,8 @@
 
 #include "cli/commands/commands.h"
 #include "cli/commands/report_parts.h"
-#include "cli/duration.h"
 #include "cli/output/terminal.h"
+#include "common/quantity.h"
 #include "common/text.h"
 #include "common/units.h"
 

@@ -1,10 +1,10 @@
 #include <array>
 
-#include "cli/duration.h"
 #include "cli/output/json_object.h"
 #include "cli/output/symbol.h"
 #include "cli/output/table.h"
 #include "cli/output/terminal.h"
+#include "common/quantity.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "tests/support/unit.h"
