@@ -30,7 +30,7 @@ Result<v1::HostInfo> HostInspector::Inspect(bool probe_counters) const {
   // This name still works after an upgrade has replaced the file.
   plan.program = "/proc/self/exe";
   plan.directory.clear();
-  plan.arguments = {"warpline-agent", "check"};
+  plan.arguments = {"warpline-agent", "--no-variables", "check"};
   if (probe_counters) plan.arguments.emplace_back("--probe-counters");
   SetVariable(&plan.environment, "WARPLINE_CUPTI", cupti_path_);
   Result<std::unique_ptr<ProcessTree>> started = ProcessTree::Start(plan);
