@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(Warpline VERSION 0.1.0 LANGUAGES C CXX)
 
+option(WARPLINE_CLI_ONLY "Build only the command line: no CUDA, Node.js, Boost or SQLite" OFF)
 option(WARPLINE_TESTS "Build the tests and benchmarks" ON)
 option(WARPLINE_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -23,19 +24,26 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffun
                     $<$<BOOL:${WARPLINE_WERROR}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR})
 
+include(cmake/glibc.cmake)
 include(cmake/libraries.cmake)
-include(cmake/cuda.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(common)
-add_subdirectory(server)
 add_subdirectory(cli)
+if(WARPLINE_CLI_ONLY)
+  include(cmake/install.cmake)
+  return()
+endif()
+
+include(cmake/cuda.cmake)
+add_subdirectory(server)
 if(WARPLINE_HAVE_CUDA)
   add_subdirectory(agent)
   add_subdirectory(deploy/examples)
 else()
   message(STATUS "No CUDA Toolkit with CUPTI found: building the server and the CLI only")
 endif()
+include(cmake/install.cmake)
 if(WARPLINE_TESTS)
   enable_testing()
   add_subdirectory(tests)

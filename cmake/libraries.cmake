@@ -23,12 +23,16 @@ list(TRANSFORM absl REPLACE "^lib(.*)\\.a$" "\\1")
 
 warpline_archives(lib_base grpc++ grpc gpr upb address_sorting protobuf re2 cares ssl crypto z zstd
                   ${absl})
-warpline_archives(lib_sqlite SQLiteCpp sqlite3)
-warpline_archives(lib_demangle iberty)
-# Headers only.
-find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
+if(NOT WARPLINE_CLI_ONLY)
+  warpline_archives(lib_sqlite SQLiteCpp sqlite3)
+  warpline_archives(lib_demangle iberty)
+  # Headers only.
+  find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
+endif()
 
 function(warpline_program name)
   add_executable(${name} ${ARGN})
-  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+  target_link_options(${name} PRIVATE
+    -static-libstdc++ -static-libgcc -Wl,--gc-sections,-z,relro,-z,now)
+  link_for_old_glibc(${name})
 endfunction()

@@ -128,5 +128,5 @@ def test_the_collector_loads_on_glibc_2_28():
 
 @pytest.mark.parametrize("program", [
     "warpline", "warpline-server", pytest.param("warpline-agent", marks=pytest.mark.agent)])
-def test_a_program_needs_only_libc_and_libm(program):
-    assert needed(BIN / program) - {"libm.so.6"} == {"libc.so.6"}
+def test_a_program_needs_only_glibc(program):
+    assert needed(BIN / program) - {"libm.so.6", "libdl.so.2", "libpthread.so.0"} == {"libc.so.6"}
