@@ -24,10 +24,9 @@ Result<Spool> Spool::Open(const std::string& directory) {
 
   for (const std::string& run : spool.Runs()) {
     if (spool.Outcome(run)) continue;
-    v1::RunOutcome outcome;
+    v1::RunOutcome& outcome = spool.orphans_[run];
     outcome.set_started(Exists(spool.PathOf(run, v1::RUN_FILE_REPORT)));
     outcome.set_error("the agent died during the run; the program may still be running");
-    RETURN_IF_ERROR(spool.SetOutcome(run, outcome));
   }
   return spool;
 }
@@ -56,6 +55,7 @@ Status Spool::SetOutcome(const std::string& run, const v1::RunOutcome& outcome) 
 }
 
 std::optional<v1::RunOutcome> Spool::Outcome(const std::string& run) const {
+  if (const auto found = orphans_.find(run); found != orphans_.end()) return found->second;
   const Result<std::string> bytes = ReadFile(RunDirectory(run) + "/outcome");
   v1::RunOutcome outcome;
   if (!bytes.ok() || !outcome.ParseFromString(*bytes)) return std::nullopt;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,6 +41,8 @@ class Spool {
   std::string directory_;
   File lock_;
   std::string id_;
+  // The outcomes that Open gave. They are not written, since only an upload can free a full disk.
+  std::map<std::string, v1::RunOutcome> orphans_;
 };
 
 }  // namespace warpline::agent

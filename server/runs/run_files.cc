@@ -89,8 +89,9 @@ Status RunFiles::Finish(const std::string& host, const v1::FinishRunRequest& req
   ASSIGN_OR_RETURN(const RunRecord record, RunSentTo(host, id));
   if (!record.run.report().empty()) {
     // The answer to an earlier call was lost, unless the run was abandoned with part of its report.
+    // An agent that was killed while it deleted its copy holds less.
     const uint64_t stored = blobs_->Size(Blob::kReport, id);
-    if (stored == 0 || stored == request.report_bytes()) return {};
+    if (stored == 0 || stored >= request.report_bytes()) return {};
     return Error(Code::kFailedPrecondition, "run {} was closed with a shorter report", id);
   }
   if (request.report_bytes() > BlobStore::kMaxBytes) {

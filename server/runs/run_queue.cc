@@ -52,12 +52,32 @@ Result<v1::Run> RunQueue::Submit(const v1::StartRunRequest& request, const std::
   run.set_created_unix_ns(UnixNs());
   RETURN_IF_ERROR(parts_.catalog->AddRun(record));
   Log(LogLevel::kInfo, "run {} on {}: asked for by {}", run.id(), run.host(), user);
-  RETURN_IF_ERROR(Dispatch(run.host()));
+  // The run is stored and will start, so the caller must not be told otherwise.
+  Dispatch(run.host()).Ignore();
   return Current(run.id());
 }
 
 Status RunQueue::Dispatch(const std::string& host) {
   const std::lock_guard lock(dispatch_mutex_);
+  Status status = SendWaitingRuns(host);
+  if (!status.ok()) stalled_hosts_.insert(host);
+  return status;
+}
+
+Status RunQueue::DispatchStalled() {
+  std::set<std::string> hosts;
+  {
+    const std::lock_guard lock(dispatch_mutex_);
+    hosts.swap(stalled_hosts_);
+  }
+  Status failure;
+  for (const std::string& host : hosts) {
+    if (Status status = Dispatch(host); !status.ok()) failure = std::move(status);
+  }
+  return failure;
+}
+
+Status RunQueue::SendWaitingRuns(const std::string& host) {
   const std::optional<Fleet::Capacity> capacity = parts_.fleet->CapacityOf(host);
   if (!capacity) return {};
   ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host));
@@ -183,7 +203,7 @@ Status RunQueue::Attend(const std::function<bool(const std::string& owner)>& is_
           parts_.files->Abandon(record.run.id(), "its server was killed during the run"));
     }
   }
-  return {};
+  return DispatchStalled();
 }
 
 void RunQueue::Close() {

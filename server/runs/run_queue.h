@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "server/runs/fleet.h"
 #include "server/runs/run_files.h"
@@ -30,7 +31,7 @@ class RunQueue {
 
   // Takes an agent into the fleet, settles the runs that it had, and sends it more.
   Status Connect(const std::string& host, const v1::Hello& hello, AgentLine* line);
-  // Sends the host's next runs, as far as it has room.
+  // Sends the host's next runs, as far as it has room. After a failure, Attend tries again.
   Status Dispatch(const std::string& host);
 
   // Passes on cancellations, also those asked of another server on the same catalog, and ends the
@@ -41,6 +42,8 @@ class RunQueue {
 
  private:
   Result<v1::Run> Current(const std::string& run);
+  Status SendWaitingRuns(const std::string& host);
+  Status DispatchStalled();
   Status Reconcile(const RunRecord& record, const v1::Hello& hello);
   void SendCancel(const v1::Run& run) const;
   Status Kill(const v1::Run& run) const;
@@ -50,6 +53,7 @@ class RunQueue {
   std::atomic<bool> closed_ = false;
   // Keeps a dispatch from slipping in between an agent's list and its reconciliation.
   std::mutex dispatch_mutex_;
+  std::set<std::string> stalled_hosts_;
 };
 
 }  // namespace warpline::server

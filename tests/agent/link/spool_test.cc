@@ -50,6 +50,13 @@ TEST(Spool, EndsOnlyTheRunsThatADeadAgentLeftUnfinished) {
   EXPECT_TRUE(spool.Outcome(finished).value_or(v1::RunOutcome()).cancelled());
 }
 
+TEST(Spool, NeedsNoRoomOnTheDiskToOpenAgain) {
+  const Scratch scratch;
+  Must(Must(Spool::Open(scratch.root())).Add(kSpooledRun));
+  EXPECT_TRUE(Must(Spool::Open(scratch.root())).Outcome(kSpooledRun).has_value());
+  EXPECT_EQ(ListDirectory(scratch.Path("runs/") + kSpooledRun), Texts{});
+}
+
 TEST(Spool, KeepsTheFilesOfARefusedRun) {
   const Scratch scratch;
   const Spool spool = Must(Spool::Open(scratch.root()));

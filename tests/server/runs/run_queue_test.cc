@@ -1,5 +1,7 @@
 #include "server/runs/run_queue.h"
 
+#include <SQLiteCpp/Database.h>
+
 #include "common/log.h"
 #include "common/output_log.h"
 #include "server/library/report_library.h"
@@ -99,6 +101,29 @@ class RunQueueTest : public testing::Test {
   FakeLine line_;
   std::unique_ptr<QueueParts> server_;
 };
+
+TEST_F(RunQueueTest, StartsARunOnceTheCatalogCanBeWrittenAgain) {
+  SQLite::Database catalog(scratch_.Path("catalog.db"), SQLite::OPEN_READWRITE);
+  catalog.exec("CREATE TRIGGER jam BEFORE UPDATE ON runs BEGIN SELECT RAISE(FAIL, 'no room'); END");
+  const auto attend = [&] {
+    return server_->queue.Attend([](const std::string&) { return true; });
+  };
+  const std::string run = StartOne();
+  EXPECT_TRUE(Fails(attend(), Code::kInternal, "no room"));
+  EXPECT_EQ(line_.started, Texts{});
+  catalog.exec("DROP TRIGGER jam");
+  Must(attend());
+  EXPECT_EQ(line_.started, Texts{run});
+}
+
+TEST_F(RunQueueTest, AcknowledgesAgainAnAgentThatHadBegunToDeleteItsCopy) {
+  const std::string run = StartOne();
+  const std::string report = OneKernelReport();
+  Must(Append(run, 0, report));
+  Must(Finish(run, report.size()));
+  EXPECT_TRUE(Finish(run, 0).ok());
+  EXPECT_TRUE(Fails(Finish(run, report.size() + 1), Code::kFailedPrecondition, "shorter"));
+}
 
 TEST_F(RunQueueTest, SurvivesARestartInOrder) {
   const Texts runs = {Submit(), Submit()};
