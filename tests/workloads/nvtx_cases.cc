@@ -147,6 +147,7 @@ void Deep() {
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> cases = {
       {"few", [] { Ranges("work", 3); }},
+      {"many", [] { Ranges("work", 20'000); }},
       {"every_kind", EveryKind},
       {"threads", Threads},
       {"forks", Forks},

@@ -1,0 +1,49 @@
+// The fuzzers' targets without libFuzzer: their seeds, seeded mutations, and what they once found.
+
+#include <google/protobuf/stubs/logging.h>
+
+#include <random>
+
+#include "common/text.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/unit.h"
+
+namespace warpline::fuzz {
+namespace {
+
+constexpr int kMutations = 400;
+
+void Replay(const Target& target, const std::string& name) {
+  const google::protobuf::LogSilencer quiet;
+  const std::vector<std::string> seeds = target.seeds();
+  for (const std::string& seed : seeds) EXPECT_TRUE(target.run(seed));
+
+  std::mt19937_64 random(1);
+  int accepted = 0;
+  for (int i = 0; i < kMutations; ++i) {
+    SCOPED_TRACE(i);
+    std::string input = seeds[i % seeds.size()];
+    for (uint64_t left = 1 + random() % 3; left > 0; --left) {
+      const size_t at = random() % input.size();
+      input[at] = static_cast<char>(random());
+    }
+    accepted += target.run(input) ? 1 : 0;
+  }
+  // Both the refusals and the code behind them were reached.
+  EXPECT_GT(accepted, kMutations / 50);
+  EXPECT_LT(accepted, kMutations);
+
+  const std::string found = FixturePath("fuzz/" + name);
+  for (const std::string& file : ListDirectory(found)) {
+    EXPECT_NO_THROW(target.run(Must(ReadFile(Format("{}/{}", found, file))))) << file;
+  }
+}
+
+TEST(FuzzReplay, Report) { Replay(kReport, "report"); }
+
+#ifdef WARPLINE_HAVE_AGENT
+TEST(FuzzReplay, Collector) { Replay(kCollector, "collector"); }
+#endif
+
+}  // namespace
+}  // namespace warpline::fuzz
