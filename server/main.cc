@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
+#include <iostream>
 #include <thread>
 
 #include "common/channel.h"
@@ -12,6 +13,7 @@
 #include "common/process.h"
 #include "common/shutdown.h"
 #include "server/server.h"
+#include "server/store/backup.h"
 
 namespace warpline::server {
 namespace {
@@ -24,6 +26,10 @@ struct Flags {
   ServerOptions options;
   std::string listen = "127.0.0.1";
   std::string url;
+  // These two count only if their flags are given.
+  uint64_t max_pending = 0;
+  uint64_t min_free = 0;
+  std::string backup;
   bool scratch = false;
   int ready_fd = -1;
   int lifeline_fd = -1;
@@ -63,8 +69,6 @@ Status Serve(Flags flags) {
   if (flags.scratch) {
     ASSIGN_OR_RETURN(scratch, TemporaryDirectory::Create());
     options.data_directory = scratch->path();
-  } else if (options.data_directory.empty()) {
-    options.data_directory = WarplineHome() + "/data";
   }
 
   ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
@@ -102,6 +106,46 @@ void AddStorageFlags(CLI::App* app, Flags* flags) {
   app->option_defaults()->group("Storage");
   app->add_option("--data", flags->options.data_directory,
                   "Where reports and the catalog are kept (default: WARPLINE_HOME/data)");
+  RetentionPolicy& retention = flags->options.retention;
+  AddTimeOption(app, "--retain", &retention.max_age_ns,
+                "Delete reports and runs that are older, unless pinned (default: keep all)");
+  AddSizeOption(app, "--retain-size", &retention.max_bytes,
+                "Delete the oldest until reports, indexes and output fit (default: keep all)");
+  StorageLimits& limits = flags->options.storage;
+  AddSizeOption(app, "--max-upload", &limits.max_upload,
+                "The largest file from a user or an agent (default: 16GiB)");
+  AddSizeOption(app, "--max-unpacked", &limits.max_unpacked,
+                "The largest file once unpacked, and report in memory (default: 32GiB)");
+  AddSizeOption(app, "--max-pending", &flags->max_pending,
+                "All unfinished uploads together (default: 4 times --max-upload)");
+  AddSizeOption(app, "--min-free", &flags->min_free,
+                "Refuse uploads that would leave less of the disk (default: 5%, up to 256MiB)");
+
+  const auto add_command = [&](const char* name, const char* argument, const char* help) {
+    CLI::App* command = app->add_subcommand(name, help)->fallthrough();
+    command->add_option(argument, flags->backup, "The backup's directory")->required();
+  };
+  add_command("backup", "DEST", "Back --data up into DEST, while its server runs or not");
+  add_command("verify", "SOURCE", "Check every file of the backup in SOURCE");
+  add_command("restore", "SOURCE", "Make an empty --data what it was at the backup in SOURCE");
+  app->require_subcommand(0, 1);
+}
+
+void SettleStorageFlags(const CLI::App& app, Flags* flags) {
+  ServerOptions& options = flags->options;
+  if (options.data_directory.empty()) options.data_directory = WarplineHome() + "/data";
+  if (app.count("--max-pending") > 0) options.storage.max_pending = flags->max_pending;
+  // A local command may use the last of its user's disk.
+  if (app.count("--min-free") > 0 || options.is_private) options.storage.min_free = flags->min_free;
+}
+
+Status RunBackupCommand(const std::string& command, const Flags& flags) {
+  const std::string& data = flags.options.data_directory;
+  ASSIGN_OR_RETURN(const std::string done, command == "backup"    ? BackUp(data, flags.backup)
+                                           : command == "restore" ? Restore(flags.backup, data)
+                                                                  : VerifyBackup(flags.backup));
+  std::cout << done << '\n';
+  return {};
 }
 
 // For the CLI, which starts servers of its own.
@@ -123,7 +167,10 @@ int Main(int argc, char** argv) {
   AddHiddenFlags(&app, &flags);
   if (const std::optional<int> exit_code = Configure(&app, argc, argv)) return *exit_code;
 
-  const Status status = Serve(flags);
+  SettleStorageFlags(app, &flags);
+  const std::vector<CLI::App*> commands = app.get_subcommands();
+  const Status status =
+      commands.empty() ? Serve(flags) : RunBackupCommand(commands.front()->get_name(), flags);
   if (status.ok()) return 0;
   // The CLI prints the reason as its own.
   if (flags.ready_fd < 0 || !WriteAll(flags.ready_fd, status.message()).ok()) {

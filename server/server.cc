@@ -9,6 +9,7 @@
 #include "server/api/listener.h"
 #include "server/api/service.h"
 #include "server/api/timeline_service.h"
+#include "server/library/housekeeper.h"
 
 namespace warpline::server {
 namespace {
@@ -50,7 +51,7 @@ class AssembledServer : public Server {
   explicit AssembledServer(ServerOptions options)
       : options_(std::move(options)),
         owner_(options_.is_private ? NewId() : ""),
-        blobs_(options_.data_directory) {}
+        blobs_(options_.data_directory, options_.storage) {}
 
   ~AssembledServer() override {
     if (queue_) queue_->Close();
@@ -76,6 +77,11 @@ class AssembledServer : public Server {
     library_.emplace(catalog, &blobs_);
     // A private server ends with its command, which seldom wants a timeline.
     timelines_.emplace(catalog, &blobs_, &*library_, !options_.is_private);
+    if (!options_.is_private) {
+      housekeeper_.emplace(
+          Retention::Parts{catalog, &blobs_, &*library_, &*timelines_, [](const auto&...) {}},
+          options_.retention);
+    }
     fleet_.emplace(options_.is_private ? nullptr : catalog, &changed_);
     files_.emplace(catalog, &blobs_, &*library_, &changed_);
     queue_.emplace(RunQueue::Parts{catalog, &*fleet_, &*files_, &changed_}, owner_);
@@ -164,6 +170,7 @@ class AssembledServer : public Server {
   std::optional<Authenticator> authenticator_;
   std::optional<ReportLibrary> library_;
   std::optional<TimelineLibrary> timelines_;
+  std::optional<Housekeeper> housekeeper_;
   std::optional<Fleet> fleet_;
   std::optional<RunFiles> files_;
   std::optional<RunQueue> queue_;

@@ -6,6 +6,7 @@
 
 #include "common/endpoint.h"
 #include "common/status.h"
+#include "server/store/storage_options.h"
 #include "warpline/v1/local.pb.h"
 
 namespace warpline::server {
@@ -17,6 +18,9 @@ struct ServerOptions {
   bool any_port_if_taken = false;
   // How other machines reach the server; by default it follows from `listen`.
   std::optional<Endpoint> public_endpoint;
+  StorageLimits storage;
+  // A private server deletes nothing, whatever this says.
+  RetentionPolicy retention;
   // Serves one CLI command. Any number of these may share a data directory, with each other and
   // with one ordinary server. It has no certificate, and its tokens and hosts end with it.
   bool is_private = false;

@@ -1,6 +1,7 @@
 import pytest
 
 from support.harness import BIN, Cli, Cluster
+from support.storage import StorageCluster
 
 
 @pytest.fixture
@@ -13,6 +14,20 @@ def cluster(tmp_path):
     started = Cluster(tmp_path)
     yield started
     started.close()
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a StorageCluster."""
+    started = []
+
+    def start(*flags, **options):
+        started.append(StorageCluster(tmp_path, *flags, **options))
+        return started[-1]
+
+    yield start
+    for one in started:
+        one.close()
 
 
 def pytest_runtest_setup(item):

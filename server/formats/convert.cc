@@ -78,9 +78,17 @@ std::string ReportNameOf(std::string_view file_name) {
   return name;
 }
 
-Status ConvertToReport(const std::string& path, const std::string& file_name) {
-  ASSIGN_OR_RETURN(Input input, Input::Open(path));
-  if (!input.compressed() && input.head().starts_with(kReportMagic)) return {};
+bool IsPlainReport(const std::string& path) {
+  const Result<File> file = File::Open(path, O_RDONLY);
+  if (!file.ok()) return false;
+  const Result<std::string> magic = file->ReadAt(0, kReportMagic.size());
+  return magic.ok() && *magic == kReportMagic;
+}
+
+Status ConvertToReport(const std::string& path, const std::string& file_name,
+                       const InputLimits& limits) {
+  if (IsPlainReport(path)) return {};
+  ASSIGN_OR_RETURN(Input input, Input::Open(path, limits));
   const ImportSource source = {&input, path, path + ".unpacked", file_name};
   const std::string converted = path + ".converted";
   Status status = WriteAsReport(source, converted);

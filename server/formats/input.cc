@@ -7,6 +7,7 @@
 
 #include "common/file.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace warpline::server {
 namespace {
@@ -93,16 +94,23 @@ std::unique_ptr<Unpacker> UnpackerFor(std::string_view magic) {
   return nullptr;
 }
 
+Status PastUnpackedLimit(uint64_t limit) {
+  return Error(Code::kInvalidArgument,
+               "the file unpacks to more than the server's limit of {} (--max-unpacked)",
+               FormatBytes(limit));
+}
+
 }  // namespace
 
 class Input::Source {
  public:
-  Source(File file, std::unique_ptr<Unpacker> unpacker)
-      : file_(std::move(file)), unpacker_(std::move(unpacker)) {}
+  Source(File file, std::unique_ptr<Unpacker> unpacker, InputLimits limits)
+      : file_(std::move(file)), unpacker_(std::move(unpacker)), limits_(std::move(limits)) {}
 
   bool compressed() const { return unpacker_ != nullptr; }
 
   Result<size_t> Read(char* out, size_t size) {
+    RETURN_IF_ERROR(limits_.check_room());
     Unpacker::Room room = {out, size};
     while (room.size > 0) {
       if (unread_.empty()) {
@@ -130,10 +138,7 @@ class Input::Source {
     const size_t before = room->size;
     RETURN_IF_ERROR(unpacker_->Unpack(&unread_, room));
     unpacked_ += before - room->size;
-    if (unpacked_ > kMaxBytes) {
-      return Error(Code::kInvalidArgument, "the file unpacks to more than the limit of {} GiB",
-                   kMaxBytes >> 30);
-    }
+    if (unpacked_ > limits_.max_bytes) return PastUnpackedLimit(limits_.max_bytes);
     if (unpacked_ > kFreeBytes + kMaxRatio * (offset_ - unread_.size())) {
       return Error(Code::kInvalidArgument,
                    "the file unpacks to more than the limit of {} times its size; if it is a "
@@ -145,6 +150,7 @@ class Input::Source {
 
   File file_;
   std::unique_ptr<Unpacker> unpacker_;
+  InputLimits limits_;
   std::string block_;
   std::string_view unread_;
   uint64_t offset_ = 0;
@@ -155,11 +161,14 @@ Input::Input(std::unique_ptr<Source> source) : source_(std::move(source)) {}
 Input::Input(Input&&) noexcept = default;
 Input::~Input() = default;
 
-Result<Input> Input::Open(const std::string& path) {
+Result<Input> Input::Open(const std::string& path, const InputLimits& limits) {
   ASSIGN_OR_RETURN(File file, File::Open(path, O_RDONLY));
   const Result<std::string> magic = file.ReadAt(0, 4);
   RETURN_IF_ERROR(magic.status());
-  Input input(std::make_unique<Source>(std::move(file), UnpackerFor(*magic)));
+  Input input(std::make_unique<Source>(std::move(file), UnpackerFor(*magic), limits));
+  if (!input.compressed() && FileSize(path) > limits.max_bytes) {
+    return PastUnpackedLimit(limits.max_bytes);
+  }
   input.head_.resize(kInputHeadBytes);
   ASSIGN_OR_RETURN(const size_t size, input.source_->Read(input.head_.data(), kInputHeadBytes));
   input.head_.resize(size);

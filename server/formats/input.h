@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -9,16 +10,22 @@
 
 namespace warpline::server {
 
+struct InputLimits {
+  // Unpacked.
+  uint64_t max_bytes = UINT64_MAX;
+  // Asked before each read, as what is read is usually written too. A failure ends the reading.
+  std::function<Status()> check_room = [] { return Status(); };
+};
+
 // The contents of a file that is plain or compressed with gzip or zstd, read once from the start.
 class Input {
  public:
-  // A compressed file may unpack to kFreeBytes, plus kMaxRatio times what has been read of it, up
-  // to kMaxBytes. The ratio is judged as reading goes, which stops a decompression bomb early.
-  static constexpr uint64_t kMaxBytes = uint64_t{32} << 30;
+  // A compressed file may unpack to kFreeBytes, plus kMaxRatio times what has been read of it.
+  // The ratio is judged as reading goes, which stops a decompression bomb early.
   static constexpr uint64_t kFreeBytes = uint64_t{64} << 20;
   static constexpr uint64_t kMaxRatio = 500;
 
-  static Result<Input> Open(const std::string& path);
+  static Result<Input> Open(const std::string& path, const InputLimits& limits = {});
   Input(Input&&) noexcept;
   ~Input();
 

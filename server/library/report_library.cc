@@ -6,10 +6,15 @@
 #include "common/file.h"
 #include "server/analysis/summary.h"
 #include "server/formats/convert.h"
+#include "server/formats/report_size.h"
 #include "server/trace/load.h"
 
 namespace warpline::server {
 namespace {
+
+// In memory, and as uploaded.
+constexpr uint64_t kSmallLoadBytes = uint64_t{64} << 20;
+constexpr uint64_t kSmallConversionBytes = uint64_t{4} << 20;
 
 // "train.py" says more than "python3".
 std::string DefaultName(const v1::Origin& origin) {
@@ -27,9 +32,7 @@ std::string DefaultName(const v1::Origin& origin) {
 // add to its peak.
 void ReturnFreedMemory() { malloc_trim(0); }
 
-// With its links, as tests/bench/timeline_speed.py finds it.
 uint64_t EstimateBytes(const Trace& trace) {
-  constexpr uint64_t kBytesOfEvent = 80;
   uint64_t bytes = trace.labels.size() * sizeof(v1::Label);
   for (const Track& track : trace.tracks) bytes += track.slices.size() * kBytesOfEvent;
   for (const std::string& text : trace.strings) bytes += text.size();
@@ -67,8 +70,7 @@ std::unique_lock<std::mutex> ReportLibrary::MakeRoomFor(BlobStore::Kind kind,
                                                         const std::string& id) {
   if (blobs_->Size(kind, id) <= limits_.small_file_bytes) return {};
   std::unique_lock lock(room_mutex_);
-  // The huge one may be this very report, which whoever came before has read.
-  const auto ready = [&] { return huge_count_ == 0 || Recall(id) != nullptr; };
+  const auto ready = [&] { return huge_count_ == 0; };
   while (!changed_.WaitUntil(std::chrono::hours(1), ready)) {
   }
   return lock;
@@ -76,10 +78,19 @@ std::unique_lock<std::mutex> ReportLibrary::MakeRoomFor(BlobStore::Kind kind,
 
 Result<v1::Report> ReportLibrary::Ingest(BlobStore::Kind from, const std::string& id,
                                          const std::string& user) {
+  return Ingest(from, id, user, blobs_->Size(from, id));
+}
+
+Result<v1::Report> ReportLibrary::Ingest(BlobStore::Kind from, const std::string& id,
+                                         const std::string& user, uint64_t sent_bytes) {
+  const std::string path = blobs_->PathOf(from, id);
+  ASSIGN_OR_RETURN(const uint64_t bytes,
+                   AdmitReport(path, sent_bytes, blobs_->limits().max_unpacked));
+  const bool is_small = bytes <= kSmallLoadBytes;
   const std::unique_lock room = MakeRoomFor(from, id);
-  const std::lock_guard lock(load_mutex_);
-  ASSIGN_OR_RETURN(Trace trace, LoadTrace(blobs_->PathOf(from, id)));
-  ReturnFreedMemory();
+  const std::lock_guard turn(is_small ? small_loads_ : large_loads_);
+  ASSIGN_OR_RETURN(Trace trace, LoadTrace(path));
+  if (!is_small) ReturnFreedMemory();
   v1::Report report;
   report.set_id(id);
   report.set_name(DefaultName(trace.origin));
@@ -90,25 +101,31 @@ Result<v1::Report> ReportLibrary::Ingest(BlobStore::Kind from, const std::string
   *report.mutable_origin() = trace.origin;
   if (trace.ending) *report.mutable_ending() = *trace.ending;
   *report.mutable_summary() = Summarize(trace);
-  RETURN_IF_ERROR(blobs_->Publish(from, id));
+  RETURN_IF_ERROR(blobs_->Move(from, BlobStore::Kind::kReport, id));
   Remember(id, std::move(trace));
   observer_.on_ingested(id);
   return report;
 }
 
 Status ReportLibrary::Convert(const v1::ImportReportRequest& request) {
-  const std::lock_guard lock(convert_mutex_);
-  Status status = ConvertToReport(blobs_->PathOf(BlobStore::Kind::kUpload, request.upload()),
-                                  request.file_name());
+  const std::string path = blobs_->PathOf(BlobStore::Kind::kUpload, request.upload());
+  if (IsPlainReport(path)) return {};
+  const std::lock_guard turn(FileSize(path) <= kSmallConversionBytes ? small_conversions_
+                                                                     : large_conversions_);
+  Status status = ConvertToReport(path, request.file_name(),
+                                  {.max_bytes = blobs_->limits().max_unpacked,
+                                   .check_room = [this] { return blobs_->CheckRoom(); }});
   ReturnFreedMemory();
   return status;
 }
 
 Result<v1::Report> ReportLibrary::Import(const v1::ImportReportRequest& request,
                                          const std::string& user) {
+  const KeyedMutex::Lock frozen = blobs_->Freeze(request.upload());
+  const uint64_t sent_bytes = blobs_->Size(BlobStore::Kind::kUpload, request.upload());
   const Status converted = Convert(request);
   Result<v1::Report> report =
-      converted.ok() ? Ingest(BlobStore::Kind::kUpload, request.upload(), user) : converted;
+      converted.ok() ? Ingest(BlobStore::Kind::kUpload, request.upload(), user, sent_bytes) : converted;
   if (!report.ok()) {
     blobs_->Remove(BlobStore::Kind::kUpload, request.upload());
     return report;
@@ -128,10 +145,13 @@ Result<v1::Report> ReportLibrary::Import(const v1::ImportReportRequest& request,
 
 Result<std::shared_ptr<const Trace>> ReportLibrary::Open(const std::string& id) {
   if (auto trace = Recall(id)) return trace;
-  const std::unique_lock room = MakeRoomFor(BlobStore::Kind::kReport, id);
-  const std::lock_guard lock(load_mutex_);
+  const KeyedMutex::Lock opening(&opening_, id);
   if (auto trace = Recall(id)) return trace;
-  ASSIGN_OR_RETURN(Trace trace, LoadTrace(blobs_->PathOf(BlobStore::Kind::kReport, id)));
+  const std::string path = blobs_->PathOf(BlobStore::Kind::kReport, id);
+  ASSIGN_OR_RETURN(const uint64_t bytes, MeasureReport(path, kSmallLoadBytes));
+  const std::unique_lock room = MakeRoomFor(BlobStore::Kind::kReport, id);
+  const std::lock_guard turn(bytes <= kSmallLoadBytes ? small_loads_ : large_loads_);
+  ASSIGN_OR_RETURN(Trace trace, LoadTrace(path));
   return Remember(id, std::move(trace));
 }
 
@@ -140,6 +160,12 @@ Status ReportLibrary::Delete(const std::string& id) {
   RETURN_IF_ERROR(catalog_->DeleteReport(id));
   RemoveFiles(id);
   return {};
+}
+
+Result<std::optional<v1::Report>> ReportLibrary::Expire(const std::string& id) {
+  ASSIGN_OR_RETURN(std::optional<v1::Report> expired, catalog_->ExpireReport(id));
+  if (expired) RemoveFiles(id);
+  return expired;
 }
 
 void ReportLibrary::RemoveFiles(const std::string& id) {

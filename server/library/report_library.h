@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "common/notifier.h"
+#include "server/library/turnstile.h"
 #include "server/store/blob_store.h"
 #include "server/store/catalog.h"
 #include "server/trace/trace.h"
@@ -45,8 +46,13 @@ class ReportLibrary {
   // report, which may wait for that.
   Result<std::shared_ptr<const Trace>> Open(const std::string& id);
   Status Delete(const std::string& id);
+  // Deletes it, as Catalog::ExpireReport does, and its files.
+  Result<std::optional<v1::Report>> Expire(const std::string& id);
 
  private:
+  // `sent_bytes` is the size that the file had before it was converted.
+  Result<v1::Report> Ingest(BlobStore::Kind from, const std::string& id, const std::string& user,
+                            uint64_t sent_bytes);
   Status Convert(const v1::ImportReportRequest& request);
   void RemoveFiles(const std::string& id);
   // Waits until the file may be read. The lock is empty for a small one.
@@ -59,12 +65,15 @@ class ReportLibrary {
   Limits limits_;
   Observer observer_;
 
-  // One file is converted at a time, which bounds memory and disk.
-  std::mutex convert_mutex_;
-  // Taken before `load_mutex_`, so that small reports pass those that wait for room.
+  // Large files take turns, which bounds memory and disk. Small ones pass them, several at a time.
+  Turnstile large_conversions_{1};
+  Turnstile small_conversions_{4};
+  Turnstile large_loads_{1};
+  Turnstile small_loads_{8};
+  // Taken first, so that callers who want one report read it once.
+  KeyedMutex opening_;
+  // Taken before a turn to load, so that small reports pass those that wait for room.
   std::mutex room_mutex_;
-  // One report is read at a time, which bounds memory.
-  std::mutex load_mutex_;
   std::atomic<int> huge_count_ = 0;
   Notifier changed_;
 

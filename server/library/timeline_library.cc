@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kOpenIndexes = 8;
 constexpr std::chrono::seconds kIndexPatience{10};
+constexpr std::chrono::minutes kIndexInUseFor{5};
 constexpr std::chrono::milliseconds kIndexLockPeriod{50};
 
 // The second pass holds the report and its schedule in memory: about 2.5 GiB at this size.
@@ -147,6 +148,10 @@ Status TimelineLibrary::FindCauses(const std::string& id) {
 
 std::shared_ptr<const TimelineIndex> TimelineLibrary::Recall(const std::string& id) {
   const std::lock_guard lock(mutex_);
+  const auto now = std::chrono::steady_clock::now();
+  if (asked_.insert_or_assign(id, now).second) {
+    std::erase_if(asked_, [&](const auto& one) { return now - one.second > kIndexInUseFor; });
+  }
   const auto found =
       std::find_if(open_.begin(), open_.end(), [&](const auto& one) { return one.first == id; });
   if (found == open_.end()) return nullptr;
@@ -167,6 +172,24 @@ void TimelineLibrary::Forget(const std::string& id) {
   const std::lock_guard lock(mutex_);
   open_.remove_if([&](const auto& one) { return one.first == id; });
   if (const auto job = jobs_.extract(id)) job.mapped()->cancelled = true;
+}
+
+bool TimelineLibrary::Drop(const std::string& id) {
+  // Whoever builds the index or finds its causes, in any server, holds one of these locks.
+  const Result<File> report = File::Open(blobs_->PathOf(BlobStore::Kind::kReport, id), O_RDONLY);
+  const Result<File> index = File::Open(PathOf(id), O_RDONLY);
+  if ((report.ok() && !report->TryLock()) || (index.ok() && !index->TryLock())) return false;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto asked = asked_.find(id);
+    if (asked != asked_.end() &&
+        std::chrono::steady_clock::now() - asked->second <= kIndexInUseFor) {
+      return false;
+    }
+    open_.remove_if([&](const auto& one) { return one.first == id; });
+  }
+  blobs_->Remove(BlobStore::Kind::kIndex, id);
+  return true;
 }
 
 std::string TimelineLibrary::PathOf(const std::string& id) const {
@@ -245,7 +268,7 @@ Result<std::shared_ptr<const TimelineIndex>> TimelineLibrary::Build(Job* job) {
   const std::string partial = Format("{}/{}.partial", directory, NewId());
   const IndexOptions options = {.on_progress = [&](double share) {
     job->progress = share;
-    return wanted() ? Status() : IndexAbandoned();
+    return wanted() ? blobs_->CheckRoom() : IndexAbandoned();
   }};
   Status status = BuildIndex(report, partial, options);
   if (status.ok()) status = RenameDurably(partial, PathOf(id));

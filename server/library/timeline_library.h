@@ -38,6 +38,10 @@ class TimelineLibrary {
   // Waits some seconds for a build, then fails with kUnavailable.
   Result<std::shared_ptr<const TimelineIndex>> Open(const std::string& reference);
 
+  // Removes a report's index to make room, unless it is being built or was asked for in the last
+  // minutes, and says whether it did.
+  bool Drop(const std::string& id);
+
   // Abandons builds, and ends the calls that wait for one.
   void Close();
 
@@ -75,6 +79,8 @@ class TimelineLibrary {
   std::atomic<bool> closed_ = false;
   // Newest first.
   std::list<std::pair<std::string, std::shared_ptr<const TimelineIndex>>> open_;
+  // When each was last asked for, if lately.
+  std::map<std::string, std::chrono::steady_clock::time_point> asked_;
   // Those that wait or run, and those whose failure nobody has been told of.
   std::map<std::string, std::shared_ptr<Job>> jobs_;
   std::deque<std::shared_ptr<Job>> queue_;

@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/log.h"
 #include "common/output_log.h"
+#include "common/units.h"
 
 namespace warpline::server {
 namespace {
@@ -22,7 +23,18 @@ Status AsStorageFailure(const Status& status) {
   return {Code::kInternal, "the server cannot store the run: " + status.message()};
 }
 
+std::string CutAtLimit(std::string_view what, uint64_t bytes, uint64_t limit) {
+  return Format(
+      "{} of {} is past the server's limit of {} (--max-upload); the server has its first part, "
+      "and the host keeps all of it under refused/ in its spool",
+      what, FormatBytes(bytes), FormatBytes(limit));
+}
+
 }  // namespace
+
+Blob RunFiles::ArrivedReport(const std::string& run) const {
+  return blobs_->Size(Blob::kReport, run) > 0 ? Blob::kReport : Blob::kRunReport;
+}
 
 Result<RunRecord> RunFiles::RunSentTo(const std::string& host, const std::string& run) {
   ASSIGN_OR_RETURN(RunRecord record, catalog_->GetRun(run));
@@ -34,6 +46,7 @@ Result<RunRecord> RunFiles::RunSentTo(const std::string& host, const std::string
 
 Result<v1::AppendResponse> RunFiles::Append(const std::string& host,
                                             const v1::AppendRequest& request) {
+  const KeyedMutex::Lock lock(&changing_, request.run());
   ASSIGN_OR_RETURN(const RunRecord record, RunSentTo(host, request.run()));
   if (!record.run.report().empty()) {
     return Error(Code::kFailedPrecondition, "run {} has its report already", request.run());
@@ -41,7 +54,7 @@ Result<v1::AppendResponse> RunFiles::Append(const std::string& host,
   if (request.file() != v1::RUN_FILE_REPORT && request.file() != v1::RUN_FILE_OUTPUT) {
     return Status(Code::kInvalidArgument, "the request names no file");
   }
-  const Blob blob = request.file() == v1::RUN_FILE_REPORT ? Blob::kRunReport : Blob::kRunOutput;
+  const Blob blob = request.file() == v1::RUN_FILE_REPORT ? ArrivedReport(request.run()) : Blob::kRunOutput;
   const Result<uint64_t> size =
       blobs_->Append(blob, request.run(), request.offset(), request.data());
   RETURN_IF_ERROR(AsStorageFailure(size.status()));
@@ -56,8 +69,9 @@ Result<std::string> RunFiles::End(const RunRecord& record, v1::RunOutcome outcom
   RETURN_IF_ERROR(AsStorageFailure(blobs_->Sync(Blob::kRunOutput, id)));
   std::optional<v1::Report> report;
   std::string unusable;
-  if (outcome.started() && blobs_->Size(Blob::kRunReport, id) > 0) {
-    Result<v1::Report> ingested = library_->Ingest(Blob::kRunReport, id, record.run.user());
+  const Blob arrived = ArrivedReport(id);
+  if (outcome.started() && blobs_->Size(arrived, id) > 0) {
+    Result<v1::Report> ingested = library_->Ingest(arrived, id, record.run.user());
     const Code code = ingested.status().code();
     if (ingested.ok()) {
       report = *std::move(ingested);
@@ -84,41 +98,54 @@ Result<std::string> RunFiles::End(const RunRecord& record, v1::RunOutcome outcom
 }
 
 Status RunFiles::Finish(const std::string& host, const v1::FinishRunRequest& request) {
-  const std::lock_guard lock(end_mutex_);
   const std::string& id = request.run();
+  const KeyedMutex::Lock lock(&changing_, id);
+  const uint64_t limit = blobs_->limits().max_upload;
   ASSIGN_OR_RETURN(const RunRecord record, RunSentTo(host, id));
   if (!record.run.report().empty()) {
     // The answer to an earlier call was lost, unless the run was abandoned with part of its report.
     // An agent that was killed while it deleted its copy holds less.
     const uint64_t stored = blobs_->Size(Blob::kReport, id);
-    if (stored == 0 || stored >= request.report_bytes()) return {};
-    return Error(Code::kFailedPrecondition, "run {} was closed with a shorter report", id);
+    if (stored != 0 && stored < request.report_bytes()) {
+      return Error(Code::kFailedPrecondition, "run {} was closed with a shorter report", id);
+    }
+    if (OutputSize(id) < limit || OutputSize(id) >= request.output_bytes()) return {};
+    return {Code::kFailedPrecondition, CutAtLimit("the output", request.output_bytes(), limit)};
   }
-  if (request.report_bytes() > BlobStore::kMaxBytes) {
-    RETURN_IF_ERROR(End(record, request.outcome()).status());
-    return Error(Code::kFailedPrecondition, "the report is too large to store whole");
-  }
+  const uint64_t report_bytes = blobs_->Size(ArrivedReport(id), id);
   // After a power cut the agent may hold less than it had sent.
-  if (blobs_->Size(Blob::kRunReport, id) < request.report_bytes() ||
-      OutputSize(id) < request.output_bytes()) {
+  if (report_bytes < std::min(request.report_bytes(), limit) ||
+      OutputSize(id) < std::min(request.output_bytes(), limit)) {
     return Error(Code::kOutOfRange, "the files of run {} have not all arrived", id);
   }
-  ASSIGN_OR_RETURN(const std::string unusable, End(record, request.outcome()));
-  return unusable.empty() ? Status() : Status(Code::kFailedPrecondition, unusable);
+  // The user is told of what did not fit, and the refusal makes the agent keep its copy.
+  v1::RunOutcome outcome = request.outcome();
+  std::string cut;
+  if (OutputSize(id) < request.output_bytes()) {
+    cut = CutAtLimit("the output", request.output_bytes(), limit);
+    outcome.add_warnings(CutAtLimit("The output", request.output_bytes(), limit) + ".");
+  }
+  if (report_bytes < request.report_bytes()) {
+    cut = CutAtLimit("the report", request.report_bytes(), limit);
+    outcome.set_error(outcome.error().empty() ? cut : Format("{}; {}", outcome.error(), cut));
+  }
+  ASSIGN_OR_RETURN(const std::string unusable, End(record, outcome));
+  if (cut.empty() && unusable.empty()) return {};
+  return {Code::kFailedPrecondition, cut.empty() ? unusable : cut};
 }
 
 Status RunFiles::Abandon(const std::string& run, const std::string& reason) {
-  const std::lock_guard lock(end_mutex_);
+  const KeyedMutex::Lock lock(&changing_, run);
   ASSIGN_OR_RETURN(const RunRecord record, catalog_->GetRun(run));
   if (record.ended()) return {};
   v1::RunOutcome outcome;
   outcome.set_error(reason);
-  outcome.set_started(blobs_->Size(Blob::kRunReport, run) > 0);
+  outcome.set_started(blobs_->Size(ArrivedReport(run), run) > 0);
   return End(record, outcome).status();
 }
 
 bool RunFiles::HasAny(const std::string& run) const {
-  return OutputSize(run) > 0 || blobs_->Size(Blob::kRunReport, run) > 0;
+  return OutputSize(run) > 0 || blobs_->Size(ArrivedReport(run), run) > 0;
 }
 
 uint64_t RunFiles::OutputSize(const std::string& run) const {
@@ -139,6 +166,8 @@ Status RunFiles::ReadOutput(const std::string& run, uint64_t offset,
     output->set_is_stderr(frame.is_stderr);
     output->mutable_data()->append(frame.data);
   }
+  // The rest of a frame that the limit cut will never come, and a watcher must not wait for it.
+  if (offset + bytes.size() == blobs_->limits().max_upload) rest = {};
   response->set_output_offset(offset + bytes.size() - rest.size());
   return {};
 }

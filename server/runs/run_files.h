@@ -1,7 +1,5 @@
 #pragma once
 
-#include <mutex>
-
 #include "common/notifier.h"
 #include "server/library/report_library.h"
 #include "warpline/v1/agent.pb.h"
@@ -29,6 +27,9 @@ class RunFiles {
 
  private:
   Result<RunRecord> RunSentTo(const std::string& host, const std::string& run);
+  // Where the report of a run lies that the catalog does not show with one. It is in its final place
+  // if a crash or a full disk stopped End halfway.
+  BlobStore::Kind ArrivedReport(const std::string& run) const;
   // Stores the report, if there is one, and the outcome. Returns why a report was unusable.
   Result<std::string> End(const RunRecord& record, v1::RunOutcome outcome);
 
@@ -36,8 +37,8 @@ class RunFiles {
   BlobStore* blobs_;
   ReportLibrary* library_;
   Notifier* changed_;
-  // An agent that timed out may call Finish again while the first call still works.
-  std::mutex end_mutex_;
+  // By run. An agent that timed out may call again while its first call still works.
+  KeyedMutex changing_;
 };
 
 }  // namespace warpline::server

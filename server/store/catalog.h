@@ -3,11 +3,13 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/run_state.h"
 #include "common/status.h"
+#include "server/store/holdings.h"
 #include "server/store/report_search.h"
 #include "warpline/v1/api.pb.h"
 
@@ -50,7 +52,7 @@ struct Listed {
 };
 
 // What the server knows, in SQLite. Any thread may call, and several processes may share the file.
-// A change is durable when its call returns.
+// A change is durable when its call returns. Changes take turns; reads wait for nothing.
 class Catalog {
  public:
   static Result<std::unique_ptr<Catalog>> Open(const std::string& path);
@@ -92,6 +94,12 @@ class Catalog {
       const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags = {});
   Status DeleteReport(const std::string& id);
 
+  Result<Holdings> ListHoldings();
+  // Each deletes and returns it, unless it is gone or, at this moment, must be kept: a report if it
+  // is pinned, a run if it is open or has a stored report. A report takes its run with it.
+  Result<std::optional<v1::Report>> ExpireReport(const std::string& id);
+  Result<std::optional<v1::Run>> ExpireRun(const std::string& id);
+
   // The id of the newest report that was stored before kernel names were indexed; empty if none.
   Result<std::string> ReportWithoutKernelNames();
   // Does nothing if the report is gone.
@@ -103,10 +111,19 @@ class Catalog {
   // Takes the lock, and turns what SQLite throws into a status.
   template <typename Work>
   auto Guarded(Work work) -> decltype(work());
+  // The same without the lock: `work` gets a connection of its own, on which it sees one state of
+  // the file and can change nothing.
+  template <typename Work>
+  auto Reading(Work work) -> decltype(work(std::declval<SQLite::Database&>()));
+  // Lends a connection until the result is destroyed.
+  std::shared_ptr<SQLite::Database> BorrowReader();
 
   std::string path_;
   std::mutex mutex_;
   std::unique_ptr<SQLite::Database> database_;
+  std::mutex readers_mutex_;
+  // After `database_`, which must close last to fold the write-ahead log into the file.
+  std::vector<std::unique_ptr<SQLite::Database>> idle_readers_;
 };
 
 }  // namespace warpline::server

@@ -7,13 +7,26 @@
 
 namespace warpline::server {
 
+Status CatalogFailure(const std::string& path, const SQLite::Exception& error);
+
 template <typename Work>
 auto Catalog::Guarded(Work work) -> decltype(work()) {
   const std::lock_guard lock(mutex_);
   try {
     return work();
   } catch (const SQLite::Exception& error) {
-    return Error(Code::kInternal, "the catalog {}: {}", path_, error.what());
+    return CatalogFailure(path_, error);
+  }
+}
+
+template <typename Work>
+auto Catalog::Reading(Work work) -> decltype(work(std::declval<SQLite::Database&>())) {
+  try {
+    const std::shared_ptr<SQLite::Database> reader = BorrowReader();
+    const SQLite::Transaction snapshot(*reader);
+    return work(*reader);
+  } catch (const SQLite::Exception& error) {
+    return CatalogFailure(path_, error);
   }
 }
 
@@ -38,5 +51,6 @@ Listed<Message> List(const SQLite::Database& database, const char* sql, const Li
 
 // Within a transaction.
 void InsertReport(const SQLite::Database& database, v1::Report report);
+void EraseReport(const SQLite::Database& database, const std::string& id);
 
 }  // namespace warpline::server

@@ -8,7 +8,23 @@ std::optional<int64_t> PositionOfReport(const SQLite::Database& database, const 
   return Query(database, "SELECT position FROM reports WHERE id = ?", id).Number();
 }
 
+void IndexPin(const SQLite::Database& database, int64_t position, bool pinned) {
+  Query(database,
+        pinned ? "INSERT OR IGNORE INTO pinned_reports VALUES (?)"
+               : "DELETE FROM pinned_reports WHERE position = ?",
+        position)
+      .exec();
+}
+
 }  // namespace
+
+void EraseReport(const SQLite::Database& database, const std::string& id) {
+  const std::optional<int64_t> position = PositionOfReport(database, id);
+  if (!position) return;
+  UnindexReport(database, *position);
+  IndexPin(database, *position, false);
+  Query(database, "DELETE FROM reports WHERE position = ?", *position).exec();
+}
 
 void InsertReport(const SQLite::Database& database, v1::Report report) {
   v1::KernelNames kernels;
@@ -22,6 +38,7 @@ void InsertReport(const SQLite::Database& database, v1::Report report) {
   const int64_t position = database.getLastInsertRowid();
   IndexReport(database, position, report);
   IndexKernels(database, position, kernels);
+  IndexPin(database, position, report.pinned());
 }
 
 Status Catalog::AddReport(const v1::Report& report) {
@@ -34,13 +51,13 @@ Status Catalog::AddReport(const v1::Report& report) {
 }
 
 Result<v1::Report> Catalog::FindReport(const std::string& reference) {
-  return Guarded([&]() -> Result<v1::Report> {
+  return Reading([&](const SQLite::Database& database) -> Result<v1::Report> {
     if (reference == "latest") {
-      Query query(*database_, "SELECT message FROM reports ORDER BY position DESC LIMIT 1");
+      Query query(database, "SELECT message FROM reports ORDER BY position DESC LIMIT 1");
       if (query.executeStep()) return query.Parse<v1::Report>();
       return Status(Code::kNotFound, "there are no reports yet");
     }
-    Query query(*database_,
+    Query query(database,
                 "SELECT message FROM reports WHERE id = ?1 OR name = ?1 "
                 "ORDER BY id = ?1 DESC, position DESC LIMIT 1",
                 reference);
@@ -63,17 +80,14 @@ Result<v1::Report> Catalog::UpdateReport(const std::string& id,
           report, position)
         .exec();
     IndexReport(*database_, position, report);
+    IndexPin(*database_, position, report.pinned());
     transaction.commit();
     return report;
   });
 }
 
 Result<v1::ListReportsResponse> Catalog::SearchReports(const ReportSearch& search) {
-  return Guarded([&] {
-    // The page and its counts come from one state of the file.
-    const SQLite::Transaction snapshot(*database_);
-    return SearchReportIndex(*database_, search);
-  });
+  return Reading([&](SQLite::Database& database) { return SearchReportIndex(database, search); });
 }
 
 Result<Listed<v1::Report>> Catalog::ListReports(
@@ -88,13 +102,14 @@ Result<Listed<v1::Report>> Catalog::ListReports(
 }
 
 Result<v1::FilterChoices> Catalog::ListFilterChoices(const std::string& tag_text) {
-  return Guarded(
-      [&]() -> Result<v1::FilterChoices> { return FilterChoicesOf(*database_, tag_text); });
+  return Reading([&](const SQLite::Database& database) -> Result<v1::FilterChoices> {
+    return FilterChoicesOf(database, tag_text);
+  });
 }
 
 Result<std::string> Catalog::ReportWithoutKernelNames() {
-  return Guarded([&]() -> Result<std::string> {
-    Query query(*database_,
+  return Reading([&](const SQLite::Database& database) -> Result<std::string> {
+    Query query(database,
                 "SELECT id FROM report_facts JOIN reports USING (position) "
                 "WHERE kernel_set IS NULL ORDER BY position DESC LIMIT 1");
     return query.executeStep() ? query.getColumn(0).getString() : std::string();
@@ -115,9 +130,7 @@ Status Catalog::SetKernelNames(const std::string& id, const v1::KernelNames& ker
 Status Catalog::DeleteReport(const std::string& id) {
   return Guarded([&] {
     SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
-    if (const auto position = PositionOfReport(*database_, id))
-      UnindexReport(*database_, *position);
-    Query(*database_, "DELETE FROM reports WHERE id = ?", id).exec();
+    EraseReport(*database_, id);
     transaction.commit();
     return Status();
   });

@@ -101,6 +101,8 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
         INSERT INTO kernel_text (kernel_text, rowid, text) VALUES ('delete', old.id, old.text);
       END
     )sql",
+    // The reports whose message says that they are pinned.
+    "CREATE TABLE pinned_reports (position INTEGER PRIMARY KEY)",
 });
 
 }  // namespace

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <thread>
+
+#include "server/library/retention.h"
+
+namespace warpline::server {
+
+// Applies retention and sweeps up strays, on a thread of its own, until it is destroyed.
+class Housekeeper {
+ public:
+  Housekeeper(const Retention::Parts& parts, const RetentionPolicy& policy);
+  ~Housekeeper();
+
+ private:
+  void Work();
+  Status Sweep(bool strays_too);
+
+  Catalog* catalog_;
+  BlobStore* blobs_;
+  bool retains_;
+  Retention retention_;
+  std::atomic<bool> stop_ = false;
+  Notifier stopped_;
+  // Last, as it uses the rest.
+  std::thread worker_;
+};
+
+}  // namespace warpline::server

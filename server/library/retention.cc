@@ -1,0 +1,119 @@
+#include "server/library/retention.h"
+
+#include <algorithm>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/units.h"
+
+namespace warpline::server {
+namespace {
+
+// Of many reports that arrive together, each stays long enough for its sender to see it.
+constexpr int64_t kJustArrivedNs = 5 * kSecond;
+
+}  // namespace
+
+std::vector<Retention::Item> Retention::ItemsOf(const Holdings& holdings,
+                                                int64_t now_unix_ns) const {
+  const auto size = [&](BlobStore::Kind kind, const std::string& id) {
+    return policy_.max_bytes > 0 ? parts_.blobs->Size(kind, id) : 0;
+  };
+  std::vector<Item> items;
+  items.reserve(holdings.reports.size() + holdings.runs.size());
+  for (const Holdings::Report& report : holdings.reports) {
+    items.push_back({.id = report.id,
+                     .unix_ns = report.created_unix_ns,
+                     .is_report = true,
+                     .pinned = report.pinned,
+                     .fresh = &report == &holdings.reports.back() ||
+                              report.created_unix_ns > now_unix_ns - kJustArrivedNs,
+                     .bytes = size(BlobStore::Kind::kReport, report.id) +
+                              size(BlobStore::Kind::kRunOutput, report.id)});
+  }
+  for (const Holdings::Run& run : holdings.runs) {
+    const int64_t unix_ns = run.ended ? run.ended_unix_ns : INT64_MAX;
+    items.push_back({.id = run.id,
+                     .unix_ns = unix_ns,
+                     .fresh = unix_ns > now_unix_ns - kJustArrivedNs,
+                     .bytes = size(BlobStore::Kind::kRunOutput, run.id)});
+  }
+  std::ranges::stable_sort(items, {}, &Item::unix_ns);
+  return items;
+}
+
+Result<bool> Retention::Expire(const Item& item, std::string_view flag) {
+  std::string host;
+  std::string what;
+  if (item.is_report) {
+    ASSIGN_OR_RETURN(const std::optional<v1::Report> report, parts_.reports->Expire(item.id));
+    if (!report) return false;
+    host = report->origin().host();
+    what = Format("report '{}' of {}", report->name(), report->user());
+  } else {
+    ASSIGN_OR_RETURN(const std::optional<v1::Run> run, parts_.catalog->ExpireRun(item.id));
+    if (!run) return false;
+    parts_.blobs->Remove(BlobStore::Kind::kRunOutput, item.id);
+    host = run->host();
+    what = "run of " + run->user();
+  }
+  Log(LogLevel::kInfo, "{} {} expired ({})", item.is_report ? "report" : "run", item.id, flag);
+  parts_.audit(host, item.id, Format("{}, by {}", what, flag));
+  return true;
+}
+
+void Retention::DropIndexes(const std::vector<Item>& items, uint64_t room,
+                            const std::atomic<bool>& stop) {
+  const std::vector<std::string> indexed = parts_.blobs->Ids(BlobStore::Kind::kIndex);
+  std::vector<std::pair<std::string, uint64_t>> indexes;
+  uint64_t total = 0;
+  for (const Item& item : items) {
+    if (!std::ranges::binary_search(indexed, item.id)) continue;
+    total +=
+        indexes.emplace_back(item.id, parts_.blobs->Size(BlobStore::Kind::kIndex, item.id)).second;
+  }
+  for (const auto& [id, bytes] : indexes) {
+    if (total <= room || stop) return;
+    if (!parts_.timelines->Drop(id)) continue;
+    total -= bytes;
+    Log(LogLevel::kInfo, "the index of report {} was removed (--retain-size)", id);
+  }
+}
+
+void Retention::WarnOfPins(const std::vector<Item>& items) {
+  uint64_t pinned = 0;
+  for (const Item& item : items) pinned += item.pinned ? item.bytes : 0;
+  const bool too_much = pinned > policy_.max_bytes;
+  if (too_much && !warned_of_pins_) {
+    Log(LogLevel::kWarning,
+        "pinned reports alone take {}, more than the {} of --retain-size; of the others only the "
+        "newest is kept",
+        FormatBytes(pinned), FormatBytes(policy_.max_bytes));
+  }
+  warned_of_pins_ = too_much;
+}
+
+Status Retention::Sweep(const Holdings& holdings, int64_t now_unix_ns,
+                        const std::atomic<bool>& stop) {
+  const std::vector<Item> items = ItemsOf(holdings, now_unix_ns);
+  // Indexes are left out of this sum, so no report goes while an index could go instead.
+  uint64_t total = 0;
+  for (const Item& item : items) total += item.bytes;
+  for (const Item& item : items) {
+    if (stop) return {};
+    const bool too_old = policy_.max_age_ns > 0 && item.unix_ns < now_unix_ns - policy_.max_age_ns;
+    const bool in_the_way = total > policy_.max_bytes && item.bytes > 0 && !item.fresh;
+    if (item.pinned || !(too_old || in_the_way)) continue;
+    ASSIGN_OR_RETURN(const bool expired, Expire(item, too_old ? "--retain" : "--retain-size"));
+    // A user may have deleted it meanwhile, which makes the same room.
+    if (expired || (item.is_report && parts_.blobs->Size(BlobStore::Kind::kReport, item.id) == 0)) {
+      total -= item.bytes;
+    }
+  }
+  if (policy_.max_bytes == 0) return {};
+  WarnOfPins(items);
+  DropIndexes(items, policy_.max_bytes - std::min(total, policy_.max_bytes), stop);
+  return {};
+}
+
+}  // namespace warpline::server
