@@ -8,6 +8,8 @@
 
 #include "agent/host/inspect.h"
 #include "agent/link/link.h"
+#include "agent/link/monitor.h"
+#include "agent/share/reception.h"
 #include "common/config.h"
 #include "common/json.h"
 #include "common/log.h"
@@ -25,7 +27,11 @@ struct Flags {
   std::string server;
   std::string token_file;
   std::string spool;
+  uint64_t max_spool_bytes = uint64_t{10} << 30;
   std::string cupti;
+  std::string share;
+  std::string metrics_listen;
+  Reception::Options reception;
   LinkOptions link;
   PolicyOptions policy;
   InspectOptions inspect;
@@ -40,35 +46,82 @@ Result<std::string> FindCollector() {
 }
 
 Status ResolveLink(Flags* flags) {
-  // There is no flag for the token itself, because every user can read a command line.
-  flags->link.token = Trim(GetVariable("WARPLINE_TOKEN"));
+  CredentialOptions& credentials = flags->link.credentials;
+  // There are no flags for the tokens themselves, because every user can read a command line.
+  credentials.token = Trim(GetVariable("WARPLINE_TOKEN"));
+  credentials.join_token = Trim(GetVariable("WARPLINE_JOIN_TOKEN"));
   if (!flags->token_file.empty()) {
     ASSIGN_OR_RETURN(const std::string text, ReadFile(flags->token_file));
-    flags->link.token = Trim(text);
+    credentials.token = Trim(text);
   }
-  if (flags->server.empty() || flags->link.token.empty()) {
+  const bool can_join = !credentials.join_token.empty() || !credentials.join_token_file.empty();
+  if (flags->server.empty() || (credentials.token.empty() && !can_join)) {
     return {Code::kInvalidArgument,
             "give --server and WARPLINE_TOKEN; `warpline hosts add NAME` prints the whole command"};
   }
-  ASSIGN_OR_RETURN(flags->link.server, Endpoint::Parse(flags->server));
+  if (credentials.tls.cert_file.empty() != credentials.tls.key_file.empty()) {
+    return {Code::kInvalidArgument, "--cert-file and --key-file go together"};
+  }
+  const ClientTls& tls = credentials.tls;
+  for (const std::string& path : {tls.ca_file, tls.cert_file, tls.key_file}) {
+    if (!path.empty() && access(path.c_str(), R_OK) != 0) return ErrnoError("cannot read " + path);
+  }
+  credentials.host = flags->link.host.empty() ? HostName() : flags->link.host;
+  ASSIGN_OR_RETURN(credentials.server, Endpoint::Parse(flags->server));
   return {};
 }
 
-// Programs often run as the agent's own user, and must not get its token through /proc.
-void HideToken() {
-  if (char* token = std::getenv("WARPLINE_TOKEN")) explicit_bzero(token, std::strlen(token));
+// Programs often run as the agent's own user, and must not get its tokens through /proc.
+void HideTokens() {
+  for (const char* name : {"WARPLINE_TOKEN", "WARPLINE_JOIN_TOKEN"}) {
+    if (char* token = std::getenv(name)) explicit_bzero(token, std::strlen(token));
+  }
   prctl(PR_SET_DUMPABLE, 0);
+}
+
+void WarnOfExposedSecrets(const Policy& policy, const Flags& flags) {
+  const CredentialOptions& credentials = flags.link.credentials;
+  // An agent that joins keeps its token in the spool, with the same owner and mode as the lock.
+  const std::string spool_file = credentials.token.empty() ? flags.spool + "/lock" : "";
+  for (const std::string& path :
+       {flags.token_file, credentials.join_token_file, credentials.tls.key_file, spool_file}) {
+    if (path.empty() || !policy.Exposes(path)) continue;
+    Log(LogLevel::kWarning,
+        "callers' programs run as {}, who can read the secret in {}; --run-as can name another "
+        "user",
+        policy.user(), path == spool_file ? flags.spool : path);
+  }
+}
+
+// Null without --share.
+Result<std::unique_ptr<Reception>> Share(const Flags& flags, const RunSetting& setting,
+                                         RunTable* runs) {
+  if (flags.share.empty()) return std::unique_ptr<Reception>();
+  Reception::Options options = flags.reception;
+  ASSIGN_OR_RETURN(options.host, setting.inspector->Quick());
+  Result<SharedDirectory> directory =
+      SharedDirectory::Publish(flags.share, setting.collector_path, options.host.cupti_path());
+  if (!directory.ok()) return directory.status().In("--share " + flags.share);
+  ASSIGN_OR_RETURN(Pipe stop, Pipe::Create());
+  Log(LogLevel::kInfo, "recording what {}/{} starts", directory->path(), launch::kLauncherFile);
+  return std::make_unique<Reception>(*std::move(directory), options, runs, std::move(stop));
 }
 
 Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& signals) {
   ASSIGN_OR_RETURN(const Policy policy, Policy::Create(flags.policy));
+  WarnOfExposedSecrets(policy, flags);
   ASSIGN_OR_RETURN(const std::string collector, FindCollector());
   HostInspector inspector(&policy, flags.cupti);
   RETURN_IF_ERROR(inspector.Quick().status());
   Notifier changed;
-  const RunSetting setting = {&policy, &inspector, collector, &changed};
-  RunTable runs(setting, &spool);
+  DiskBudget budget(spool.directory(), flags.max_spool_bytes);
+  const RunSetting setting = {
+      &policy, &inspector, &budget, collector, OwnPlacement(flags.reception.placement), &changed};
+  const std::string last_host = spool.Host();
+  RunTable runs(setting, &spool, last_host.empty() ? flags.link.credentials.host : last_host);
   Link link(flags.link, setting, &spool, &runs);
+  ASSIGN_OR_RETURN(const auto reception, Share(flags, setting, &runs));
+  ASSIGN_OR_RETURN(const auto monitor, StartMonitor(flags.metrics_listen, &link, &runs, &budget));
 
   ASSIGN_OR_RETURN(Pipe link_alive, Pipe::Create());
   Status status;
@@ -78,9 +131,9 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
   });
   std::vector<int> lifelines = flags.lifelines;
   lifelines.push_back(link_alive.read.get());
-  signals.Wait(lifelines);
+  const bool signalled = signals.Wait(lifelines) > 0;
 
-  runs.EndAll();
+  runs.EndAll(!signalled);
   changed.WaitUntil(kLastUploadWait, [&] { return !link.connected() || runs.Pending().empty(); });
   link.Stop();
   thread.join();
@@ -93,15 +146,17 @@ Status Serve(Flags flags) {
   for (const int fd : flags.lifelines) fcntl(fd, F_SETFD, FD_CLOEXEC);
   for (const int fd : flags.held_fds) fcntl(fd, F_SETFD, FD_CLOEXEC);
   RETURN_IF_ERROR(ResolveLink(&flags));
-  HideToken();
+  HideTokens();
 
   std::optional<TemporaryDirectory> temporary;
   if (flags.policy.local_caller) {
     ASSIGN_OR_RETURN(temporary, TemporaryDirectory::Create());
     flags.spool = temporary->path();
   } else if (flags.spool.empty()) {
-    // By token, since hosts often share a home directory.
-    flags.spool = Format("{}/spool/{}", WarplineHome(), Sha256Hex(flags.link.token).substr(0, 12));
+    // By token or name, since hosts often share a home directory.
+    const CredentialOptions& own = flags.link.credentials;
+    const std::string key = own.token.empty() ? own.host + own.server.Url() : own.token;
+    flags.spool = Format("{}/spool/{}", WarplineHome(), Sha256Hex(key).substr(0, 12));
   }
   ASSIGN_OR_RETURN(const Spool spool, Spool::Open(flags.spool));
   Status status = ServeFrom(spool, flags, signals);
@@ -123,7 +178,15 @@ int Main(int argc, char** argv) {
   app.add_option("--server", flags.server, "The server's URL")->envname("WARPLINE_SERVER");
   app.add_option("--token-file", flags.token_file,
                  "A file that holds this host's token (default: WARPLINE_TOKEN holds it)");
-  app.add_option("--name", flags.link.host, "Fail unless the token was made for this host name");
+  CredentialOptions& credentials = flags.link.credentials;
+  app.add_option("--join-token-file", credentials.join_token_file,
+                 "A token with which to join and get one (default: WARPLINE_JOIN_TOKEN holds it)");
+  app.add_option("--name", flags.link.host,
+                 "The name to join under (default: the host's), or that the token must be for");
+  app.add_option("--ca-file", credentials.tls.ca_file, "Who signed the server's certificate");
+  app.add_option("--cert-file", credentials.tls.cert_file,
+                 "This host's certificate, for mutual TLS");
+  app.add_option("--key-file", credentials.tls.key_file, "That certificate's key");
   app.add_option(
       "--allow", flags.policy.allowed_programs,
       "Programs that callers may run: absolute paths or patterns, or '*' (default: none)");
@@ -136,6 +199,20 @@ int Main(int argc, char** argv) {
   app.add_option("--slots", flags.link.slots, "How many programs may run at once (default: 1)")
       ->check(CLI::Range(1, 256));
   app.add_option("--spool", flags.spool, "Where reports wait (default: under WARPLINE_HOME)");
+  AddSizeOption(&app, "--max-spool", &flags.max_spool_bytes,
+                "Record nothing more while the spool holds this much (default: 10GiB)");
+  app.add_option("--share", flags.share,
+                 "Publish warpline-record in this directory, for containers and jobs to mount");
+  app.add_option("--max-recordings", flags.reception.max_in_all,
+                 "How many of warpline-record's programs are recorded at once (default: 64)")
+      ->check(CLI::Range(1, 1024));
+  app.add_option("--max-recordings-each", flags.reception.max_for_caller,
+                 "The same for one pod, job or user (default: 16)")
+      ->check(CLI::Range(1, 1024));
+  app.add_option("--pod-logs", flags.reception.placement.pod_logs,
+                 "The kubelet's logs, whose folders name the pods (default: /var/log/pods)");
+  app.add_option("--metrics-listen", flags.metrics_listen,
+                 "Serve /healthz, /readyz and /metrics over plain HTTP at HOST:PORT");
   app.add_option("--cupti", flags.cupti, "The libcupti for programs that bring none")
       ->envname("WARPLINE_CUPTI");
   // For the CLI, which starts agents of its own.

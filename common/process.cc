@@ -12,11 +12,11 @@
 namespace warpline {
 namespace {
 
-std::string OwnAccountField(char* passwd::*field, const std::string& fallback) {
+std::string AccountField(uid_t uid, char* passwd::*field, const std::string& fallback) {
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 16384> buffer;
-  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
   return found != nullptr ? found->*field : fallback;
 }
 
@@ -64,12 +64,16 @@ std::string HostName() {
   return names.nodename;
 }
 
-std::string UserName() { return OwnAccountField(&passwd::pw_name, std::to_string(geteuid())); }
+std::string UserName() { return UserName(geteuid()); }
+
+std::string UserName(unsigned uid) {
+  return AccountField(uid, &passwd::pw_name, std::to_string(uid));
+}
 
 std::string WarplineHome() {
   std::string home = GetVariable("WARPLINE_HOME");
   if (home.empty())
-    home = GetVariable("HOME", OwnAccountField(&passwd::pw_dir, ".")) + "/.warpline";
+    home = GetVariable("HOME", AccountField(geteuid(), &passwd::pw_dir, ".")) + "/.warpline";
   std::error_code ignored;
   return std::filesystem::absolute(home, ignored);
 }

@@ -23,6 +23,7 @@ std::string WorkingDirectory();
 std::string HostName();
 // The user id as a number, if it has no name.
 std::string UserName();
+std::string UserName(unsigned uid);
 // WARPLINE_HOME, else ~/.warpline.
 std::string WarplineHome();
 

@@ -3,13 +3,13 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 
 #include "agent/collector/guest.h"
+#include "agent/collector/socket_address.h"
 
 namespace warpline::collector {
 
@@ -44,18 +44,22 @@ int ReceiveDescriptor(int socket_fd) {
   return fd;
 }
 
-int RequestMemory(const char* name) {
-  sockaddr_un address = {.sun_family = AF_UNIX};
-  const size_t length = std::strlen(name);
-  if (length + 1 > sizeof address.sun_path) return -1;
-  std::memcpy(address.sun_path + 1, name, length);
+bool GreetIfTicketed(int socket_fd) {
+  const char* ticket = secure_getenv(wire::kTicketVariable);
+  if (ticket == nullptr) return true;
+  wire::Greeting greeting = {.pid = getpid()};
+  std::memcpy(greeting.ticket.data(), ticket, strnlen(ticket, greeting.ticket.size()));
+  std::strncpy(greeting.name.data(), program_invocation_short_name, greeting.name.size() - 1);
+  return send(socket_fd, &greeting, sizeof greeting, MSG_NOSIGNAL) == sizeof greeting;
+}
 
+int RequestMemory(const char* name) {
   const int socket_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
   if (socket_fd < 0) return -1;
   setsockopt(socket_fd, SOL_SOCKET, SO_SNDTIMEO, &kHandshakeTimeout, sizeof kHandshakeTimeout);
   setsockopt(socket_fd, SOL_SOCKET, SO_RCVTIMEO, &kHandshakeTimeout, sizeof kHandshakeTimeout);
-  const bool connected = connect(socket_fd, reinterpret_cast<const sockaddr*>(&address),
-                                 offsetof(sockaddr_un, sun_path) + 1 + length) == 0;
+  const bool connected =
+      wire::UseSocketName(socket_fd, name, connect) && GreetIfTicketed(socket_fd);
   const int memory_fd = connected ? ReceiveDescriptor(socket_fd) : -1;
   close(socket_fd);
   return memory_fd;

@@ -49,12 +49,23 @@ void* OpenBesideRuntime() {
   return nullptr;
 }
 
+// The agent does not know where a container has mounted its directory.
+void* OpenBesideCollector(const char* name) {
+  Path path{};
+  if (!FindLoaded("libwarpline_collector", &path)) return nullptr;
+  char* slash = std::strrchr(path.data(), '/');
+  if (slash == nullptr) return nullptr;
+  std::snprintf(slash, path.data() + path.size() - slash, "/%s", name);
+  return dlopen(path.data(), RTLD_LAZY);
+}
+
 void* OpenCupti(const char* host_copy) {
   if (Path loaded{}; FindLoaded("libcupti", &loaded)) {
     return dlopen(loaded.data(), RTLD_LAZY | RTLD_NOLOAD);
   }
   if (void* library = OpenBesideRuntime()) return library;
-  return *host_copy != '\0' ? dlopen(host_copy, RTLD_LAZY) : nullptr;
+  if (*host_copy == '\0') return nullptr;
+  return *host_copy == '/' ? dlopen(host_copy, RTLD_LAZY) : OpenBesideCollector(host_copy);
 }
 
 template <typename Function>

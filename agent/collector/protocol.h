@@ -20,8 +20,10 @@
 
 namespace warpline::wire {
 
-// Holds the name of an abstract Unix socket.
+// Holds the name of an abstract Unix socket or, to cross a network namespace, a socket's path.
 constexpr const char* kSocketVariable = "WARPLINE_COLLECTOR_SOCKET";
+// Comes with a path, which other containers can reach too. The process then sends a Greeting first.
+constexpr const char* kTicketVariable = "WARPLINE_COLLECTOR_TICKET";
 constexpr uint32_t kVersion = 1;
 
 constexpr size_t kBlockBytes = size_t{32} << 10;
@@ -33,6 +35,13 @@ constexpr size_t kMaxDomainBytes = 1024;
 constexpr uint32_t kNameSlots = 1U << 14;
 constexpr int64_t kNever = INT64_MAX;
 
+struct Greeting {
+  std::array<char, 32> ticket;
+  // As the process knows them. An agent that cannot see the process uses these.
+  int32_t pid;
+  std::array<char, 16> name;
+};
+
 // Set by the agent before the process sees the memory.
 struct Options {
   uint32_t version;
@@ -41,7 +50,7 @@ struct Options {
   bool all_api_calls;
   bool capture_profiler_api;
   int64_t start_ns;
-  // The host's libcupti, for a program that has none.
+  // The host's libcupti, for a program that has none. A bare name is beside the collector.
   std::array<char, 1024> cupti_path;
 };
 

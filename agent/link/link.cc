@@ -8,6 +8,7 @@
 #include "agent/link/uploader.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "common/units.h"
 #include "warpline/v1/agent.grpc.pb.h"
 
 namespace warpline::agent {
@@ -45,11 +46,12 @@ class Link::Session {
       const std::string host = order.welcome().host();
       Log(LogLevel::kInfo, "connected to {} as {}; callers may run {}", channel_->endpoint().Url(),
           host, link_->setting_.policy->Describe());
+      link_->runs_->SetHost(host);
       ++link_->sessions_;
       link_->connected_ = true;
       std::thread heartbeats(&Session::SendHeartbeats, this);
       std::thread uploads(&Session::Upload, this);
-      while (stream_->Read(&order)) Obey(order, host);
+      while (stream_->Read(&order)) Obey(order);
       link_->connected_ = false;
       changed_->Notify();
       heartbeats.join();
@@ -66,8 +68,8 @@ class Link::Session {
     stream_->Write(message);
   }
 
-  void Obey(const v1::Order& order, const std::string& host) {
-    if (order.has_start()) link_->runs_->Start(order.start(), host);
+  void Obey(const v1::Order& order) {
+    if (order.has_start()) link_->runs_->Start(order.start());
     if (order.has_cancel_run()) link_->runs_->With(order.cancel_run(), &agent::Run::Cancel);
     if (order.has_kill_run()) link_->runs_->With(order.kill_run(), &agent::Run::Kill);
     if (order.has_check_request()) {
@@ -141,7 +143,7 @@ Result<v1::AgentMessage> Link::MakeHello() const {
 }
 
 Status Link::ConnectOnce() {
-  ASSIGN_OR_RETURN(const Channel channel, Channel::Open(options_.server, options_.token));
+  ASSIGN_OR_RETURN(const Channel channel, credentials_.OpenChannel());
   ASSIGN_OR_RETURN(const v1::AgentMessage hello, MakeHello());
   grpc::ClientContext context;
   channel.Authenticate(&context);
@@ -155,13 +157,24 @@ Status Link::ConnectOnce() {
   return status;
 }
 
+Status Link::Attempt() {
+  Status status = ConnectOnce();
+  if (status.code() == Code::kUnauthenticated && credentials_.JoinAgain()) status = ConnectOnce();
+  if (status.code() != Code::kUnauthenticated) return status;
+  const size_t waiting = runs_->Pending().size();
+  return Error(status.code(), "{}; {}{}", status.message(), credentials_.Advice(),
+               waiting == 0 ? ""
+                            : Format("; the spool {} keeps {}", spool_->directory(),
+                                     CountOf(waiting, "run", "runs")));
+}
+
 Status Link::Run() {
   std::mt19937 random(std::random_device{}());
   std::chrono::milliseconds longest_wait = kFirstRedial;
   std::string last_failure;
   while (!stopping_) {
     const int sessions_before = sessions_;
-    Status status = ConnectOnce();
+    Status status = Attempt();
     if (stopping_) break;
     if (sessions_ == 0 && IsMisconfiguration(status)) return status;
     if (sessions_ != sessions_before) longest_wait = kFirstRedial;

@@ -3,14 +3,13 @@
 #include <atomic>
 #include <mutex>
 
+#include "agent/link/credentials.h"
 #include "agent/link/run_table.h"
-#include "common/channel.h"
 
 namespace warpline::agent {
 
 struct LinkOptions {
-  Endpoint server;
-  std::string token;
+  CredentialOptions credentials;
   // Empty takes the name that the token was made for.
   std::string host;
   uint32_t slots = 1;
@@ -20,7 +19,11 @@ struct LinkOptions {
 class Link {
  public:
   Link(LinkOptions options, RunSetting setting, const Spool* spool, RunTable* runs)
-      : options_(std::move(options)), setting_(std::move(setting)), spool_(spool), runs_(runs) {}
+      : options_(std::move(options)),
+        credentials_(options_.credentials, spool->directory()),
+        setting_(std::move(setting)),
+        spool_(spool),
+        runs_(runs) {}
 
   // Returns after Stop, or with a failure if the first contact shows that the settings are wrong.
   Status Run();
@@ -33,9 +36,12 @@ class Link {
   class Session;
 
   Status ConnectOnce();
+  // Connects, joining again if that may help, and adds advice if the token is refused.
+  Status Attempt();
   Result<v1::AgentMessage> MakeHello() const;
 
   LinkOptions options_;
+  Credentials credentials_;
   RunSetting setting_;
   const Spool* spool_;
   RunTable* runs_;

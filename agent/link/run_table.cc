@@ -2,38 +2,82 @@
 
 #include <set>
 
+#include "agent/run/ordered_run.h"
 #include "common/log.h"
 
 namespace warpline::agent {
 
-void RunTable::Start(const v1::StartOrder& order, const std::string& host) {
+RunTable::RunTable(RunSetting setting, const Spool* spool, std::string host)
+    : setting_(std::move(setting)), spool_(spool), host_(std::move(host)) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& id : spool_->Runs()) {
+    if (!spool_->Outcome(id)) Begin(id, NewAdoptedRun(setting_, PathsOf(id)));
+  }
+}
+
+void RunTable::SetHost(const std::string& host) {
+  spool_->SetHost(host);
+  const std::lock_guard lock(mutex_);
+  host_ = host;
+}
+
+RunPaths RunTable::PathsOf(const std::string& id) const {
+  return {spool_->PathOf(id, v1::RUN_FILE_REPORT), spool_->PathOf(id, v1::RUN_FILE_OUTPUT),
+          spool_->KeeperPath(id)};
+}
+
+void RunTable::Begin(const std::string& id, std::unique_ptr<Run> run) {
+  Entry& entry = entries_[id];
+  entry.run = std::move(run);
+  entry.thread = std::thread(&RunTable::Execute, this, id, entry.run.get());
+}
+
+void RunTable::Start(const v1::StartOrder& order) {
   const std::lock_guard lock(mutex_);
   const std::string& id = order.run();
   if (ending_ || entries_.contains(id)) return;
+  const Status room = setting_.budget->Check();
   const Status added = spool_->Add(id);
   if (added.code() == Code::kAlreadyExists || added.code() == Code::kInvalidArgument) return;
 
-  Entry& entry = entries_[id];
-  if (!added.ok()) {
-    entry.outcome.emplace().set_error(ToUtf8(added.message()));
+  if (const Status& failure = added.ok() ? room : added; !failure.ok()) {
+    Log(LogLevel::kWarning, "run {} is refused: {}", id, failure.message());
+    v1::RunOutcome& outcome = entries_[id].outcome.emplace();
+    outcome.set_error(ToUtf8(failure.message()));
+    spool_->SetOutcome(id, outcome).Ignore();
     setting_.changed->Notify();
     return;
   }
   Log(LogLevel::kInfo, "run {}: {}", id, Join(order.spec().command(), " "));
-  entry.run =
-      std::make_unique<Run>(setting_, host, order.spec(), spool_->PathOf(id, v1::RUN_FILE_REPORT),
-                            spool_->PathOf(id, v1::RUN_FILE_OUTPUT));
-  entry.thread = std::thread(&RunTable::Execute, this, id, entry.run.get());
+  Begin(id, NewOrderedRun(setting_, host_, order.spec(), PathsOf(id)));
+}
+
+Status RunTable::Open(const v1::OpenRunRequest& opening, const RunMaker& make) {
+  const std::string id = opening.run();
+  const std::lock_guard lock(mutex_);
+  if (ending_) return {Code::kUnavailable, "the agent is stopping"};
+  RETURN_IF_ERROR(setting_.budget->Check());
+  RETURN_IF_ERROR(spool_->Add(opening));
+  Begin(id, make(setting_, host_, PathsOf(id)));
+  return {};
 }
 
 void RunTable::Execute(const std::string& id, Run* run) {
+  const LogFields fields({{"run", id}});
   const v1::RunOutcome outcome = run->Execute();
-  Log(LogLevel::kInfo, "run {}: {}", id, outcome.error().empty() ? "ended" : outcome.error());
   const std::lock_guard lock(mutex_);
+  Entry& entry = entries_[id];
+  if (entry.left) return;
+  Log(LogLevel::kInfo, "run {}: {}", id, outcome.error().empty() ? "ended" : outcome.error());
   if (const Status status = spool_->SetOutcome(id, outcome); !status.ok()) {
     Log(LogLevel::kWarning, "run {}: {}", id, status.message());
   }
-  entries_[id].outcome = outcome;
+  entry.outcome = outcome;
+  // In an outage ended runs pile up, and each would keep its thread's stack until it is joined.
+  if (entry.thread.joinable()) {
+    if (last_ended_.joinable()) last_ended_.join();
+    last_ended_ = std::move(entry.thread);
+  }
   setting_.changed->Notify();
 }
 
@@ -43,16 +87,18 @@ void RunTable::With(const std::string& run, const std::function<void(Run&)>& act
   if (found != entries_.end() && found->second.run) action(*found->second.run);
 }
 
-void RunTable::EndAll() {
+void RunTable::EndAll(bool leave_adopted) {
   std::vector<std::thread> threads;
   {
     const std::lock_guard lock(mutex_);
     ending_ = true;
     for (auto& [id, entry] : entries_) {
       if (!entry.thread.joinable()) continue;
-      entry.run->Cancel();
+      entry.left = leave_adopted && entry.run->Leave();
+      if (!entry.left) entry.run->Cancel();
       threads.push_back(std::move(entry.thread));
     }
+    if (last_ended_.joinable()) threads.push_back(std::move(last_ended_));
   }
   for (std::thread& thread : threads) thread.join();
 }
@@ -80,12 +126,16 @@ v1::Heartbeat RunTable::Heartbeat() const {
   return heartbeat;
 }
 
+size_t RunTable::ActiveCount() const {
+  const std::lock_guard lock(mutex_);
+  return std::count_if(entries_.begin(), entries_.end(),
+                       [](const auto& entry) { return !entry.second.outcome; });
+}
+
 void RunTable::Forget(const std::string& run) {
   const std::lock_guard lock(mutex_);
-  // A run that has an outcome no longer needs the lock, so joining it here is safe.
-  if (auto entry = entries_.extract(run); entry && entry.mapped().thread.joinable()) {
-    entry.mapped().thread.join();
-  }
+  entries_.erase(run);
+  setting_.budget->MeasureAgain();
   setting_.changed->Notify();
 }
 

@@ -6,6 +6,17 @@
 #include "common/token.h"
 
 namespace warpline::agent {
+namespace {
+
+template <typename Message>
+std::optional<Message> ReadMessage(const std::string& path) {
+  const Result<std::string> bytes = ReadFile(path);
+  Message message;
+  if (!bytes.ok() || !message.ParseFromString(*bytes)) return std::nullopt;
+  return message;
+}
+
+}  // namespace
 
 Result<Spool> Spool::Open(const std::string& directory) {
   RETURN_IF_ERROR(MakeDirectories(directory + "/runs"));
@@ -21,13 +32,6 @@ Result<Spool> Spool::Open(const std::string& directory) {
     RETURN_IF_ERROR(WriteFileDurably(directory + "/id", NewId()));
   }
   ASSIGN_OR_RETURN(spool.id_, ReadFile(directory + "/id"));
-
-  for (const std::string& run : spool.Runs()) {
-    if (spool.Outcome(run)) continue;
-    v1::RunOutcome& outcome = spool.orphans_[run];
-    outcome.set_started(Exists(spool.PathOf(run, v1::RUN_FILE_REPORT)));
-    outcome.set_error("the agent died during the run; the program may still be running");
-  }
   return spool;
 }
 
@@ -50,16 +54,35 @@ Status Spool::Add(const std::string& run) const {
   return parent.Sync();
 }
 
+Status Spool::Add(const v1::OpenRunRequest& opening) const {
+  RETURN_IF_ERROR(Add(opening.run()));
+  Status status =
+      WriteFileDurably(RunDirectory(opening.run()) + "/opening", opening.SerializeAsString());
+  if (!status.ok()) Remove(opening.run());
+  return status;
+}
+
+std::optional<v1::OpenRunRequest> Spool::Opening(const std::string& run) const {
+  auto opening = ReadMessage<v1::OpenRunRequest>(RunDirectory(run) + "/opening");
+  if (opening) opening->set_spool_id(id_);
+  return opening;
+}
+
+std::string Spool::Host() const {
+  const Result<std::string> host = ReadFile(directory_ + "/host");
+  return host.ok() ? *host : "";
+}
+
+void Spool::SetHost(const std::string& host) const {
+  if (host != Host()) WriteFileDurably(directory_ + "/host", host).Ignore();
+}
+
 Status Spool::SetOutcome(const std::string& run, const v1::RunOutcome& outcome) const {
   return WriteFileDurably(RunDirectory(run) + "/outcome", outcome.SerializeAsString());
 }
 
 std::optional<v1::RunOutcome> Spool::Outcome(const std::string& run) const {
-  if (const auto found = orphans_.find(run); found != orphans_.end()) return found->second;
-  const Result<std::string> bytes = ReadFile(RunDirectory(run) + "/outcome");
-  v1::RunOutcome outcome;
-  if (!bytes.ok() || !outcome.ParseFromString(*bytes)) return std::nullopt;
-  return outcome;
+  return ReadMessage<v1::RunOutcome>(RunDirectory(run) + "/outcome");
 }
 
 void Spool::Remove(const std::string& run) const { RemoveTree(RunDirectory(run)); }

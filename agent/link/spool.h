@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,15 +13,24 @@ namespace warpline::agent {
 // before its program starts, which is how the server knows never to start it twice.
 class Spool {
  public:
-  // Fails if another agent has it. A run that an earlier agent left unfinished gets an outcome.
+  // Fails if another agent has it.
   static Result<Spool> Open(const std::string& directory);
 
   const std::string& id() const { return id_; }
+  const std::string& directory() const { return directory_; }
   std::vector<std::string> Runs() const;
   std::string PathOf(const std::string& run, v1::RunFile file) const;
+  std::string KeeperPath(const std::string& run) const { return RunDirectory(run) + "/keeper"; }
+
+  // The name that the server last gave this host, for runs that start while it is out of reach.
+  std::string Host() const;
+  void SetHost(const std::string& host) const;
 
   // Fails with kAlreadyExists for a run that is here already.
   Status Add(const std::string& run) const;
+  // A run that was started on the host, and what the server must first be told of it.
+  Status Add(const v1::OpenRunRequest& opening) const;
+  std::optional<v1::OpenRunRequest> Opening(const std::string& run) const;
   // Once a run has an outcome, its files are complete.
   Status SetOutcome(const std::string& run, const v1::RunOutcome& outcome) const;
   std::optional<v1::RunOutcome> Outcome(const std::string& run) const;
@@ -41,8 +49,6 @@ class Spool {
   std::string directory_;
   File lock_;
   std::string id_;
-  // The outcomes that Open gave. They are not written, since only an upload can free a full disk.
-  std::map<std::string, v1::RunOutcome> orphans_;
 };
 
 }  // namespace warpline::agent

@@ -32,9 +32,35 @@ Result<bool> Uploader::SendPiece(const std::string& run, v1::RunFile file) {
   return sent < FileSize(path);
 }
 
+Status Uploader::Announce(const std::string& run) {
+  if (const auto known = announced_.find(run); known != announced_.end()) return known->second;
+  const std::optional<v1::OpenRunRequest> opening = spool_->Opening(run);
+  Status status = opening ? channel_->Call<v1::OpenRunResponse>(*opening).status() : Status();
+  if (status.code() == Code::kInvalidArgument || status.code() == Code::kAlreadyExists ||
+      status.code() == Code::kUnimplemented) {
+    status = {Code::kFailedPrecondition, "the server did not take the run: " + status.message()};
+  }
+  if (status.ok() || IsRefusal(status)) announced_[run] = status;
+  return status;
+}
+
+void Uploader::SetAside(const std::string& run, const Status& refusal) {
+  Log(LogLevel::kError, "run {}: {}; its files are kept in {}", run, refusal.message(),
+      spool_->SetAside(run));
+}
+
 Result<bool> Uploader::StepRun(const std::string& run) {
   // The outcome first: if there is one, the sizes read below are final.
   const std::optional<v1::RunOutcome> outcome = runs_->Outcome(run);
+  if (const Status announced = Announce(run); !announced.ok()) {
+    if (!IsRefusal(announced)) return announced;
+    runs_->With(run, &Run::Cancel);
+    if (!outcome) return false;
+    SetAside(run, announced);
+    announced_.erase(run);
+    runs_->Forget(run);
+    return false;
+  }
   bool more = false;
   for (const v1::RunFile file : {v1::RUN_FILE_OUTPUT, v1::RUN_FILE_REPORT}) {
     const Result<bool> sent = SendPiece(run, file);
@@ -54,11 +80,11 @@ Result<bool> Uploader::StepRun(const std::string& run) {
   if (status.ok()) {
     spool_->Remove(run);
   } else if (IsRefusal(status)) {
-    Log(LogLevel::kError, "run {}: {}; its files are kept in {}", run, status.message(),
-        spool_->SetAside(run));
+    SetAside(run, status);
   } else {
     return status;
   }
+  announced_.erase(run);
   runs_->Forget(run);
   return false;
 }

@@ -18,6 +18,9 @@ class Uploader {
   Result<bool> Step();
 
  private:
+  // Tells the server of a run that was started on the host.
+  Status Announce(const std::string& run);
+  void SetAside(const std::string& run, const Status& refusal);
   Result<bool> StepRun(const std::string& run);
   // Returns whether the file has more.
   Result<bool> SendPiece(const std::string& run, v1::RunFile file);
@@ -27,6 +30,8 @@ class Uploader {
   RunTable* runs_;
   // How much of each file the server last said that it has.
   std::map<std::pair<std::string, v1::RunFile>, uint64_t> sent_;
+  // The server's last word on each run's announcement.
+  std::map<std::string, Status> announced_;
 };
 
 }  // namespace warpline::agent

@@ -26,7 +26,11 @@ Result<std::unique_ptr<CollectorMemory>> CollectorMemory::Create(const wire::Opt
   return std::unique_ptr<CollectorMemory>(new CollectorMemory(std::move(fd), shared));
 }
 
-CollectorMemory::~CollectorMemory() { munmap(shared_, sizeof *shared_); }
+CollectorMemory::~CollectorMemory() {
+  // A process that goes on must not fill 64 MiB that nobody will read.
+  for (std::atomic<uint64_t>& word : shared_->control.claimed) word = UINT64_MAX;
+  munmap(shared_, sizeof *shared_);
+}
 
 std::vector<size_t> CollectorMemory::BlocksInOrder() const {
   // A block claimed during the scan waits for the next one: the scan may have missed the block that

@@ -1,38 +1,91 @@
 #include "agent/run/collector_socket.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <openssl/crypto.h>
+#include <sys/stat.h>
 
 #include <array>
-#include <cstddef>
 #include <cstring>
 
+#include "agent/collector/protocol.h"
+#include "agent/collector/socket_address.h"
+#include "common/text.h"
 #include "common/token.h"
 
 namespace warpline::agent {
+namespace {
+
+constexpr size_t kMaxWaitingCallers = 8;
+
+}  // namespace
+
+Result<UniqueFd> ListenLocally(const std::string& name) {
+  UniqueFd fd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!wire::UseSocketName(fd.get(), name.c_str(), bind) ||
+      (name.starts_with('/') && chmod(name.c_str(), 0666) != 0) ||
+      listen(fd.get(), SOMAXCONN) != 0) {
+    return ErrnoError("cannot make the socket " + name);
+  }
+  return fd;
+}
+
+std::optional<ucred> PeerOf(int socket_fd) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket_fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer;
+}
 
 Result<CollectorSocket> CollectorSocket::Listen() {
   CollectorSocket listener;
   listener.name_ = "warpline-" + RandomHex(8);
-  listener.fd_ = UniqueFd(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  sockaddr_un address = {.sun_family = AF_UNIX};
-  listener.name_.copy(address.sun_path + 1, listener.name_.size());
-  if (bind(listener.fd(), reinterpret_cast<const sockaddr*>(&address),
-           offsetof(sockaddr_un, sun_path) + 1 + listener.name_.size()) != 0 ||
-      listen(listener.fd(), SOMAXCONN) != 0) {
-    return ErrnoError("cannot make the collector's socket");
-  }
+  ASSIGN_OR_RETURN(listener.fd_, ListenLocally(listener.name_));
   return listener;
 }
 
-std::optional<CollectorSocket::Caller> CollectorSocket::Accept() const {
+Result<CollectorSocket> CollectorSocket::ListenAt(const std::string& path) {
+  CollectorSocket listener;
+  listener.name_ = path;
+  listener.ticket_ = RandomHex(sizeof wire::Greeting::ticket / 2);
+  ASSIGN_OR_RETURN(listener.fd_, ListenLocally(path));
+  return listener;
+}
+
+std::optional<CollectorSocket::Caller> CollectorSocket::AcceptAnyone() const {
   UniqueFd socket(accept4(fd_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (!socket.valid() || getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
-    return std::nullopt;
+  const std::optional<ucred> peer = socket.valid() ? PeerOf(socket.get()) : std::nullopt;
+  if (!peer) return std::nullopt;
+  return Caller{std::move(socket), peer->pid};
+}
+
+std::optional<CollectorSocket::Caller> CollectorSocket::TakeTicketHolder() {
+  for (auto next = waiting_.begin(); next != waiting_.end();) {
+    wire::Greeting greeting{};
+    const ssize_t size = recv(next->socket.get(), &greeting, sizeof greeting, 0);
+    if (size < 0 && errno == EAGAIN) {
+      ++next;
+      continue;
+    }
+    Caller caller = std::move(*next);
+    next = waiting_.erase(next);
+    if (size == sizeof greeting && greeting.pid > 0 &&
+        CRYPTO_memcmp(greeting.ticket.data(), ticket_.data(), ticket_.size()) == 0) {
+      caller.claimed_pid = greeting.pid;
+      caller.claimed_name =
+          ToUtf8({greeting.name.data(), strnlen(greeting.name.data(), greeting.name.size())});
+      return caller;
+    }
   }
-  return Caller{std::move(socket), peer.pid};
+  return std::nullopt;
+}
+
+std::optional<CollectorSocket::Caller> CollectorSocket::Accept() {
+  if (ticket_.empty()) return AcceptAnyone();
+  if (std::optional<Caller> holder = TakeTicketHolder()) return holder;
+  std::optional<Caller> caller = AcceptAnyone();
+  if (!caller) return std::nullopt;
+  if (waiting_.size() == kMaxWaitingCallers) waiting_.pop_front();
+  waiting_.push_back(*std::move(caller));
+  return TakeTicketHolder();
 }
 
 bool CollectorSocket::Caller::Give(int memory_fd) const {

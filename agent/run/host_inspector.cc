@@ -42,7 +42,7 @@ Result<v1::HostInfo> HostInspector::Inspect(bool probe_counters) const {
   const int64_t deadline = MonotonicNs() + kInspectTimeoutNs;
   while (!tree.all_exited()) {
     if (MonotonicNs() > deadline) {
-      tree.SignalAll(SIGKILL);
+      tree.keeper().SignalDescendants(SIGKILL);
       return Status(Code::kDeadlineExceeded,
                     "the host's checks did not finish; does `nvidia-smi` hang there?");
     }

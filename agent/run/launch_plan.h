@@ -28,6 +28,8 @@ struct LaunchPlan {
   std::optional<Account> account;
   // Pass on the agent's own stdin, stdout, stderr and other inherited files instead of pipes.
   bool inherit_files = false;
+  // For the caller, if the plan departs from what was asked.
+  std::string warning;
 };
 
 }  // namespace warpline::agent

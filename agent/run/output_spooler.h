@@ -15,6 +15,10 @@ class OutputSpooler {
       : file_(std::move(file)), max_bytes_(max_bytes) {}
 
   void Add(const OutputFrame& frame);
+  // Drops all that follows.
+  void Stop(const std::string& reason) {
+    if (reason_.empty()) reason_ = reason;
+  }
   // Empty if nothing was dropped.
   std::string Warning() const;
 

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "agent/run/variables.h"
 #include "common/file.h"
 #include "common/process.h"
 #include "common/text.h"
@@ -37,17 +38,45 @@ bool IsDirectory(const fs::path& path) {
 }
 
 // The raw system calls change only the calling thread, which is why this has one of its own.
-bool CanEnter(const std::optional<Account>& account, const fs::path& directory) {
-  bool can_enter = false;
+template <typename Test>
+bool HoldsFor(const std::optional<Account>& account, Test test) {
+  bool holds = false;
   std::thread([&] {
     if (account) {
       syscall(SYS_setgroups, account->groups.size(), account->groups.data());
       syscall(SYS_setfsgid, account->gid);
       syscall(SYS_setfsuid, account->uid);
     }
-    can_enter = IsDirectory(directory / ".");
+    holds = test();
   }).join();
-  return can_enter;
+  return holds;
+}
+
+bool CanEnter(const std::optional<Account>& account, const fs::path& directory) {
+  return HoldsFor(account, [&] { return IsDirectory(directory / "."); });
+}
+
+// With links followed, as far as the path exists.
+fs::path RealPath(const fs::path& path) {
+  std::error_code error;
+  fs::path real = fs::weakly_canonical(path, error);
+  if (error) real = path.lexically_normal();
+  return real.has_filename() ? real : real.parent_path();
+}
+
+// The pattern with links followed in the folders before its first wildcard.
+std::string RealPattern(const std::string& pattern) {
+  const size_t slash = pattern.rfind('/', pattern.find_first_of("*?[\\"));
+  if (slash == 0 || slash == std::string::npos) return pattern;
+  std::string real;
+  for (const char c : RealPath(pattern.substr(0, slash)).string()) real += {'\\', c};
+  return real + pattern.substr(slash);
+}
+
+bool AnyoneCanWrite(const fs::path& path) {
+  std::error_code error;
+  const fs::perms permissions = fs::status(path, error).permissions();
+  return !error && (permissions & fs::perms::others_write) != fs::perms::none;
 }
 
 // As a shell finds it. Links are not followed: a virtual environment's python is one.
@@ -99,6 +128,18 @@ Result<Policy> Policy::Create(PolicyOptions options) {
     options.work_directory = fs::absolute(options.work_directory);
   }
   policy.options_ = std::move(options);
+  if (policy.AllowsAnyProgram()) return policy;
+  for (const std::string& name : policy.options_.allowed_variables) {
+    if (name.find_first_of("*?[=") != std::string::npos) {
+      return Error(Code::kInvalidArgument, "--allow-env {}: name each variable in full", name);
+    }
+    if (LoadsCode(name)) {
+      return Error(Code::kInvalidArgument,
+                   "--allow-env {}: with it callers could run any code; if that is meant, say "
+                   "--allow '*'",
+                   name);
+    }
+  }
   return policy;
 }
 
@@ -114,12 +155,17 @@ std::string Policy::Describe() const {
   return ToUtf8(Format("{}, as {}", Join(options_.allowed_programs, ", "), user_));
 }
 
+bool Policy::Exposes(const std::string& path) const {
+  return !options_.allowed_programs.empty() &&
+         HoldsFor(account_, [&] { return File::Open(path, O_RDONLY | O_NONBLOCK).ok(); });
+}
+
 LaunchPlan Policy::BasePlan() const {
   LaunchPlan plan;
   plan.directory = options_.work_directory;
   plan.account = account_;
   plan.environment = Environment();
-  UnsetVariable(&plan.environment, "WARPLINE_TOKEN");
+  RemoveAgentVariables(options_.local_caller, &plan.environment);
   if (account_) {
     SetVariable(&plan.environment, "HOME", account_->home);
     SetVariable(&plan.environment, "USER", account_->name);
@@ -134,22 +180,70 @@ Status Policy::CheckVariables(const v1::RunSpec& spec) const {
   for (const auto& [name, value] : spec.environment()) {
     if (!AllowsAnyProgram() && std::find(allowed.begin(), allowed.end(), name) == allowed.end()) {
       return Error(Code::kPermissionDenied,
-                   "the host does not let callers set {}; its agent needs --allow-env {}", name,
-                   name);
+                   "the host does not let callers set {}; its agent needs {}", name,
+                   LoadsCode(name) ? "--allow '*'" : "--allow-env " + name);
     }
   }
   return {};
 }
 
-Status Policy::CheckProgram(const std::string& path) const {
-  const auto matches = [&](const std::string& pattern) {
-    return fnmatch(pattern.c_str(), path.c_str(), 0) == 0;
-  };
+bool Policy::Matches(const std::string& path) const {
   const auto& patterns = options_.allowed_programs;
-  if (std::any_of(patterns.begin(), patterns.end(), matches)) return {};
-  return Error(Code::kPermissionDenied,
-               "the host does not allow {}; it allows {}, and its agent's --allow can add more",
-               path, Describe());
+  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+    return fnmatch(RealPattern(pattern).c_str(), path.c_str(), 0) == 0;
+  });
+}
+
+Status Policy::CheckProgram(const std::string& path) const {
+  if (!Matches(path)) {
+    return Error(Code::kPermissionDenied,
+                 "the host does not allow {}; it allows {}, and its agent's --allow can add more",
+                 path, Describe());
+  }
+  const fs::path target = RealPath(path);
+  for (const fs::path& part : {fs::path(path).parent_path(), target.parent_path(), target}) {
+    if (!AnyoneCanWrite(part)) continue;
+    return Error(Code::kPermissionDenied, "the host does not allow {}, as anyone can change {}",
+                 path, part.string());
+  }
+  return {};
+}
+
+// Programs load code from where they run: `python -m`, make, git, many a plugin loader.
+Status Policy::ConfineDirectory(const v1::RunSpec& spec, LaunchPlan* plan) const {
+  const std::string& work = options_.work_directory;
+  if (plan->directory == work) return {};
+  const std::string real = RealPath(plan->directory);
+  const bool in_work =
+      work.empty() ? real == WorkingDirectory()
+                   : (fs::path(real) / "").string().starts_with((RealPath(work) / "").string());
+  if (in_work || real == DirectoryOf(plan->program) ||
+      (Matches(real + "/") && !AnyoneCanWrite(real))) {
+    plan->directory = real;
+  } else if (spec.directory_is_optional()) {
+    plan->warning = Format("The program runs in {}, since {} is outside the agent's --work-dir.",
+                           work.empty() ? WorkingDirectory() : work, real);
+    plan->directory = work;
+  } else {
+    return Error(Code::kPermissionDenied,
+                 "the host does not let programs run in {}; it is outside the agent's --work-dir",
+                 real);
+  }
+  SetVariable(&plan->environment, "PWD",
+              plan->directory.empty() ? WorkingDirectory() : plan->directory);
+  return {};
+}
+
+Status Policy::Confine(const v1::RunSpec& spec, LaunchPlan* plan) const {
+  // The path that is checked is the one that runs, and its folders are real ones. So neither ".."
+  // nor a linked folder leads out, and a link that is changed after the check changes nothing.
+  const fs::path named = fs::path(plan->program).lexically_normal();
+  plan->program = RealPath(named.parent_path()) / named.filename();
+  RETURN_IF_ERROR(CheckProgram(plan->program));
+  // Python, for one, finds its libraries from this.
+  plan->arguments[0] = plan->program;
+  RemoveRelativeSearchPaths(&plan->environment);
+  return ConfineDirectory(spec, plan);
 }
 
 Result<LaunchPlan> Policy::Authorize(const v1::RunSpec& spec) const {
@@ -174,11 +268,9 @@ Result<LaunchPlan> Policy::Authorize(const v1::RunSpec& spec) const {
   const std::string search_path =
       path != spec.environment().end() ? path->second : GetVariable("PATH", "/usr/bin:/bin");
   ASSIGN_OR_RETURN(plan.program, FindProgram(spec.command(0), directory, search_path));
-  if (AllowsAnyProgram()) return plan;
-
-  // The path that is checked is the one that runs, so ".." cannot lead out of an allowed folder.
-  plan.program = fs::path(plan.program).lexically_normal();
-  RETURN_IF_ERROR(CheckProgram(plan.program));
+  if (!AllowsAnyProgram()) {
+    RETURN_IF_ERROR(Confine(spec, &plan));
+  }
   return plan;
 }
 

@@ -31,6 +31,9 @@ class Policy {
   std::string Describe() const;
   const std::string& user() const { return user_; }
 
+  // Whether callers' programs could read this file.
+  bool Exposes(const std::string& path) const;
+
   // A plan with the account, directory and variables of every run, and no program yet.
   LaunchPlan BasePlan() const;
   Result<LaunchPlan> Authorize(const v1::RunSpec& spec) const;
@@ -38,7 +41,11 @@ class Policy {
  private:
   bool AllowsAnyProgram() const;
   Status CheckVariables(const v1::RunSpec& spec) const;
+  bool Matches(const std::string& path) const;
   Status CheckProgram(const std::string& path) const;
+  // Under a list of programs, leaves the caller no other way to choose the code that runs.
+  Status Confine(const v1::RunSpec& spec, LaunchPlan* plan) const;
+  Status ConfineDirectory(const v1::RunSpec& spec, LaunchPlan* plan) const;
 
   PolicyOptions options_;
   std::string user_;

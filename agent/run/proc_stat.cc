@@ -25,4 +25,16 @@ std::optional<ProcStat> ProcStat::Read(pid_t pid) {
                   ParseInteger<uint64_t>(fields[kStartTime]).value_or(0)};
 }
 
+pid_t InnerPid(pid_t pid) {
+  const Result<std::string> text = ReadFile(Format("/proc/{}/status", pid));
+  if (!text.ok()) return 0;
+  for (const std::string_view line : Split(*text, '\n')) {
+    if (!line.starts_with("NSpid:")) continue;
+    // After the heading, an id for each namespace from /proc's inwards.
+    const std::vector<std::string_view> fields = Split(line, '\t');
+    return fields.size() > 2 ? ParseInteger<pid_t>(fields.back()).value_or(0) : 0;
+  }
+  return 0;
+}
+
 }  // namespace warpline::agent

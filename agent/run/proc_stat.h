@@ -20,4 +20,7 @@ struct ProcStat {
   uint64_t start_ticks = 0;
 };
 
+// The id that a process or thread has in its own PID namespace; 0 if that is this process's too.
+pid_t InnerPid(pid_t pid);
+
 }  // namespace warpline::agent

@@ -1,5 +1,6 @@
 #include "agent/run/process_recorder.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "common/clock.h"
@@ -31,15 +32,18 @@ bool Parse(std::string_view bytes, Use use) {
 
 ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<CollectorMemory> memory,
                                  pid_t pid, const ProcStat& stat, const CaptureWindow& window,
-                                 const v1::HostInfo* host)
+                                 const v1::HostInfo* host, pid_t inner_pid)
     : writer_(writer),
       memory_(std::move(memory)),
+      pid_(pid),
       start_ticks_(stat.start_ticks),
-      tracks_(writer, pid, stat.name),
+      window_(window),
+      tracks_(writer, pid, stat.name, inner_pid),
       cuda_(writer, &tracks_, window, host),
       nvtx_(writer, &tracks_, window) {}
 
 bool ProcessRecorder::HasExited() const {
+  if (pid_ == 0) return false;
   const std::optional<ProcStat> stat = ProcStat::Read(pid());
   return !stat || stat->exited || stat->start_ticks != start_ticks_;
 }
@@ -49,6 +53,23 @@ void ProcessRecorder::StopCapture() {
   wire::Wake(&control());
 }
 
+void ProcessRecorder::Discard() {
+  nvtx_.Finish(MonotonicNs(), control().losses[wire::kLossRangeEnd] != 0);
+  discarding_ = true;
+}
+
+void ProcessRecorder::CountDiscarded(wire::Type type) {
+  using enum wire::Type;
+  constexpr std::array kEvents = {kCall, kKernel, kCopy, kMemset, kMemory, kSync, kAnnotation};
+  if (std::find(kEvents.begin(), kEvents.end(), type) == kEvents.end()) return;
+  // NVTX calls arrive outside the capture too.
+  if (const int64_t now = MonotonicNs();
+      type == kAnnotation && (now < window_.start_ns || now > window_.stop_ns)) {
+    return;
+  }
+  writer_->AddLoss("the agent had no room on its disk", 1);
+}
+
 void ProcessRecorder::Drain() {
   memory_->Drain([this](const RecordBatch& batch) { Read(batch); });
   tracks_.SetCuptiVersion(control().cupti_version);
@@ -56,7 +77,7 @@ void ProcessRecorder::Drain() {
 }
 
 void ProcessRecorder::Read(const RecordBatch& batch) {
-  tracks_.NameThread(batch.thread, batch.thread_name, false);
+  if (!discarding_) tracks_.NameThread(batch.thread, batch.thread_name, false);
   std::string_view rest = batch.records;
   while (!rest.empty()) {
     wire::Header header{};
@@ -72,6 +93,10 @@ void ProcessRecorder::Read(const RecordBatch& batch) {
 }
 
 bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_t thread) {
+  if (discarding_) {
+    CountDiscarded(type);
+    return record.size() >= sizeof(wire::Header);
+  }
   const auto to_cuda = [this](const auto& fields, std::string_view) { cuda_.Add(fields); };
   const auto to_cuda_with_text = [this](const auto& fields, std::string_view text) {
     cuda_.Add(fields, text);
@@ -130,7 +155,8 @@ void ProcessRecorder::CountLosses() {
 bool ProcessRecorder::Finish(int64_t end_ns) {
   Drain();
   nvtx_.Finish(end_ns, control().losses[wire::kLossRangeEnd] != 0);
-  const std::string process = Format("Process {} ({})", pid(), tracks_.process().name());
+  const std::string process =
+      Format("Process {} ({})", tracks_.process().pid(), tracks_.process().name());
   if (control().attached == 0) {
     writer_->AddNote(process + " could not use the collector's memory, and was not recorded.");
     return false;

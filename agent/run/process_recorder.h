@@ -12,8 +12,10 @@ namespace warpline::agent {
 // Reads one process's shared memory into the report.
 class ProcessRecorder {
  public:
+  // See ProcessTracks for the two pids.
   ProcessRecorder(ReportWriter* writer, std::unique_ptr<CollectorMemory> memory, pid_t pid,
-                  const ProcStat& stat, const CaptureWindow& window, const v1::HostInfo* host);
+                  const ProcStat& stat, const CaptureWindow& window, const v1::HostInfo* host,
+                  pid_t inner_pid = 0);
   ProcessRecorder(const ProcessRecorder&) = delete;
 
   void Drain();
@@ -21,8 +23,11 @@ class ProcessRecorder {
   bool Finish(int64_t end_ns);
   // Asks the collector to end its CUDA capture now and flush it.
   void StopCapture();
+  // From now on events are counted as lost, and take no memory.
+  void Discard();
 
-  pid_t pid() const { return tracks_.process().pid(); }
+  pid_t pid() const { return pid_; }
+  // Never true of a process that the agent cannot see.
   bool HasExited() const;
   bool is_tracing_cuda() const { return control().cuda_state == wire::CudaState::kTracing; }
   bool started_cuda() const { return control().cuda_state != wire::CudaState::kUnused; }
@@ -34,17 +39,21 @@ class ProcessRecorder {
   void Read(const RecordBatch& batch);
   // False if the record is too short for its type, or its type is unknown.
   bool Dispatch(wire::Type type, std::string_view record, uint32_t thread);
+  void CountDiscarded(wire::Type type);
   void CountLosses();
   void AddNote(std::string_view note);
 
   ReportWriter* writer_;
   std::unique_ptr<CollectorMemory> memory_;
+  pid_t pid_;
   uint64_t start_ticks_;
+  CaptureWindow window_;
   ProcessTracks tracks_;
   CudaRecorder cuda_;
   NvtxRecorder nvtx_;
   std::array<uint64_t, wire::kLossCount> counted_losses_{};
   bool wrote_note_ = false;
+  bool discarding_ = false;
 };
 
 }  // namespace warpline::agent

@@ -6,14 +6,18 @@ namespace warpline::agent {
 namespace {
 
 constexpr size_t kMaxGpusInProcess = 64;
+// Each costs a look through /proc, and a process can make up thread ids.
+constexpr size_t kMaxSystemNames = 4096;
 constexpr size_t kMaxThreadNameBytes = 256;
 
 }  // namespace
 
-ProcessTracks::ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name)
-    : writer_(writer) {
+ProcessTracks::ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name,
+                             pid_t inner_pid)
+    : writer_(writer), pid_(pid) {
   process_.set_id(writer->NewProcessId());
-  process_.set_pid(pid);
+  process_.set_pid(inner_pid != 0 ? inner_pid : pid);
+  if (inner_pid != 0) process_.set_host_pid(pid);
   process_.set_name(name);
   writer->Put(process_);
 }
@@ -31,6 +35,22 @@ uint32_t ProcessTracks::Add(const Key& key, v1::Track track) {
   return tracks_.emplace(key, std::move(track)).first->second.id();
 }
 
+std::string ProcessTracks::SystemThreadName(uint32_t thread) {
+  const auto name_of = [](pid_t id) { return ProcStat::Read(id).value_or(ProcStat()).name; };
+  const std::string tasks = Format("/proc/{}/task", pid_);
+  if (process_.host_pid() == 0) {
+    return Exists(Format("{}/{}", tasks, thread)) ? name_of(static_cast<pid_t>(thread)) : "";
+  }
+  const std::map<pid_t, uint32_t> known = std::exchange(inner_threads_, {});
+  std::string name;
+  for (const std::string& task : ListDirectory(tasks)) {
+    const pid_t id = ParseInteger<pid_t>(task).value_or(0);
+    const uint32_t inner = inner_threads_[id] = known.contains(id) ? known.at(id) : InnerPid(id);
+    if (inner == thread) name = name_of(id);
+  }
+  return name;
+}
+
 uint32_t ProcessTracks::ThreadTrack(v1::TrackKind kind, uint32_t thread) {
   const Key key = {thread, kind, 0};
   if (const auto found = tracks_.find(key); found != tracks_.end()) return found->second.id();
@@ -38,8 +58,8 @@ uint32_t ProcessTracks::ThreadTrack(v1::TrackKind kind, uint32_t thread) {
   track.set_thread(thread);
   if (const auto name = thread_names_.find(thread); name != thread_names_.end()) {
     track.set_name(name->second.text);
-  } else if (Exists(Format("/proc/{}/task/{}", process_.pid(), thread))) {
-    track.set_name(ProcStat::Read(static_cast<pid_t>(thread)).value_or(ProcStat()).name);
+  } else if (tracks_.size() < kMaxSystemNames) {
+    track.set_name(SystemThreadName(thread));
   }
   return Add(key, std::move(track));
 }

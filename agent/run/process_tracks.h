@@ -11,7 +11,9 @@ namespace warpline::agent {
 // One process's entries in a report: itself, its GPUs and its tracks, each added at first use.
 class ProcessTracks {
  public:
-  ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name);
+  // `pid` is the agent's name for it, or 0 if it has none. A process in another PID namespace has
+  // an `inner_pid`, and its records name threads by that namespace's ids.
+  ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name, pid_t inner_pid = 0);
 
   const v1::Process& process() const { return process_; }
   // CUPTI's correlation ids are unique only within a process.
@@ -36,9 +38,13 @@ class ProcessTracks {
 
   uint32_t Add(const Key& key, v1::Track track);
   std::optional<uint32_t> GpuId(uint32_t device);
+  std::string SystemThreadName(uint32_t thread);
 
   ReportWriter* writer_;
+  pid_t pid_;
   v1::Process process_;
+  // Of the live threads, by the agent's ids.
+  std::map<pid_t, uint32_t> inner_threads_;
   std::map<Key, v1::Track> tracks_;
   std::map<uint32_t, uint32_t> gpu_ids_;
   std::map<uint32_t, ThreadName> thread_names_;

@@ -6,12 +6,9 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
-#include <map>
 #include <thread>
 
 #include "agent/run/keeper.h"
-#include "agent/run/proc_stat.h"
 #include "common/text.h"
 
 namespace warpline::agent {
@@ -61,9 +58,10 @@ Result<std::unique_ptr<ProcessTree>> ProcessTree::Start(const LaunchPlan& plan) 
   }
 
   std::unique_ptr<ProcessTree> tree(new ProcessTree);
-  tree->keeper_ = StartKeeper(plan, {failure.write.get(), status.write.get(), out.read.get(),
-                                     out.write.get(), err.read.get(), err.write.get()});
-  if (tree->keeper_ < 0) return Explain(plan, {LaunchFailure::Step::kFork, errno});
+  const pid_t keeper = StartKeeper(plan, {failure.write.get(), status.write.get(), out.read.get(),
+                                          out.write.get(), err.read.get(), err.write.get()});
+  if (keeper < 0) return Explain(plan, {LaunchFailure::Step::kFork, errno});
+  tree->keeper_ = Ancestor(keeper);
   tree->status_ = std::move(status.read);
   tree->output_ = {std::move(out.read), std::move(err.read)};
 
@@ -76,8 +74,8 @@ Result<std::unique_ptr<ProcessTree>> ProcessTree::Start(const LaunchPlan& plan) 
 }
 
 ProcessTree::~ProcessTree() {
-  if (keeper_ < 0) return;
-  const auto reap = [keeper = keeper_] { TEMP_FAILURE_RETRY(waitpid(keeper, nullptr, 0)); };
+  if (keeper_.pid() < 0) return;
+  const auto reap = [pid = keeper_.pid()] { TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0)); };
   if (all_exited()) {
     reap();
   } else {
@@ -122,34 +120,6 @@ void ProcessTree::ReadOutput(bool is_stderr, const OutputHandler& on_output) {
     on_output({is_stderr, {buffer.data(), static_cast<size_t>(count)}});
     waiting -= static_cast<int>(count);
   } while (waiting > 0);
-}
-
-bool ProcessTree::Contains(pid_t pid) const {
-  while (pid > 1) {
-    const std::optional<ProcStat> process = ProcStat::Read(pid);
-    if (!process) return false;
-    if (process->parent == keeper_) return true;
-    pid = process->parent;
-  }
-  return false;
-}
-
-void ProcessTree::SignalAll(int signal) const {
-  std::multimap<pid_t, pid_t> children;
-  for (const std::string& name : ListDirectory("/proc")) {
-    const std::optional<pid_t> pid = ParseInteger<pid_t>(name);
-    if (!pid) continue;
-    if (const auto process = ProcStat::Read(*pid)) children.emplace(process->parent, *pid);
-  }
-  for (std::vector<pid_t> parents = {keeper_}; !parents.empty();) {
-    const auto [first, last] = children.equal_range(parents.back());
-    parents.pop_back();
-    for (auto child = first; child != last; ++child) {
-      kill(child->second, signal);
-      parents.push_back(child->second);
-    }
-    children.erase(first, last);
-  }
 }
 
 }  // namespace warpline::agent

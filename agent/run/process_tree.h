@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/run/ancestor.h"
 #include "agent/run/launch_plan.h"
 #include "common/file.h"
 #include "common/output_log.h"
@@ -27,16 +28,14 @@ class ProcessTree {
 
   const std::optional<v1::ProgramExit>& exit() const { return exit_; }
   bool all_exited() const { return !status_.valid(); }
-
-  bool Contains(pid_t pid) const;
-  void SignalAll(int signal) const;
+  const Ancestor& keeper() const { return keeper_; }
 
  private:
   ProcessTree() = default;
   void ReadStatus();
   void ReadOutput(bool is_stderr, const OutputHandler& on_output);
 
-  pid_t keeper_ = -1;
+  Ancestor keeper_;
   UniqueFd status_;
   std::array<UniqueFd, 2> output_;
   std::optional<v1::ProgramExit> exit_;

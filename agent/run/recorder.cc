@@ -13,7 +13,7 @@ constexpr int64_t kExitCheckPeriodNs = 100 * kMillisecond;
 
 }  // namespace
 
-Recorder::Recorder(ReportWriter* writer, const CollectorSocket* socket, Options options)
+Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options options)
     : writer_(writer),
       socket_(socket),
       options_(std::move(options)),
@@ -40,13 +40,17 @@ void Recorder::RetireIf(int64_t end_ns, Condition condition) {
   });
 }
 
-void Recorder::Admit(const CollectorSocket::Caller& caller, const ProcessTree& tree) {
-  // Anyone on the host can reach the socket.
-  const std::optional<ProcStat> stat = ProcStat::Read(caller.pid);
-  if (!stat || !tree.Contains(caller.pid)) return;
+void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& program) {
+  // Anyone on the host can reach the socket. Out of the agent's sight, the ticket must do.
+  const bool visible = program.visible();
+  const std::optional<ProcStat> stat =
+      visible ? ProcStat::Read(caller.pid) : ProcStat{.name = caller.claimed_name};
+  if (!stat || (visible && !program.Contains(caller.pid))) return;
+  const pid_t pid = visible ? caller.pid : 0;
   any_process_ = true;
   // A process that calls again has replaced itself with exec.
-  RetireIf(MonotonicNs(), [&](const ProcessRecorder& known) { return known.pid() == caller.pid; });
+  RetireIf(MonotonicNs(),
+           [&](const ProcessRecorder& known) { return visible && known.pid() == pid; });
 
   Result<std::unique_ptr<CollectorMemory>> memory =
       processes_.size() < kMaxLiveProcesses
@@ -59,15 +63,17 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const ProcessTree& t
   }
   // If this fails the process never attaches, which its recorder reports.
   caller.Give((*memory)->TakeFd().get());
-  processes_.push_back(std::make_unique<ProcessRecorder>(writer_, *std::move(memory), caller.pid,
-                                                         *stat, options_.window, &options_.host));
+  processes_.push_back(std::make_unique<ProcessRecorder>(
+      writer_, *std::move(memory), pid, *stat, options_.window, &options_.host,
+      visible ? InnerPid(pid) : caller.claimed_pid));
+  if (discarding_) processes_.back()->Discard();
 }
 
-void Recorder::Poll(const ProcessTree& tree) {
+void Recorder::Poll(const Program& program) {
   for (int i = 0; i < kMaxAdmissionsInPoll; ++i) {
     const std::optional<CollectorSocket::Caller> caller = socket_->Accept();
     if (!caller) break;
-    Admit(*caller, tree);
+    Admit(*caller, program);
   }
   for (const auto& process : processes_) process->Drain();
   if (const int64_t now = MonotonicNs(); now >= next_exit_check_ns_) {
@@ -81,6 +87,11 @@ void Recorder::StopCapture() {
   for (const auto& process : processes_) process->StopCapture();
 }
 
+void Recorder::Discard() {
+  discarding_ = true;
+  for (const auto& process : processes_) process->Discard();
+}
+
 bool Recorder::IsTracingCuda() const {
   return std::any_of(processes_.begin(), processes_.end(),
                      [](const auto& process) { return process->is_tracing_cuda(); });
@@ -91,7 +102,7 @@ void Recorder::ExplainAbsence() {
     writer_->AddNote(
         "The collector was never loaded: the program made no CUDA or NVTX call. If it did, it is "
         "setuid, clears its environment or runs in another container.");
-  } else if (!options_.collection.cuda || any_gpu_work_ || any_note_) {
+  } else if (!options_.collection.cuda || any_gpu_work_ || any_note_ || discarding_) {
     return;
   } else if (!any_cuda_) {
     writer_->AddNote("The program did not use CUDA during the capture.");

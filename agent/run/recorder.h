@@ -6,7 +6,7 @@
 #include "agent/run/collector_socket.h"
 #include "agent/run/preflight.h"
 #include "agent/run/process_recorder.h"
-#include "agent/run/process_tree.h"
+#include "agent/run/program.h"
 
 namespace warpline::agent {
 
@@ -20,24 +20,26 @@ class Recorder {
     v1::HostInfo host;
   };
 
-  Recorder(ReportWriter* writer, const CollectorSocket* socket, Options options);
+  Recorder(ReportWriter* writer, CollectorSocket* socket, Options options);
 
-  // Admits the processes of `tree` that are waiting, and reads what all have written.
-  void Poll(const ProcessTree& tree);
+  // Admits the processes of `program` that are waiting, and reads what all have written.
+  void Poll(const Program& program);
   // Asks every collector to end its CUDA capture and flush it.
   void StopCapture();
+  // From now on events are counted as lost, for want of room.
+  void Discard();
   bool IsTracingCuda() const;
   // Returns false if events may be missing that nothing counted.
   bool Finish(int64_t end_ns);
 
  private:
-  void Admit(const CollectorSocket::Caller& caller, const ProcessTree& tree);
+  void Admit(const CollectorSocket::Caller& caller, const Program& program);
   template <typename Condition>
   void RetireIf(int64_t end_ns, Condition condition);
   void ExplainAbsence();
 
   ReportWriter* writer_;
-  const CollectorSocket* socket_;
+  CollectorSocket* socket_;
   Options options_;
   wire::Options wire_options_{};
   int64_t stop_ns_;
@@ -45,6 +47,7 @@ class Recorder {
   std::vector<std::unique_ptr<ProcessRecorder>> processes_;
 
   bool complete_ = true;
+  bool discarding_ = false;
   bool any_process_ = false;
   bool any_cuda_ = false;
   bool any_gpu_work_ = false;

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include "agent/run/disk_budget.h"
 #include "agent/run/host_inspector.h"
 #include "agent/run/policy.h"
 #include "common/notifier.h"
@@ -14,43 +15,56 @@ namespace warpline::agent {
 struct RunSetting {
   const Policy* policy;
   HostInspector* inspector;
+  DiskBudget* budget;
   std::string collector_path;
+  // The agent's own, which the programs that it starts inherit.
+  v1::Placement placement;
   // Told when a run's files have grown, or its phase or warnings have changed.
   Notifier* changed;
+};
+
+// A run's place in the spool.
+struct RunPaths {
+  std::string report;
+  std::string output;
+  // Names the program's keeper, for the next agent if this one dies.
+  std::string keeper;
 };
 
 // One profiled program, from the checks before it starts to the end of its report.
 class Run {
  public:
-  Run(RunSetting setting, std::string host, v1::RunSpec spec, std::string report_path,
-      std::string output_path);
+  explicit Run(RunSetting setting) : setting_(std::move(setting)) {}
+  virtual ~Run() = default;
 
-  // Returns when the program has ended and the files are complete.
+  // Returns when the run has ended and its files are complete.
   v1::RunOutcome Execute();
 
-  // These may be called from any thread. Kill is a Cancel that does not wait for the program.
+  // The rest may be called from any thread. Kill is a Cancel that does not wait for the program.
   void Cancel() { cancel_requested_ = true; }
   void Kill() { kill_requested_ = cancel_requested_ = true; }
+  // Asks Execute to return and leave the run, as it is, to the next agent. False if it cannot.
+  virtual bool Leave() { return false; }
+  bool cancel_requested() const { return cancel_requested_; }
+  bool kill_requested() const { return kill_requested_; }
+
   void Warn(const std::string& warning);
+  void SetProgress(v1::RunPhase phase, int64_t elapsed_ns, uint64_t events, uint64_t lost_events);
   v1::RunProgress Progress() const;
+  const RunSetting& setting() const { return setting_; }
 
  private:
-  class Supervisor;
-
-  Status Profile(v1::RunOutcome* outcome);
-  v1::Origin MakeOrigin(const LaunchPlan& plan, const v1::HostInfo& host) const;
-  void SetProgress(v1::RunPhase phase, int64_t elapsed_ns, uint64_t events, uint64_t lost_events);
+  virtual Status Perform(v1::RunOutcome* outcome) = 0;
 
   RunSetting setting_;
-  std::string host_;
-  v1::RunSpec spec_;
-  std::string report_path_;
-  std::string output_path_;
   std::atomic<bool> cancel_requested_ = false;
   std::atomic<bool> kill_requested_ = false;
 
   mutable std::mutex mutex_;
   v1::RunProgress progress_;
 };
+
+// An origin that starts now, without its user, directory and placement.
+v1::Origin NewOrigin(const std::string& host, const v1::RunSpec& spec, const v1::HostInfo& info);
 
 }  // namespace warpline::agent

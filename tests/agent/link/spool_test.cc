@@ -31,30 +31,26 @@ TEST(Spool, TakesARunOnceAndOnlyByAnId) {
   EXPECT_FALSE(spool.HoldsData());
 }
 
-TEST(Spool, EndsOnlyTheRunsThatADeadAgentLeftUnfinished) {
+TEST(Spool, KeepsOutcomesAndOpeningsForTheNextAgent) {
   const Scratch scratch;
-  const std::string finished = "00000000000b";
+  v1::OpenRunRequest opening;
+  opening.set_run("00000000000b");
+  opening.set_user("ada");
   v1::RunOutcome cancelled;
   cancelled.set_cancelled(true);
   {
     const Spool spool = Must(Spool::Open(scratch.root()));
     Must(spool.Add(kSpooledRun));
-    Must(WriteFileDurably(spool.PathOf(kSpooledRun, v1::RUN_FILE_REPORT), "part"));
-    Must(spool.Add(finished));
-    Must(spool.SetOutcome(finished, cancelled));
+    Must(spool.Add(opening));
+    Must(spool.SetOutcome(opening.run(), cancelled));
   }
   const Spool spool = Must(Spool::Open(scratch.root()));
-  const v1::RunOutcome outcome = spool.Outcome(kSpooledRun).value_or(v1::RunOutcome());
-  EXPECT_TRUE(outcome.started());
-  EXPECT_TRUE(Mentions(outcome.error(), "the agent died"));
-  EXPECT_TRUE(spool.Outcome(finished).value_or(v1::RunOutcome()).cancelled());
-}
-
-TEST(Spool, NeedsNoRoomOnTheDiskToOpenAgain) {
-  const Scratch scratch;
-  Must(Must(Spool::Open(scratch.root())).Add(kSpooledRun));
-  EXPECT_TRUE(Must(Spool::Open(scratch.root())).Outcome(kSpooledRun).has_value());
-  EXPECT_EQ(ListDirectory(scratch.Path("runs/") + kSpooledRun), Texts{});
+  EXPECT_FALSE(spool.Outcome(kSpooledRun).has_value());
+  EXPECT_FALSE(spool.Opening(kSpooledRun).has_value());
+  EXPECT_TRUE(spool.Outcome(opening.run()).value_or(v1::RunOutcome()).cancelled());
+  const v1::OpenRunRequest kept = spool.Opening(opening.run()).value_or(v1::OpenRunRequest());
+  EXPECT_EQ(kept.user(), "ada");
+  EXPECT_EQ(kept.spool_id(), spool.id());
 }
 
 TEST(Spool, KeepsTheFilesOfARefusedRun) {

@@ -45,7 +45,7 @@ TEST(Policy, RestrictedProgramsGetOnlyListedVariables) {
   const Texts environment = Must(policy.Authorize(spec)).environment;
   EXPECT_EQ(std::count(environment.begin(), environment.end(), "BATCH=8"), 1);
   (*spec.mutable_environment())["LD_PRELOAD"] = "x.so";
-  EXPECT_TRUE(Fails(policy.Authorize(spec), Code::kPermissionDenied, "--allow-env LD_PRELOAD"));
+  EXPECT_TRUE(Fails(policy.Authorize(spec), Code::kPermissionDenied, "set LD_PRELOAD"));
   EXPECT_TRUE(Allowing({"*"}).Authorize(spec).ok());
 }
 

@@ -1,0 +1,104 @@
+#include "agent/launcher/agent_connection.h"
+
+#include <sys/auxv.h>
+
+#include <cstdlib>
+
+#include "agent/collector/protocol.h"
+#include "agent/collector/socket_address.h"
+#include "agent/launcher/protocol.h"
+
+namespace warpline::launch {
+namespace {
+
+// The most that a stalled agent delays the program's start, and then its end.
+constexpr timeval kAgentTimeout = {5, 0};
+
+// As this mount namespace names it.
+std::string OwnDirectory() {
+  std::array<char, PATH_MAX> path{};
+  if (readlink("/proc/self/exe", path.data(), path.size() - 1) <= 0) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto* executed = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+    if (executed == nullptr || realpath(executed, path.data()) == nullptr) return {};
+  }
+  const std::string file = path.data();
+  return file.substr(0, file.rfind('/'));
+}
+
+template <size_t kSize>
+std::string TextOf(const std::array<char, kSize>& text) {
+  return {text.data(), strnlen(text.data(), kSize)};
+}
+
+void Say(const std::string& line) {
+  if (!line.empty()) std::fprintf(stderr, "warpline-record: %s\n", line.c_str());
+}
+
+}  // namespace
+
+std::string AgentConnection::Ask(const std::string& request) {
+  if (request.size() > kMaxRequestBytes) return "the options are too long";
+  const std::string directory = OwnDirectory() + "/";
+  const std::string socket_path = directory + kSocketFile;
+  fd_ = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  setsockopt(fd_, SOL_SOCKET, SO_SNDTIMEO, &kAgentTimeout, sizeof kAgentTimeout);
+  setsockopt(fd_, SOL_SOCKET, SO_RCVTIMEO, &kAgentTimeout, sizeof kAgentTimeout);
+  if (!wire::UseSocketName(fd_, socket_path.c_str(), connect)) {
+    const char* cause = std::strerror(errno);
+    return "no agent is at " + socket_path + " (" + cause + ")";
+  }
+  send(fd_, request.data(), request.size(), MSG_NOSIGNAL);
+  Reply reply{};
+  ssize_t size = recv(fd_, &reply, sizeof reply, 0);
+  // An agent that refuses without reading causes this error, ahead of its reply.
+  if (size < 0 && errno == ECONNRESET) size = recv(fd_, &reply, sizeof reply, 0);
+  if (size <= 0) return "the agent did not answer";
+  if (size != sizeof reply || reply.version != kVersion) return "the agent is of another version";
+  if (reply.accepted == 0) return TextOf(reply.message);
+
+  const std::string collector = directory + kCollectorFile;
+  const std::string run_socket = directory + kRunsFolder + "/" + TextOf(reply.run);
+  setenv(wire::kSocketVariable, run_socket.c_str(), 1);
+  setenv(wire::kTicketVariable, TextOf(reply.ticket).c_str(), 1);
+  if (reply.cuda != 0) setenv("CUDA_INJECTION64_PATH", collector.c_str(), 1);
+  if (reply.nvtx != 0) setenv("NVTX_INJECTION64_PATH", collector.c_str(), 1);
+  Say(TextOf(reply.message));
+  return {};
+}
+
+bool AgentConnection::Open(const std::string& request) {
+  const std::string failure = Ask(request);
+  if (failure.empty()) return true;
+  Say(failure + "; the program runs unrecorded");
+  Close();
+  return false;
+}
+
+void AgentConnection::ReadFarewell() {
+  Farewell farewell{};
+  ssize_t size = recv(fd_, &farewell, sizeof farewell, 0);
+  if (size < 0 && errno == ECONNRESET) size = recv(fd_, &farewell, sizeof farewell, 0);
+  if (size == sizeof farewell) {
+    Say(TextOf(farewell.message));
+  } else if (size < 0 && errno == EAGAIN) {
+    Say("the agent is slow to answer, and is not waited for");
+  } else {
+    Say("the agent has gone, so the recording ends here");
+  }
+  Close();
+}
+
+void AgentConnection::ReportExit(int status) {
+  if (fd_ < 0) return;
+  const Exit exit = {status};
+  send(fd_, &exit, sizeof exit, MSG_NOSIGNAL);
+  ReadFarewell();
+}
+
+void AgentConnection::Close() {
+  if (fd_ >= 0) close(fd_);
+  fd_ = -1;
+}
+
+}  // namespace warpline::launch

@@ -1,0 +1,179 @@
+#include "agent/run/supervisor.h"
+
+#include "common/clock.h"
+#include "common/units.h"
+
+namespace warpline::agent {
+namespace {
+
+constexpr int kPollMs = 10;
+constexpr int64_t kWritePeriodNs = 500 * kMillisecond;
+// A program's own children usually follow it within moments, which is not worth a message.
+constexpr int64_t kQuietChildWaitNs = kSecond;
+constexpr int64_t kFlushWaitNs = kSecond;
+
+CaptureWindow WindowOf(const v1::RunSpec& spec, int64_t start_ns) {
+  CaptureWindow window = {.start_ns = start_ns + spec.delay_ns(),
+                          .profiler_api = spec.capture_profiler_api()};
+  if (spec.duration_ns() > 0) window.stop_ns = window.start_ns + spec.duration_ns();
+  return window;
+}
+
+class Supervisor {
+ public:
+  Supervisor(const Supervision& parts, v1::RunOutcome* outcome)
+      : parts_(parts),
+        run_(parts.run),
+        program_(parts.program),
+        writer_(parts.writer),
+        outcome_(outcome),
+        window_(WindowOf(*parts.spec, parts.start_ns)),
+        recorder_(parts.writer, parts.socket,
+                  {parts.collection, window_, parts.spec->all_api_calls(), parts.host}) {}
+
+  Status Follow() {
+    for (const std::string& warning : parts_.collection.warnings) Note(warning);
+    while (!Done()) {
+      program_->Poll(kPollMs, parts_.socket->fd());
+      now_ns_ = MonotonicNs();
+      if (program_->exit() && exit_ns_ == 0) exit_ns_ = now_ns_;
+      recorder_.Poll(*program_);
+      StopIfAsked();
+      Escalate();
+      WriteIfDue();
+      SetProgress(Phase(), now_ns_);
+    }
+    return Finish();
+  }
+
+ private:
+  // kLeaving flushes the processes that remain and lets them run on; kFlushing then ends them.
+  enum class Stage { kRunning, kLeaving, kFlushing, kEnding, kAbandoned };
+
+  bool Done() const {
+    if (program_->all_exited() || stage_ == Stage::kAbandoned) return true;
+    return stage_ == Stage::kLeaving && FlushIsOver();
+  }
+
+  bool FlushIsOver() const {
+    return !recorder_.IsTracingCuda() || now_ns_ > stopped_ns_ + kFlushWaitNs;
+  }
+
+  void Note(const std::string& warning) {
+    run_->Warn(warning);
+    writer_->AddNote(warning);
+  }
+
+  void SetProgress(v1::RunPhase phase, int64_t time_ns) {
+    run_->SetProgress(phase, time_ns - parts_.start_ns, writer_->slice_count(),
+                      writer_->lost_count());
+  }
+
+  void StopIfAsked() {
+    if (stage_ != Stage::kRunning || program_->all_exited()) return;
+    const bool window_closed = now_ns_ >= window_.stop_ns;
+    const bool leave =
+        (parts_.spec->wait_primary_only() && program_->exit()) || (!parts_.keeper && window_closed);
+    if (run_->cancel_requested()) {
+      outcome_->set_cancelled(true);
+    } else if (parts_.spec->end_after_duration() && window_closed) {
+      outcome_->set_ended_after_duration(true);
+    } else if (!leave) {
+      return;
+    }
+    recorder_.StopCapture();
+    stopped_ns_ = now_ns_;
+    const bool end = parts_.keeper && (outcome_->cancelled() || outcome_->ended_after_duration());
+    stage_ = end ? Stage::kFlushing : Stage::kLeaving;
+  }
+
+  void Escalate() {
+    if (stage_ == Stage::kFlushing && FlushIsOver()) {
+      terminator_.emplace(*parts_.keeper, outcome_->cancelled());
+      stage_ = Stage::kEnding;
+    } else if (stage_ == Stage::kEnding &&
+               !terminator_->Step(run_->kill_requested(), program_->exit().has_value())) {
+      run_->Warn(Terminator::kGaveUpWarning);
+      stage_ = Stage::kAbandoned;
+    }
+  }
+
+  void WriteIfDue() {
+    if (now_ns_ < next_write_ns_) return;
+    next_write_ns_ = now_ns_ + kWritePeriodNs;
+    if (!out_of_room_) {
+      const int64_t monotonic_ns = MonotonicNs();
+      const int64_t unix_ns = UnixNs();
+      if (wall_clock_.AddPair(unix_ns, monotonic_ns)) writer_->AddClockPair(monotonic_ns, unix_ns);
+      Status status = writer_->Flush();
+      if (status.ok()) status = run_->setting().budget->Check();
+      if (!status.ok()) {
+        out_of_room_ = true;
+        recorder_.Discard();
+        Note(Format("The recording stopped early, and the program went on: {}.", status.message()));
+      }
+    }
+    run_->setting().changed->Notify();
+  }
+
+  v1::RunPhase Phase() const {
+    if (stage_ == Stage::kLeaving) return v1::RUN_PHASE_UPLOADING;
+    if (stage_ != Stage::kRunning) return v1::RUN_PHASE_STOPPING;
+    if (exit_ns_ != 0 && now_ns_ - exit_ns_ > kQuietChildWaitNs) {
+      return v1::RUN_PHASE_AWAITING_CHILDREN;
+    }
+    if (now_ns_ < window_.start_ns) return v1::RUN_PHASE_DELAYED;
+    const bool recording = now_ns_ < window_.stop_ns && !out_of_room_;
+    return recording ? v1::RUN_PHASE_RECORDING : v1::RUN_PHASE_RECORDED;
+  }
+
+  Status Finish() {
+    const std::optional<v1::ProgramExit>& exit = program_->exit();
+    v1::Ending ending;
+    ending.set_end_ns(MonotonicNs());
+    const bool complete = recorder_.Finish(ending.end_ns());
+    const bool killed = !exit || exit->has_signal();
+    const bool before_window_closed =
+        (stopped_ns_ != 0 ? stopped_ns_ : ending.end_ns()) < window_.stop_ns;
+    ending.set_truncated(!complete || ((killed || outcome_->cancelled()) && before_window_closed));
+    ending.set_cancelled(outcome_->cancelled());
+    if (outcome_->ended_after_duration()) {
+      writer_->AddNote("Warpline ended the program when the capture's duration had passed.");
+    }
+    if (exit) *outcome_->mutable_exit() = *ending.mutable_exit() = *exit;
+    SetProgress(v1::RUN_PHASE_UPLOADING, ending.end_ns());
+    if (const Status status = writer_->Finish(ending); !status.ok()) {
+      // The outcome is the only place left for the count.
+      return status.In(Format("the report is cut short, and lacks at least {}",
+                              CountOf(writer_->lost_count(), "event", "events")));
+    }
+    if (exit || stage_ == Stage::kAbandoned || stage_ == Stage::kLeaving) return {};
+    return {Code::kAborted, parts_.keeper
+                                ? "the process that watched over the program was killed"
+                                : "warpline-record was killed, or its container was stopped"};
+  }
+
+  const Supervision& parts_;
+  Run* run_;
+  Program* program_;
+  ReportWriter* writer_;
+  v1::RunOutcome* outcome_;
+  CaptureWindow window_;
+  Recorder recorder_;
+  ClockMap wall_clock_;
+  std::optional<Terminator> terminator_;
+  Stage stage_ = Stage::kRunning;
+  bool out_of_room_ = false;
+  int64_t now_ns_ = 0;
+  int64_t next_write_ns_ = 0;
+  int64_t exit_ns_ = 0;
+  int64_t stopped_ns_ = 0;
+};
+
+}  // namespace
+
+Status Supervise(const Supervision& supervision, v1::RunOutcome* outcome) {
+  return Supervisor(supervision, outcome).Follow();
+}
+
+}  // namespace warpline::agent

@@ -1,0 +1,103 @@
+#include "agent/share/request.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "agent/launcher/protocol.h"
+#include "common/clock.h"
+#include "common/quantity.h"
+#include "common/text.h"
+
+namespace warpline::agent {
+namespace {
+
+using launch::Field;
+
+constexpr size_t kMaxLabelBytes = 256;
+constexpr size_t kMaxRequestTags = 64;
+constexpr int64_t kLongestWaitNs = kSecond * 3600 * 24 * 365;
+
+Status BadRequest(std::string message) { return {Code::kInvalidArgument, std::move(message)}; }
+
+Result<int64_t> ParseWait(const char* flag, const std::string& text) {
+  const Result<int64_t> ns = ParseDuration(text);
+  if (ns.ok() && *ns <= kLongestWaitNs) return *ns;
+  return BadRequest(Format("{} takes a time like 500ms, 10s or 2m, of at most 365 days", flag));
+}
+
+Status AddTag(const std::string& text, v1::RunSpec* spec) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals > kMaxLabelBytes || text.size() - equals - 1 > kMaxLabelBytes) {
+    return BadRequest(Format("--tag takes KEY=VALUE, of at most {} bytes each", kMaxLabelBytes));
+  }
+  (*spec->mutable_tags())[text.substr(0, equals)] = text.substr(equals + 1);
+  if (spec->tags().size() <= kMaxRequestTags) return {};
+  return BadRequest(Format("a report has at most {} tags", kMaxRequestTags));
+}
+
+Status AddTrace(const std::string& text, v1::RunSpec* spec) {
+  for (const std::string_view part : Split(text, ',')) {
+    if (part != "cuda" && part != "nvtx") return BadRequest("--trace takes cuda, nvtx or both");
+    if (std::find(spec->trace().begin(), spec->trace().end(), part) == spec->trace().end()) {
+      spec->add_trace(std::string(part));
+    }
+  }
+  return {};
+}
+
+Status AddField(Field field, const std::string& text, v1::RunSpec* spec) {
+  switch (field) {
+    case Field::kArgument:
+      spec->add_command(text);
+      return {};
+    case Field::kDirectory:
+      spec->set_directory(text);
+      return {};
+    case Field::kName:
+      spec->set_name(text);
+      if (text.size() <= kMaxLabelBytes && text != "latest") return {};
+      return BadRequest(Format("--name takes up to {} bytes, and not 'latest'", kMaxLabelBytes));
+    case Field::kTag:
+      return AddTag(text, spec);
+    case Field::kTrace:
+      return AddTrace(text, spec);
+    case Field::kDelay: {
+      ASSIGN_OR_RETURN(const int64_t ns, ParseWait("--delay", text));
+      spec->set_delay_ns(ns);
+      return {};
+    }
+    case Field::kDuration: {
+      ASSIGN_OR_RETURN(const int64_t ns, ParseWait("--duration", text));
+      spec->set_duration_ns(ns);
+      return {};
+    }
+  }
+  return BadRequest("the request has an unknown field");
+}
+
+}  // namespace
+
+Result<v1::RunSpec> ParseLaunchRequest(std::string_view bytes) {
+  if (bytes.size() > launch::kMaxRequestBytes) return BadRequest("the request is too long");
+  if (bytes.size() < sizeof launch::kVersion ||
+      std::memcmp(bytes.data(), &launch::kVersion, sizeof launch::kVersion) != 0) {
+    return BadRequest("the launcher is not of the agent's version");
+  }
+  bytes.remove_prefix(sizeof launch::kVersion);
+  v1::RunSpec spec;
+  while (!bytes.empty()) {
+    const size_t end = bytes.find('\0', 1);
+    if (end == std::string_view::npos) return BadRequest("the request is cut short");
+    RETURN_IF_ERROR(
+        AddField(static_cast<Field>(bytes[0]), ToUtf8(bytes.substr(1, end - 1)), &spec));
+    bytes.remove_prefix(end + 1);
+  }
+  if (spec.command().empty() || spec.command(0).empty()) {
+    return BadRequest("the request names no program");
+  }
+  // The launcher ends with the program.
+  spec.set_wait_primary_only(true);
+  return spec;
+}
+
+}  // namespace warpline::agent
