@@ -1,5 +1,6 @@
 #include "cli/child.h"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,7 +18,12 @@ namespace {
 int Spawn(const Child::Options& options, pid_t* pid) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (const auto& [from, to] : options.files) posix_spawn_file_actions_adddup2(&actions, from, to);
+  // Before glibc 2.29, a descriptor that is duplicated onto itself still closes at exec.
+  std::vector<UniqueFd> copies;
+  for (auto [from, to] : options.files) {
+    if (from == to) from = copies.emplace_back(fcntl(from, F_DUPFD_CLOEXEC, 3)).get();
+    posix_spawn_file_actions_adddup2(&actions, from, to);
+  }
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);

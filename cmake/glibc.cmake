@@ -61,7 +61,8 @@ function(link_for_old_glibc name)
     return()
   endif()
   target_link_libraries(${name} PRIVATE glibc_compat old_pthread old_dl)
-  target_link_options(${name} PRIVATE ${wrap_options})
+  # The archives that need the old libraries come after them, too late for --as-needed.
+  target_link_options(${name} PRIVATE -Wl,--no-as-needed ${wrap_options})
   # With a search path, the loader would find the empty libraries above.
   set_target_properties(${name} PROPERTIES SKIP_BUILD_RPATH ON)
 endfunction()
