@@ -30,6 +30,12 @@ def serve(tmp_path):
         one.close()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also build images and install the .deb")
+
+
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("slow"):
+        pytest.skip("takes minutes; --slow runs it")
     if item.get_closest_marker("agent") and not (BIN / "warpline-agent").exists():
         pytest.skip("the agent is built only with the CUDA Toolkit")

@@ -1,0 +1,130 @@
+{{- if .Values.server.enabled }}
+{{- $name := include "warpline.name" . }}
+{{- $server := .Values.server }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}-server
+  labels: {{- include "warpline.labels" . | nindent 4 }}
+spec:
+  # One server owns the data directory.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {{- include "warpline.selector" . | nindent 6 }}
+      app.kubernetes.io/component: server
+  template:
+    metadata:
+      labels: {{- include "warpline.labels" . | nindent 8 }}
+        app.kubernetes.io/component: server
+      annotations:
+        checksum/certificate-names: {{ include "warpline.certificateNames" . | sha256sum | quote }}
+        {{- with $server.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+    spec:
+      {{- include "warpline.pod" (list . $server) | nindent 6 }}
+      terminationGracePeriodSeconds: 40
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 7460
+        runAsGroup: 7460
+        fsGroup: 7460
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: server
+          {{- include "warpline.image" (list . $server) | nindent 10 }}
+          args:
+            # Below the volume's top, which belongs to root.
+            - --data=/var/lib/warpline/data
+            - --listen=0.0.0.0:7460
+            - {{ printf "--url=%s" (include "warpline.publicUrl" .) | quote }}
+            - --metrics-listen=0.0.0.0:7461
+            - --tls-cert=/etc/warpline/tls/tls.crt
+            - --tls-key=/etc/warpline/tls/tls.key
+            - --admin-token-file=/etc/warpline/tokens/admin
+            - --join-token-file=/etc/warpline/tokens/join
+            {{- with $server.retention.age }}
+            - --retain={{ . }}
+            {{- end }}
+            {{- with $server.retention.size }}
+            - --retain-size={{ . }}
+            {{- end }}
+            {{- with $server.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
+          env:
+            - {name: WARPLINE_LOG_FORMAT, value: json}
+          ports:
+            - {name: https, containerPort: 7460}
+            - {name: metrics, containerPort: 7461}
+          # A new release may first have to migrate a large catalog.
+          startupProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 2, failureThreshold: 300}
+          livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5, failureThreshold: 6}
+          readinessProbe: {httpGet: {path: /readyz, port: metrics}, timeoutSeconds: 5}
+          resources: {{ toJson $server.resources }}
+          securityContext: {{- include "warpline.confined" list | nindent 12 }}
+          volumeMounts:
+            - {name: data, mountPath: /var/lib/warpline}
+            - {name: tls, mountPath: /etc/warpline/tls, readOnly: true}
+            - {name: tokens, mountPath: /etc/warpline/tokens, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+            {{- with $server.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
+      volumes:
+        - name: data
+          persistentVolumeClaim: {claimName: {{ $server.persistence.existingClaim | default $name | quote }}}
+        - name: tls
+          secret: {secretName: {{ include "warpline.tlsSecret" . | quote }}, defaultMode: 288}  # 0440
+        - name: tokens
+          secret: {secretName: {{ include "warpline.tokenSecret" . | quote }}, defaultMode: 288}
+        - {name: tmp, emptyDir: {}}
+        {{- with $server.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}
+  labels: {{- include "warpline.labels" . | nindent 4 }}
+  annotations: {{ toJson $server.service.annotations }}
+spec:
+  type: {{ $server.service.type }}
+  selector: {{- include "warpline.selector" . | nindent 4 }}
+    app.kubernetes.io/component: server
+  ports:
+    - {name: https, port: {{ int $server.service.port }}, targetPort: https, appProtocol: https}
+{{- if not $server.persistence.existingClaim }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: {{ $name }}
+  labels: {{- include "warpline.labels" . | nindent 4 }}
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: {{ $server.persistence.size | quote }}}}
+  {{- with $server.persistence.storageClass }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- if $server.ingress.enabled }}
+{{- $host := required "server.ingress.enabled needs server.ingress.host" $server.ingress.host }}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata:
+  name: {{ $name }}
+  labels: {{- include "warpline.labels" . | nindent 4 }}
+  annotations: {{ toJson $server.ingress.annotations }}
+spec:
+  {{- with $server.ingress.className }}
+  ingressClassName: {{ quote . }}
+  {{- end }}
+  tls:
+    - hosts: [{{ quote $host }}]
+      secretName: {{ $server.ingress.tlsSecret | default (include "warpline.tlsSecret" .) | quote }}
+  rules:
+    - host: {{ quote $host }}
+      http:
+        paths:
+          - {path: /, pathType: Prefix, backend: {service: {name: {{ $name }}, port: {name: https}}}}
+{{- end }}
+{{- end }}

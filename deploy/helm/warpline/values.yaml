@@ -1,0 +1,85 @@
+imagePullSecrets: []
+
+# The server's certificate. The chart makes one, and an authority for it, unless given a secret.
+tls:
+  # A secret with tls.crt and tls.key, as cert-manager writes. It must name the agents' address.
+  existingSecret: ""
+  # That secret's key for the authority that agents trust; "" for the public authorities.
+  caKey: ca.crt
+  # Further DNS names and addresses for the chart's certificate.
+  extraNames: []
+
+# The admin's token and the one with which agents join. The chart makes them unless given a secret.
+tokens:
+  # A secret with the keys admin and join, each "wl_" and 40 hexadecimal digits.
+  existingSecret: ""
+
+server:
+  # false installs only agents, for agent.serverUrl.
+  enabled: true
+  image: {repository: warpline-server, tag: "", pullPolicy: IfNotPresent}
+  # The address that people use (default: the Ingress's, else the Service's).
+  url: ""
+  # Reports that are not pinned go when older than age ("90d"), or over size ("40GiB") together.
+  retention: {age: "", size: ""}
+  persistence: {size: 50Gi, storageClass: "", existingClaim: ""}
+  service: {type: ClusterIP, port: 7460, annotations: {}}
+  # The Service speaks TLS, which the controller must be told in its own annotations.
+  ingress: {enabled: false, host: "", className: "", annotations: {}, tlsSecret: ""}
+  extraArgs: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  # An analysis holds its report in memory, so set a limit only with the largest report in mind.
+  resources: {requests: {cpu: 250m, memory: 512Mi}}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+agent:
+  enabled: true
+  image: {repository: warpline-agent, tag: "", pullPolicy: IfNotPresent}
+  # Default: this release's Service.
+  serverUrl: ""
+  # "nvidia", unless NVIDIA's runtime is the nodes' default. The agent asks for no nvidia.com/gpu.
+  runtimeClassName: ""
+
+  # Lets the agent see the node's processes, and so tell which pod it is recording.
+  hostPID: false
+  # Each of these three makes the agent root, with only the capability that it names.
+  counters: false
+  # SYS_ADMIN for drivers before 565.
+  countersCapability: PERFMON
+  cpuSampling: false  # PERFMON
+  attach: false       # SYS_PTRACE
+
+  # Programs in the agent's own container that the server's users may run, and their variables.
+  allow: []
+  allowEnv: []
+  # An agent that is root runs them only if this says "root".
+  runAs: ""
+
+  # On each node: the agent's token and spool, and what it publishes for pods to mount.
+  statePath: /var/lib/warpline-state
+  sharePath: /var/lib/warpline-share
+  # The kubelet makes both for root, so an init container hands them to the agent. false if the
+  # nodes already have them, owned by 7460.
+  chownPaths: true
+  maxSpool: 10GiB
+  # Its folders name the pods. Where its mode is 0750, group: 0 lets the agent list them, and also
+  # read the pods' logs.
+  podLogs: {path: /var/log/pods, group: null}
+
+  extraArgs: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  resources: {requests: {cpu: 10m, memory: 64Mi}}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+  affinity: {}
+
+# For the Prometheus Operator: scrapes the server and every agent.
+serviceMonitor: {enabled: false, interval: 30s, labels: {}}

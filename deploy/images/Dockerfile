@@ -1,0 +1,48 @@
+# Both images, from the repository's root:
+#   docker build -f deploy/images/Dockerfile --target server -t warpline-server .
+#   docker build -f deploy/images/Dockerfile --target agent -t warpline-agent .
+
+# What the programs run on: any image with glibc 2.28 or later, a shell and coreutils.
+ARG BASE=docker.io/library/debian:12-slim
+# What they are built on, which must be Debian 12.
+ARG BUILD_BASE=docker.io/library/debian:12-slim
+# Any image with the CUDA Toolkit's headers and CUPTI in /usr/local/cuda.
+ARG CUDA_IMAGE=docker.io/nvidia/cuda:12.8.1-devel-ubuntu24.04
+
+FROM ${CUDA_IMAGE} AS cuda
+
+FROM ${BUILD_BASE} AS build
+COPY deploy/install-packages.sh /src/deploy/
+RUN bash -ec 'source /src/deploy/install-packages.sh; install_packages "${BUILD_PACKAGES[@]}"'
+COPY web/install-packages web/package.json web/package-lock.json /src/web/
+RUN /src/web/install-packages
+COPY . /src
+# Whether the agent's image carries CUPTI, for programs that bring none: yes or no.
+ARG CUPTI=yes
+ARG CMAKE_FLAGS=
+ARG CCACHE_DIR=/var/cache/ccache
+RUN --mount=type=bind,from=cuda,source=/usr/local/cuda,target=/usr/local/cuda \
+    --mount=type=cache,target=/var/cache/ccache \
+    /src/deploy/images/build-stage /out ${CUPTI} ${CMAKE_FLAGS}
+
+FROM ${BASE} AS runtime
+RUN echo 'warpline:x:7460:7460:Warpline:/tmp:/usr/sbin/nologin' >>/etc/passwd && \
+    echo 'warpline:x:7460:' >>/etc/group && \
+    install -d -o 7460 -g 7460 -m 700 /var/lib/warpline /var/lib/warpline-agent && \
+    install -d -o 7460 -g 7460 /var/lib/warpline-share
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+USER 7460:7460
+WORKDIR /tmp
+
+FROM runtime AS server
+COPY --from=build /out/server/ /usr/local/
+EXPOSE 7460
+ENTRYPOINT ["warpline-server"]
+CMD ["--data=/var/lib/warpline", "--listen=0.0.0.0:7460"]
+
+FROM runtime AS agent
+COPY --from=build /out/agent/ /usr/local/
+# NVIDIA's container runtime then adds the driver's libraries and every GPU.
+ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+ENTRYPOINT ["warpline-agent"]
+CMD ["--spool=/var/lib/warpline-agent/spool"]
