@@ -7,6 +7,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${programs})
 warpline_program(dump_report support/dump_report.cc)
 target_link_libraries(dump_report PRIVATE warpline_server_core)
 
+warpline_program(glibc_cases deploy/glibc_cases.cc)
+
 file(GLOB generators CONFIGURE_DEPENDS bench/generate_*.cc)
 foreach(source IN LISTS generators)
   get_filename_component(name ${source} NAME_WE)

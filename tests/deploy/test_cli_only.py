@@ -3,6 +3,7 @@
 import pytest
 
 from support.deployment import CLEAN, SOURCE, need, run
+from support.harness import BUILD
 
 
 def configure(build):
@@ -21,9 +22,10 @@ def test_it_looks_for_nothing_that_only_the_others_need(tmp_path):
 
 @pytest.mark.slow
 def test_it_builds_and_installs_only_the_command_line(tmp_path):
-    configure(tmp_path / "build")
-    run("cmake", "--build", tmp_path / "build", "--parallel", "2", timeout=3600)
-    run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "usr")
+    build = f"{BUILD}-cli"
+    configure(build)
+    run("cmake", "--build", build, "--parallel", "2", timeout=3600)
+    run("cmake", "--install", build, "--prefix", tmp_path / "usr")
     assert [path.name for path in (tmp_path / "usr/lib/warpline").iterdir()] == ["warpline"]
     refusal = run(tmp_path / "usr/bin/warpline", "list", status=1, env={**CLEAN, "HOME": tmp_path})
     assert "warpline login" in refusal.stderr

@@ -1,5 +1,6 @@
 """The tarball, on the oldest glibc that it supports."""
 
+import ctypes
 import os
 import platform
 import re
@@ -9,7 +10,7 @@ import pytest
 
 from support.deployment import (CLEAN, EXAMPLE, assert_profiles, conda, free_port, inside,
                                 need_root, online_hosts, only, run)
-from support.harness import wait_for
+from support.harness import PROGRAMS, wait_for
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="holds only for x86-64")
 
@@ -55,6 +56,17 @@ def old_root(packages, scratch):
     (scratch / "etc/hosts").write_text("127.0.0.1 localhost\n")
     os.chown(scratch / "home", 1234, 1234)
     return scratch
+
+
+def test_the_supplied_functions_work_on_glibc_2_28(old_root):
+    shutil.copy(PROGRAMS / "glibc_cases", old_root)
+    old = run(*inside(old_root, "1234:1234"), "/glibc_cases", env=CLEAN).stdout
+    assert old == run(PROGRAMS / "glibc_cases").stdout
+    libc = ctypes.CDLL(None)
+    libc.sigabbrev_np.restype = ctypes.c_char_p
+    names = [(libc.sigabbrev_np(number) or b"-").decode() for number in range(-1, 40)]
+    assert old.splitlines() == [" ".join(names), "waited in one piece", "caught 7", "1024 10 5",
+                                "link directory"]
 
 
 @pytest.mark.agent
