@@ -6,10 +6,12 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/security/credentials.h>
 
-#include "common/file.h"
+#include <thread>
+
+#include "common/probe.h"
 #include "common/process.h"
 #include "common/text.h"
-#include "common/tls.h"
+#include "common/tls_files.h"
 #include "common/token.h"
 #include "warpline/v1/agent.pb.h"
 #include "warpline/v1/api.pb.h"
@@ -17,35 +19,40 @@
 namespace warpline {
 namespace {
 
-Result<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const Endpoint& endpoint,
-                                                              std::string_view pin, const ClientTls& tls,
-                                                              grpc::ChannelArguments* arguments) {
+constexpr int kRateRetries = 8;
+constexpr std::chrono::milliseconds kRateRetryDelay{250};
+
+Result<ClientTrust> TrustFor(const Endpoint& endpoint, std::string_view pin, const ClientTls& tls) {
   if (!endpoint.tls && !endpoint.IsLoopback()) {
     return Error(Code::kInvalidArgument, "{} is not on this machine, so it needs https://",
                  endpoint.Url());
   }
-  ASSIGN_OR_RETURN(const std::string certificate, ProbeServer(endpoint));
-  if (!endpoint.tls) return grpc::InsecureChannelCredentials();
+  ClientTrust trust;
+  if (endpoint.tls) {
+    ASSIGN_OR_RETURN(trust.authorities_pem, ReadAuthorities({"--ca-file", tls.ca_file}));
+    ASSIGN_OR_RETURN(trust.identity,
+                     ReadTlsIdentity({"--cert-file", tls.cert_file}, {"--key-file", tls.key_file}));
+  }
+  ASSIGN_OR_RETURN(std::string certificate, ProbeServer(endpoint));
+  if (!endpoint.tls || pin.empty()) return trust;
 
-  grpc::SslCredentialsOptions options;
-  for (const auto& [path, pem] : {std::pair{&tls.ca_file, &options.pem_root_certs},
-                                  {&tls.cert_file, &options.pem_cert_chain},
-                                  {&tls.key_file, &options.pem_private_key}}) {
-    if (path->empty()) continue;
-    ASSIGN_OR_RETURN(*pem, ReadFile(*path));
-  }
-  if (!pin.empty()) {
-    ASSIGN_OR_RETURN(const std::string shown, CertificatePin(certificate));
-    if (shown != pin) {
-      return Error(Code::kUnauthenticated,
-                   "the certificate of {} is not the one that the token pins; the token is "
-                   "mistyped or belongs to another server",
-                   endpoint.Url());
-    }
-    options.pem_root_certs = certificate;
-    arguments->SetSslTargetNameOverride(kPinnedServerName);
-  }
-  return grpc::SslCredentials(options);
+  ASSIGN_OR_RETURN(const std::string shown, CertificatePin(certificate));
+  trust.pinned = shown == pin;
+  if (trust.pinned) trust.authorities_pem = std::move(certificate);
+  if (!trust.authorities_pem.empty()) return trust;
+  return Error(
+      Code::kUnauthenticated,
+      "the certificate of {} is not the one that the token pins; the token is mistyped or "
+      "belongs to another server, or the server now has a certificate that needs --ca-file",
+      endpoint.Url());
+}
+
+std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const Endpoint& endpoint,
+                                                         const ClientTrust& trust) {
+  if (!endpoint.tls) return grpc::InsecureChannelCredentials();
+  return grpc::SslCredentials({.pem_root_certs = trust.authorities_pem,
+                               .pem_private_key = trust.identity.key_pem,
+                               .pem_cert_chain = trust.identity.certificate_pem});
 }
 
 }  // namespace
@@ -62,7 +69,8 @@ const google::protobuf::MethodDescriptor* MethodTaking(
   return nullptr;
 }
 
-Result<Channel> Channel::Open(const Endpoint& endpoint, const std::string& token, const ClientTls& tls) {
+Result<Channel> Channel::Open(const Endpoint& endpoint, const std::string& token,
+                              const ClientTls& tls) {
   if (!LooksLikeToken(token)) {
     return Status(Code::kUnauthenticated, "the token is not a Warpline token, which starts 'wl_'");
   }
@@ -75,13 +83,15 @@ Result<Channel> Channel::Open(const Endpoint& endpoint, const std::string& token
   // A new Channel must mean a new connection, to the address that was just probed.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  ASSIGN_OR_RETURN(const auto credentials, Credentials(endpoint, TokenPin(token), tls, &arguments));
+  ASSIGN_OR_RETURN(const ClientTrust trust, TrustFor(endpoint, TokenPin(token), tls));
+  if (trust.pinned) arguments.SetSslTargetNameOverride(kPinnedServerName);
 
   Channel channel;
   channel.endpoint_ = endpoint;
   channel.token_ = token;
-  channel.channel_ =
-      grpc::CreateCustomChannel("dns:///" + endpoint.Authority(), credentials, arguments);
+  channel.trust_ = std::make_shared<const ClientTrust>(trust);
+  channel.channel_ = grpc::CreateCustomChannel("dns:///" + endpoint.Authority(),
+                                               CredentialsFor(endpoint, trust), arguments);
   return channel;
 }
 
@@ -91,22 +101,37 @@ void Channel::Authenticate(grpc::ClientContext* context) const {
 
 Status Channel::Explain(const grpc::Status& status) const {
   const auto code = static_cast<Code>(status.error_code());
+  const std::string message = status.error_message();
+  // The server's own limits name their flags.
+  if (message.find("(--max-") != std::string::npos) return {code, message};
   if (code == Code::kDeadlineExceeded) {
     return Error(code, "the server at {} did not answer in time", endpoint_.Url());
   }
-  if (code != Code::kUnavailable) return {code, status.error_message()};
-  if (endpoint_.tls && TokenPin(token_).empty() &&
-      status.error_message().find("andshake") != std::string::npos) {
-    return Error(Code::kUnauthenticated,
-                 "the certificate of {} is not trusted, and the token pins none; is the token "
-                 "whole?",
-                 endpoint_.Url());
+  if (code == Code::kResourceExhausted && message == "Server Threadpool Exhausted") {
+    return {Code::kUnavailable, "the server is at its limit of calls at once (--max-calls)"};
   }
-  return Error(code, "lost the server at {}: {}", endpoint_.Url(), status.error_message());
+  if (code != Code::kUnavailable) return {code, message};
+  if (message.starts_with("failed to connect")) {
+    RETURN_IF_ERROR(FindRefusal(endpoint_, *trust_));
+  }
+  return Error(code, "lost the server at {}: {}", endpoint_.Url(), message);
 }
 
 Status Channel::Invoke(const google::protobuf::Message& request,
                        google::protobuf::Message* response, std::chrono::seconds timeout) const {
+  for (int retries = 0;; ++retries) {
+    Status status = InvokeOnce(request, response, timeout);
+    const bool too_fast =
+        (status.code() == Code::kResourceExhausted || status.code() == Code::kUnavailable) &&
+        status.message().ends_with(kRateMark);
+    if (!too_fast || retries == kRateRetries) return status;
+    std::this_thread::sleep_for(kRateRetryDelay);
+  }
+}
+
+Status Channel::InvokeOnce(const google::protobuf::Message& request,
+                           google::protobuf::Message* response,
+                           std::chrono::seconds timeout) const {
   const google::protobuf::MethodDescriptor* method = MethodTaking(request.GetDescriptor());
   if (method == nullptr || method->output_type() != response->GetDescriptor()) {
     return Error(Code::kInternal, "no call takes {} and returns {}", request.GetTypeName(),

@@ -17,9 +17,14 @@ class Status;
 
 namespace warpline {
 
+struct ClientTrust;
+
 // Both ends ping an idle connection this often, and the server permits pings twice as often.
 constexpr int kKeepaliveMs = 20'000;
 constexpr int kKeepaliveTimeoutMs = 10'000;
+
+// Ends the message of a call that was refused for its rate, before any of it was done.
+constexpr std::string_view kRateMark = "(--max-rate)";
 
 // The RPC that takes `request`. Each unary RPC of warpline.v1 has a request type of its own.
 const google::protobuf::MethodDescriptor* MethodTaking(const google::protobuf::Descriptor* request);
@@ -38,11 +43,13 @@ class Channel {
  public:
   static constexpr std::chrono::seconds kDefaultTimeout{60};
 
-  // With a pin in the token, only that certificate is accepted; without, the system's roots are.
-  // A token is never sent in the clear beyond loopback.
-  static Result<Channel> Open(const Endpoint& endpoint, const std::string& token, const ClientTls& tls = {});
+  // Accepts the certificate that the token pins, or one for the endpoint's name from an authority
+  // in `tls.ca_file`. With neither a pin nor that file, it trusts the system's authorities. A token
+  // is never sent in the clear beyond loopback.
+  static Result<Channel> Open(const Endpoint& endpoint, const std::string& token,
+                              const ClientTls& tls = {});
 
-  // Makes the unary call that takes `request`.
+  // Makes the unary call that takes `request`. If it comes too fast, it is tried for two seconds.
   template <typename Response>
   Result<Response> Call(const google::protobuf::Message& request,
                         std::chrono::seconds timeout = kDefaultTimeout) const {
@@ -61,8 +68,11 @@ class Channel {
  private:
   Status Invoke(const google::protobuf::Message& request, google::protobuf::Message* response,
                 std::chrono::seconds timeout) const;
+  Status InvokeOnce(const google::protobuf::Message& request, google::protobuf::Message* response,
+                    std::chrono::seconds timeout) const;
 
   Endpoint endpoint_;
+  std::shared_ptr<const ClientTrust> trust_;
   std::string token_;
   std::shared_ptr<grpc::Channel> channel_;
 };

@@ -6,6 +6,30 @@
 #include "common/text.h"
 
 namespace warpline {
+namespace {
+
+// No message of the API comes near it.
+constexpr int kMaxMessageDepth = 32;
+
+// Protobuf's parser bounds objects, but not arrays. It also takes strings in single quotes.
+bool NestsTooDeep(std::string_view json) {
+  int depth = 0;
+  char quote = 0;
+  for (size_t at = 0; at < json.size() && depth <= kMaxMessageDepth; ++at) {
+    const char c = json[at];
+    if (quote != 0) {
+      if (c == '\\') ++at;
+      if (c == quote) quote = 0;
+    } else if (c == '"' || c == '\'') {
+      quote = c;
+    } else {
+      depth += int{c == '{' || c == '['} - int{c == '}' || c == ']'};
+    }
+  }
+  return depth > kMaxMessageDepth;
+}
+
+}  // namespace
 
 std::string MessageToJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
@@ -17,6 +41,10 @@ std::string MessageToJson(const google::protobuf::Message& message) {
 }
 
 Status MessageFromJson(std::string_view json, google::protobuf::Message* message) {
+  if (NestsTooDeep(json)) {
+    return Error(Code::kInvalidArgument, "the JSON is nested past the limit of {} levels",
+                 kMaxMessageDepth);
+  }
   const auto status =
       google::protobuf::util::JsonStringToMessage({json.data(), json.size()}, message);
   if (status.ok()) return {};

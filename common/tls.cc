@@ -1,15 +1,9 @@
 #include "common/tls.h"
 
-#include <netdb.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
-#include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-#include <sys/socket.h>
 
-#include <cerrno>
-
-#include "common/file.h"
 #include "common/text.h"
 #include "common/token.h"
 
@@ -19,27 +13,14 @@ namespace {
 using Bio = OpenSslPointer<BIO, BIO_free>;
 using Certificate = OpenSslPointer<X509, X509_free>;
 
-constexpr timeval kConnectTimeout = {5, 0};
 constexpr long kDaySeconds = 24L * 60 * 60;
 // The pin is what is trusted, and a new certificate would void every token.
 constexpr long kCertificateDays = 30L * 365;
-
-Status OpenSslError(Code code, std::string_view what) {
-  const char* reason = ERR_reason_error_string(ERR_get_error());
-  ERR_clear_error();
-  return Error(code, "{}: {}", what, reason != nullptr ? reason : "no answer");
-}
 
 std::string BioText(BIO* bio) {
   char* data = nullptr;
   const long size = BIO_get_mem_data(bio, &data);
   return {data, static_cast<size_t>(size)};
-}
-
-std::string ToPem(const X509* certificate) {
-  const Bio bio(BIO_new(BIO_s_mem()));
-  PEM_write_bio_X509(bio.get(), certificate);
-  return BioText(bio.get());
 }
 
 bool AddExtension(X509* certificate, int nid, const std::string& value) {
@@ -57,28 +38,13 @@ std::string AlternativeNames(const std::vector<std::string>& hosts) {
   return names;
 }
 
-Result<UniqueFd> ConnectTcp(const Endpoint& endpoint) {
-  const std::string what = "cannot reach the server at " + endpoint.Url();
-  const addrinfo hints = {.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  const int error =
-      getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found);
-  if (error != 0) return Error(Code::kUnavailable, "{}: {}", what, gai_strerror(error));
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> addresses(found, freeaddrinfo);
-
-  std::string failure;
-  for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
-    UniqueFd fd(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    setsockopt(fd.get(), SOL_SOCKET, SO_SNDTIMEO, &kConnectTimeout, sizeof kConnectTimeout);
-    setsockopt(fd.get(), SOL_SOCKET, SO_RCVTIMEO, &kConnectTimeout, sizeof kConnectTimeout);
-    if (connect(fd.get(), address->ai_addr, address->ai_addrlen) == 0) return fd;
-    if (errno == EINPROGRESS) errno = ETIMEDOUT;
-    failure = ErrnoError(what).message();
-  }
-  return Status(Code::kUnavailable, failure);
-}
-
 }  // namespace
+
+Status OpenSslError(Code code, std::string_view what) {
+  const char* reason = ERR_reason_error_string(ERR_get_error());
+  ERR_clear_error();
+  return Error(code, "{}: {}", what, reason != nullptr ? reason : "no answer");
+}
 
 Result<TlsIdentity> GenerateTlsIdentity(const std::vector<std::string>& hosts) {
   const OpenSslPointer<EVP_PKEY, EVP_PKEY_free> key(EVP_EC_gen("P-256"));
@@ -105,7 +71,7 @@ Result<TlsIdentity> GenerateTlsIdentity(const std::vector<std::string>& hosts) {
           1) {
     return OpenSslError(Code::kInternal, "cannot make a certificate");
   }
-  return TlsIdentity{ToPem(x509), BioText(key_pem.get())};
+  return TlsIdentity{CertificateToPem(x509), BioText(key_pem.get())};
 }
 
 Result<std::string> CertificatePin(std::string_view certificate_pem) {
@@ -117,17 +83,10 @@ Result<std::string> CertificatePin(std::string_view certificate_pem) {
   return Sha256Hex(BioText(der.get()));
 }
 
-Result<std::string> ProbeServer(const Endpoint& endpoint) {
-  ASSIGN_OR_RETURN(const UniqueFd fd, ConnectTcp(endpoint));
-  if (!endpoint.tls) return std::string();
-  const OpenSslPointer<SSL_CTX, SSL_CTX_free> context(SSL_CTX_new(TLS_client_method()));
-  const OpenSslPointer<SSL, SSL_free> ssl(SSL_new(context.get()));
-  if (!ssl || SSL_set_fd(ssl.get(), fd.get()) != 1 ||
-      SSL_set_tlsext_host_name(ssl.get(), endpoint.host.c_str()) != 1 ||
-      SSL_connect(ssl.get()) != 1 || SSL_get0_peer_certificate(ssl.get()) == nullptr) {
-    return OpenSslError(Code::kUnavailable, "no TLS handshake with " + endpoint.Url());
-  }
-  return ToPem(SSL_get0_peer_certificate(ssl.get()));
+std::string CertificateToPem(const X509* certificate) {
+  const Bio bio(BIO_new(BIO_s_mem()));
+  PEM_write_bio_X509(bio.get(), certificate);
+  return BioText(bio.get());
 }
 
 }  // namespace warpline

@@ -5,8 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "common/endpoint.h"
 #include "common/status.h"
+
+struct x509_st;
 
 namespace warpline {
 
@@ -27,9 +28,9 @@ struct TlsIdentity {
 Result<TlsIdentity> GenerateTlsIdentity(const std::vector<std::string>& hosts);
 // The SHA-256 of the certificate's DER form, in hex.
 Result<std::string> CertificatePin(std::string_view certificate_pem);
+std::string CertificateToPem(const x509_st* certificate);
 
-// Connects, and returns the certificate that the server shows, unverified. For a plain endpoint
-// it returns an empty string. Either way a failure says why the server cannot be reached.
-Result<std::string> ProbeServer(const Endpoint& endpoint);
+// "WHAT: the reason", from OpenSSL's queue of errors, which it empties.
+Status OpenSslError(Code code, std::string_view what);
 
 }  // namespace warpline

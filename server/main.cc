@@ -10,17 +10,20 @@
 #include "common/config.h"
 #include "common/json.h"
 #include "common/log.h"
+#include "common/notifier.h"
 #include "common/process.h"
 #include "common/shutdown.h"
+#include "common/units.h"
 #include "server/server.h"
 #include "server/store/backup.h"
 
 namespace warpline::server {
 namespace {
 
-constexpr int kAttendPeriodMs = 200;
+constexpr std::chrono::milliseconds kAttendPeriod{200};
 
-constexpr std::chrono::seconds kPrivateShutdown{2};
+// Once the CLI has gone, nobody is left to want a long analysis.
+constexpr int64_t kOwnedGraceNs = 2 * kSecond;
 
 struct Flags {
   ServerOptions options;
@@ -30,6 +33,7 @@ struct Flags {
   uint64_t max_pending = 0;
   uint64_t min_free = 0;
   std::string backup;
+  int64_t grace_ns = 25 * kSecond;
   bool scratch = false;
   int ready_fd = -1;
   int lifeline_fd = -1;
@@ -55,6 +59,43 @@ Status Announce(const Server& server, const Flags& flags) {
   return {};
 }
 
+void AttendUntilStopped(const std::stop_token& stop, Server* server) {
+  Notifier woken;
+  const std::stop_callback wake(stop, [&] { woken.Notify(); });
+  std::string last_failure;
+  while (!woken.WaitUntil(kAttendPeriod, [&] { return stop.stop_requested(); })) {
+    const Status status = server->Attend();
+    if (!status.ok() && status.message() != last_failure) {
+      WriteLog(LogLevel::kError, status.message());
+    }
+    last_failure = status.message();
+  }
+}
+
+// Ends the process if stopping takes longer than the grace, or another signal comes. That loses
+// nothing acknowledged: the store is made to survive a kill.
+Status StopWithinGrace(const ShutdownSignals& signals, const Flags& flags,
+                       const std::function<void()>& stop) {
+  const bool is_owned = flags.lifeline_fd >= 0;
+  const int64_t grace_ns = is_owned ? kOwnedGraceNs : flags.grace_ns;
+  if (!is_owned) Log(LogLevel::kInfo, "shutting down; calls have {}", FormatDuration(grace_ns));
+  ASSIGN_OR_RETURN(Pipe stopping, Pipe::Create());
+  std::thread watchdog([&] {
+    const auto grace_ms = static_cast<int>(std::min<int64_t>(grace_ns / kMillisecond, INT_MAX));
+    const int event = signals.Wait({stopping.read.get()}, grace_ms);
+    if (event == ShutdownSignals::kLifelineClosed) return;
+    const bool timed_out = event == ShutdownSignals::kTimedOut;
+    Log(LogLevel::kWarning, "ending now, as {}",
+        timed_out ? "--shutdown-grace is over" : SignalName(event) + " came");
+    if (flags.scratch) RemoveTree(flags.options.data_directory);
+    _exit(timed_out ? 0 : 128 + event);
+  });
+  stop();
+  stopping.write.Close();
+  watchdog.join();
+  return {};
+}
+
 Status Serve(Flags flags) {
   const ShutdownSignals signals;
   SilenceLibraryLogs();
@@ -71,25 +112,16 @@ Status Serve(Flags flags) {
     options.data_directory = scratch->path();
   }
 
-  ASSIGN_OR_RETURN(const std::unique_ptr<Server> server, Server::Start(options));
+  ASSIGN_OR_RETURN(std::unique_ptr<Server> server, Server::Start(options));
   RETURN_IF_ERROR(Announce(*server, flags));
-  std::string last_failure;
-  while (signals.Wait({flags.lifeline_fd}, kAttendPeriodMs) == ShutdownSignals::kTimedOut) {
-    const Status status = server->Attend();
-    if (!status.ok() && status.message() != last_failure) {
-      WriteLog(LogLevel::kError, status.message());
-    }
-    last_failure = status.message();
-  }
-  // Shutting down waits for running calls, and nobody is left to want a long analysis.
-  if (flags.lifeline_fd >= 0) {
-    std::thread([data = flags.scratch ? options.data_directory : ""] {
-      std::this_thread::sleep_for(kPrivateShutdown);
-      if (!data.empty()) RemoveTree(data);
-      _exit(0);
-    }).detach();
-  }
-  return {};
+  // On a thread of its own, so that a busy catalog does not delay a signal.
+  std::jthread attendant(AttendUntilStopped, server.get());
+  signals.Wait({flags.lifeline_fd});
+  return StopWithinGrace(signals, flags, [&] {
+    server->Drain();
+    attendant = {};
+    server.reset();
+  });
 }
 
 void AddNetworkFlags(CLI::App* app, Flags* flags) {
@@ -98,6 +130,35 @@ void AddNetworkFlags(CLI::App* app, Flags* flags) {
                   "HOST[:PORT] for gRPC and HTTP; 0.0.0.0 admits other machines, over TLS "
                   "(default: 127.0.0.1:7460)");
   app->add_option("--url", flags->url, "The address that other machines use, if it differs");
+  TlsOptions& tls = flags->options.tls;
+  app->add_option("--tls-cert", tls.certificate_file,
+                  "The server's certificate, then its chain (default: a self-signed one)")
+      ->type_name("FILE");
+  app->add_option("--tls-key", tls.key_file, "That certificate's key")->type_name("FILE");
+  app->add_option("--client-ca", tls.client_ca_file,
+                  "Admit only clients with a certificate from one of these authorities")
+      ->type_name("FILE");
+  app->add_option("--metrics-listen", flags->options.metrics_listen,
+                  "Serve /healthz, /readyz and /metrics here, in plain HTTP and to anyone")
+      ->type_name("HOST:PORT");
+}
+
+void AddLimitFlags(CLI::App* app, Flags* flags) {
+  app->option_defaults()->group("Limits");
+  Limits& limits = flags->options.limits;
+  const CLI::Validator count = CLI::Range(0, 1'000'000).description("");
+  app->add_option("--max-rate", limits.rate, "Calls a second from each caller (default: 1000)")
+      ->check(count);
+  app->add_option("--max-calls", limits.calls, "Calls in progress at once (default: 512)")
+      ->check(count);
+  app->add_option("--max-connections", limits.connections, "Open connections (default: 10000)")
+      ->check(count);
+  AddTimeOption(app, "--max-query-time", &limits.query_ns,
+                "How long an analysis or a search may take (default: 5m)");
+  AddTimeOption(app, "--idle-timeout", &limits.idle_ns,
+                "Close a connection that is idle, or this slow with a request (default: 60s)");
+  AddTimeOption(app, "--shutdown-grace", &flags->grace_ns,
+                "How long running calls get after SIGTERM (default: 25s)");
 }
 
 void AddAccessFlags(CLI::App* app, Flags* /*flags*/) { app->option_defaults()->group("Access"); }
@@ -164,6 +225,7 @@ int Main(int argc, char** argv) {
   AddNetworkFlags(&app, &flags);
   AddAccessFlags(&app, &flags);
   AddStorageFlags(&app, &flags);
+  AddLimitFlags(&app, &flags);
   AddHiddenFlags(&app, &flags);
   if (const std::optional<int> exit_code = Configure(&app, argc, argv)) return *exit_code;
 

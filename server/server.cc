@@ -10,9 +10,14 @@
 #include "server/api/service.h"
 #include "server/api/timeline_service.h"
 #include "server/library/housekeeper.h"
+#include "server/operation/monitoring.h"
 
 namespace warpline::server {
 namespace {
+
+constexpr std::chrono::milliseconds kDrainPeriod{5};
+// For gRPC to send its last answers. It takes all of this only if an idle client stays connected.
+constexpr std::chrono::milliseconds kLastAnswersWait{1000};
 
 bool IsWildcard(const Endpoint& address) {
   return address.host == "0.0.0.0" || address.host == "::";
@@ -21,7 +26,8 @@ bool IsWildcard(const Endpoint& address) {
 Endpoint PublicEndpoint(const ServerOptions& options, uint16_t port) {
   if (options.public_endpoint) return *options.public_endpoint;
   const Endpoint& listen = options.listen;
-  return {!listen.IsLoopback(), IsWildcard(listen) ? Lowercase(HostName()) : listen.host, port};
+  return {!listen.IsLoopback() || options.tls.is_chosen(),
+          IsWildcard(listen) ? Lowercase(HostName()) : listen.host, port};
 }
 
 // For a client on this machine.
@@ -30,30 +36,16 @@ Endpoint LocalEndpoint(const Endpoint& listen, uint16_t port) {
   return {!listen.IsLoopback(), listen.host, port};
 }
 
-Result<TlsIdentity> LoadOrMakeCertificate(const std::string& directory, const Endpoint& endpoint) {
-  const std::string certificate = directory + "/certificate.pem";
-  const std::string key = directory + "/key.pem";
-  TlsIdentity identity;
-  if (Exists(certificate)) {
-    ASSIGN_OR_RETURN(identity.certificate_pem, ReadFile(certificate));
-    ASSIGN_OR_RETURN(identity.key_pem, ReadFile(key));
-    return identity;
-  }
-  ASSIGN_OR_RETURN(identity, GenerateTlsIdentity({endpoint.host, "localhost", "127.0.0.1", "::1"}));
-  // The key first, so that a certificate is never without it.
-  RETURN_IF_ERROR(WriteFileDurably(key, identity.key_pem));
-  RETURN_IF_ERROR(WriteFileDurably(certificate, identity.certificate_pem));
-  return identity;
-}
-
 class AssembledServer : public Server {
  public:
   explicit AssembledServer(ServerOptions options)
       : options_(std::move(options)),
         owner_(options_.is_private ? NewId() : ""),
+        gate_(options_.is_private ? Limits::None() : options_.limits),
         blobs_(options_.data_directory, options_.storage) {}
 
   ~AssembledServer() override {
+    health_.reset();
     if (queue_) queue_->Close();
     if (timelines_) timelines_->Close();
     listener_.reset();
@@ -65,11 +57,11 @@ class AssembledServer : public Server {
     RETURN_IF_ERROR(OpenStore());
     RETURN_IF_ERROR(Bind());
     const Endpoint public_endpoint = PublicEndpoint(options_, listener_->port());
-    std::optional<TlsIdentity> tls;
     std::string pin;
     if (!options_.is_private) {
-      ASSIGN_OR_RETURN(tls, LoadOrMakeCertificate(options_.data_directory, public_endpoint));
-      ASSIGN_OR_RETURN(pin, CertificatePin(tls->certificate_pem));
+      ASSIGN_OR_RETURN(certificates_, Certificates::Load(options_.tls, options_.data_directory,
+                                                         public_endpoint.host));
+      pin = certificates_->pin();
     }
 
     Catalog* catalog = catalog_.get();
@@ -89,6 +81,7 @@ class AssembledServer : public Server {
                                     &*authenticator_},
                      public_endpoint.Url());
     router_.emplace(&*authenticator_);
+    router_->Intercept(&gate_);
     service_->AddTo(&*router_);
     comparisons_.emplace(catalog, &*library_).AddTo(&*router_);
     timeline_service_.emplace(&*timelines_).AddTo(&*router_);
@@ -100,14 +93,28 @@ class AssembledServer : public Server {
     access_.set_agent_token(authenticator_->IssueInMemory({HostName(), v1::ROLE_AGENT}));
     ASSIGN_OR_RETURN(*access_.mutable_token(), AdminToken());
     RETURN_IF_ERROR(Attend());
-    ASSIGN_OR_RETURN(grpc_,
-                     GrpcServer::Start(&*router_, &*authenticator_, &*fleet_, &*queue_, tls));
-    return listener_->Serve(grpc_.get(), &*routes_, tls);
+    ASSIGN_OR_RETURN(grpc_, GrpcServer::Start(&*router_, &*authenticator_, &*fleet_, &*queue_,
+                                              gate_.limits(), certificates_.get()));
+    listener_->Serve(grpc_.get(), &*routes_, &gate_, certificates_.get());
+    return Monitor();
   }
 
   const v1::LocalAccess& access() const override { return access_; }
 
+  void Drain() override {
+    gate_.Close();
+    listener_->StopAccepting();
+    fleet_->CloseAll(ShuttingDown());
+    queue_->Close();
+    timelines_->Close();
+    while (gate_.calls_in_progress() > 0 || listener_->open_requests() > 0) {
+      std::this_thread::sleep_for(kDrainPeriod);
+    }
+    if (!options_.is_private) grpc_->Close(kLastAnswersWait);
+  }
+
   Status Attend() override {
+    if (certificates_) certificates_->Refresh();
     return queue_->Attend([this](const std::string& owner) {
       const Result<File> lock = File::Open(LockPath(owner), O_RDONLY);
       if (lock.ok() ? lock->IsLocked() : lock.status().code() != Code::kNotFound) return true;
@@ -122,6 +129,8 @@ class AssembledServer : public Server {
     return Format("{}/locks/{}", options_.data_directory, owner.empty() ? "server" : owner);
   }
 
+  std::string CatalogPath() const { return options_.data_directory + "/catalog.db"; }
+
   Status OpenStore() {
     RETURN_IF_ERROR(MakeDirectories(DirectoryOf(LockPath(owner_))));
     ASSIGN_OR_RETURN(lock_, File::Open(LockPath(owner_), O_RDWR | O_CREAT));
@@ -130,7 +139,15 @@ class AssembledServer : public Server {
                    options_.data_directory);
     }
     RETURN_IF_ERROR(blobs_.Prepare());
-    ASSIGN_OR_RETURN(catalog_, Catalog::Open(options_.data_directory + "/catalog.db"));
+    ASSIGN_OR_RETURN(catalog_, Catalog::Open(CatalogPath()));
+    return {};
+  }
+
+  Status Monitor() {
+    if (options_.metrics_listen.empty()) return {};
+    const Monitored monitored = {options_.data_directory, CatalogPath(), &gate_, &*fleet_,
+                                 certificates_.get()};
+    ASSIGN_OR_RETURN(health_, HealthPort::Start(options_.metrics_listen, MonitoringOf(monitored)));
     return {};
   }
 
@@ -151,7 +168,8 @@ class AssembledServer : public Server {
     if (options_.is_private) return authenticator_->IssueInMemory(admin);
     const std::string path = options_.data_directory + "/admin.token";
     if (const Result<std::string> saved = ReadFile(path);
-        saved.ok() && authenticator_->Authenticate(Trim(*saved)).ok()) {
+        saved.ok() && TokenPin(Trim(*saved)) == certificates_->pin() &&
+        authenticator_->Authenticate(Trim(*saved)).ok()) {
       return std::string(Trim(*saved));
     }
     ASSIGN_OR_RETURN(std::string token, authenticator_->Issue(admin));
@@ -164,6 +182,8 @@ class AssembledServer : public Server {
   std::optional<File> lock_;
   v1::LocalAccess access_;
   Notifier changed_;
+  std::unique_ptr<Certificates> certificates_;
+  CallGate gate_;
 
   BlobStore blobs_;
   std::unique_ptr<Catalog> catalog_;
@@ -182,6 +202,7 @@ class AssembledServer : public Server {
   std::optional<HttpRoutes> routes_;
   std::unique_ptr<GrpcServer> grpc_;
   std::unique_ptr<Listener> listener_;
+  std::unique_ptr<HealthPort> health_;
 };
 
 }  // namespace

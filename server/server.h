@@ -6,6 +6,8 @@
 
 #include "common/endpoint.h"
 #include "common/status.h"
+#include "server/operation/certificates.h"
+#include "server/operation/limits.h"
 #include "server/store/storage_options.h"
 #include "warpline/v1/local.pb.h"
 
@@ -21,6 +23,10 @@ struct ServerOptions {
   StorageLimits storage;
   // A private server deletes nothing, whatever this says.
   RetentionPolicy retention;
+  TlsOptions tls;
+  Limits limits;
+  // HOST:PORT for health and metrics, or empty.
+  std::string metrics_listen;
   // Serves one CLI command. Any number of these may share a data directory, with each other and
   // with one ordinary server. It has no certificate, and its tokens and hosts end with it.
   bool is_private = false;
@@ -35,6 +41,9 @@ class Server {
   virtual const v1::LocalAccess& access() const = 0;
   // Housekeeping, to be called a few times a second.
   virtual Status Attend() = 0;
+  // Stops taking calls, ends those that only wait, sends the agents away, and returns once the rest
+  // have been answered.
+  virtual void Drain() = 0;
 };
 
 }  // namespace warpline::server

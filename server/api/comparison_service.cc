@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/deadline.h"
 #include "common/text.h"
 #include "server/analysis/compare/check.h"
 #include "server/analysis/compare/diff.h"
@@ -73,6 +74,7 @@ Result<std::shared_ptr<const Measurements>> ComparisonService::MeasureOne(
     }
   }
   ASSIGN_OR_RETURN(const auto trace, library_->Open(report.id()));
+  CheckDeadline();
   ASSIGN_OR_RETURN(Measurements measured, Measure(*trace, options));
   measured.title = TitleOfReport(report);
   measured.run.set_report(report.id());

@@ -1,11 +1,12 @@
 #include "server/api/grpc_server.h"
 
-#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
 #include "common/channel.h"
 #include "server/api/agent_service.h"
+#include "server/api/grpc_credentials.h"
 #include "server/api/grpc_glue.h"
 #include "warpline/v1/api.grpc.pb.h"
 
@@ -50,10 +51,25 @@ class PublicService : public v1::Warpline::Service {
   const Router* router_;
 };
 
+void ApplyLimits(const Limits& limits, grpc::ServerBuilder* builder) {
+  constexpr int kHandshakeMs = 30'000;
+  // To poll, and to refuse the calls that are past the limit.
+  constexpr int kSpareThreads = 64;
+  builder->AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMs);
+  if (limits.idle_ns != 0) {
+    const int64_t idle_ms = std::clamp<int64_t>(limits.idle_ns / kMillisecond, 1, INT_MAX);
+    builder->AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, static_cast<int>(idle_ms));
+  }
+  if (limits.calls != 0) {
+    builder->SetResourceQuota(
+        grpc::ResourceQuota().SetMaxThreads(static_cast<int>(limits.calls) + kSpareThreads));
+  }
+}
+
 class AdoptingServer : public GrpcServer {
  public:
   AdoptingServer(const Router* router, std::unique_ptr<grpc::Service> agent_service,
-                 const std::optional<TlsIdentity>& tls)
+                 const Limits& limits, const Certificates* certificates)
       : public_service_(router), agent_service_(std::move(agent_service)) {
     grpc::ServerBuilder builder;
     builder.RegisterService(&public_service_).RegisterService(agent_service_.get());
@@ -63,22 +79,25 @@ class AdoptingServer : public GrpcServer {
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                                kKeepaliveMs / 2);
+    ApplyLimits(limits, &builder);
 
     constexpr auto kFromFd =
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD;
     plain_ = builder.experimental().AddExternalConnectionAcceptor(
         kFromFd, grpc::InsecureServerCredentials());
-    if (tls) {
-      grpc::SslServerCredentialsOptions options;
-      options.pem_key_cert_pairs.push_back({tls->key_pem, tls->certificate_pem});
+    if (certificates != nullptr) {
       secure_ = builder.experimental().AddExternalConnectionAcceptor(
-          kFromFd, grpc::SslServerCredentials(options));
+          kFromFd, CurrentTlsCredentials(certificates));
     }
     server_ = builder.BuildAndStart();
   }
 
   ~AdoptingServer() override {
-    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+    if (server_) AdoptingServer::Close({});
+  }
+
+  void Close(std::chrono::milliseconds patience) override {
+    server_->Shutdown(std::chrono::system_clock::now() + patience);
   }
 
   bool started() const { return server_ != nullptr; }
@@ -102,9 +121,10 @@ class AdoptingServer : public GrpcServer {
 Result<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Router* router,
                                                       const Authenticator* authenticator,
                                                       Fleet* fleet, RunQueue* queue,
-                                                      const std::optional<TlsIdentity>& tls) {
+                                                      const Limits& limits,
+                                                      const Certificates* certificates) {
   auto server = std::make_unique<AdoptingServer>(
-      router, NewAgentService(router, authenticator, fleet, queue), tls);
+      router, NewAgentService(router, authenticator, fleet, queue), limits, certificates);
   if (!server->started()) return Status(Code::kInternal, "cannot start gRPC");
   return std::unique_ptr<GrpcServer>(std::move(server));
 }

@@ -3,12 +3,15 @@
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <thread>
 
 #include "common/text.h"
+#include "common/units.h"
 #include "server/api/http_session.h"
 #include "server/api/protocol_sniffer.h"
+#include "server/operation/connection_count.h"
 
 namespace warpline::server {
 namespace {
@@ -17,9 +20,12 @@ namespace asio = boost::asio;
 using asio::ip::tcp;
 using ErrorCode = boost::system::error_code;
 
-constexpr size_t kHttpWorkers = 16;
+// A browser that follows a run holds one.
+constexpr size_t kHttpWorkers = 64;
 constexpr std::chrono::seconds kGreetingTimeout{10};
 constexpr std::chrono::milliseconds kRetryDelay{20};
+// So many connections past the limit are told why; the rest are closed at once.
+constexpr size_t kExplainedRefusals = 64;
 
 bool IsLoopbackPeer(const tcp::socket& socket) {
   ErrorCode error;
@@ -39,6 +45,8 @@ struct Newcomer {
   tcp::socket socket;
   asio::steady_timer deadline;
   asio::steady_timer retry;
+  std::chrono::milliseconds retry_delay = kRetryDelay;
+  Status refusal;
 };
 
 class AsioListener : public Listener {
@@ -63,26 +71,35 @@ class AsioListener : public Listener {
 
   uint16_t port() const override { return port_; }
 
-  Status Serve(GrpcServer* grpc, const HttpRoutes* routes,
-               const std::optional<TlsIdentity>& tls) override {
+  void Serve(GrpcServer* grpc, const HttpRoutes* routes, CallGate* gate,
+             const Certificates* certificates) override {
     grpc_ = grpc;
-    routes_ = routes;
-    if (tls) {
-      tls_.emplace(asio::ssl::context::tls_server);
-      SSL_CTX_set_min_proto_version(tls_->native_handle(), TLS1_2_VERSION);
-      ErrorCode error;
-      tls_->use_certificate_chain(asio::buffer(tls->certificate_pem), error);
-      if (!error) tls_->use_private_key(asio::buffer(tls->key_pem), asio::ssl::context::pem, error);
-      if (error) return Error(Code::kInternal, "cannot use the certificate: {}", error.message());
-    }
+    certificates_ = certificates;
+    http_.routes = routes;
+    http_.gate = gate;
+    http_.workers = &workers_;
+    connections_.emplace(gate->limits().connections);
     Accept();
-    thread_ = std::thread([this] { io_.run(); });
-    return {};
+    thread_ = std::thread([this] {
+      // Answers are still to be written after the port has closed.
+      const auto keep_running = asio::make_work_guard(io_);
+      io_.run();
+    });
   }
+
+  void StopAccepting() override {
+    asio::post(io_, [this] {
+      ErrorCode ignored;
+      acceptor_.close(ignored);
+    });
+  }
+
+  uint32_t open_requests() const override { return http_.open_requests; }
 
  private:
   void Accept() {
     acceptor_.async_accept([this](ErrorCode error, tcp::socket socket) {
+      if (!acceptor_.is_open()) return;
       if (!error) {
         Greet(std::make_shared<Newcomer>(std::move(socket)));
         return Accept();
@@ -94,6 +111,13 @@ class AsioListener : public Listener {
   }
 
   void Greet(const std::shared_ptr<Newcomer>& newcomer) {
+    if (const size_t excess = connections_->Add(newcomer->socket.native_handle()); excess > 0) {
+      newcomer->refusal = http_.gate->metrics().CountRefusal(
+          Limit::kConnections,
+          Error(Code::kUnavailable, "the server is at its limit of {} (--max-connections)",
+                CountOf(http_.gate->limits().connections, "connection", "connections")));
+      if (excess > kExplainedRefusals) return;
+    }
     ErrorCode ignored;
     newcomer->socket.set_option(tcp::no_delay(true), ignored);
     newcomer->socket.native_non_blocking(true, ignored);
@@ -118,21 +142,34 @@ class AsioListener : public Listener {
     if (size < 0 && errno == EAGAIN) return AwaitBytes(newcomer);
     if (size <= 0) return;
     if (const auto protocol = SniffProtocol({bytes.data(), static_cast<size_t>(size)})) {
-      return HandOver(std::move(newcomer->socket), *protocol);
+      return HandOver(std::move(newcomer->socket), *protocol, newcomer->refusal);
     }
     // The socket stays readable, so only time can be waited for.
-    newcomer->retry.expires_after(kRetryDelay);
+    newcomer->retry.expires_after(newcomer->retry_delay);
+    newcomer->retry_delay += newcomer->retry_delay / 2;
     newcomer->retry.async_wait([this, newcomer](ErrorCode) { Sniff(newcomer); });
   }
 
-  void HandOver(tcp::socket socket, Protocol protocol) {
+  // A gRPC client that is turned away asks for the reason over HTTP.
+  void HandOver(tcp::socket socket, Protocol protocol, Status refusal) {
     const bool from_loopback = IsLoopbackPeer(socket);
-    if (protocol.tls && !tls_) return;
+    if (protocol.tls && certificates_ == nullptr) return;
+    if (!protocol.tls && certificates_ != nullptr && certificates_->is_mutual()) {
+      refusal = {Code::kPermissionDenied,
+                 "this server speaks only https://, with a client certificate (--client-ca)"};
+    }
     if (!protocol.grpc) {
+      std::optional<asio::ssl::context> tls;
+      if (protocol.tls) {
+        // Asio takes a reference here, and the connection takes one of its own.
+        const auto current = certificates_->current();
+        SSL_CTX_up_ref(current->context.get());
+        tls.emplace(current->context.get());
+      }
       // Plain HTTP from afar goes through only to be told to use https.
-      StartHttpSession(std::move(socket), protocol.tls ? &*tls_ : nullptr, from_loopback, routes_,
-                       &workers_);
-    } else if (protocol.tls || from_loopback) {
+      StartHttpSession(
+          {std::move(socket), tls ? &*tls : nullptr, from_loopback, std::move(refusal)}, &http_);
+    } else if (refusal.ok() && (protocol.tls || from_loopback)) {
       ErrorCode error;
       const int fd = socket.release(error);
       if (!error) grpc_->Adopt(fd, protocol.tls);
@@ -140,14 +177,15 @@ class AsioListener : public Listener {
   }
 
   // Sessions end with `io_` and `workers_`, so what they use comes before.
-  std::optional<asio::ssl::context> tls_;
+  HttpSetting http_;
   asio::io_context io_{1};
   asio::thread_pool workers_{kHttpWorkers};
   tcp::acceptor acceptor_{io_};
   asio::steady_timer accept_retry_{io_};
   uint16_t port_ = 0;
   GrpcServer* grpc_ = nullptr;
-  const HttpRoutes* routes_ = nullptr;
+  const Certificates* certificates_ = nullptr;
+  std::optional<ConnectionCount> connections_;
   std::thread thread_;
 };
 

@@ -24,8 +24,8 @@ Status Router::Call(const Credentials& credentials, const Message& request,
   Result<Caller> caller = authenticator_->Authenticate(credentials.token);
   if (Status refusal = caller.ok() ? Authorize(*caller, method->role) : caller.status();
       !refusal.ok()) {
-    if (interceptor_ != nullptr) interceptor_->OnRefused(name, credentials.address, refusal);
-    return refusal;
+    return interceptor_ != nullptr ? interceptor_->OnRefused(name, credentials.address, refusal)
+                                   : refusal;
   }
   caller->address = credentials.address;
 

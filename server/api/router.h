@@ -16,9 +16,9 @@ class Interceptor {
   // For a caller whose role allows the call. Returns what `proceed` does, or refuses without it.
   virtual Status Around(const Caller& caller, std::string_view method,
                         const std::function<Status()>& proceed) = 0;
-  // For a caller who was not recognised or lacks the role.
-  virtual void OnRefused(std::string_view method, const std::string& address,
-                         const Status& reason) = 0;
+  // For a caller who was not recognised or lacks the role. Returns what to tell them.
+  virtual Status OnRefused(std::string_view method, const std::string& address,
+                           const Status& reason) = 0;
 };
 
 // The unary calls, each with the role that it needs. gRPC and HTTP both go through here, so neither

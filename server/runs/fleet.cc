@@ -65,6 +65,16 @@ void Fleet::Disconnect(const std::string& host, const AgentLine* line) {
   changed_->Notify();
 }
 
+void Fleet::CloseAll(const Status& reason) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [host, agent] : agents_) agent.line->Close(reason);
+}
+
+size_t Fleet::CountConnected() {
+  const std::lock_guard lock(mutex_);
+  return agents_.size();
+}
+
 void Fleet::OnHeartbeat(const std::string& host, const v1::Heartbeat& heartbeat) {
   const std::lock_guard lock(mutex_);
   Agent* agent = Connected(host);

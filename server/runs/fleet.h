@@ -34,6 +34,9 @@ class Fleet {
   // Sends the welcome. `line` is used until Disconnect, which must follow whatever this returns.
   Status Connect(const std::string& host, const v1::Hello& hello, AgentLine* line);
   void Disconnect(const std::string& host, const AgentLine* line);
+  // Ends every agent's stream.
+  void CloseAll(const Status& reason);
+  size_t CountConnected();
   void OnHeartbeat(const std::string& host, const v1::Heartbeat& heartbeat);
   void OnCheckResult(const std::string& host, const v1::CheckResult& result);
 

@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include "common/deadline.h"
 #include "common/file.h"
 #include "server/store/catalog_internal.h"
 #include "server/store/migrations.h"
@@ -12,6 +13,8 @@ namespace {
 
 constexpr int kBusyTimeoutMs = 30'000;
 constexpr size_t kMaxIdleReaders = 8;
+// More than a ROLLBACK takes, which must not be interrupted.
+constexpr int kStepsPerDeadlineCheck = 10'000;
 
 }  // namespace
 
@@ -34,6 +37,9 @@ std::shared_ptr<SQLite::Database> Catalog::BorrowReader() {
                                                 kBusyTimeoutMs);
     // Searches sort in memory, so that they work on a full disk.
     reader->exec("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384");
+    sqlite3_progress_handler(
+        reader->getHandle(), kStepsPerDeadlineCheck,
+        [](void*) { return DeadlineHasPassed() ? 1 : 0; }, nullptr);
   }
   const auto give_back = [this](SQLite::Database* used) {
     std::unique_ptr<SQLite::Database> owned(used);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/deadline.h"
 #include "common/report/reader.h"
 #include "common/text.h"
 #include "server/trace/append.h"
@@ -30,6 +31,7 @@ class TraceLoader : public ReportSink {
   explicit TraceLoader(const TraceStream* stream = nullptr) : stream_(stream) {}
 
   Status OnMetadata(const v1::Metadata& metadata) override {
+    CheckDeadline();
     if (trace_.strings.size() + metadata.strings_size() > kMaxStrings) {
       return PastLimit(kMaxStrings, "strings");
     }
@@ -50,6 +52,7 @@ class TraceLoader : public ReportSink {
   }
 
   Status OnSlices(std::span<const Slice> slices) override {
+    CheckDeadline();
     slice_count_ += slices.size();
     if (slice_count_ > kMaxSlices) return PastLimit(kMaxSlices, "events");
     for (const Slice& slice : slices) {
@@ -78,6 +81,7 @@ class TraceLoader : public ReportSink {
       return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : a.duration_ns > b.duration_ns;
     };
     for (Track& track : trace_.tracks) {
+      CheckDeadline();
       if (std::is_sorted(track.slices.begin(), track.slices.end(), earlier)) continue;
       std::stable_sort(track.slices.begin(), track.slices.end(), earlier);
     }

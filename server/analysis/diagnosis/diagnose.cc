@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "common/deadline.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/diagnosis/findings.h"
@@ -152,6 +153,7 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
     ASSIGN_OR_RETURN(set, RangeSet::Find(trace, range));
   }
   ASSIGN_OR_RETURN(const Place place, ChoosePlace(trace, request, set));
+  CheckDeadline();
   auto steady = std::async([&] { return set ? std::nullopt : FindSteadyState(trace, place); });
   const Schedule schedule = BuildSchedule(trace);
   const Scope scope = set ? ScopeOfRanges(trace, schedule, place, *set, range)
@@ -178,6 +180,7 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
   });
 
   for (const uint32_t gpu : gpus) {
+    CheckDeadline();
     v1::GpuTime& time = *diagnosis.add_gpus() = SplitGpuTime(trace, schedule, gpu, scope.gpu);
     AddIdleCauses(trace, schedule, scope, gpu, scope.gpu, &names, &time);
   }

@@ -1,5 +1,7 @@
 #include "server/analysis/diagnosis/findings.h"
 
+#include "common/deadline.h"
+
 #include <algorithm>
 #include <cmath>
 #include <future>
@@ -85,6 +87,7 @@ std::vector<v1::Finding> RankFindings(const Case& seen) {
   std::vector<Candidate> rest;
   std::future<void> replaying = std::async([] {});
   for (const Rule& rule : kRules) {
+    CheckDeadline();
     std::optional<Suspect> found = rule.find(seen);
     if (!found) continue;
     replaying.get();
@@ -104,6 +107,7 @@ std::vector<v1::Finding> RankFindings(const Case& seen) {
     std::vector<Candidate> group;
     std::vector<Candidate> others;
     for (Candidate& one : rest) {
+      CheckDeadline();
       // Two cures win the same time if one adds less than half of its saving to the other's.
       const bool joins =
           group.empty() || saving_of(group[0].suspect.cure, one.suspect.cure) - group[0].saving_ns <

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/deadline.h"
 #include "server/analysis/diagnosis/dependencies.h"
 #include "server/analysis/place.h"
 #include "server/trace/sort.h"
@@ -80,6 +81,7 @@ class ScheduleBuilder {
 
   // A thread that neither launches nor waits, such as a watchdog, does not hold the GPU up.
   void AddThread(const Links::ThreadId& id, std::vector<const Slice*> slices) {
+    CheckDeadline();
     const auto thread = trace_.links.threads().find(id);
     std::span<const Launch> rest;
     if (thread != trace_.links.threads().end()) rest = thread->second.launches();
@@ -116,6 +118,7 @@ class ScheduleBuilder {
 
   void AddWork() {
     for (uint32_t index = 0; index < schedule_.calls.size(); ++index) {
+      CheckDeadlineAt(index);
       Call& call = schedule_.calls[index];
       const std::span<const Launch> launched = launches_[call.first_work];
       call.first_work = schedule_.work.size();

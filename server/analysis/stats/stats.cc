@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "common/deadline.h"
 #include "common/text.h"
 #include "server/analysis/stats/tables.h"
 
@@ -54,6 +55,7 @@ Result<stats::Table> PrepareStats(const Trace& trace, std::string_view name,
     names.emplace_back(kind.name);
     if (kind.name != name) continue;
     ASSIGN_OR_RETURN(const EventSelection selection, EventSelection::Of(trace, filter));
+    CheckDeadline();
     ASSIGN_OR_RETURN(stats::Table table, kind.prepare(selection));
     table.SetName(kind.name, kind.title);
     return table;

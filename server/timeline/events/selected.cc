@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/deadline.h"
 #include "common/text.h"
 #include "server/trace/plain_name.h"
 
@@ -23,6 +24,7 @@ std::vector<uint8_t> LabelsHolding(const Trace& tables, const std::string& text)
   // Many labels share a kernel's long name.
   std::map<std::pair<uint32_t, uint32_t>, bool> known;
   for (size_t id = 0; id < named.size(); ++id) {
+    CheckDeadlineAt(id);
     const v1::Label& label = tables.labels[id];
     const auto [entry, added] = known.try_emplace({label.annotation().domain(), label.name()});
     if (added) entry->second = NameHolds(tables.FullNameOf(label), text);

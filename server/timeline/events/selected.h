@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "common/deadline.h"
 #include "common/status.h"
 #include "server/timeline/index.h"
 
@@ -25,6 +26,7 @@ class SelectedEvents {
       for (uint32_t number = 0; number < index_->LaneCount(row); ++number) {
         const Lane lane = index_->LaneAt(row, number);
         const auto check = [&](uint32_t at, const Slice& slice) {
+          CheckDeadlineAt(at);
           if (named_[slice.label] != 0 &&
               (slice.end_ns() > time_.start_ns || slice.start_ns >= time_.start_ns)) {
             visit(SlicePlace{row, number, at}, slice);
