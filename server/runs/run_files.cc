@@ -91,6 +91,7 @@ Result<std::string> RunFiles::End(const RunRecord& record, v1::RunOutcome outcom
   };
   RETURN_IF_ERROR(catalog_->UpdateRun(id, end, report ? &*report : nullptr).status());
   blobs_->Remove(Blob::kRunReport, id);
+  const LogFields fields({{"run", id}, {"host", record.run.host()}});
   Log(LogLevel::kInfo, "run {} on {}: {}", id, record.run.host(),
       outcome.error().empty() ? "ended" : outcome.error());
   changed_->Notify();
