@@ -9,6 +9,7 @@ target_link_libraries(unit_tests PRIVATE warpline_server_core warpline_cli_core 
 if(WARPLINE_HAVE_CUDA)
   target_sources(unit_tests PRIVATE
     agent/host/checks_test.cc
+    agent/host/placement_test.cc
     agent/link/spool_test.cc
     agent/run/launch_test.cc
     agent/run/recording_test.cc)

@@ -53,7 +53,8 @@ void RunTable::Start(const v1::StartOrder& order) {
 }
 
 Status RunTable::Open(const v1::OpenRunRequest& opening, const RunMaker& make) {
-  const std::string id = opening.run();
+  // A copy, since `make` may take the opening.
+  const std::string id = opening.run();  // NOLINT(performance-unnecessary-copy-initialization)
   const std::lock_guard lock(mutex_);
   if (ending_) return {Code::kUnavailable, "the agent is stopping"};
   RETURN_IF_ERROR(setting_.budget->Check());

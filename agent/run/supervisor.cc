@@ -11,6 +11,8 @@ constexpr int64_t kWritePeriodNs = 500 * kMillisecond;
 // A program's own children usually follow it within moments, which is not worth a message.
 constexpr int64_t kQuietChildWaitNs = kSecond;
 constexpr int64_t kFlushWaitNs = kSecond;
+// A disk is often full only for a moment. The writer bounds what it holds until then.
+constexpr int64_t kLongestHoldNs = 30 * kSecond;
 
 CaptureWindow WindowOf(const v1::RunSpec& spec, int64_t start_ns) {
   CaptureWindow window = {.start_ns = start_ns + spec.delay_ns(),
@@ -102,18 +104,28 @@ class Supervisor {
     if (now_ns_ < next_write_ns_) return;
     next_write_ns_ = now_ns_ + kWritePeriodNs;
     if (!out_of_room_) {
-      const int64_t monotonic_ns = MonotonicNs();
-      const int64_t unix_ns = UnixNs();
-      if (wall_clock_.AddPair(unix_ns, monotonic_ns)) writer_->AddClockPair(monotonic_ns, unix_ns);
-      Status status = writer_->Flush();
-      if (status.ok()) status = run_->setting().budget->Check();
-      if (!status.ok()) {
+      if (const Status status = Write(); !status.ok()) {
         out_of_room_ = true;
         recorder_.Discard();
         Note(Format("The recording stopped early, and the program went on: {}.", status.message()));
       }
     }
     run_->setting().changed->Notify();
+  }
+
+  // Fails if the recording must stop.
+  Status Write() {
+    const int64_t monotonic_ns = MonotonicNs();
+    const int64_t unix_ns = UnixNs();
+    if (wall_clock_.AddPair(unix_ns, monotonic_ns)) writer_->AddClockPair(monotonic_ns, unix_ns);
+    if (Status status = writer_->Flush(); status.ok()) {
+      written_ns_ = now_ns_;
+    } else if (now_ns_ - written_ns_ > kLongestHoldNs) {
+      return status;
+    } else {
+      run_->Warn(Format("The report is being held in memory: {}.", status.message()));
+    }
+    return run_->setting().budget->Check();
   }
 
   v1::RunPhase Phase() const {
@@ -144,8 +156,9 @@ class Supervisor {
     SetProgress(v1::RUN_PHASE_UPLOADING, ending.end_ns());
     if (const Status status = writer_->Finish(ending); !status.ok()) {
       // The outcome is the only place left for the count.
-      return status.In(Format("the report is cut short, and lacks at least {}",
-                              CountOf(writer_->lost_count(), "event", "events")));
+      return status.In(
+          Format("the report is cut short, and lacks some of its {}",
+                 CountOf(writer_->slice_count() + writer_->lost_count(), "event", "events")));
     }
     if (exit || stage_ == Stage::kAbandoned || stage_ == Stage::kLeaving) return {};
     return {Code::kAborted, parts_.keeper
@@ -166,6 +179,7 @@ class Supervisor {
   bool out_of_room_ = false;
   int64_t now_ns_ = 0;
   int64_t next_write_ns_ = 0;
+  int64_t written_ns_ = parts_.start_ns;
   int64_t exit_ns_ = 0;
   int64_t stopped_ns_ = 0;
 };

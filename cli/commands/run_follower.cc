@@ -84,8 +84,8 @@ void RunFollower::Relay(const v1::Output& output) {
 
 void RunFollower::ShowProgress(const v1::Run& run) {
   const auto& warnings = run.has_outcome() ? run.outcome().warnings() : run.progress().warnings();
-  for (; warnings_shown_ < warnings.size(); ++warnings_shown_) {
-    Say("warning: " + warnings[warnings_shown_]);
+  for (const std::string& warning : warnings) {
+    if (warnings_shown_.insert(warning).second) Say("warning: " + warning);
   }
   if (const std::string stage = DescribeStage(run); stage != stage_ && !run.cancel_requested()) {
     stage_ = stage;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "cli/client.h"
 #include "common/shutdown.h"
 
@@ -41,7 +43,8 @@ class RunFollower {
   bool cancel_due_ = false;
   bool output_closed_ = false;
   int64_t unreachable_since_ns_ = 0;
-  int warnings_shown_ = 0;
+  // By text, since an agent that adopts the run starts a new list.
+  std::set<std::string> warnings_shown_;
   std::string stage_;
   bool status_shown_ = false;
   bool mid_line_ = false;

@@ -2,7 +2,7 @@
 
 set(fuzz_targets Report)
 if(WARPLINE_HAVE_CUDA)
-  list(APPEND fuzz_targets Collector)
+  list(APPEND fuzz_targets Collector Launch)
   set_source_files_properties(fuzz/replay_test.cc PROPERTIES COMPILE_DEFINITIONS WARPLINE_HAVE_AGENT)
 endif()
 target_sources(unit_tests PRIVATE fuzz/replay_test.cc)
@@ -20,6 +20,7 @@ if(WARPLINE_SANITIZE STREQUAL address)
                  process_tracks)
       target_sources(fuzzed PRIVATE ${root}/agent/run/${name}.cc)
     endforeach()
+    target_sources(fuzzed PRIVATE ${root}/agent/share/request.cc)
     target_link_libraries(fuzzed PUBLIC cuda_headers)
   endif()
   target_compile_options(fuzzed PRIVATE

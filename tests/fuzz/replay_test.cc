@@ -43,6 +43,8 @@ TEST(FuzzReplay, Report) { Replay(kReport, "report"); }
 
 #ifdef WARPLINE_HAVE_AGENT
 TEST(FuzzReplay, Collector) { Replay(kCollector, "collector"); }
+
+TEST(FuzzReplay, Launch) { Replay(kLaunch, "launch"); }
 #endif
 
 }  // namespace

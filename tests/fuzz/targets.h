@@ -18,6 +18,7 @@ struct Target {
 
 extern const Target kReport;
 extern const Target kCollector;
+extern const Target kLaunch;
 
 // Takes values off the front of an input, with zeros once it has run out.
 class Input {

@@ -1,10 +1,13 @@
 // What is decided before a program starts: whether it may, and what is collected.
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "agent/run/policy.h"
 #include "agent/run/preflight.h"
+#include "agent/run/variables.h"
 #include "tests/support/unit.h"
 
 namespace warpline::agent {
@@ -47,6 +50,64 @@ TEST(Policy, RestrictedProgramsGetOnlyListedVariables) {
   (*spec.mutable_environment())["LD_PRELOAD"] = "x.so";
   EXPECT_TRUE(Fails(policy.Authorize(spec), Code::kPermissionDenied, "set LD_PRELOAD"));
   EXPECT_TRUE(Allowing({"*"}).Authorize(spec).ok());
+}
+
+TEST(Policy, VariablesThatLoadCodeCannotBeListed) {
+  for (const char* name : {"LD_PRELOAD", "LD_AUDIT", "PATH", "PYTHONPATH", "BASH_ENV", "GCONV_PATH",
+                           "CUDA_INJECTION64_PATH", "NCCL_NET_PLUGIN", "HOME", "*", "MY_*"}) {
+    EXPECT_TRUE(Fails(Policy::Create({{"/opt/app"}, {name}, std::to_string(geteuid())}),
+                      Code::kInvalidArgument, name));
+  }
+  EXPECT_FALSE(LoadsCode("CUDA_VISIBLE_DEVICES") || LoadsCode("NCCL_DEBUG"));
+}
+
+TEST(Policy, SearchPathsCannotNameTheWorkingDirectory) {
+  Texts environment = {"LD_LIBRARY_PATH=/usr/lib:", "PATH=.:/bin:x", "PYTHONPATH=:", "OTHER=.:"};
+  RemoveRelativeSearchPaths(&environment);
+  EXPECT_EQ(environment, (Texts{"LD_LIBRARY_PATH=/usr/lib", "PATH=/bin", "OTHER=.:"}));
+}
+
+TEST(Policy, LinkedFoldersAreFollowedBeforeTheCheckAndNotAgain) {
+  const Scratch scratch;
+  const std::string app = std::filesystem::canonical(scratch.Write("jobs/app", "", 0700));
+  scratch.Write("elsewhere/app", "", 0700);
+  std::filesystem::create_symlink("../elsewhere", scratch.Path("jobs/out"));
+  std::filesystem::create_symlink("jobs", scratch.Path("alias"));
+  const Policy policy = Allowing({scratch.Path("alias/*")});
+  EXPECT_TRUE(
+      Fails(policy.Authorize(SpecFor(scratch.Path("alias/out/app"))), Code::kPermissionDenied));
+  const LaunchPlan plan = Must(policy.Authorize(SpecFor(scratch.Path("alias/app"))));
+  EXPECT_EQ(plan.program, app);
+  EXPECT_EQ(plan.arguments, Texts{app});
+
+  chmod(scratch.Path("jobs").c_str(), 0777);
+  EXPECT_TRUE(Fails(policy.Authorize(SpecFor(app)), Code::kPermissionDenied, "anyone can change"));
+}
+
+TEST(Policy, RestrictedProgramsRunOnlyInTheWorkDirectory) {
+  const Scratch scratch;
+  scratch.Write("work/data/file", "");
+  scratch.Write("work2/file", "");
+  std::filesystem::create_symlink("../work2", scratch.Path("work/out"));
+  const Policy policy =
+      Must(Policy::Create({{"/opt/app"}, {}, std::to_string(geteuid()), scratch.Path("work")}));
+  v1::RunSpec spec = SpecFor("/opt/app");
+  spec.set_directory("data");
+  EXPECT_TRUE(Must(policy.Authorize(spec)).directory.ends_with("/work/data"));
+  for (const char* outside : {"..", "../work2", "out", "/"}) {
+    spec.set_directory(outside);
+    spec.set_directory_is_optional(false);
+    EXPECT_TRUE(Fails(policy.Authorize(spec), Code::kPermissionDenied, "--work-dir")) << outside;
+    spec.set_directory_is_optional(true);
+    const LaunchPlan plan = Must(policy.Authorize(spec));
+    EXPECT_EQ(plan.directory, scratch.Path("work"));
+    EXPECT_TRUE(Mentions(plan.warning, "--work-dir"));
+  }
+}
+
+TEST(Policy, RootMustBeNamed) {
+  if (geteuid() != 0) GTEST_SKIP() << "the agent would not be root";
+  EXPECT_TRUE(Fails(Policy::Create({{"*"}}), Code::kInvalidArgument, "--run-as root"));
 }
 
 TEST(Policy, FindsAProgramAsAShellDoes) {
