@@ -161,7 +161,32 @@ void AddLimitFlags(CLI::App* app, Flags* flags) {
                 "How long running calls get after SIGTERM (default: 25s)");
 }
 
-void AddAccessFlags(CLI::App* app, Flags* /*flags*/) { app->option_defaults()->group("Access"); }
+void AddAccessFlags(CLI::App* app, Flags* flags) {
+  app->option_defaults()->group("Access");
+  AccessOptions& access = flags->options.access;
+  app->add_option("--admin-token-file", access.admin_token_file,
+                  "Admins' tokens, one a line, valid while the file holds them")
+      ->type_name("FILE");
+  app->add_option("--join-token-file", access.join_token_file,
+                  "The same for tokens with which agents join")
+      ->type_name("FILE");
+  app->add_option("--trusted-proxy", access.trusted_proxies,
+                  "Where a proxy may send plain HTTP from, and say who its user is")
+      ->type_name("CIDR");
+  app->add_option("--proxy-header", access.proxy_header,
+                  "The header in which a trusted proxy names its user")
+      ->type_name("NAME");
+  app->add_option("--proxy-role", access.proxy_role,
+                  "Such a user's role: viewer, operator or admin (default: viewer)")
+      ->type_name("ROLE");
+  app->add_option("--proxy-operator", access.proxy_operators,
+                  "Users of the proxy who are operators")
+      ->type_name("USER");
+  app->add_option("--proxy-admin", access.proxy_admins, "Users of the proxy who are admins")
+      ->type_name("USER");
+  AddTimeOption(app, "--retain-audit", &access.retain_audit_ns,
+                "Delete older entries of the audit log; 0 keeps all (default: 365d)");
+}
 
 void AddStorageFlags(CLI::App* app, Flags* flags) {
   app->option_defaults()->group("Storage");

@@ -4,10 +4,13 @@
 #include "common/process.h"
 #include "common/text.h"
 #include "common/token.h"
+#include "server/access/access_control.h"
+#include "server/api/access_service.h"
 #include "server/api/comparison_service.h"
 #include "server/api/event_service.h"
 #include "server/api/listener.h"
-#include "server/api/service.h"
+#include "server/api/report_service.h"
+#include "server/api/run_service.h"
 #include "server/api/timeline_service.h"
 #include "server/library/housekeeper.h"
 #include "server/operation/monitoring.h"
@@ -65,36 +68,32 @@ class AssembledServer : public Server {
     }
 
     Catalog* catalog = catalog_.get();
-    authenticator_.emplace(catalog, pin);
+    fleet_.emplace(options_.is_private ? nullptr : catalog, &changed_);
+    const std::string admin_token_path =
+        options_.is_private ? "" : options_.data_directory + "/admin.token";
+    ASSIGN_OR_RETURN(control_, AccessControl::Start(
+                                   {catalog, &*fleet_, options_.access, pin, admin_token_path}));
     library_.emplace(catalog, &blobs_);
     // A private server ends with its command, which seldom wants a timeline.
     timelines_.emplace(catalog, &blobs_, &*library_, !options_.is_private);
     if (!options_.is_private) {
       housekeeper_.emplace(
-          Retention::Parts{catalog, &blobs_, &*library_, &*timelines_, [](const auto&...) {}},
+          Retention::Parts{catalog, &blobs_, &*library_, &*timelines_,
+                           std::bind_front(&AuditLog::RecordExpiry, control_->audit())},
           options_.retention);
     }
-    fleet_.emplace(options_.is_private ? nullptr : catalog, &changed_);
     files_.emplace(catalog, &blobs_, &*library_, &changed_);
     queue_.emplace(RunQueue::Parts{catalog, &*fleet_, &*files_, &changed_}, owner_);
-    service_.emplace(Service::Parts{catalog, &blobs_, &*library_, &*fleet_, &*files_, &*queue_,
-                                    &*authenticator_},
-                     public_endpoint.Url());
-    router_.emplace(&*authenticator_);
-    router_->Intercept(&gate_);
-    service_->AddTo(&*router_);
-    comparisons_.emplace(catalog, &*library_).AddTo(&*router_);
-    timeline_service_.emplace(&*timelines_).AddTo(&*router_);
-    event_service_.emplace(&*timelines_).AddTo(&*router_);
-    routes_.emplace(&*router_, &*authenticator_, public_endpoint);
+    Route(public_endpoint);
 
     access_.set_url(LocalEndpoint(options_.listen, listener_->port()).Url());
     access_.set_public_url(public_endpoint.Url());
-    access_.set_agent_token(authenticator_->IssueInMemory({HostName(), v1::ROLE_AGENT}));
-    ASSIGN_OR_RETURN(*access_.mutable_token(), AdminToken());
+    access_.set_agent_token(
+        control_->authenticator()->IssueInMemory(NewTokenRecord(HostName(), v1::ROLE_AGENT)));
+    access_.set_token(control_->admin_token());
     RETURN_IF_ERROR(Attend());
-    ASSIGN_OR_RETURN(grpc_, GrpcServer::Start(&*router_, &*authenticator_, &*fleet_, &*queue_,
-                                              gate_.limits(), certificates_.get()));
+    ASSIGN_OR_RETURN(grpc_, GrpcServer::Start(&*router_, &*fleet_, &*queue_, gate_.limits(),
+                                              certificates_.get()));
     listener_->Serve(grpc_.get(), &*routes_, &gate_, certificates_.get());
     return Monitor();
   }
@@ -115,12 +114,14 @@ class AssembledServer : public Server {
 
   Status Attend() override {
     if (certificates_) certificates_->Refresh();
-    return queue_->Attend([this](const std::string& owner) {
+    const Status controlled = control_->Attend();
+    const Status queued = queue_->Attend([this](const std::string& owner) {
       const Result<File> lock = File::Open(LockPath(owner), O_RDONLY);
       if (lock.ok() ? lock->IsLocked() : lock.status().code() != Code::kNotFound) return true;
       RemoveTree(LockPath(owner));
       return false;
     });
+    return queued.ok() ? controlled : queued;
   }
 
  private:
@@ -162,39 +163,44 @@ class AssembledServer : public Server {
     return {};
   }
 
-  // Whoever can read the data directory is its admin.
-  Result<std::string> AdminToken() {
-    const TokenRecord admin = {ToUtf8(UserName()), v1::ROLE_ADMIN};
-    if (options_.is_private) return authenticator_->IssueInMemory(admin);
-    const std::string path = options_.data_directory + "/admin.token";
-    if (const Result<std::string> saved = ReadFile(path);
-        saved.ok() && TokenPin(Trim(*saved)) == certificates_->pin() &&
-        authenticator_->Authenticate(Trim(*saved)).ok()) {
-      return std::string(Trim(*saved));
-    }
-    ASSIGN_OR_RETURN(std::string token, authenticator_->Issue(admin));
-    RETURN_IF_ERROR(WriteFileDurably(path, token + "\n"));
-    return token;
+  void Route(const Endpoint& public_endpoint) {
+    Catalog* catalog = catalog_.get();
+    Authenticator* authenticator = control_->authenticator();
+    Router* router = &router_.emplace(authenticator, control_->audit());
+    router->Intercept(&gate_);
+    const VisibleReports reports(catalog);
+    access_service_
+        .emplace(AccessService::Parts{catalog, authenticator, &*fleet_, &*queue_},
+                 public_endpoint.Url())
+        .AddTo(router);
+    run_service_.emplace(RunService::Parts{catalog, &*fleet_, &*files_, &*queue_}).AddTo(router);
+    report_service_.emplace(ReportService::Parts{catalog, &blobs_, &*library_}).AddTo(router);
+    comparisons_.emplace(reports, &*library_).AddTo(router);
+    timeline_service_.emplace(reports, &*timelines_).AddTo(router);
+    event_service_.emplace(reports, &*timelines_).AddTo(router);
+    routes_.emplace(router, authenticator, public_endpoint, control_->proxies());
   }
 
   ServerOptions options_;
   std::string owner_;
   std::optional<File> lock_;
   v1::LocalAccess access_;
-  Notifier changed_;
+  HostNotifiers changed_;
   std::unique_ptr<Certificates> certificates_;
   CallGate gate_;
 
   BlobStore blobs_;
   std::unique_ptr<Catalog> catalog_;
-  std::optional<Authenticator> authenticator_;
+  std::optional<Fleet> fleet_;
+  std::unique_ptr<AccessControl> control_;
   std::optional<ReportLibrary> library_;
   std::optional<TimelineLibrary> timelines_;
   std::optional<Housekeeper> housekeeper_;
-  std::optional<Fleet> fleet_;
   std::optional<RunFiles> files_;
   std::optional<RunQueue> queue_;
-  std::optional<Service> service_;
+  std::optional<AccessService> access_service_;
+  std::optional<RunService> run_service_;
+  std::optional<ReportService> report_service_;
   std::optional<ComparisonService> comparisons_;
   std::optional<TimelineService> timeline_service_;
   std::optional<EventService> event_service_;

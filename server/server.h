@@ -6,6 +6,7 @@
 
 #include "common/endpoint.h"
 #include "common/status.h"
+#include "server/access/access_options.h"
 #include "server/operation/certificates.h"
 #include "server/operation/limits.h"
 #include "server/store/storage_options.h"
@@ -21,6 +22,7 @@ struct ServerOptions {
   // How other machines reach the server; by default it follows from `listen`.
   std::optional<Endpoint> public_endpoint;
   StorageLimits storage;
+  AccessOptions access;
   // A private server deletes nothing, whatever this says.
   RetentionPolicy retention;
   TlsOptions tls;

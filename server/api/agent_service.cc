@@ -14,16 +14,18 @@ constexpr size_t kMaxHostInfoBytes = size_t{256} << 10;
 // One agent's stream. It deletes itself when gRPC is done with it.
 class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>, public AgentLine {
  public:
-  AgentStream(const Result<Caller>& caller, Fleet* fleet, RunQueue* queue)
-      : fleet_(fleet), queue_(queue) {
-    const Status allowed = caller.ok() ? Authorize(*caller, v1::ROLE_AGENT) : caller.status();
-    if (allowed.ok()) {
+  AgentStream(Credentials credentials, const Router* router, Fleet* fleet, RunQueue* queue)
+      : credentials_(std::move(credentials)), router_(router), fleet_(fleet), queue_(queue) {
+    if (const Result<Caller> caller = Admit(); caller.ok()) {
       host_ = caller->name;
+      token_id_ = caller->token_id;
       ReadNext();
     } else {
-      AgentStream::Close(allowed);
+      AgentStream::Close(caller.status());
     }
   }
+
+  std::string TokenId() const override { return token_id_; }
 
   void Send(const v1::Order& order) override {
     const std::lock_guard lock(mutex_);
@@ -38,6 +40,8 @@ class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>,
   }
 
  private:
+  Result<Caller> Admit() const { return router_->Admit(credentials_, "Connect", v1::ROLE_AGENT); }
+
   void ReadNext() {
     const std::lock_guard lock(mutex_);
     if (!closed_) StartRead(&incoming_);
@@ -48,6 +52,8 @@ class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>,
       return Error(Code::kPermissionDenied, "the token was made for the host {}", host_);
     }
     if (hello.spool_id().empty()) return {Code::kInvalidArgument, "an agent must begin with Hello"};
+    // Until now a revocation would not have found this stream, however long it stayed silent.
+    RETURN_IF_ERROR(Admit().status());
     greeted_ = true;
     return queue_->Connect(host_, hello, this);
   }
@@ -80,9 +86,12 @@ class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>,
     delete this;
   }
 
+  Credentials credentials_;
+  const Router* router_;
   Fleet* fleet_;
   RunQueue* queue_;
   std::string host_;
+  std::string token_id_;
   bool greeted_ = false;
   v1::AgentMessage incoming_;
 
@@ -94,31 +103,30 @@ class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>,
 
 class AgentService : public v1::AgentLink::WithCallbackMethod_Connect<v1::AgentLink::Service> {
  public:
-  AgentService(const Router* router, const Authenticator* authenticator, Fleet* fleet,
-               RunQueue* queue)
-      : router_(router), authenticator_(authenticator), fleet_(fleet), queue_(queue) {}
+  AgentService(const Router* router, Fleet* fleet, RunQueue* queue)
+      : router_(router), fleet_(fleet), queue_(queue) {}
 
   grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>* Connect(
       grpc::CallbackServerContext* context) override {
-    return new AgentStream(authenticator_->Authenticate(TokenOf(*context)), fleet_, queue_);
+    return new AgentStream(CredentialsOf(*context), router_, fleet_, queue_);
   }
 
+  WL_ROUTED(Join, JoinResponse)
+  WL_ROUTED(OpenRun, OpenRunResponse)
   WL_ROUTED(Append, AppendResponse)
   WL_ROUTED(FinishRun, FinishRunResponse)
 
  private:
   const Router* router_;
-  const Authenticator* authenticator_;
   Fleet* fleet_;
   RunQueue* queue_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewAgentService(const Router* router,
-                                               const Authenticator* authenticator, Fleet* fleet,
+std::unique_ptr<grpc::Service> NewAgentService(const Router* router, Fleet* fleet,
                                                RunQueue* queue) {
-  return std::make_unique<AgentService>(router, authenticator, fleet, queue);
+  return std::make_unique<AgentService>(router, fleet, queue);
 }
 
 }  // namespace warpline::server

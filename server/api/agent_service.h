@@ -12,8 +12,6 @@ class Service;
 namespace warpline::server {
 
 // The gRPC face of agent.proto. A connected agent holds no thread.
-std::unique_ptr<grpc::Service> NewAgentService(const Router* router,
-                                               const Authenticator* authenticator, Fleet* fleet,
-                                               RunQueue* queue);
+std::unique_ptr<grpc::Service> NewAgentService(const Router* router, Fleet* fleet, RunQueue* queue);
 
 }  // namespace warpline::server

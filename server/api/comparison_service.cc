@@ -54,10 +54,10 @@ void FillTrendPoint(const Runs& one, std::vector<ItemKey> keys, v1::TrendPoint* 
 }  // namespace
 
 void ComparisonService::AddTo(Router* router) {
-  router->Add(v1::ROLE_OPERATOR, this, &ComparisonService::FindReports);
-  router->Add(v1::ROLE_OPERATOR, this, &ComparisonService::CompareReports);
-  router->Add(v1::ROLE_OPERATOR, this, &ComparisonService::CheckReports);
-  router->Add(v1::ROLE_OPERATOR, this, &ComparisonService::GetTrend);
+  router->Add(v1::ROLE_VIEWER, this, &ComparisonService::FindReports);
+  router->Add(v1::ROLE_VIEWER, this, &ComparisonService::CompareReports);
+  router->Add(v1::ROLE_VIEWER, this, &ComparisonService::CheckReports);
+  router->Add(v1::ROLE_VIEWER, this, &ComparisonService::GetTrend);
 }
 
 Result<std::shared_ptr<const Measurements>> ComparisonService::MeasureOne(
@@ -85,14 +85,14 @@ Result<std::shared_ptr<const Measurements>> ComparisonService::MeasureOne(
   return recent_.front().second;
 }
 
-Result<Runs> ComparisonService::MeasureAll(const References& references,
+Result<Runs> ComparisonService::MeasureAll(const Caller& caller, const References& references,
                                            const MeasureOptions& options) {
   if (references.size() > kMaxRunsOfSide) {
     return Error(Code::kInvalidArgument, "each side takes at most {} reports", kMaxRunsOfSide);
   }
   Runs runs;
   for (const std::string& reference : references) {
-    ASSIGN_OR_RETURN(const v1::Report report, catalog_->FindReport(reference));
+    ASSIGN_OR_RETURN(const v1::Report report, reports_.Find(caller, reference));
     auto measured = MeasureOne(report, options);
     if (!measured.ok()) return measured.status().In(TitleOfReport(report));
     runs.push_back(*std::move(measured));
@@ -101,29 +101,28 @@ Result<Runs> ComparisonService::MeasureAll(const References& references,
 }
 
 Result<v1::ListReportsResponse> ComparisonService::FindReports(
-    const Caller&, const v1::FindReportsRequest& request) {
+    const Caller& caller, const v1::FindReportsRequest& request) {
   ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
-  ASSIGN_OR_RETURN(Listed<v1::Report> listed, catalog_->ListReports(range, request.tags()));
+  ASSIGN_OR_RETURN(Listed<v1::Report> listed, reports_.List(caller, range, request.tags()));
   v1::ListReportsResponse response;
-  for (v1::Report& report : listed.items) *response.add_reports() = std::move(report);
-  response.set_next_page(PageToken(listed.next));
+  MoveInto(std::move(listed), response.mutable_reports(), &response);
   return response;
 }
 
-Result<v1::Comparison> ComparisonService::CompareReports(const Caller&,
+Result<v1::Comparison> ComparisonService::CompareReports(const Caller& caller,
                                                          const v1::CompareReportsRequest& request) {
   if (request.base_reports().empty() || request.new_reports().empty()) {
     return Status(Code::kInvalidArgument, "a comparison needs a base report and a new one");
   }
   ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
   MeasureOptions options = {.range = request.range()};
-  ASSIGN_OR_RETURN(Runs base, MeasureAll(request.base_reports(), options));
-  ASSIGN_OR_RETURN(Runs next, MeasureAll(request.new_reports(), options));
+  ASSIGN_OR_RETURN(Runs base, MeasureAll(caller, request.base_reports(), options));
+  ASSIGN_OR_RETURN(Runs next, MeasureAll(caller, request.new_reports(), options));
   const size_t whole = CountWhole(base) + CountWhole(next);
   options.whole = whole > 0 && whole < base.size() + next.size();
   if (options.whole) {
-    ASSIGN_OR_RETURN(base, MeasureAll(request.base_reports(), options));
-    ASSIGN_OR_RETURN(next, MeasureAll(request.new_reports(), options));
+    ASSIGN_OR_RETURN(base, MeasureAll(caller, request.base_reports(), options));
+    ASSIGN_OR_RETURN(next, MeasureAll(caller, request.new_reports(), options));
   }
   v1::Comparison comparison = CompareRuns(base, next);
   if (options.whole) {
@@ -134,22 +133,22 @@ Result<v1::Comparison> ComparisonService::CompareReports(const Caller&,
 }
 
 Result<v1::CheckReportsResponse> ComparisonService::CheckReports(
-    const Caller&, const v1::CheckReportsRequest& request) {
+    const Caller& caller, const v1::CheckReportsRequest& request) {
   if (request.new_reports().empty()) {
     return Status(Code::kInvalidArgument, "a check needs a new report");
   }
   const MeasureOptions options = {.range = request.range()};
-  ASSIGN_OR_RETURN(Runs next, MeasureAll(request.new_reports(), options));
-  ASSIGN_OR_RETURN(Runs base, MeasureAll(request.base_reports(), options));
+  ASSIGN_OR_RETURN(Runs next, MeasureAll(caller, request.new_reports(), options));
+  ASSIGN_OR_RETURN(Runs base, MeasureAll(caller, request.base_reports(), options));
   return CheckRuns(std::move(base), std::move(next), request);
 }
 
-Result<v1::GetTrendResponse> ComparisonService::GetTrend(const Caller&,
+Result<v1::GetTrendResponse> ComparisonService::GetTrend(const Caller& caller,
                                                          const v1::GetTrendRequest& request) {
   RETURN_IF_ERROR(ValidateSubject(request.subject(), request.name()));
   ASSIGN_OR_RETURN(ListRange range, RangeOf(request.page()));
   range.max_items = std::min(range.max_items, kMaxTrendReports);
-  ASSIGN_OR_RETURN(const Listed<v1::Report> listed, catalog_->ListReports(range, request.tags()));
+  ASSIGN_OR_RETURN(const Listed<v1::Report> listed, reports_.List(caller, range, request.tags()));
   v1::GetTrendResponse response;
   Runs runs;
   std::vector<v1::TrendPoint*> points;

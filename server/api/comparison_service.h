@@ -3,6 +3,7 @@
 #include <list>
 #include <mutex>
 
+#include "server/access/visible_reports.h"
 #include "server/analysis/compare/measure.h"
 #include "server/api/router.h"
 #include "server/library/report_library.h"
@@ -12,8 +13,8 @@ namespace warpline::server {
 // Implements the calls of api.proto that read several reports.
 class ComparisonService {
  public:
-  ComparisonService(Catalog* catalog, ReportLibrary* library)
-      : catalog_(catalog), library_(library) {}
+  ComparisonService(VisibleReports reports, ReportLibrary* library)
+      : reports_(reports), library_(library) {}
   void AddTo(Router* router);
 
  private:
@@ -27,11 +28,12 @@ class ComparisonService {
                                                 const v1::CheckReportsRequest& request);
   Result<v1::GetTrendResponse> GetTrend(const Caller& caller, const v1::GetTrendRequest& request);
 
-  Result<Runs> MeasureAll(const References& references, const MeasureOptions& options);
+  Result<Runs> MeasureAll(const Caller& caller, const References& references,
+                          const MeasureOptions& options);
   Result<std::shared_ptr<const Measurements>> MeasureOne(const v1::Report& report,
                                                          const MeasureOptions& options);
 
-  Catalog* catalog_;
+  VisibleReports reports_;
   ReportLibrary* library_;
 
   // A baseline is read by check after check, and a comparison by page after page. Newest first.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/access/visible_reports.h"
 #include "server/api/router.h"
 #include "server/library/timeline_library.h"
 
@@ -8,7 +9,8 @@ namespace warpline::server {
 // Implements the calls of api.proto that ask about a timeline's events.
 class EventService {
  public:
-  explicit EventService(TimelineLibrary* timelines) : timelines_(timelines) {}
+  EventService(VisibleReports reports, TimelineLibrary* timelines)
+      : reports_(reports), timelines_(timelines) {}
   void AddTo(Router* router);
 
  private:
@@ -18,6 +20,10 @@ class EventService {
   Result<v1::ListEventsResponse> List(const Caller& caller, const v1::ListEventsRequest& request);
   Result<v1::Table> Summarize(const Caller& caller, const v1::SummarizeSelectionRequest& request);
 
+  Result<std::shared_ptr<const TimelineIndex>> Open(const Caller& caller,
+                                                    const std::string& reference);
+
+  VisibleReports reports_;
   TimelineLibrary* timelines_;
 };
 

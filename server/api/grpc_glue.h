@@ -16,7 +16,8 @@ inline std::string_view TokenOf(const grpc::ServerContextBase& context) {
 // From gRPC's name for a peer, such as "ipv4:10.0.0.1:4000" or "ipv6:%5B::1%5D:4000".
 std::string AddressOfPeer(std::string_view peer);
 
-inline Credentials CredentialsOf(const grpc::ServerContext& context) {
+template <typename Context>
+Credentials CredentialsOf(const Context& context) {
   return {.token = std::string(TokenOf(context)), .address = AddressOfPeer(context.peer())};
 }
 

@@ -20,6 +20,10 @@ class PublicService : public v1::Warpline::Service {
   WL_ROUTED(GetIdentity, Identity)
   WL_ROUTED(CreateToken, Token)
   WL_ROUTED(CreateSignInToken, Token)
+  WL_ROUTED(ListTokens, ListTokensResponse)
+  WL_ROUTED(RevokeTokens, RevokeTokensResponse)
+  WL_ROUTED(ListAudit, ListAuditResponse)
+  WL_ROUTED(RemoveHost, Host)
   WL_ROUTED(ListHosts, ListHostsResponse)
   WL_ROUTED(CheckHost, HostInfo)
   WL_ROUTED(StartRun, Run)
@@ -118,13 +122,11 @@ class AdoptingServer : public GrpcServer {
 
 }  // namespace
 
-Result<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Router* router,
-                                                      const Authenticator* authenticator,
-                                                      Fleet* fleet, RunQueue* queue,
-                                                      const Limits& limits,
+Result<std::unique_ptr<GrpcServer>> GrpcServer::Start(const Router* router, Fleet* fleet,
+                                                      RunQueue* queue, const Limits& limits,
                                                       const Certificates* certificates) {
-  auto server = std::make_unique<AdoptingServer>(
-      router, NewAgentService(router, authenticator, fleet, queue), limits, certificates);
+  auto server = std::make_unique<AdoptingServer>(router, NewAgentService(router, fleet, queue),
+                                                 limits, certificates);
   if (!server->started()) return Status(Code::kInternal, "cannot start gRPC");
   return std::unique_ptr<GrpcServer>(std::move(server));
 }

@@ -14,8 +14,7 @@ namespace warpline::server {
 class GrpcServer {
  public:
   // `certificates` is null for a server without TLS.
-  static Result<std::unique_ptr<GrpcServer>> Start(const Router* router,
-                                                   const Authenticator* authenticator, Fleet* fleet,
+  static Result<std::unique_ptr<GrpcServer>> Start(const Router* router, Fleet* fleet,
                                                    RunQueue* queue, const Limits& limits,
                                                    const Certificates* certificates);
   // Ends the agents' streams, and waits for the calls in progress.

@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/json.h"
 #include "common/text.h"
+#include "common/token.h"
 #include "server/api/web_assets.h"
 
 namespace warpline::server {
@@ -12,7 +13,6 @@ namespace {
 
 constexpr std::string_view kCallPrefix = "/api/v1/";
 constexpr std::string_view kProtobufType = "application/x-protobuf";
-constexpr int64_t kSessionSeconds = int64_t{14} * 24 * 3600;
 
 struct CodeInHttp {
   const char* name;
@@ -114,9 +114,30 @@ HttpResponse HttpRoutes::Handle(const HttpRequest& request) const {
   return response.ok() ? *std::move(response) : Failure(response.status());
 }
 
+std::string_view HttpRoutes::ProxyHeader(const HttpRequest& request,
+                                         const std::string& name) const {
+  return proxies_.Contains(request.address) ? Trim(HeaderOf(request, name)) : std::string_view();
+}
+
+Credentials HttpRoutes::CredentialsOf(const HttpRequest& request) const {
+  // Only the last entry is the proxy's own; the sender chose the others.
+  const std::string sender(Trim(Split(ProxyHeader(request, "x-forwarded-for"), ',').back()));
+  return {.token = std::string(BearerToken(HeaderOf(request, "authorization"))),
+          .address = IsIpAddress(sender) ? sender : request.address};
+}
+
+// The scheme is left out, since a proxy may have taken TLS off.
+bool HttpRoutes::IsOwnOrigin(const HttpRequest& request, std::string_view origin) const {
+  const size_t scheme = origin.find("://");
+  if (scheme == std::string_view::npos) return false;
+  const std::string_view site = origin.substr(scheme + 3);
+  return !site.empty() &&
+         (site == HeaderOf(request, "host") || site == ProxyHeader(request, "x-forwarded-host"));
+}
+
 Status HttpRoutes::CheckSource(const HttpRequest& request) const {
   const std::string_view host = HeaderOf(request, "host");
-  if (!request.tls) {
+  if (!request.tls && !proxies_.Contains(request.address)) {
     if (!request.from_loopback) {
       return {Code::kPermissionDenied, "beyond its own machine this server speaks only https://"};
     }
@@ -126,9 +147,12 @@ Status HttpRoutes::CheckSource(const HttpRequest& request) const {
       return Error(Code::kPermissionDenied, "this server does not answer to the name '{}'", host);
     }
   }
-  // The scheme is left out, since a proxy may have taken TLS off.
   const std::string_view origin = HeaderOf(request, "origin");
-  if (!origin.empty() && !origin.ends_with(Format("://{}", host))) {
+  // A link from elsewhere may open a page, but nothing from elsewhere may reach the API.
+  const std::string_view sent_from = HeaderOf(request, "sec-fetch-site");
+  const bool crosses = sent_from == "cross-site" || sent_from == "same-site";
+  if ((!origin.empty() && !IsOwnOrigin(request, origin)) ||
+      (crosses && request.target.starts_with("/api/"))) {
     return {Code::kPermissionDenied, "requests from other sites are refused"};
   }
   return {};
@@ -147,16 +171,25 @@ Result<HttpResponse> HttpRoutes::Route(const HttpRequest& request) const {
 
 Result<HttpResponse> HttpRoutes::Call(const HttpRequest& request,
                                       std::string_view method_name) const {
-  std::string token(BearerToken(HeaderOf(request, "authorization")));
-  const bool by_cookie = token.empty();
-  if (by_cookie) token = CookieToken(request);
-  // Before anything else, so that a stranger learns nothing and has nothing parsed.
-  RETURN_IF_ERROR(authenticator_->Authenticate(token).status());
+  Credentials credentials = CredentialsOf(request);
+  // Some proxies pass their own bearer token on.
+  if (!LooksLikeToken(credentials.token) && !proxies_.header().empty()) {
+    credentials.proxy_user = ProxyHeader(request, proxies_.header());
+    if (!credentials.proxy_user.empty()) credentials.token.clear();
+  }
+  // A browser adds a cookie, its own or the proxy's, to whatever a page makes it send.
+  const bool by_cookie = credentials.token.empty();
+  if (by_cookie && credentials.proxy_user.empty()) credentials.token = CookieToken(request);
 
-  const Router::Method* method = router_->Find(Format("warpline.v1.Warpline.{}", method_name));
-  if (method == nullptr || request.method != "POST") {
+  const Router::Method* method = request.method == "POST"
+                                     ? router_->Find(Format("warpline.v1.Warpline.{}", method_name))
+                                     : nullptr;
+  // Before anything else, so that a stranger learns nothing and has nothing parsed.
+  if (method == nullptr) {
+    RETURN_IF_ERROR(router_->Admit(credentials, "Unknown", kAnyCaller).status());
     return Status(Code::kNotFound, "there is no such route; calls are POST /api/v1/<Method>");
   }
+  ASSIGN_OR_RETURN(const Caller caller, router_->Admit(credentials, method->name, method->need));
   const std::string type = Lowercase(Trim(Split(HeaderOf(request, "content-type"), ';').front()));
   const bool binary = type == kProtobufType;
   // A form on another site cannot send either type, and a script there would have to ask first.
@@ -170,7 +203,9 @@ Result<HttpResponse> HttpRoutes::Call(const HttpRequest& request,
   } else if (!input->ParseFromString(request.body)) {
     return Error(Code::kInvalidArgument, "the body is not a {}", input->GetTypeName());
   }
-  RETURN_IF_ERROR(router_->Call({token, request.address}, *input, output.get()));
+  RETURN_IF_ERROR(router_->Perform(caller, method->name, method->audited, [&](AuditNote* note) {
+    return method->handle(caller, *input, output.get(), note);
+  }));
   if (binary) return Respond(200, std::string(kProtobufType), output->SerializeAsString());
   return Respond(200, "application/json", MessageToJson(*output));
 }
@@ -188,28 +223,36 @@ std::string HttpRoutes::CookieToken(const HttpRequest& request) const {
 
 HttpResponse HttpRoutes::SetCookie(const HttpRequest& request, std::string_view token,
                                    int64_t seconds) const {
+  const bool secure = request.tls || ProxyHeader(request, "x-forwarded-proto") == "https";
   HttpResponse response = Respond(204, "", "");
   response.headers["Set-Cookie"] =
       Format("{}={}; Path=/api; Max-Age={}; HttpOnly; SameSite=Strict{}", CookieName(), token,
-             seconds, request.tls ? "; Secure" : "");
+             seconds, secure ? "; Secure" : "");
   return response;
 }
 
 Result<HttpResponse> HttpRoutes::SignIn(const HttpRequest& request) const {
-  ASSIGN_OR_RETURN(Caller caller,
-                   authenticator_->Authenticate(BearerToken(HeaderOf(request, "authorization"))));
-  RETURN_IF_ERROR(Authorize(caller, v1::ROLE_OPERATOR));
+  ASSIGN_OR_RETURN(const Caller caller,
+                   router_->Admit(CredentialsOf(request), "SignIn", v1::ROLE_VIEWER));
   // The cookie gets a token of its own, so that signing out can end it.
-  ASSIGN_OR_RETURN(
-      const std::string token,
-      authenticator_->Issue({caller.name, caller.role, UnixNs() + kSessionSeconds * kSecond}));
-  return SetCookie(request, token, kSessionSeconds);
+  IssuedToken session;
+  RETURN_IF_ERROR(router_->Perform(caller, "SignIn", true, [&](AuditNote* note) -> Status {
+    ASSIGN_OR_RETURN(session, authenticator_->IssueSession(caller));
+    note->SetSubject(session.info.id());
+    return {};
+  }));
+  return SetCookie(request, session.token,
+                   (session.info.expires_unix_ns() - UnixNs()) / kSecond + 1);
 }
 
 Result<HttpResponse> HttpRoutes::SignOut(const HttpRequest& request) const {
-  const std::string token = CookieToken(request);
-  RETURN_IF_ERROR(authenticator_->Authenticate(token).status());
-  RETURN_IF_ERROR(authenticator_->Revoke(token));
+  Credentials credentials = CredentialsOf(request);
+  credentials.token = CookieToken(request);
+  ASSIGN_OR_RETURN(const Caller caller, router_->Admit(credentials, "SignOut", v1::ROLE_VIEWER));
+  RETURN_IF_ERROR(router_->Perform(caller, "SignOut", true, [&](AuditNote* note) {
+    note->SetSubject(caller.token_id);
+    return authenticator_->EndSession(caller);
+  }));
   return SetCookie(request, "", 0);
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/endpoint.h"
+#include "server/access/trusted_proxies.h"
 #include "server/api/router.h"
 
 namespace warpline::server {
@@ -31,8 +32,12 @@ struct HttpResponse {
 // token.
 class HttpRoutes {
  public:
-  HttpRoutes(const Router* router, Authenticator* authenticator, Endpoint public_endpoint)
-      : router_(router), authenticator_(authenticator), public_(std::move(public_endpoint)) {}
+  HttpRoutes(const Router* router, Authenticator* authenticator, Endpoint public_endpoint,
+             TrustedProxies proxies = {})
+      : router_(router),
+        authenticator_(authenticator),
+        public_(std::move(public_endpoint)),
+        proxies_(std::move(proxies)) {}
 
   // May block for as long as a call does.
   HttpResponse Handle(const HttpRequest& request) const;
@@ -41,6 +46,11 @@ class HttpRoutes {
  private:
   Result<HttpResponse> Route(const HttpRequest& request) const;
   Status CheckSource(const HttpRequest& request) const;
+  bool IsOwnOrigin(const HttpRequest& request, std::string_view origin) const;
+  // With the bearer token, if there is one.
+  Credentials CredentialsOf(const HttpRequest& request) const;
+  // Empty unless a trusted proxy sent it.
+  std::string_view ProxyHeader(const HttpRequest& request, const std::string& name) const;
   Result<HttpResponse> Call(const HttpRequest& request, std::string_view method_name) const;
   Result<HttpResponse> SignIn(const HttpRequest& request) const;
   Result<HttpResponse> SignOut(const HttpRequest& request) const;
@@ -52,6 +62,7 @@ class HttpRoutes {
   const Router* router_;
   Authenticator* authenticator_;
   Endpoint public_;
+  TrustedProxies proxies_;
 };
 
 }  // namespace warpline::server

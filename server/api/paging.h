@@ -17,6 +17,14 @@ Result<ListRange> RangeOf(const v1::Page& page);
 // Empty for 0, the end of a list.
 std::string PageToken(int64_t next);
 
+// Makes `listed` the page in `response`, whose list is `items`.
+template <typename Item, typename Response>
+void MoveInto(Listed<Item> listed, google::protobuf::RepeatedPtrField<Item>* items,
+              Response* response) {
+  for (Item& item : listed.items) items->Add(std::move(item));
+  response->set_next_page(PageToken(listed.next));
+}
+
 // Serves statistics tables a page at a time. It keeps the last few tables that have more than one
 // page, so that a later page costs only its own rows. Thread-safe.
 class StatsPager {

@@ -6,8 +6,9 @@
 namespace warpline::server {
 
 void Router::Register(Method method) {
-  const std::string& name = MethodTaking(method.request_prototype->GetDescriptor())->full_name();
-  methods_.emplace(name, std::move(method));
+  const auto* descriptor = MethodTaking(method.request_prototype->GetDescriptor());
+  method.name = descriptor->name();
+  methods_.emplace(descriptor->full_name(), std::move(method));
 }
 
 const Router::Method* Router::Find(const std::string& name) const {
@@ -15,28 +16,47 @@ const Router::Method* Router::Find(const std::string& name) const {
   return found != methods_.end() ? &found->second : nullptr;
 }
 
-Status Router::Call(const Credentials& credentials, const Message& request,
-                    Message* response) const {
-  const auto* descriptor = MethodTaking(request.GetDescriptor());
-  const std::string& name = descriptor->name();
-  const Method* method = Find(descriptor->full_name());
-  if (method == nullptr) return Error(Code::kUnimplemented, "the server has no {}", name);
-  Result<Caller> caller = authenticator_->Authenticate(credentials.token);
-  if (Status refusal = caller.ok() ? Authorize(*caller, method->role) : caller.status();
-      !refusal.ok()) {
-    return interceptor_ != nullptr ? interceptor_->OnRefused(name, credentials.address, refusal)
-                                   : refusal;
+Result<Caller> Router::Admit(const Credentials& credentials, std::string_view action,
+                             Need need) const {
+  Result<Caller> caller = authenticator_->Authenticate(credentials);
+  const Status refusal = caller.ok() ? Authorize(*caller, need) : caller.status();
+  if (refusal.ok()) return caller;
+  // This is how the web application learns that it must show its sign-in page.
+  const bool only_asks =
+      action == "GetIdentity" && credentials.token.empty() && credentials.proxy_user.empty();
+  if (!only_asks) {
+    AuditNote(audit_, caller.ok() ? *caller : Caller{.address = credentials.address}, action)
+        .Finish(refusal);
   }
-  caller->address = credentials.address;
+  return interceptor_ != nullptr ? interceptor_->OnRefused(action, credentials.address, refusal)
+                                 : refusal;
+}
 
-  const auto proceed = [&] { return method->handle(*caller, request, response); };
+Status Router::Perform(const Caller& admitted, std::string_view action, bool audited,
+                       const std::function<Status(AuditNote*)>& work) const {
+  const auto proceed = [&] {
+    AuditNote note(audit_, admitted, action);
+    Status outcome = work(&note);
+    if (audited || outcome.code() == Code::kPermissionDenied) note.Finish(outcome);
+    return outcome;
+  };
   const Status status =
-      interceptor_ != nullptr ? interceptor_->Around(*caller, name, proceed) : proceed();
-  if (status.code() == Code::kInternal) Log(LogLevel::kError, "{}: {}", name, status.message());
+      interceptor_ != nullptr ? interceptor_->Around(admitted, action, proceed) : proceed();
+  if (status.code() == Code::kInternal) Log(LogLevel::kError, "{}: {}", action, status.message());
   // A message may quote a request at any length, and gRPC refuses a status past 8 KiB.
   constexpr size_t kMaxMessageBytes = 1000;
   if (status.message().size() <= kMaxMessageBytes) return {status.code(), ToUtf8(status.message())};
   return {status.code(), ToUtf8(status.message().substr(0, kMaxMessageBytes)) + "..."};
+}
+
+Status Router::Call(const Credentials& credentials, const Message& request,
+                    Message* response) const {
+  const std::string& name = MethodTaking(request.GetDescriptor())->full_name();
+  const Method* method = Find(name);
+  if (method == nullptr) return Error(Code::kUnimplemented, "the server has no {}", name);
+  ASSIGN_OR_RETURN(const Caller caller, Admit(credentials, method->name, method->need));
+  return Perform(caller, method->name, method->audited,
+                 [&](AuditNote* note) { return method->handle(caller, request, response, note); });
 }
 
 }  // namespace warpline::server

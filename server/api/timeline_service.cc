@@ -6,16 +6,16 @@
 namespace warpline::server {
 
 void TimelineService::AddTo(Router* router) {
-  router->Add(v1::ROLE_OPERATOR, this, &TimelineService::GetTimeline);
-  router->Add(v1::ROLE_OPERATOR, this, &TimelineService::GetTimelineWindow);
+  router->Add(v1::ROLE_VIEWER, this, &TimelineService::GetTimeline);
+  router->Add(v1::ROLE_VIEWER, this, &TimelineService::GetTimelineWindow);
 }
 
-Result<v1::Timeline> TimelineService::GetTimeline(const Caller& /*caller*/,
+Result<v1::Timeline> TimelineService::GetTimeline(const Caller& caller,
                                                   const v1::GetTimelineRequest& request) {
   // Long enough for a small report to need one call, and short enough for a progress bar.
   constexpr std::chrono::milliseconds kPatience{500};
-  ASSIGN_OR_RETURN(const TimelineLibrary::State state,
-                   timelines_->Poll(request.report(), kPatience));
+  ASSIGN_OR_RETURN(const v1::Report report, reports_.Find(caller, request.report()));
+  ASSIGN_OR_RETURN(const TimelineLibrary::State state, timelines_->Poll(report.id(), kPatience));
   v1::Timeline timeline = state.index != nullptr ? state.index->timeline() : v1::Timeline();
   timeline.set_progress(state.progress);
   timeline.set_causes_pending(state.causes_pending);
@@ -24,8 +24,9 @@ Result<v1::Timeline> TimelineService::GetTimeline(const Caller& /*caller*/,
 }
 
 Result<v1::TimelineWindow> TimelineService::GetTimelineWindow(
-    const Caller& /*caller*/, const v1::GetTimelineWindowRequest& request) {
-  ASSIGN_OR_RETURN(const auto index, timelines_->Open(request.report()));
+    const Caller& caller, const v1::GetTimelineWindowRequest& request) {
+  ASSIGN_OR_RETURN(const v1::Report report, reports_.Find(caller, request.report()));
+  ASSIGN_OR_RETURN(const auto index, timelines_->Open(report.id()));
   return ReadTimelineWindow(*index, request);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/access/visible_reports.h"
 #include "server/api/router.h"
 #include "server/library/timeline_library.h"
 
@@ -8,7 +9,8 @@ namespace warpline::server {
 // Implements the calls of api.proto that draw a timeline.
 class TimelineService {
  public:
-  explicit TimelineService(TimelineLibrary* timelines) : timelines_(timelines) {}
+  TimelineService(VisibleReports reports, TimelineLibrary* timelines)
+      : reports_(reports), timelines_(timelines) {}
   void AddTo(Router* router);
 
  private:
@@ -16,6 +18,7 @@ class TimelineService {
   Result<v1::TimelineWindow> GetTimelineWindow(const Caller& caller,
                                                const v1::GetTimelineWindowRequest& request);
 
+  VisibleReports reports_;
   TimelineLibrary* timelines_;
 };
 

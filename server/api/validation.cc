@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "common/token.h"
 
 namespace warpline::server {
 namespace {
@@ -15,6 +16,10 @@ constexpr size_t kMaxTags = 64;
 constexpr size_t kMaxSearchBytes = 4096;
 constexpr size_t kMaxSpecBytes = size_t{256} << 10;
 constexpr int64_t kMaxWaitDays = 365;
+constexpr int64_t kMaxTokenDays = 3650;
+constexpr int kMaxScopeEntries = 1000;
+constexpr size_t kMaxScopeBytes = size_t{32} << 10;
+constexpr size_t kMaxPlacementBytes = 4096;
 
 template <typename... Args>
 Status Invalid(fmt::format_string<Args...> format, Args&&... arguments) {
@@ -34,6 +39,23 @@ Status ValidateTimes(const v1::RunSpec& spec) {
   }
   if (spec.capture_profiler_api() && spec.delay_ns() > 0) {
     return Invalid("a capture starts after a delay or at cudaProfilerStart, not both");
+  }
+  return {};
+}
+
+Status ValidateScope(const v1::Scope& scope) {
+  if (scope.hosts_size() + scope.namespaces_size() + scope.users_size() > kMaxScopeEntries ||
+      scope.ByteSizeLong() > kMaxScopeBytes) {
+    return Invalid("a scope holds at most {} names and {} KiB", kMaxScopeEntries,
+                   kMaxScopeBytes >> 10);
+  }
+  for (const auto* list : {&scope.hosts(), &scope.namespaces(), &scope.users()}) {
+    for (const std::string& name : *list) {
+      // An empty one would match whatever has no namespace.
+      if (name.empty() || name.size() > kMaxIdentityBytes || HasNul(name)) {
+        return Invalid("each name in a scope holds 1 to {} bytes, and no NUL", kMaxIdentityBytes);
+      }
+    }
   }
   return {};
 }
@@ -90,6 +112,41 @@ Status ValidateRunSpec(const v1::RunSpec& spec) {
   }
   RETURN_IF_ERROR(ValidateTimes(spec));
   return ValidateNameAndTags(spec.name(), spec.tags());
+}
+
+Status ValidateOpenRun(const v1::OpenRunRequest& request) {
+  if (!IsId(request.run())) return Invalid("a run's id is {} hexadecimal digits", NewId().size());
+  if (request.spool_id().empty() || request.spool_id().size() > kMaxNameBytes) {
+    return Invalid("a spool's id holds 1 to {} bytes", kMaxNameBytes);
+  }
+  if (request.user().empty() || request.user().size() > kMaxNameBytes) {
+    return Invalid("a run's user holds 1 to {} bytes", kMaxNameBytes);
+  }
+  if (request.placement().ByteSizeLong() > kMaxPlacementBytes) {
+    return Invalid("a placement holds at most {} bytes", kMaxPlacementBytes);
+  }
+  return ValidateRunSpec(request.spec());
+}
+
+Status ValidateTokenRequest(const v1::CreateTokenRequest& request) {
+  RETURN_IF_ERROR(ValidateIdentityName(request.name()));
+  const v1::Role role = request.role();
+  if (role == v1::ROLE_UNSPECIFIED || !v1::Role_IsValid(role))
+    return Invalid("a token needs a role");
+  if (request.joins() && role != v1::ROLE_AGENT) return Invalid("only an agent's token can join");
+  if (request.lifetime_ns() < 0 || request.lifetime_ns() > kMaxTokenDays * 24 * 3600 * kSecond) {
+    return Invalid("a token lasts at most {} days", kMaxTokenDays);
+  }
+  const v1::Scope& scope = request.scope();
+  const bool beyond_hosts = !scope.namespaces().empty() || !scope.users().empty();
+  const bool confined = beyond_hosts || !scope.hosts().empty();
+  if (role == v1::ROLE_ADMIN && confined) {
+    return Invalid("an admin can make any token, and so cannot be confined; make an operator");
+  }
+  if (role == v1::ROLE_AGENT && (request.joins() ? beyond_hosts : confined)) {
+    return Invalid("an agent's token covers its own host, and one that joins can name only hosts");
+  }
+  return ValidateScope(scope);
 }
 
 }  // namespace warpline::server

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/status.h"
+#include "warpline/v1/agent.pb.h"
 #include "warpline/v1/api.pb.h"
 
 namespace warpline::server {
@@ -12,5 +13,7 @@ Status ValidateNameAndTags(const std::string& name,
                            const google::protobuf::Map<std::string, std::string>& tags);
 Status ValidateReportFilter(const v1::ReportFilter& filter);
 Status ValidateRunSpec(const v1::RunSpec& spec);
+Status ValidateOpenRun(const v1::OpenRunRequest& request);
+Status ValidateTokenRequest(const v1::CreateTokenRequest& request);
 
 }  // namespace warpline::server

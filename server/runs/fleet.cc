@@ -1,5 +1,8 @@
 #include "server/runs/fleet.h"
 
+#include <algorithm>
+#include <set>
+
 #include "common/clock.h"
 #include "common/log.h"
 
@@ -8,6 +11,16 @@ namespace {
 
 constexpr std::chrono::seconds kCheckTimeout{45};
 constexpr ListRange kHostsToSuggest = {.max_items = 8, .max_bytes = SIZE_MAX};
+constexpr int64_t kSavePeriodNs = 2 * kSecond;
+
+// Whether a watcher wants to hear of it at once. Counts and times can wait for its next call.
+bool HasNews(const v1::Heartbeat& before, const v1::Heartbeat& now) {
+  return std::any_of(now.progress().begin(), now.progress().end(), [&](const auto& entry) {
+    const auto known = before.progress().find(entry.first);
+    return known == before.progress().end() || known->second.phase() != entry.second.phase() ||
+           known->second.warnings_size() != entry.second.warnings_size();
+  });
+}
 
 }  // namespace
 
@@ -16,20 +29,65 @@ Fleet::Agent* Fleet::Connected(const std::string& host) {
   return found != agents_.end() ? &found->second : nullptr;
 }
 
-Status Fleet::Store(v1::Host host) {
+Fleet::~Fleet() { Save().Ignore(); }
+
+const v1::Host* Fleet::Unsaved(const std::string& host) {
+  if (const Agent* agent = Connected(host)) return &agent->host;
+  const auto found = unsaved_.find(host);
+  return found != unsaved_.end() ? &found->second : nullptr;
+}
+
+void Fleet::MarkUnsaved(v1::Host host) {
   host.set_online(false);
-  return catalog_ != nullptr ? catalog_->PutHost(host) : Status();
+  if (catalog_ != nullptr) unsaved_[host.name()].Swap(&host);
+}
+
+Status Fleet::Save() {
+  std::vector<v1::Host> hosts;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [name, host] : unsaved_) hosts.push_back(host);
+  }
+  if (hosts.empty()) return {};
+  RETURN_IF_ERROR(catalog_->UpdateHosts(hosts));
+  const std::lock_guard lock(mutex_);
+  for (const v1::Host& saved : hosts) {
+    const auto found = unsaved_.find(saved.name());
+    if (found != unsaved_.end() && found->second.last_seen_unix_ns() == saved.last_seen_unix_ns()) {
+      unsaved_.erase(found);
+    }
+  }
+  return {};
+}
+
+Status Fleet::SaveSoon() {
+  if (MonotonicNs() < next_save_ns_) return {};
+  RETURN_IF_ERROR(Save());
+  next_save_ns_ = MonotonicNs() + kSavePeriodNs;
+  return {};
 }
 
 Status Fleet::Add(const std::string& host) {
-  const std::lock_guard lock(mutex_);
   if (catalog_ == nullptr || catalog_->GetHost(host).ok()) return {};
   v1::Host entry;
   entry.set_name(host);
-  return Store(entry);
+  return catalog_->AddHost(entry);
+}
+
+Status Fleet::Remove(const std::string& host) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const Agent* agent = Connected(host)) {
+      agent->line->Close({Code::kUnauthenticated, "an admin removed this host"});
+      Drop(host);
+    }
+    unsaved_.erase(host);
+  }
+  return catalog_ != nullptr ? catalog_->DeleteHost(host) : Status();
 }
 
 Status Fleet::Connect(const std::string& host, const v1::Hello& hello, AgentLine* line) {
+  RETURN_IF_ERROR(Add(host));
   const std::lock_guard lock(mutex_);
   const Agent* old = Connected(host);
   if (old != nullptr && old->capacity.spool != hello.spool_id()) {
@@ -42,7 +100,7 @@ Status Fleet::Connect(const std::string& host, const v1::Hello& hello, AgentLine
   agent.host.set_agent_version(hello.version());
   agent.host.set_policy(hello.policy());
   *agent.host.mutable_info() = hello.info();
-  RETURN_IF_ERROR(Store(agent.host));
+  MarkUnsaved(agent.host);
 
   // The same agent has dialled again before its old connection was seen to be dead.
   if (old != nullptr) old->line->Close({Code::kAborted, "a newer connection replaced this one"});
@@ -51,18 +109,41 @@ Status Fleet::Connect(const std::string& host, const v1::Hello& hello, AgentLine
   welcome.mutable_welcome()->set_host(host);
   line->Send(welcome);
   Log(LogLevel::kInfo, "host {} connected", host);
-  changed_->Notify();
+  changed_->Of(host).Notify();
   return {};
+}
+
+void Fleet::Drop(const std::string& host) {
+  const auto dropped = agents_.extract(host);
+  MarkUnsaved(dropped.mapped().host);
+  Log(LogLevel::kInfo, "host {} disconnected", host);
+  changed_->Of(host).Notify();
+}
+
+std::vector<std::string> Fleet::TokensInUse() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> ids;
+  ids.reserve(agents_.size());
+  for (const auto& [host, agent] : agents_) ids.push_back(agent.line->TokenId());
+  return ids;
+}
+
+void Fleet::EvictTokens(const std::vector<std::string>& ids) {
+  if (ids.empty()) return;
+  const std::set<std::string> revoked(ids.begin(), ids.end());
+  const std::lock_guard lock(mutex_);
+  for (auto next = agents_.begin(); next != agents_.end();) {
+    const auto& [host, agent] = *next++;
+    if (!revoked.contains(agent.line->TokenId())) continue;
+    agent.line->Close({Code::kUnauthenticated, "this agent's token was revoked"});
+    Drop(host);
+  }
 }
 
 void Fleet::Disconnect(const std::string& host, const AgentLine* line) {
   const std::lock_guard lock(mutex_);
   const Agent* agent = Connected(host);
-  if (agent == nullptr || agent->line != line) return;
-  Store(agent->host).Ignore();
-  agents_.erase(host);
-  Log(LogLevel::kInfo, "host {} disconnected", host);
-  changed_->Notify();
+  if (agent != nullptr && agent->line == line) Drop(host);
 }
 
 void Fleet::CloseAll(const Status& reason) {
@@ -80,8 +161,8 @@ void Fleet::OnHeartbeat(const std::string& host, const v1::Heartbeat& heartbeat)
   Agent* agent = Connected(host);
   if (agent == nullptr) return;
   agent->host.set_last_seen_unix_ns(UnixNs());
+  if (HasNews(agent->heartbeat, heartbeat)) changed_->Of(host).Notify();
   agent->heartbeat = heartbeat;
-  if (!heartbeat.progress().empty()) changed_->Notify();
 }
 
 void Fleet::OnCheckResult(const std::string& host, const v1::CheckResult& result) {
@@ -90,70 +171,75 @@ void Fleet::OnCheckResult(const std::string& host, const v1::CheckResult& result
   if (agent == nullptr || !agent->checks.contains(result.request())) return;
   agent->checks[result.request()] = result;
   if (result.has_info()) *agent->host.mutable_info() = result.info();
-  changed_->Notify();
+  changed_->Of(host).Notify();
 }
 
-Result<Listed<v1::Host>> Fleet::List(const ListRange& range) {
-  const std::lock_guard lock(mutex_);
+Result<Listed<v1::Host>> Fleet::List(const ListRange& range, const Confinement& within) {
   Listed<v1::Host> listed;
-  if (catalog_ == nullptr) {
-    for (const auto& [name, agent] : agents_) listed.items.push_back(agent.host);
-    return listed;
+  if (catalog_ != nullptr) {
+    ASSIGN_OR_RETURN(listed, catalog_->ListHosts(range, within));
   }
-  ASSIGN_OR_RETURN(listed, catalog_->ListHosts(range));
+  const std::lock_guard lock(mutex_);
   for (v1::Host& host : listed.items) {
-    if (const Agent* agent = Connected(host.name())) host = agent->host;
+    if (const v1::Host* newer = Unsaved(host.name())) host = *newer;
+  }
+  if (catalog_ != nullptr) return listed;
+  for (const auto& [name, agent] : agents_) {
+    if (within.CoversHost(name)) listed.items.push_back(agent.host);
   }
   return listed;
 }
 
-Result<v1::Host> Fleet::Find(const std::string& name) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (const Agent* agent = Connected(name)) return agent->host;
+Result<v1::Host> Fleet::Find(const std::string& name, const Confinement& within) {
+  if (within.CoversHost(name)) {
+    std::unique_lock lock(mutex_);
+    if (const v1::Host* host = Unsaved(name)) return *host;
+    lock.unlock();
+    if (catalog_ != nullptr) {
+      Result<v1::Host> stored = catalog_->GetHost(name);
+      if (stored.status().code() != Code::kNotFound) return stored;
+    }
   }
-  if (catalog_ != nullptr) {
-    Result<v1::Host> stored = catalog_->GetHost(name);
-    if (stored.status().code() != Code::kNotFound) return stored;
-  }
-  ASSIGN_OR_RETURN(const Listed<v1::Host> some, List(kHostsToSuggest));
+  ASSIGN_OR_RETURN(const Listed<v1::Host> some, List(kHostsToSuggest, within));
   if (name.empty() && some.items.size() == 1) return some.items.front();
 
   std::vector<std::string> names;
   for (const v1::Host& host : some.items) names.push_back(host.name());
   if (some.next != 0) names.emplace_back("...");
-  const std::string known = names.empty() ? "no host has joined yet; see `warpline hosts add`"
-                                          : "the server knows " + Join(names, ", ");
+  std::string known = "the server knows " + Join(names, ", ");
+  if (within.IsPlaced()) {
+    known = names.empty() ? "the token covers no host" : "the token covers " + Join(names, ", ");
+  } else if (names.empty()) {
+    known = "no host has joined yet; see `warpline hosts add`";
+  }
   if (name.empty()) return Error(Code::kInvalidArgument, "choose a host with --host; {}", known);
   return Error(Code::kNotFound, "there is no host '{}'; {}", name, known);
 }
 
-Result<v1::HostInfo> Fleet::Check(const std::string& name) {
-  ASSIGN_OR_RETURN(const v1::Host host, Find(name));
+Result<v1::HostInfo> Fleet::Check(const std::string& host) {
   v1::Order order;
   {
     const std::lock_guard lock(mutex_);
-    Agent* agent = Connected(host.name());
-    if (agent == nullptr) return Error(Code::kFailedPrecondition, "{} is offline", host.name());
+    Agent* agent = Connected(host);
+    if (agent == nullptr) return Error(Code::kFailedPrecondition, "{} is offline", host);
     order.set_check_request(++last_check_);
     agent->checks[order.check_request()].reset();
     agent->line->Send(order);
   }
-  changed_->WaitUntil(kCheckTimeout, [&] {
+  changed_->Of(host).WaitUntil(kCheckTimeout, [&] {
     const std::lock_guard lock(mutex_);
-    const Agent* agent = Connected(host.name());
+    const Agent* agent = Connected(host);
     return agent == nullptr || !agent->checks.contains(order.check_request()) ||
            agent->checks.at(order.check_request());
   });
 
   const std::lock_guard lock(mutex_);
   std::optional<v1::CheckResult> result;
-  if (Agent* agent = Connected(host.name())) {
+  if (Agent* agent = Connected(host)) {
     if (auto entry = agent->checks.extract(order.check_request())) result = entry.mapped();
   }
-  if (!result) return Error(Code::kAborted, "{} did not answer", host.name());
-  if (!result->error().empty())
-    return Error(Code::kAborted, "{}: {}", host.name(), result->error());
+  if (!result) return Error(Code::kAborted, "{} did not answer", host);
+  if (!result->error().empty()) return Error(Code::kAborted, "{}: {}", host, result->error());
   return result->info();
 }
 

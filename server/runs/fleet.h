@@ -4,18 +4,19 @@
 #include <mutex>
 #include <optional>
 
-#include "common/notifier.h"
+#include "server/runs/host_notifiers.h"
 #include "server/store/catalog.h"
 #include "warpline/v1/agent.pb.h"
 
 namespace warpline::server {
 
-// The server's end of one agent's stream. Neither call waits.
+// The server's end of one agent's stream. No call waits.
 class AgentLine {
  public:
   virtual ~AgentLine() = default;
   virtual void Send(const v1::Order& order) = 0;
   virtual void Close(const Status& reason) = 0;
+  virtual std::string TokenId() const = 0;
 };
 
 // The hosts: all that have joined, and which of them are connected now.
@@ -27,10 +28,16 @@ class Fleet {
   };
 
   // Without a catalog, a host is known only while it is connected.
-  Fleet(Catalog* catalog, Notifier* changed) : catalog_(catalog), changed_(changed) {}
+  Fleet(Catalog* catalog, HostNotifiers* changed) : catalog_(catalog), changed_(changed) {}
+  ~Fleet();
 
   // Makes a host known before its agent first connects.
   Status Add(const std::string& host);
+  // Disconnects it and forgets it.
+  Status Remove(const std::string& host);
+  // Stores what has changed of the hosts, in one write and at most every few seconds, so that a
+  // fleet that reconnects at once does not wait for the disk.
+  Status SaveSoon();
   // Sends the welcome. `line` is used until Disconnect, which must follow whatever this returns.
   Status Connect(const std::string& host, const v1::Hello& hello, AgentLine* line);
   void Disconnect(const std::string& host, const AgentLine* line);
@@ -40,11 +47,15 @@ class Fleet {
   void OnHeartbeat(const std::string& host, const v1::Heartbeat& heartbeat);
   void OnCheckResult(const std::string& host, const v1::CheckResult& result);
 
-  // An empty name means the only host. The error names the hosts that there are.
-  Result<v1::Host> Find(const std::string& name);
-  Result<Listed<v1::Host>> List(const ListRange& range);
+  // Ids of the tokens that agents are connected with.
+  std::vector<std::string> TokensInUse();
+  void EvictTokens(const std::vector<std::string>& ids);
+
+  // An empty name means the only host. The error names the hosts that there are `within`.
+  Result<v1::Host> Find(const std::string& name, const Confinement& within);
+  Result<Listed<v1::Host>> List(const ListRange& range, const Confinement& within);
   // Has the agent run its checks now, and waits for them.
-  Result<v1::HostInfo> Check(const std::string& name);
+  Result<v1::HostInfo> Check(const std::string& host);
 
   // Absent if the host is not connected.
   std::optional<Capacity> CapacityOf(const std::string& host);
@@ -65,12 +76,19 @@ class Fleet {
 
   // These need the lock.
   Agent* Connected(const std::string& host);
-  Status Store(v1::Host host);
+  // Null if the catalog has the latest.
+  const v1::Host* Unsaved(const std::string& host);
+  void MarkUnsaved(v1::Host host);
+  void Drop(const std::string& host);
+
+  Status Save();
 
   Catalog* catalog_;
-  Notifier* changed_;
+  HostNotifiers* changed_;
   std::mutex mutex_;
   std::map<std::string, Agent> agents_;
+  std::map<std::string, v1::Host> unsaved_;
+  int64_t next_save_ns_ = 0;
   uint64_t last_check_ = 0;
 };
 

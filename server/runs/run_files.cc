@@ -54,11 +54,12 @@ Result<v1::AppendResponse> RunFiles::Append(const std::string& host,
   if (request.file() != v1::RUN_FILE_REPORT && request.file() != v1::RUN_FILE_OUTPUT) {
     return Status(Code::kInvalidArgument, "the request names no file");
   }
-  const Blob blob = request.file() == v1::RUN_FILE_REPORT ? ArrivedReport(request.run()) : Blob::kRunOutput;
+  const Blob blob =
+      request.file() == v1::RUN_FILE_REPORT ? ArrivedReport(request.run()) : Blob::kRunOutput;
   const Result<uint64_t> size =
       blobs_->Append(blob, request.run(), request.offset(), request.data());
   RETURN_IF_ERROR(AsStorageFailure(size.status()));
-  if (blob == Blob::kRunOutput) changed_->Notify();
+  if (blob == Blob::kRunOutput) changed_->Of(host).Notify();
   v1::AppendResponse response;
   response.set_size(*size);
   return response;
@@ -75,6 +76,11 @@ Result<std::string> RunFiles::End(const RunRecord& record, v1::RunOutcome outcom
     const Code code = ingested.status().code();
     if (ingested.ok()) {
       report = *std::move(ingested);
+      // Who may see it follows from these, so they are the run's and not the file's claims.
+      report->mutable_origin()->set_host(record.run.host());
+      if (record.run.started_on_host()) {
+        *report->mutable_origin()->mutable_placement() = record.run.placement();
+      }
     } else if (code == Code::kInvalidArgument || code == Code::kDataLoss) {
       unusable = ingested.status().message();
       if (outcome.error().empty()) outcome.set_error(unusable);
@@ -94,7 +100,7 @@ Result<std::string> RunFiles::End(const RunRecord& record, v1::RunOutcome outcom
   const LogFields fields({{"run", id}, {"host", record.run.host()}});
   Log(LogLevel::kInfo, "run {} on {}: {}", id, record.run.host(),
       outcome.error().empty() ? "ended" : outcome.error());
-  changed_->Notify();
+  changed_->Of(record.run.host()).Notify();
   return unusable;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/notifier.h"
 #include "server/library/report_library.h"
+#include "server/runs/host_notifiers.h"
 #include "warpline/v1/agent.pb.h"
 
 namespace warpline::server {
@@ -9,7 +9,7 @@ namespace warpline::server {
 // What a run produces: its output and its report, from the first piece to the run's end.
 class RunFiles {
  public:
-  RunFiles(Catalog* catalog, BlobStore* blobs, ReportLibrary* library, Notifier* changed)
+  RunFiles(Catalog* catalog, BlobStore* blobs, ReportLibrary* library, HostNotifiers* changed)
       : catalog_(catalog), blobs_(blobs), library_(library), changed_(changed) {}
 
   // These two are called for an agent, which may touch only the runs of `host`.
@@ -27,8 +27,8 @@ class RunFiles {
 
  private:
   Result<RunRecord> RunSentTo(const std::string& host, const std::string& run);
-  // Where the report of a run lies that the catalog does not show with one. It is in its final place
-  // if a crash or a full disk stopped End halfway.
+  // Where the report of a run lies that the catalog does not show with one. It is in its final
+  // place if a crash or a full disk stopped End halfway.
   BlobStore::Kind ArrivedReport(const std::string& run) const;
   // Stores the report, if there is one, and the outcome. Returns why a report was unusable.
   Result<std::string> End(const RunRecord& record, v1::RunOutcome outcome);
@@ -36,7 +36,7 @@ class RunFiles {
   Catalog* catalog_;
   BlobStore* blobs_;
   ReportLibrary* library_;
-  Notifier* changed_;
+  HostNotifiers* changed_;
   // By run. An agent that timed out may call again while its first call still works.
   KeyedMutex changing_;
 };

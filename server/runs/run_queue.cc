@@ -35,21 +35,57 @@ Result<v1::Run> RunQueue::Current(const std::string& run) {
   return std::move(record.run);
 }
 
-Result<v1::Run> RunQueue::Submit(const v1::StartRunRequest& request, const std::string& user) {
-  ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host()));
-  ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host.name()));
-  if (open.size() >= kMaxOpenRunsOnHost) {
-    return Error(Code::kResourceExhausted, "{} has {} runs waiting, which is the limit",
-                 host.name(), open.size());
+Status RunQueue::CheckRoom(const std::string& host, bool started_on_host) const {
+  ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host));
+  // Apart, so that the host's own users cannot crowd out the server's.
+  const size_t count = std::count_if(open.begin(), open.end(), [&](const RunRecord& record) {
+    return record.run.started_on_host() == started_on_host;
+  });
+  if (count < kMaxOpenRunsOnHost) return {};
+  return Error(Code::kResourceExhausted, "{} has {} runs {}, which is the limit", host, count,
+               started_on_host ? "of its own open" : "waiting");
+}
+
+Status RunQueue::Open(const std::string& host, const v1::OpenRunRequest& request,
+                      const Witness& witness) {
+  const KeyedMutex::Lock lock(&settling_, host);
+  ASSIGN_OR_RETURN(const bool taken, parts_.catalog->IsIdTaken(request.run()));
+  if (taken) {
+    const Result<RunRecord> known = parts_.catalog->GetRun(request.run());
+    if (known.ok() && known->run.host() == host && known->run.started_on_host()) return {};
+    if (!known.ok() && known.status().code() != Code::kNotFound) return known.status();
+    return Error(Code::kPermissionDenied, "the id {} is taken", request.run());
   }
+  RETURN_IF_ERROR(CheckRoom(host, true));
+  RunRecord record = {.owner = owner_, .spool = request.spool_id()};
+  v1::Run& run = record.run;
+  run.set_id(request.run());
+  run.set_host(host);
+  run.set_user(request.user());
+  *run.mutable_spec() = request.spec();
+  *run.mutable_placement() = request.placement();
+  run.set_started_on_host(true);
+  run.set_state(v1::RUN_STATE_RUNNING);
+  const int64_t claimed = request.created_unix_ns();
+  run.set_created_unix_ns(claimed > 0 ? std::min(claimed, UnixNs()) : UnixNs());
+  RETURN_IF_ERROR(witness(run));
+  RETURN_IF_ERROR(parts_.catalog->AddRun(record));
+  Log(LogLevel::kInfo, "run {} on {}: started there", run.id(), host);
+  return {};
+}
+
+Result<v1::Run> RunQueue::Submit(const std::string& host, const v1::RunSpec& spec,
+                                 const std::string& user, const Witness& witness) {
+  RETURN_IF_ERROR(CheckRoom(host, false));
   RunRecord record = {.owner = owner_};
   v1::Run& run = record.run;
   run.set_id(NewId());
-  run.set_host(host.name());
+  run.set_host(host);
   run.set_user(user);
-  *run.mutable_spec() = request.spec();
+  *run.mutable_spec() = spec;
   run.set_state(v1::RUN_STATE_QUEUED);
   run.set_created_unix_ns(UnixNs());
+  RETURN_IF_ERROR(witness(run));
   RETURN_IF_ERROR(parts_.catalog->AddRun(record));
   Log(LogLevel::kInfo, "run {} on {}: asked for by {}", run.id(), run.host(), user);
   // The run is stored and will start, so the caller must not be told otherwise.
@@ -58,16 +94,18 @@ Result<v1::Run> RunQueue::Submit(const v1::StartRunRequest& request, const std::
 }
 
 Status RunQueue::Dispatch(const std::string& host) {
-  const std::lock_guard lock(dispatch_mutex_);
+  const KeyedMutex::Lock lock(&settling_, host);
   Status status = SendWaitingRuns(host);
-  if (!status.ok()) stalled_hosts_.insert(host);
+  if (status.ok()) return {};
+  const std::lock_guard stalled(stalled_mutex_);
+  stalled_hosts_.insert(host);
   return status;
 }
 
 Status RunQueue::DispatchStalled() {
   std::set<std::string> hosts;
   {
-    const std::lock_guard lock(dispatch_mutex_);
+    const std::lock_guard lock(stalled_mutex_);
     hosts.swap(stalled_hosts_);
   }
   Status failure;
@@ -82,7 +120,7 @@ Status RunQueue::SendWaitingRuns(const std::string& host) {
   if (!capacity) return {};
   ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host));
   auto running = std::count_if(open.begin(), open.end(), [](const RunRecord& record) {
-    return record.run.state() == v1::RUN_STATE_RUNNING;
+    return record.run.state() == v1::RUN_STATE_RUNNING && !record.run.started_on_host();
   });
   const auto mark_sent = [&](RunRecord& record) {
     // It may have been cancelled since the list was read.
@@ -100,7 +138,7 @@ Status RunQueue::SendWaitingRuns(const std::string& host) {
     order.mutable_start()->set_run(sent.run.id());
     *order.mutable_start()->mutable_spec() = sent.run.spec();
     parts_.fleet->Send(host, order);
-    parts_.changed->Notify();
+    parts_.changed->Of(host).Notify();
     ++running;
   }
   return {};
@@ -112,7 +150,8 @@ Status RunQueue::Reconcile(const RunRecord& record, const v1::Hello& hello) {
       std::find(hello.runs().begin(), hello.runs().end(), id) != hello.runs().end()) {
     return {};
   }
-  if (record.spool != hello.spool_id() || parts_.files->HasAny(id)) {
+  if (record.run.started_on_host() || record.spool != hello.spool_id() ||
+      parts_.files->HasAny(id)) {
     return parts_.files->Abandon(id, "the host's agent came back without its spool");
   }
   const auto requeue = [](RunRecord& stored) {
@@ -127,7 +166,7 @@ Status RunQueue::Reconcile(const RunRecord& record, const v1::Hello& hello) {
 
 Status RunQueue::Connect(const std::string& host, const v1::Hello& hello, AgentLine* line) {
   {
-    const std::lock_guard lock(dispatch_mutex_);
+    const KeyedMutex::Lock lock(&settling_, host);
     RETURN_IF_ERROR(parts_.fleet->Connect(host, hello, line));
     ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host));
     for (const RunRecord& record : open) {
@@ -139,7 +178,22 @@ Status RunQueue::Connect(const std::string& host, const v1::Hello& hello, AgentL
     const Result<RunRecord> record = parts_.catalog->GetRun(id);
     if (record.ok() && record->ended() && record->run.cancel_requested()) SendCancel(record->run);
   }
+  parts_.changed->Of(host).Notify();
   return Dispatch(host);
+}
+
+Status RunQueue::RemoveHost(const std::string& host) {
+  const KeyedMutex::Lock lock(&settling_, host);
+  ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host));
+  for (const RunRecord& record : open) {
+    const Status cancelled = Cancel(record.run.id()).status();
+    // It may have ended meanwhile.
+    if (cancelled.code() != Code::kFailedPrecondition) {
+      RETURN_IF_ERROR(cancelled);
+    }
+    RETURN_IF_ERROR(parts_.files->Abandon(record.run.id(), "its host was removed"));
+  }
+  return parts_.fleet->Remove(host);
 }
 
 void RunQueue::SendCancel(const v1::Run& run) const {
@@ -172,7 +226,7 @@ Result<v1::Run> RunQueue::Cancel(const std::string& run, bool force) {
   if (force && !record.ended() && record.owner == owner_) {
     RETURN_IF_ERROR(Kill(record.run));
   }
-  parts_.changed->Notify();
+  parts_.changed->Of(record.run.host()).Notify();
   return Current(run);
 }
 
@@ -181,7 +235,7 @@ Result<v1::WatchRunResponse> RunQueue::Watch(const v1::WatchRunRequest& request)
   RETURN_IF_ERROR(run.status());
   const auto before = Milestones(*run);
   const std::chrono::milliseconds wait(std::min(request.wait_ms(), kMaxWaitMs));
-  parts_.changed->WaitUntil(wait, [&] {
+  parts_.changed->Of(run->host()).WaitUntil(wait, [&] {
     run = Current(request.run());
     return closed_ || !run.ok() || HasEnded(*run) || Milestones(*run) != before ||
            parts_.files->OutputSize(request.run()) > request.output_offset();
@@ -203,12 +257,13 @@ Status RunQueue::Attend(const std::function<bool(const std::string& owner)>& is_
           parts_.files->Abandon(record.run.id(), "its server was killed during the run"));
     }
   }
-  return DispatchStalled();
+  RETURN_IF_ERROR(DispatchStalled());
+  return parts_.fleet->SaveSoon();
 }
 
 void RunQueue::Close() {
   closed_ = true;
-  parts_.changed->Notify();
+  parts_.changed->NotifyAll();
 }
 
 }  // namespace warpline::server

@@ -11,6 +11,7 @@
 #include "common/status.h"
 #include "server/store/holdings.h"
 #include "server/store/report_search.h"
+#include "server/store/token_record.h"
 #include "warpline/v1/api.pb.h"
 
 namespace SQLite {
@@ -18,12 +19,6 @@ class Database;
 }
 
 namespace warpline::server {
-
-struct TokenRecord {
-  std::string name;
-  v1::Role role = v1::ROLE_UNSPECIFIED;
-  int64_t expires_unix_ns = INT64_MAX;
-};
 
 struct RunRecord {
   bool ended() const { return HasEnded(run); }
@@ -34,6 +29,8 @@ struct RunRecord {
   // The spool of the agent that it was sent to.
   std::string spool;
 };
+
+Status NoSuchRun(const std::string& id);
 
 // Asks for a stretch of a list.
 struct ListRange {
@@ -59,22 +56,45 @@ class Catalog {
   ~Catalog();
 
   // Also drops the tokens that have expired.
-  Status AddToken(const std::string& hash, const TokenRecord& token);
-  Result<TokenRecord> FindToken(const std::string& hash);
-  Status DeleteToken(const std::string& hash);
+  Status AddToken(const TokenRecord& token);
+  // Adds a host with its token, unless it has another or the secret was revoked. False if it has
+  // this one already.
+  Result<bool> AddFirstTokenOfHost(const TokenRecord& token);
+  Result<std::vector<TokenRecord>> FindTokens(const TokenChoice& choice);
+  // Oldest first.
+  Result<Listed<v1::TokenInfo>> ListTokens(const ListRange& range);
+  // With their sessions and sign-in links.
+  Status DeleteTokens(const std::vector<std::string>& ids);
+  // Notes a use of each, but writes only if the last note is old. Returns the ids that are gone.
+  Result<std::vector<std::string>> TouchTokens(const std::vector<std::string>& ids);
 
-  Status PutHost(const v1::Host& host);
+  Status AddUpload(const std::string& id, const std::string& user);
+  Result<bool> IsUploadOf(const std::string& id, const std::string& user);
+
+  Status AddAudit(const v1::AuditEntry& entry);
+  // Newest first.
+  Result<Listed<v1::AuditEntry>> ListAudit(const v1::ListAuditRequest& filter,
+                                           const ListRange& range);
+  Status PruneAudit(int64_t before_unix_ns, int64_t max_of_strangers);
+
+  // Does nothing if the host is known.
+  Status AddHost(const v1::Host& host);
+  // Skips those that are not known.
+  Status UpdateHosts(const std::vector<v1::Host>& hosts);
+  Status DeleteHost(const std::string& name);
   Result<v1::Host> GetHost(const std::string& name);
   // In the order in which they were added.
-  Result<Listed<v1::Host>> ListHosts(const ListRange& range);
+  Result<Listed<v1::Host>> ListHosts(const ListRange& range, const Confinement& within = {});
 
+  // Whether a run, a report or an upload has it. Their files are named by it.
+  Result<bool> IsIdTaken(const std::string& id);
   Status AddRun(const RunRecord& record);
   Result<RunRecord> GetRun(const std::string& id);
   // Changes a run and, if given, adds its report, in one transaction that `change` may abort.
   Result<RunRecord> UpdateRun(const std::string& id,
                               const std::function<Status(RunRecord&)>& change,
                               const v1::Report* report = nullptr);
-  Result<Listed<v1::Run>> ListRuns(const ListRange& range);
+  Result<Listed<v1::Run>> ListRuns(const ListRange& range, const Confinement& within = {});
   // Those that have not ended, oldest first.
   Result<std::vector<RunRecord>> OpenRuns(const std::string& owner, const std::string& host);
   // Those that have not ended and that a private server owns or someone wants cancelled.
@@ -83,15 +103,17 @@ class Catalog {
   // The kernel names in its summary go to the search index, and are not stored with it.
   Status AddReport(const v1::Report& report);
   // `reference` is an id, a name or "latest".
-  Result<v1::Report> FindReport(const std::string& reference);
+  Result<v1::Report> FindReport(const std::string& reference, const Confinement& within = {});
   // Changes a report, but not its id, in one transaction that `change` may abort.
   Result<v1::Report> UpdateReport(const std::string& id,
                                   const std::function<Status(v1::Report&)>& change);
   Result<v1::ListReportsResponse> SearchReports(const ReportSearch& search);
-  Result<v1::FilterChoices> ListFilterChoices(const std::string& tag_text);
+  Result<v1::FilterChoices> ListFilterChoices(const std::string& tag_text,
+                                              const Confinement& within = {});
   // Newest first, and only those that have all of `tags`.
   Result<Listed<v1::Report>> ListReports(
-      const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags = {});
+      const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags = {},
+      const Confinement& within = {});
   Status DeleteReport(const std::string& id);
 
   Result<Holdings> ListHoldings();

@@ -50,19 +50,9 @@ Status Catalog::AddReport(const v1::Report& report) {
   });
 }
 
-Result<v1::Report> Catalog::FindReport(const std::string& reference) {
-  return Reading([&](const SQLite::Database& database) -> Result<v1::Report> {
-    if (reference == "latest") {
-      Query query(database, "SELECT message FROM reports ORDER BY position DESC LIMIT 1");
-      if (query.executeStep()) return query.Parse<v1::Report>();
-      return Status(Code::kNotFound, "there are no reports yet");
-    }
-    Query query(database,
-                "SELECT message FROM reports WHERE id = ?1 OR name = ?1 "
-                "ORDER BY id = ?1 DESC, position DESC LIMIT 1",
-                reference);
-    if (query.executeStep()) return query.Parse<v1::Report>();
-    return Error(Code::kNotFound, "there is no report '{}'", reference);
+Result<v1::Report> Catalog::FindReport(const std::string& reference, const Confinement& within) {
+  return Reading([&](const SQLite::Database& database) {
+    return FindIndexedReport(database, reference, within);
   });
 }
 
@@ -91,19 +81,22 @@ Result<v1::ListReportsResponse> Catalog::SearchReports(const ReportSearch& searc
 }
 
 Result<Listed<v1::Report>> Catalog::ListReports(
-    const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags) {
+    const ListRange& range, const google::protobuf::Map<std::string, std::string>& tags,
+    const Confinement& within) {
   ReportSearch search = {.page_token = range.after == 0 ? "" : std::to_string(range.after),
                          .max_items = range.max_items,
-                         .max_bytes = range.max_bytes};
+                         .max_bytes = range.max_bytes,
+                         .confinement = within};
   *search.filter.mutable_tags() = tags;
   ASSIGN_OR_RETURN(const v1::ListReportsResponse found, SearchReports(search));
   return Listed<v1::Report>{{found.reports().begin(), found.reports().end()},
                             ParseInteger<int64_t>(found.next_page()).value_or(0)};
 }
 
-Result<v1::FilterChoices> Catalog::ListFilterChoices(const std::string& tag_text) {
+Result<v1::FilterChoices> Catalog::ListFilterChoices(const std::string& tag_text,
+                                                     const Confinement& within) {
   return Reading([&](const SQLite::Database& database) -> Result<v1::FilterChoices> {
-    return FilterChoicesOf(database, tag_text);
+    return FilterChoicesOf(database, tag_text, within);
   });
 }
 

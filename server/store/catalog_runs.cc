@@ -20,59 +20,85 @@ std::vector<RunRecord> SelectRuns(const SQLite::Database& database, std::string_
 
 Result<RunRecord> SelectRun(const SQLite::Database& database, const std::string& id) {
   std::vector<RunRecord> records = SelectRuns(database, "WHERE id = ?", id);
-  if (records.empty()) return Error(Code::kNotFound, "there is no run '{}'", id);
+  if (records.empty()) return NoSuchRun(id);
   return std::move(records.front());
-}
-
-void PutRun(const SQLite::Database& database, const RunRecord& record) {
-  Query(
-      database,
-      "INSERT INTO runs (id, host, owner, spool, ended, cancel_requested, message) "
-      "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
-      "ON CONFLICT (id) DO UPDATE SET spool = ?4, ended = ?5, cancel_requested = ?6, message = ?7",
-      record.run.id(), record.run.host(), record.owner, record.spool, int64_t{record.ended()},
-      int64_t{record.run.cancel_requested()}, record.run)
-      .exec();
 }
 
 }  // namespace
 
-Status Catalog::PutHost(const v1::Host& host) {
+Status NoSuchRun(const std::string& id) {
+  return Error(Code::kNotFound, "there is no run '{}'", id);
+}
+
+Status Catalog::AddHost(const v1::Host& host) {
   return Guarded([&] {
-    Query(*database_,
-          "INSERT INTO hosts (name, message) VALUES (?1, ?2) "
-          "ON CONFLICT (name) DO UPDATE SET message = ?2",
-          host.name(), host)
+    Query(*database_, "INSERT OR IGNORE INTO hosts (name, message) VALUES (?, ?)", host.name(),
+          host)
         .exec();
     return Status();
   });
 }
 
+Status Catalog::UpdateHosts(const std::vector<v1::Host>& hosts) {
+  return Guarded([&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    Query update(*database_, "UPDATE hosts SET message = ? WHERE name = ?");
+    for (const v1::Host& host : hosts) update.Run(host, host.name());
+    transaction.commit();
+    return Status();
+  });
+}
+
+Status Catalog::DeleteHost(const std::string& name) {
+  return Guarded([&] {
+    Query(*database_, "DELETE FROM hosts WHERE name = ?", name).exec();
+    return Status();
+  });
+}
+
 Result<v1::Host> Catalog::GetHost(const std::string& name) {
-  return Guarded([&]() -> Result<v1::Host> {
-    Query query(*database_, "SELECT message FROM hosts WHERE name = ?", name);
+  return Reading([&](const SQLite::Database& database) -> Result<v1::Host> {
+    Query query(database, "SELECT message FROM hosts WHERE name = ?", name);
     if (!query.executeStep()) return Error(Code::kNotFound, "there is no host '{}'", name);
     return query.Parse<v1::Host>();
   });
 }
 
-Result<Listed<v1::Host>> Catalog::ListHosts(const ListRange& range) {
-  return Guarded([&]() -> Result<Listed<v1::Host>> {
-    return List<v1::Host>(
-        *database_, "SELECT message, position FROM hosts WHERE position > ?1 ORDER BY position",
-        range);
+Result<Listed<v1::Host>> Catalog::ListHosts(const ListRange& range, const Confinement& within) {
+  if (within.IsPlaced() && within.scope.hosts().empty()) return Listed<v1::Host>();
+  Condition condition;
+  condition.RequireAmong("name", within.scope.hosts());
+  return Reading([&](const SQLite::Database& database) -> Result<Listed<v1::Host>> {
+    return List<v1::Host>(database, "hosts", condition, RowOrder::kOldestFirst, range);
+  });
+}
+
+Result<bool> Catalog::IsIdTaken(const std::string& id) {
+  return Reading([&](const SQLite::Database& database) -> Result<bool> {
+    return Query(database,
+                 "SELECT 1 FROM runs WHERE id = ?1 UNION ALL SELECT 1 FROM reports WHERE id = ?1 "
+                 "UNION ALL SELECT 1 FROM uploads WHERE id = ?1",
+                 id)
+        .Number()
+        .has_value();
   });
 }
 
 Status Catalog::AddRun(const RunRecord& record) {
+  const v1::Run& run = record.run;
   return Guarded([&] {
-    PutRun(*database_, record);
+    Query(*database_,
+          "INSERT INTO runs (id, host, user, namespace, owner, spool, ended, cancel_requested, "
+          "message) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+          run.id(), run.host(), run.user(), run.placement().pod_namespace(), record.owner,
+          record.spool, int64_t{record.ended()}, int64_t{run.cancel_requested()}, run)
+        .exec();
     return Status();
   });
 }
 
 Result<RunRecord> Catalog::GetRun(const std::string& id) {
-  return Guarded([&] { return SelectRun(*database_, id); });
+  return Reading([&](const SQLite::Database& database) { return SelectRun(database, id); });
 }
 
 Result<RunRecord> Catalog::UpdateRun(const std::string& id,
@@ -82,34 +108,43 @@ Result<RunRecord> Catalog::UpdateRun(const std::string& id,
     SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
     ASSIGN_OR_RETURN(RunRecord record, SelectRun(*database_, id));
     RETURN_IF_ERROR(change(record));
-    PutRun(*database_, record);
+    Query(*database_,
+          "UPDATE runs SET spool = ?, ended = ?, cancel_requested = ?, message = ? WHERE id = ?",
+          record.spool, int64_t{record.ended()}, int64_t{record.run.cancel_requested()}, record.run,
+          id)
+        .exec();
     if (report != nullptr) InsertReport(*database_, *report);
     transaction.commit();
     return record;
   });
 }
 
-Result<Listed<v1::Run>> Catalog::ListRuns(const ListRange& range) {
-  return Guarded([&]() -> Result<Listed<v1::Run>> {
-    return List<v1::Run>(*database_,
-                         "SELECT message, position FROM runs "
-                         "WHERE position < iif(?1, ?1, 1 << 62) ORDER BY position DESC",
-                         range);
+Result<Listed<v1::Run>> Catalog::ListRuns(const ListRange& range, const Confinement& within) {
+  Condition condition;
+  condition.RequireAmong("host", within.scope.hosts());
+  condition.RequireAmong("namespace", within.scope.namespaces());
+  condition.RequireAmong("user", within.scope.users(), "user IS NULL");
+  return Reading([&](const SQLite::Database& database) -> Result<Listed<v1::Run>> {
+    auto listed = List<v1::Run>(database, "runs", condition, RowOrder::kNewestFirst, range);
+    // Runs of an earlier release have their user only in the message.
+    std::erase_if(listed.items, [&](const v1::Run& run) { return !within.Covers(run); });
+    return listed;
   });
 }
 
 Result<std::vector<RunRecord>> Catalog::OpenRuns(const std::string& owner,
                                                  const std::string& host) {
-  return Guarded([&]() -> Result<std::vector<RunRecord>> {
-    return SelectRuns(*database_, "WHERE ended = 0 AND owner = ? AND host = ? ORDER BY position",
+  return Reading([&](const SQLite::Database& database) -> Result<std::vector<RunRecord>> {
+    return SelectRuns(database, "WHERE ended = 0 AND owner = ? AND host = ? ORDER BY position",
                       owner, host);
   });
 }
 
 Result<std::vector<RunRecord>> Catalog::RunsNeedingAttention() {
-  return Guarded([&]() -> Result<std::vector<RunRecord>> {
-    return SelectRuns(*database_,
-                      "INDEXED BY open_runs WHERE ended = 0 AND (owner != '' OR cancel_requested)");
+  return Reading([&](const SQLite::Database& database) -> Result<std::vector<RunRecord>> {
+    return SelectRuns(
+        database,
+        "INDEXED BY runs_to_attend WHERE ended = 0 AND (owner != '' OR cancel_requested)");
   });
 }
 

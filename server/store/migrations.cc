@@ -103,6 +103,74 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
     )sql",
     // The reports whose message says that they are pinned.
     "CREATE TABLE pinned_reports (position INTEGER PRIMARY KEY)",
+    // Access. The old tokens that had an expiry were sessions and sign-in links; their parents are
+    // unknown, so they end here.
+    R"sql(
+      ALTER TABLE tokens RENAME TO old_tokens;
+      CREATE TABLE tokens (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        hash TEXT NOT NULL UNIQUE,
+        name TEXT NOT NULL,
+        role INTEGER NOT NULL,
+        scope BLOB NOT NULL DEFAULT x'',
+        joins INTEGER NOT NULL DEFAULT 0,
+        kind INTEGER NOT NULL DEFAULT 0,
+        parent TEXT NOT NULL DEFAULT '',
+        created_unix_ns INTEGER NOT NULL DEFAULT 0,
+        created_by TEXT NOT NULL DEFAULT '',
+        expires_unix_ns INTEGER NOT NULL DEFAULT 0,
+        sliding_ns INTEGER NOT NULL DEFAULT 0,
+        last_used_unix_ns INTEGER NOT NULL DEFAULT 0
+      );
+      INSERT INTO tokens (id, hash, name, role)
+        SELECT lower(hex(randomblob(6))), hash, name, role FROM old_tokens
+        WHERE expires_unix_ns = 9223372036854775807;
+      DROP TABLE old_tokens;
+      CREATE INDEX tokens_by_name ON tokens (name);
+      CREATE INDEX tokens_by_parent ON tokens (parent);
+      CREATE INDEX tokens_by_creator ON tokens (created_by);
+      CREATE INDEX tokens_by_expiry ON tokens (expires_unix_ns);
+      -- Of agents, which choose their own when they join.
+      CREATE TABLE revoked_secrets (hash TEXT PRIMARY KEY) WITHOUT ROWID;
+
+      CREATE TABLE uploads (
+        id TEXT PRIMARY KEY,
+        user TEXT NOT NULL,
+        created_unix_ns INTEGER NOT NULL
+      );
+      CREATE INDEX uploads_by_time ON uploads (created_unix_ns);
+
+      CREATE TABLE audit (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        unix_ns INTEGER NOT NULL,
+        user TEXT NOT NULL,
+        host TEXT NOT NULL,
+        action TEXT NOT NULL,
+        by_stranger INTEGER NOT NULL,
+        message BLOB NOT NULL
+      );
+      CREATE INDEX audit_by_time ON audit (unix_ns);
+      CREATE INDEX audit_by_user ON audit (user);
+      CREATE INDEX audit_by_host ON audit (host);
+      CREATE INDEX audit_by_action ON audit (action);
+      CREATE INDEX audit_of_strangers ON audit (position) WHERE by_stranger;
+      CREATE TRIGGER audit_only_grows BEFORE UPDATE ON audit BEGIN
+        SELECT RAISE(ABORT, 'an audit entry cannot be changed');
+      END;
+
+      -- NULL in the runs that are already here, whose message alone has the user.
+      ALTER TABLE runs ADD COLUMN user TEXT;
+      ALTER TABLE runs ADD COLUMN namespace TEXT NOT NULL DEFAULT '';
+      CREATE INDEX runs_to_attend ON runs (position)
+        WHERE ended = 0 AND (owner != '' OR cancel_requested);
+
+      ALTER TABLE report_facts ADD COLUMN user TEXT NOT NULL DEFAULT '';
+      ALTER TABLE report_facts ADD COLUMN namespace TEXT NOT NULL DEFAULT '';
+      ALTER TABLE report_facts ADD COLUMN imported INTEGER NOT NULL DEFAULT 0;
+      DELETE FROM report_text;
+      INSERT OR IGNORE INTO unindexed_reports SELECT position FROM reports
+    )sql",
 });
 
 }  // namespace

@@ -19,6 +19,14 @@ std::string WithoutNul(std::string text) {
 std::string SearchedTextOf(const v1::Report& report) {
   std::string text = report.name() + " " + Join(report.origin().command(), " ");
   for (const auto& [key, value] : report.tags()) text += Format(" {}={}", key, value);
+  const v1::Placement& place = report.origin().placement();
+  if (!place.pod_namespace().empty() || !place.pod().empty()) {
+    text += Format(" {}/{}", place.pod_namespace(), place.pod());
+  }
+  for (const std::string* part :
+       {&place.pod_uid(), &place.container(), &place.container_id(), &place.slurm_job()}) {
+    if (!part->empty()) text += " " + *part;
+  }
   return WithoutNul(std::move(text));
 }
 
@@ -37,7 +45,7 @@ class ReportIndexer {
       : put_facts_(database,
                    "INSERT OR REPLACE INTO report_facts VALUES (?1, substr(?2, 1, 256), "
                    "substr(?3, 1, 256), ?4, ?5, ?6, ?7, "
-                   "(SELECT kernel_set FROM report_facts WHERE position = ?1))"),
+                   "(SELECT kernel_set FROM report_facts WHERE position = ?1), ?8, ?9, ?10)"),
         add_label_(database, "INSERT OR IGNORE INTO report_labels VALUES (?, ?, ?, ?)"),
         add_text_(database, "INSERT INTO report_text (rowid, text) VALUES (?, ?)") {}
 
@@ -45,7 +53,9 @@ class ReportIndexer {
     const v1::Summary& summary = report.summary();
     put_facts_.Run(position, report.name(), report.origin().host(), report.created_unix_ns(),
                    static_cast<int64_t>(summary.kernel_count()), summary.wall_ns(),
-                   KernelSharePpm(summary.headline()));
+                   KernelSharePpm(summary.headline()), report.user(),
+                   report.imported() ? std::string() : report.origin().placement().pod_namespace(),
+                   int64_t{report.imported()});
     const auto label = [&](const std::string& kind, const std::string& key,
                            const std::string& value) {
       if (!key.empty() || !value.empty()) add_label_.Run(kind, key, value, position);

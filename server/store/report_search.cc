@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <variant>
 
 #include "common/text.h"
-#include "server/store/query.h"
+#include "server/store/condition.h"
 
 namespace warpline::server {
 namespace {
@@ -65,10 +64,28 @@ std::vector<std::string> WordsOfSearch(std::string text) {
   return words;
 }
 
-// A condition on report_facts. What a user wrote is only ever among the values.
-class FactsCondition {
+// On report_facts, as Confinement::Covers judges a report.
+Condition FactsWithin(const Confinement& within) {
+  Condition condition;
+  condition.RequireAmong("user", within.scope.users());
+  condition.RequireAmong("host COLLATE BINARY", within.scope.hosts(), "imported");
+  condition.RequireAmong("namespace", within.scope.namespaces(), "imported");
+  if (within.IsPlaced()) condition.Require("NOT imported OR user = ?", within.name);
+  return condition;
+}
+
+// For a table that has a report's position.
+std::string PositionPasses(std::string_view table, const Condition& facts) {
+  return Format("EXISTS (SELECT 1 FROM report_facts WHERE position = {}.position AND {})", table,
+                facts.sql());
+}
+
+// A condition on report_facts.
+class FactsCondition : public Condition {
  public:
-  FactsCondition(const v1::ReportFilter& filter, const std::vector<std::string>& words) {
+  FactsCondition(const ReportSearch& search, const std::vector<std::string>& words)
+      : Condition(FactsWithin(search.confinement)) {
+    const v1::ReportFilter& filter = search.filter;
     if (!filter.host().empty()) RequireLabel("host", "", filter.host());
     if (!filter.gpu().empty()) RequireLabel("gpu", "", filter.gpu());
     if (!filter.user().empty()) RequireLabel("user", "", filter.user());
@@ -76,18 +93,6 @@ class FactsCondition {
     if (filter.since_unix_ns() != 0) Require("created_unix_ns >= ?", filter.since_unix_ns());
     if (filter.before_unix_ns() != 0) Require("created_unix_ns < ?", filter.before_unix_ns());
     for (const std::string& word : words) RequireWord(word);
-  }
-
-  template <typename... Values>
-  void Require(std::string_view sql, const Values&... values) {
-    sql_ += Format(" AND ({})", sql);
-    (values_.emplace_back(values), ...);
-  }
-
-  const std::string& sql() const { return sql_; }
-
-  void AddValuesTo(Query* query) const {
-    for (const auto& value : values_) std::visit([&](const auto& one) { query->Add(one); }, value);
   }
 
  private:
@@ -112,9 +117,6 @@ class FactsCondition {
                    indexed ? "text MATCH ?" : "instr(lower(text), ?)"),
             value, value, word);
   }
-
-  std::string sql_ = "1";
-  std::vector<std::variant<std::string, int64_t>> values_;
 };
 
 std::string ComesAfter(std::string_view column, bool ascending) {
@@ -179,7 +181,7 @@ Result<v1::ListReportsResponse> SearchReportIndex(const SQLite::Database& databa
     return Error(Code::kInvalidArgument, "a search holds at most {} words", kMaxSearchWords);
   }
   ASSIGN_OR_RETURN(const ListPlace from, PlaceOfToken(search.page_token, search.order));
-  const FactsCondition condition(search.filter, words);
+  const FactsCondition condition(search, words);
   std::vector<ListPlace> places = PlacesOnPage(database, search, condition, from);
 
   v1::ListReportsResponse page;
@@ -208,22 +210,43 @@ Result<v1::ListReportsResponse> SearchReportIndex(const SQLite::Database& databa
     page.set_next_page(TokenOfPlace(places.back(), search.order));
   }
   if (!words.empty()) {
-    page.set_unsearched(
-        Query(database, "SELECT count(*) FROM report_facts WHERE kernel_set IS NULL")
-            .Number()
-            .value_or(0));
+    const Condition within = FactsWithin(search.confinement);
+    const std::string sql =
+        "SELECT count(*) FROM report_facts WHERE kernel_set IS NULL AND " + within.sql();
+    Query unsearched(database, sql.c_str());
+    within.AddValuesTo(&unsearched);
+    page.set_unsearched(unsearched.Number().value_or(0));
   }
   return page;
 }
 
-v1::FilterChoices FilterChoicesOf(const SQLite::Database& database, const std::string& tag_text) {
+Result<v1::Report> FindIndexedReport(const SQLite::Database& database, const std::string& reference,
+                                     const Confinement& within) {
+  const Condition facts = FactsWithin(within);
+  const bool latest = reference == "latest";
+  // The reference is the first parameter, whether or not it is used.
+  const std::string sql = Format(
+      "SELECT message FROM reports WHERE ({}) AND {} ORDER BY {}position DESC LIMIT 1",
+      latest ? "?1 NOT NULL" : "id = ?1 OR name = ?1",
+      within.IsConfined() ? PositionPasses("reports", facts) : "1", latest ? "" : "id = ?1 DESC, ");
+  Query query(database, sql.c_str(), reference);
+  facts.AddValuesTo(&query);
+  if (query.executeStep()) return query.Parse<v1::Report>();
+  if (latest) return Status(Code::kNotFound, "there are no reports yet");
+  return Error(Code::kNotFound, "there is no report '{}'", reference);
+}
+
+v1::FilterChoices FilterChoicesOf(const SQLite::Database& database, const std::string& tag_text,
+                                  const Confinement& within) {
+  const Condition facts = FactsWithin(within);
+  const std::string sql = Format(
+      "SELECT key, value, count(*) FROM report_labels WHERE kind = ?1 "
+      "AND (?2 = '' OR instr(lower(key || '=' || value), ?2)) AND {} GROUP BY key, value "
+      "ORDER BY count(*) DESC, max(position) DESC LIMIT {}",
+      within.IsConfined() ? PositionPasses("report_labels", facts) : "1", kMaxFilterChoices);
   const auto list = [&](const std::string& kind, const std::string& text, auto* choices) {
-    Query query(
-        database,
-        "SELECT key, value, count(*) FROM report_labels WHERE kind = ?1 GROUP BY key, value "
-        "HAVING ?2 = '' OR instr(lower(key || '=' || value), ?2) "
-        "ORDER BY count(*) DESC, max(position) DESC LIMIT ?3",
-        kind, Lowercase(text), kMaxFilterChoices);
+    Query query(database, sql.c_str(), kind, Lowercase(text));
+    facts.AddValuesTo(&query);
     while (query.executeStep()) {
       v1::FilterChoice* choice = choices->Add();
       choice->set_key(query.getColumn(0).getString());

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/status.h"
+#include "server/store/confinement.h"
 #include "warpline/v1/api.pb.h"
 
 namespace SQLite {
@@ -21,11 +22,17 @@ struct ReportSearch {
   size_t max_items = 0;
   // A page ends once it has this many bytes.
   size_t max_bytes = 0;
+  Confinement confinement;
 };
+
+// `reference` is an id, a name or "latest".
+Result<v1::Report> FindIndexedReport(const SQLite::Database& database, const std::string& reference,
+                                     const Confinement& within);
 
 Result<v1::ListReportsResponse> SearchReportIndex(const SQLite::Database& database,
                                                   const ReportSearch& search);
 
-v1::FilterChoices FilterChoicesOf(const SQLite::Database& database, const std::string& tag_text);
+v1::FilterChoices FilterChoicesOf(const SQLite::Database& database, const std::string& tag_text,
+                                  const Confinement& within);
 
 }  // namespace warpline::server

@@ -2,8 +2,9 @@
 
 #include <map>
 
+#include "common/log.h"
 #include "common/text.h"
-#include "server/api/authenticator.h"
+#include "server/access/authenticator.h"
 #include "server/api/http_routes.h"
 #include "server/api/protocol_sniffer.h"
 #include "server/api/router.h"
@@ -57,19 +58,23 @@ class HttpRoutesTest : public testing::Test {
 
  protected:
   HttpRoutesTest() {
+    SetLogLevel(LogLevel::kError);
     router_.Add(v1::ROLE_OPERATOR, this, &HttpRoutesTest::Identify);
-    UseToken({"ada", v1::ROLE_OPERATOR});
+    UseToken("ada", v1::ROLE_OPERATOR);
   }
 
-  void UseToken(const TokenRecord& record) {
-    request_.headers["authorization"] = "Bearer " + Must(authenticator_.Issue(record));
+  void UseToken(const std::string& name, v1::Role role, int64_t expires_unix_ns = 0) {
+    TokenRecord record = NewTokenRecord(name, role);
+    record.info.set_expires_unix_ns(expires_unix_ns);
+    request_.headers["authorization"] = "Bearer " + Must(authenticator_.Issue(record)).token;
   }
   unsigned StatusCode() const { return routes_.Handle(request_).status; }
 
   Scratch scratch_;
   std::unique_ptr<Catalog> catalog_ = Must(Catalog::Open(scratch_.Path("catalog.db")));
   Authenticator authenticator_{catalog_.get(), ""};
-  Router router_{&authenticator_};
+  AuditLog audit_{catalog_.get()};
+  Router router_{&authenticator_, &audit_};
   HttpRoutes routes_{&router_, &authenticator_, Must(Endpoint::Parse("warpline.example"))};
   HttpRequest request_ = {.method = "POST",
                           .target = "/api/v1/GetIdentity",
@@ -97,9 +102,9 @@ TEST_F(HttpRoutesTest, RefusesOtherNamesAndOtherSites) {
 }
 
 TEST_F(HttpRoutesTest, NeedsALiveTokenOfTheRightRole) {
-  UseToken({"gpu1", v1::ROLE_AGENT});
+  UseToken("gpu1", v1::ROLE_AGENT);
   EXPECT_EQ(StatusCode(), 403U);
-  UseToken({"ada", v1::ROLE_ADMIN, 1});
+  UseToken("ada", v1::ROLE_ADMIN, 1);
   EXPECT_EQ(StatusCode(), 401U);
   request_.headers.erase("authorization");
   for (const char* method : {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}) {

@@ -18,6 +18,7 @@ struct FakeLine : AgentLine {
     if (order.has_cancel_run()) cancelled.push_back(order.cancel_run());
   }
   void Close(const Status& /*reason*/) override { closed = true; }
+  std::string TokenId() const override { return "token"; }
 
   Texts started;
   Texts cancelled;
@@ -33,7 +34,7 @@ struct QueueParts {
 
   std::unique_ptr<Catalog> catalog;
   BlobStore blobs;
-  Notifier changed;
+  HostNotifiers changed;
   ReportLibrary library{catalog.get(), &blobs};
   Fleet fleet{catalog.get(), &changed};
   RunFiles files{catalog.get(), &blobs, &library, &changed};
@@ -63,7 +64,10 @@ class RunQueueTest : public testing::Test {
   }
 
   void Connect(const v1::Hello& hello) { Must(server_->queue.Connect("gpu1", hello, &line_)); }
-  std::string Submit() { return Must(server_->queue.Submit({}, "ada")).id(); }
+  std::string Submit() {
+    return Must(server_->queue.Submit("gpu1", {}, "ada", [](const v1::Run&) { return Status(); }))
+        .id();
+  }
   v1::Run Stored(const std::string& run) { return Must(server_->catalog->GetRun(run)).run; }
 
   std::string StartOne() {
@@ -123,6 +127,14 @@ TEST_F(RunQueueTest, AcknowledgesAgainAnAgentThatHadBegunToDeleteItsCopy) {
   Must(Finish(run, report.size()));
   EXPECT_TRUE(Finish(run, 0).ok());
   EXPECT_TRUE(Fails(Finish(run, report.size() + 1), Code::kFailedPrecondition, "shorter"));
+}
+
+TEST_F(RunQueueTest, ARunThatItsWitnessRefusesIsNeitherStoredNorSent) {
+  Connect(HelloFrom("spool"));
+  const auto refuse = [](const v1::Run&) { return Status(Code::kInternal, "no audit log"); };
+  EXPECT_TRUE(Fails(server_->queue.Submit("gpu1", {}, "ada", refuse), Code::kInternal));
+  EXPECT_EQ(line_.started, Texts());
+  EXPECT_TRUE(Must(server_->catalog->OpenRuns("", "gpu1")).empty());
 }
 
 TEST_F(RunQueueTest, SurvivesARestartInOrder) {
@@ -252,8 +264,8 @@ TEST_F(RunQueueTest, OnlyTheSameAgentReplacesAConnection) {
 
 TEST_F(RunQueueTest, AnUnknownOrAmbiguousHostListsTheKnownOnes) {
   Must(server_->fleet.Add("gpu2"));
-  EXPECT_TRUE(Fails(server_->fleet.Find("gpu3"), Code::kNotFound, "knows gpu1, gpu2"));
-  EXPECT_TRUE(Fails(server_->queue.Submit({}, "ada"), Code::kInvalidArgument, "--host"));
+  EXPECT_TRUE(Fails(server_->fleet.Find("gpu3", {}), Code::kNotFound, "knows gpu1, gpu2"));
+  EXPECT_TRUE(Fails(server_->fleet.Find("", {}), Code::kInvalidArgument, "--host"));
 }
 
 }  // namespace

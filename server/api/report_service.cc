@@ -1,0 +1,199 @@
+#include "server/api/report_service.h"
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "common/token.h"
+#include "server/analysis/diagnosis/diagnose.h"
+#include "server/analysis/summary.h"
+#include "server/api/validation.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr std::chrono::milliseconds kIndexingPerSearch{500};
+constexpr int64_t kOneDownloadNs = 600 * kSecond;
+
+void NoteReport(const v1::Report& report, AuditNote* note, const std::string& more = "") {
+  // An imported file's host is only its own claim.
+  if (!report.imported()) note->SetHost(report.origin().host());
+  note->SetSubject(report.id());
+  note->SetDetail(ShellQuoted(report.name()) + more);
+}
+
+std::string DescribeUpdate(const v1::UpdateReportRequest& request) {
+  std::string text;
+  if (request.has_name()) text += "; name " + ShellQuoted(request.name());
+  if (request.has_pinned()) text += request.pinned() ? "; pin" : "; unpin";
+  for (const std::string& key : request.remove_tags()) text += "; untag " + ShellQuoted(key);
+  for (const auto& [key, value] : request.set_tags()) {
+    text += "; tag " + ShellQuoted(Format("{}={}", key, value));
+  }
+  return text;
+}
+
+}  // namespace
+
+void ReportService::AddTo(Router* router) {
+  router->Add(v1::ROLE_VIEWER, this, &ReportService::ListReports);
+  router->Add(v1::ROLE_VIEWER, this, &ReportService::GetReport);
+  router->Add(v1::ROLE_VIEWER, this, &ReportService::ListFilterChoices);
+  router->Add(v1::ROLE_VIEWER, this, &ReportService::GetStats);
+  router->Add(v1::ROLE_VIEWER, this, &ReportService::Diagnose);
+  router->Add(v1::ROLE_VIEWER, this, &ReportService::DownloadReport);
+
+  router->Add(v1::ROLE_OPERATOR, this, &ReportService::UpdateReport);
+  router->Add(v1::ROLE_OPERATOR, this, &ReportService::DeleteReport);
+  router->Add(v1::ROLE_OPERATOR, this, &ReportService::Upload);
+  router->Add(v1::ROLE_OPERATOR, this, &ReportService::ImportReport);
+}
+
+// Searches do this work, not a thread of its own, because a private server ends with its command.
+Status ReportService::IndexSomeKernelNames() const {
+  const auto deadline = std::chrono::steady_clock::now() + kIndexingPerSearch;
+  do {
+    ASSIGN_OR_RETURN(const std::string id, parts_.catalog->ReportWithoutKernelNames());
+    if (id.empty()) break;
+    const auto trace = parts_.library->Open(id);
+    if (!trace.ok()) {
+      Log(LogLevel::kWarning, "report {} will not be found by its kernels: {}", id,
+          trace.status().message());
+    }
+    RETURN_IF_ERROR(parts_.catalog->SetKernelNames(
+        id, trace.ok() ? KernelNamesOf(**trace) : v1::KernelNames()));
+  } while (std::chrono::steady_clock::now() < deadline);
+  return {};
+}
+
+Result<v1::ListReportsResponse> ReportService::ListReports(const Caller& caller,
+                                                           const v1::ListReportsRequest& request) {
+  // The catalog reads the token, which here holds more than a position.
+  v1::Page first_page = request.page();
+  first_page.clear_token();
+  ASSIGN_OR_RETURN(const ListRange range, RangeOf(first_page));
+  RETURN_IF_ERROR(ValidateReportFilter(request.filter()));
+  if (!request.filter().text().empty()) {
+    RETURN_IF_ERROR(IndexSomeKernelNames());
+  }
+  return reports_.Search(caller, {.filter = request.filter(),
+                                  .order = request.order(),
+                                  .ascending = request.ascending(),
+                                  .page_token = request.page().token(),
+                                  .max_items = range.max_items,
+                                  .max_bytes = range.max_bytes});
+}
+
+Result<v1::FilterChoices> ReportService::ListFilterChoices(
+    const Caller& caller, const v1::ListFilterChoicesRequest& request) {
+  return reports_.Choices(caller, request.tag_text());
+}
+
+Result<v1::Report> ReportService::UpdateReport(const Caller& caller,
+                                               const v1::UpdateReportRequest& request,
+                                               AuditNote* note) {
+  if (request.has_name() && Trim(request.name()).empty()) {
+    return Status(Code::kInvalidArgument, "a report needs a name");
+  }
+  RETURN_IF_ERROR(ValidateNameAndTags(request.name(), request.set_tags()));
+  ASSIGN_OR_RETURN(const v1::Report found, reports_.Find(caller, request.report()));
+  NoteReport(found, note, DescribeUpdate(request));
+  return parts_.catalog->UpdateReport(found.id(), [&](v1::Report& report) {
+    if (request.has_name()) report.set_name(request.name());
+    if (request.has_pinned()) report.set_pinned(request.pinned());
+    for (const std::string& key : request.remove_tags()) report.mutable_tags()->erase(key);
+    for (const auto& [key, value] : request.set_tags()) (*report.mutable_tags())[key] = value;
+    return request.set_tags().empty() ? Status() : ValidateNameAndTags("", report.tags());
+  });
+}
+
+Result<v1::Report> ReportService::GetReport(const Caller& caller,
+                                            const v1::GetReportRequest& request) {
+  return reports_.Find(caller, request.report());
+}
+
+Result<v1::Table> ReportService::GetStats(const Caller& caller,
+                                          const v1::GetStatsRequest& request) {
+  ASSIGN_OR_RETURN(const v1::Report report, reports_.Find(caller, request.report()));
+  ASSIGN_OR_RETURN(const auto trace, parts_.library->Open(report.id()));
+  return stats_pager_.Page(trace, request);
+}
+
+Result<v1::Diagnosis> ReportService::Diagnose(const Caller& caller,
+                                              const v1::DiagnoseRequest& request) {
+  ASSIGN_OR_RETURN(const v1::Report report, reports_.Find(caller, request.report()));
+  ASSIGN_OR_RETURN(const auto trace, parts_.library->Open(report.id()));
+  return DiagnoseTrace(*trace, request);
+}
+
+Result<v1::Report> ReportService::DeleteReport(const Caller& caller,
+                                               const v1::DeleteReportRequest& request,
+                                               AuditNote* note) {
+  ASSIGN_OR_RETURN(v1::Report report, reports_.Find(caller, request.report()));
+  NoteReport(report, note);
+  RETURN_IF_ERROR(parts_.library->Delete(report.id()));
+  return report;
+}
+
+bool ReportService::ContinuesDownload(const Caller& caller, const std::string& id,
+                                      uint64_t offset) {
+  const int64_t now_ns = MonotonicNs();
+  const std::lock_guard lock(downloads_mutex_);
+  std::erase_if(downloads_, [&](const auto& one) { return now_ns - one.second > kOneDownloadNs; });
+  const std::string key = Format("{} {} {} {}", id, caller.token_id, caller.address, caller.name);
+  return !downloads_.try_emplace(key, now_ns).second && offset > 0;
+}
+
+Result<v1::DownloadReportResponse> ReportService::DownloadReport(
+    const Caller&, const v1::DownloadReportRequest& request, AuditNote* note) {
+  ASSIGN_OR_RETURN(const v1::Report report, reports_.Find(caller, request.report()));
+  NoteReport(report, note);
+  if (ContinuesDownload(caller, report.id(), request.offset())) note->Skip();
+  v1::DownloadReportResponse response;
+  ASSIGN_OR_RETURN(
+      *response.mutable_data(),
+      parts_.blobs->Read(BlobStore::Kind::kReport, report.id(), request.offset(), kTransferBytes));
+  return response;
+}
+
+Status ReportService::CheckUpload(const Caller& caller, const std::string& id) const {
+  ASSIGN_OR_RETURN(const bool is_own, parts_.catalog->IsUploadOf(id, caller.name));
+  if (is_own && Exists(parts_.blobs->PathOf(BlobStore::Kind::kUpload, id))) return {};
+  return Error(Code::kNotFound, "there is no upload '{}'", id);
+}
+
+Result<v1::UploadResponse> ReportService::Upload(const Caller& caller,
+                                                 const v1::UploadRequest& request) {
+  RETURN_IF_ERROR(CheckActsInScope(caller));
+  v1::UploadResponse response;
+  response.set_upload(request.upload().empty() ? NewId() : request.upload());
+  if (request.upload().empty()) {
+    parts_.blobs->RemoveAbandonedUploads();
+    RETURN_IF_ERROR(parts_.catalog->AddUpload(response.upload(), caller.name));
+  } else {
+    RETURN_IF_ERROR(CheckUpload(caller, request.upload()));
+  }
+  ASSIGN_OR_RETURN(const uint64_t size,
+                   parts_.blobs->Append(BlobStore::Kind::kUpload, response.upload(),
+                                        request.offset(), request.data()));
+  response.set_size(size);
+  return response;
+}
+
+Result<v1::Report> ReportService::ImportReport(const Caller& caller,
+                                               const v1::ImportReportRequest& request,
+                                               AuditNote* note) {
+  RETURN_IF_ERROR(ValidateNameAndTags(request.name(), request.tags()));
+  RETURN_IF_ERROR(CheckActsInScope(caller));
+  RETURN_IF_ERROR(CheckUpload(caller, request.upload()));
+  Result<v1::Report> report = parts_.library->Import(request, caller.name);
+  // The damage is in what the caller sent, not in the server's data.
+  if (report.status().code() == Code::kDataLoss)
+    return Status(Code::kInvalidArgument, report.status().message());
+  RETURN_IF_ERROR(report.status());
+  NoteReport(*report, note);
+  report->mutable_summary()->clear_kernel_names();
+  return report;
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "server/access/visible_reports.h"
+#include "server/api/paging.h"
+#include "server/api/router.h"
+#include "server/library/report_library.h"
+
+namespace warpline::server {
+
+// Implements the calls that find, read, change and take in reports.
+class ReportService {
+ public:
+  struct Parts {
+    Catalog* catalog;
+    BlobStore* blobs;
+    ReportLibrary* library;
+  };
+
+  explicit ReportService(Parts parts) : parts_(parts), reports_(parts.catalog) {}
+  void AddTo(Router* router);
+
+ private:
+  Result<v1::ListReportsResponse> ListReports(const Caller& caller,
+                                              const v1::ListReportsRequest& request);
+  Result<v1::Report> GetReport(const Caller& caller, const v1::GetReportRequest& request);
+  Result<v1::FilterChoices> ListFilterChoices(const Caller& caller,
+                                              const v1::ListFilterChoicesRequest& request);
+  Result<v1::Report> UpdateReport(const Caller& caller, const v1::UpdateReportRequest& request,
+                                  AuditNote* note);
+  Result<v1::Table> GetStats(const Caller& caller, const v1::GetStatsRequest& request);
+  Result<v1::Diagnosis> Diagnose(const Caller& caller, const v1::DiagnoseRequest& request);
+  Result<v1::Report> DeleteReport(const Caller& caller, const v1::DeleteReportRequest& request,
+                                  AuditNote* note);
+  Result<v1::DownloadReportResponse> DownloadReport(const Caller& caller,
+                                                    const v1::DownloadReportRequest& request,
+                                                    AuditNote* note);
+  Result<v1::UploadResponse> Upload(const Caller& caller, const v1::UploadRequest& request);
+  Result<v1::Report> ImportReport(const Caller& caller, const v1::ImportReportRequest& request,
+                                  AuditNote* note);
+
+  Status CheckUpload(const Caller& caller, const std::string& id) const;
+  Status IndexSomeKernelNames() const;
+  // Whether this piece carries on a download that the audit log has.
+  bool ContinuesDownload(const Caller& caller, const std::string& id, uint64_t offset);
+
+  Parts parts_;
+  VisibleReports reports_;
+  StatsPager stats_pager_;
+
+  std::mutex downloads_mutex_;
+  // When each began, by caller and report.
+  std::map<std::string, int64_t> downloads_;
+};
+
+}  // namespace warpline::server

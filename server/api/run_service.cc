@@ -1,0 +1,155 @@
+#include "server/api/run_service.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+#include "server/api/paging.h"
+#include "server/api/validation.h"
+
+namespace warpline::server {
+namespace {
+
+// Variables often hold secrets.
+void HideVariablesFrom(const Caller& caller, v1::Run* run) {
+  if (caller.role == v1::ROLE_ADMIN || caller.name == run->user()) return;
+  for (auto& [name, value] : *run->mutable_spec()->mutable_environment()) value.clear();
+}
+
+std::string DescribeSpec(const v1::RunSpec& spec) {
+  std::vector<std::string> words;
+  for (const std::string& word : spec.command()) words.push_back(ShellQuoted(word));
+  std::string text = Join(words, " ");
+  if (!spec.directory().empty()) text += "; in " + ShellQuoted(spec.directory());
+  std::vector<std::string> names;
+  for (const auto& [name, value] : spec.environment()) names.push_back(ShellQuoted(name));
+  std::sort(names.begin(), names.end());
+  return names.empty() ? text : Format("{}; with {}", text, Join(names, ", "));
+}
+
+void NoteRun(const v1::Run& run, AuditNote* note) {
+  note->SetHost(run.host());
+  note->SetSubject(run.id());
+  std::string starter;
+  if (run.started_on_host()) {
+    const v1::Placement& place = run.placement();
+    starter = "; by " + ShellQuoted(run.user());
+    if (!place.pod().empty()) starter += Format(" in {}/{}", place.pod_namespace(), place.pod());
+    if (!place.slurm_job().empty()) starter += " in job " + place.slurm_job();
+  }
+  note->SetDetail(DescribeSpec(run.spec()) + starter);
+}
+
+}  // namespace
+
+void RunService::AddTo(Router* router) {
+  router->Add(v1::ROLE_VIEWER, this, &RunService::ListHosts);
+  router->Add(v1::ROLE_VIEWER, this, &RunService::WatchRun);
+  router->Add(v1::ROLE_VIEWER, this, &RunService::ListRuns);
+
+  router->Add(v1::ROLE_OPERATOR, this, &RunService::CheckHost);
+  router->Add(v1::ROLE_OPERATOR, this, &RunService::StartRun);
+  router->Add(v1::ROLE_OPERATOR, this, &RunService::CancelRun);
+
+  router->Add(v1::ROLE_AGENT, this, &RunService::OpenRun);
+  router->Add(v1::ROLE_AGENT, this, &RunService::Append);
+  router->Add(v1::ROLE_AGENT, this, &RunService::FinishRun);
+}
+
+Result<v1::Run> RunService::FindRun(const Caller& caller, const std::string& id) const {
+  ASSIGN_OR_RETURN(RunRecord record, parts_.catalog->GetRun(id));
+  if (!caller.confinement().Covers(record.run)) return NoSuchRun(id);
+  return std::move(record.run);
+}
+
+Result<v1::ListHostsResponse> RunService::ListHosts(const Caller& caller,
+                                                    const v1::ListHostsRequest& request) {
+  ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
+  ASSIGN_OR_RETURN(Listed<v1::Host> listed, parts_.fleet->List(range, caller.confinement()));
+  v1::ListHostsResponse response;
+  MoveInto(std::move(listed), response.mutable_hosts(), &response);
+  return response;
+}
+
+Result<v1::HostInfo> RunService::CheckHost(const Caller& caller,
+                                           const v1::CheckHostRequest& request, AuditNote* note) {
+  note->SetHost(request.host());
+  ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host(), caller.confinement()));
+  note->SetHost(host.name());
+  return parts_.fleet->Check(host.name());
+}
+
+Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunRequest& request,
+                                     AuditNote* note) {
+  note->SetHost(request.host());
+  RETURN_IF_ERROR(ValidateRunSpec(request.spec()));
+  note->SetDetail(DescribeSpec(request.spec()));
+  if (!caller.scope.namespaces().empty()) {
+    return Status(Code::kPermissionDenied,
+                  "a token that is confined to namespaces cannot start programs on hosts; record "
+                  "them in the pod instead");
+  }
+  RETURN_IF_ERROR(CheckActsInScope(caller));
+  ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host(), caller.confinement()));
+  return parts_.queue->Submit(host.name(), request.spec(), caller.name, [&](const v1::Run& run) {
+    NoteRun(run, note);
+    return note->Commit();
+  });
+}
+
+Result<v1::WatchRunResponse> RunService::WatchRun(const Caller& caller,
+                                                  const v1::WatchRunRequest& request) {
+  RETURN_IF_ERROR(FindRun(caller, request.run()).status());
+  ASSIGN_OR_RETURN(v1::WatchRunResponse response, parts_.queue->Watch(request));
+  HideVariablesFrom(caller, response.mutable_run());
+  return response;
+}
+
+Result<v1::ListRunsResponse> RunService::ListRuns(const Caller& caller,
+                                                  const v1::ListRunsRequest& request) {
+  ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
+  ASSIGN_OR_RETURN(Listed<v1::Run> listed, parts_.catalog->ListRuns(range, caller.confinement()));
+  for (v1::Run& run : listed.items) {
+    parts_.fleet->AddLiveState(&run);
+    HideVariablesFrom(caller, &run);
+  }
+  v1::ListRunsResponse response;
+  MoveInto(std::move(listed), response.mutable_runs(), &response);
+  return response;
+}
+
+Result<v1::Run> RunService::CancelRun(const Caller& caller, const v1::CancelRunRequest& request,
+                                      AuditNote* note) {
+  ASSIGN_OR_RETURN(const v1::Run found, FindRun(caller, request.run()));
+  NoteRun(found, note);
+  ASSIGN_OR_RETURN(v1::Run run, parts_.queue->Cancel(found.id(), request.force()));
+  HideVariablesFrom(caller, &run);
+  return run;
+}
+
+Result<v1::OpenRunResponse> RunService::OpenRun(const Caller& caller,
+                                                const v1::OpenRunRequest& request,
+                                                AuditNote* note) {
+  RETURN_IF_ERROR(ValidateOpenRun(request));
+  note->SetSubject(request.run());
+  note->Skip();
+  RETURN_IF_ERROR(parts_.queue->Open(caller.name, request, [&](const v1::Run& run) {
+    NoteRun(run, note);
+    return note->Commit();
+  }));
+  return v1::OpenRunResponse();
+}
+
+Result<v1::AppendResponse> RunService::Append(const Caller& caller,
+                                              const v1::AppendRequest& request) {
+  return parts_.files->Append(caller.name, request);
+}
+
+Result<v1::FinishRunResponse> RunService::FinishRun(const Caller& caller,
+                                                    const v1::FinishRunRequest& request) {
+  const Status finished = parts_.files->Finish(caller.name, request);
+  RETURN_IF_ERROR(parts_.queue->Dispatch(caller.name));
+  RETURN_IF_ERROR(finished);
+  return v1::FinishRunResponse();
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "server/api/router.h"
+#include "server/runs/run_queue.h"
+
+namespace warpline::server {
+
+// Implements the calls about hosts and runs, of people and of agents.
+class RunService {
+ public:
+  struct Parts {
+    Catalog* catalog;
+    Fleet* fleet;
+    RunFiles* files;
+    RunQueue* queue;
+  };
+
+  explicit RunService(Parts parts) : parts_(parts) {}
+  void AddTo(Router* router);
+
+ private:
+  Result<v1::ListHostsResponse> ListHosts(const Caller& caller,
+                                          const v1::ListHostsRequest& request);
+  Result<v1::HostInfo> CheckHost(const Caller& caller, const v1::CheckHostRequest& request,
+                                 AuditNote* note);
+
+  Result<v1::Run> StartRun(const Caller& caller, const v1::StartRunRequest& request,
+                           AuditNote* note);
+  Result<v1::WatchRunResponse> WatchRun(const Caller& caller, const v1::WatchRunRequest& request);
+  Result<v1::ListRunsResponse> ListRuns(const Caller& caller, const v1::ListRunsRequest& request);
+  Result<v1::Run> CancelRun(const Caller& caller, const v1::CancelRunRequest& request,
+                            AuditNote* note);
+
+  Result<v1::OpenRunResponse> OpenRun(const Caller& caller, const v1::OpenRunRequest& request,
+                                      AuditNote* note);
+  Result<v1::AppendResponse> Append(const Caller& caller, const v1::AppendRequest& request);
+  Result<v1::FinishRunResponse> FinishRun(const Caller& caller,
+                                          const v1::FinishRunRequest& request);
+
+  // One outside the caller's scope does not exist.
+  Result<v1::Run> FindRun(const Caller& caller, const std::string& id) const;
+
+  Parts parts_;
+};
+
+}  // namespace warpline::server
