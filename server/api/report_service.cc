@@ -145,7 +145,7 @@ bool ReportService::ContinuesDownload(const Caller& caller, const std::string& i
 }
 
 Result<v1::DownloadReportResponse> ReportService::DownloadReport(
-    const Caller&, const v1::DownloadReportRequest& request, AuditNote* note) {
+    const Caller& caller, const v1::DownloadReportRequest& request, AuditNote* note) {
   ASSIGN_OR_RETURN(const v1::Report report, reports_.Find(caller, request.report()));
   NoteReport(report, note);
   if (ContinuesDownload(caller, report.id(), request.offset())) note->Skip();
