@@ -1,7 +1,8 @@
 """What is past a limit is refused, with the limit's name."""
 
 import socket
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -25,10 +26,12 @@ def test_each_caller_has_a_rate_and_strangers_share_their_addresses(tmp_path):
         # The command line slows down rather than fail half way.
         server.client(WARPLINE_TOKEN=ada).run("import", FIXTURES / "vec_add.wlr")
 
-        refusal = first_refusal(lambda: request(server.port, "GET", "/"), 200)
-        assert refusal.json["message"].startswith("127.0.0.1 is past")
+        for ask, usual in [(lambda: call(server.port, "GetIdentity", "wl_" + "0" * 40), 401),
+                           (lambda: request(server.port, "POST", "/api/session"), 401),
+                           (lambda: request(server.port, "GET", "/"), 200)]:
+            assert first_refusal(ask, usual).json["message"].startswith("127.0.0.1 is past")
         assert call(server.port, "GetIdentity", server.token).status == 200
-        assert server.metric("warpline_refusals_total", limit="rate") >= 2
+        assert server.metric("warpline_refusals_total", limit="rate") >= 4
 
 
 def test_queries_stop_at_their_limit_and_ingest_does_not(tmp_path):
@@ -73,6 +76,17 @@ def test_connections_are_limited(tmp_path):
             assert "limit of 3 connections (--max-connections)" in server.cli.fails("list")
             assert call(server.port, "GetIdentity", server.token).status == 503
         wait_for(lambda: call(server.port, "GetIdentity", server.token).status == 200, "room")
+
+
+def test_calls_at_once_are_limited(tmp_path):
+    with OperatedServer(tmp_path, "--max-calls=1") as server:
+        with closing(sqlite3.connect(server.data / "catalog.db")) as catalog:
+            catalog.execute("BEGIN IMMEDIATE")
+            waiting = server.cli.start("users", "add", "ada")
+            wait_for(lambda: server.metric("warpline_calls_in_progress") == 1, "the call")
+            assert "limit of 1 call at once (--max-calls)" in server.cli.fails("list")
+        assert "wl_" in waiting.communicate()[0]
+        server.cli.run("list")
 
 
 def test_bodies_that_strangers_announce_are_limited(tmp_path):

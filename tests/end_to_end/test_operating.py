@@ -88,7 +88,7 @@ def test_metrics_follow_calls_and_reports_and_hold_no_users_text(tmp_path):
         assert server.metric("warpline_report_bytes") == (
             FIXTURES / "every_kind.wlr").stat().st_size
         assert server.metric("warpline_lost_events") == report["lost_events"]
-        for code in ["NOT_FOUND"]:
+        for code in ["NOT_FOUND", "UNAUTHENTICATED"]:
             assert server.metric("warpline_calls_total", method="GetReport", code=code) == 1
         assert server.metric("warpline_call_duration_seconds_bucket", method="ImportReport",
                              le="+Inf") == 1
