@@ -70,6 +70,7 @@ Status RunQueue::Open(const std::string& host, const v1::OpenRunRequest& request
   run.set_created_unix_ns(claimed > 0 ? std::min(claimed, UnixNs()) : UnixNs());
   RETURN_IF_ERROR(witness(run));
   RETURN_IF_ERROR(parts_.catalog->AddRun(record));
+  const LogFields fields({{"run", run.id()}, {"host", run.host()}});
   Log(LogLevel::kInfo, "run {} on {}: started there", run.id(), host);
   return {};
 }
@@ -87,6 +88,7 @@ Result<v1::Run> RunQueue::Submit(const std::string& host, const v1::RunSpec& spe
   run.set_created_unix_ns(UnixNs());
   RETURN_IF_ERROR(witness(run));
   RETURN_IF_ERROR(parts_.catalog->AddRun(record));
+  const LogFields fields({{"run", run.id()}, {"host", run.host()}});
   Log(LogLevel::kInfo, "run {} on {}: asked for by {}", run.id(), run.host(), user);
   // The run is stored and will start, so the caller must not be told otherwise.
   Dispatch(run.host()).Ignore();
