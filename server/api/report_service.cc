@@ -56,6 +56,8 @@ Status ReportService::IndexSomeKernelNames() const {
     ASSIGN_OR_RETURN(const std::string id, parts_.catalog->ReportWithoutKernelNames());
     if (id.empty()) break;
     const auto trace = parts_.library->Open(id);
+    // The report is sound, and a later search will read it.
+    if (trace.status().code() == Code::kDeadlineExceeded) return trace.status();
     if (!trace.ok()) {
       Log(LogLevel::kWarning, "report {} will not be found by its kernels: {}", id,
           trace.status().message());

@@ -23,8 +23,8 @@ def test_it_says_who_ran_what_where(server):
     spec = {"command": ["sh", "-c", "a\nb"], "directory": "/work", "environment": {"KEY": "v"}}
     run = server.grpc.must("StartRun", ada, spec=spec)["id"]
     server.server.kill()
-    logged = [json.loads(line[line.index("{"):]) for line in server.logged().splitlines()
-              if "audit {" in line]
+    logged = [json.JSONDecoder().raw_decode(line, line.index("{"))[0]
+              for line in server.logged().splitlines() if "audit {" in line]
     server.restart()
     entry, = server.audit(user="ada", host="gpu1")
     assert entry == {"unix_ns": logged[-1]["unix_ns"], "user": "ada", "role": "ROLE_OPERATOR",

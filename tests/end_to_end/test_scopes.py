@@ -173,10 +173,10 @@ def test_runs_start_only_inside_the_scope(server):
 
 
 def test_a_files_claims_place_it_in_no_scope(server):
-    importer = server.token_for("ada", "operator", hosts=["gpu1"])
+    importer = server.token_for("ada", "operator", hosts=["gpu3"])
     report = server.import_as(importer)
     claimed = report["origin"]["host"]
-    assert claimed != "gpu1"
+    assert claimed == "gpu1"
     agent = server.token_for("gpu2", "agent")
     recorded = server.finish_run(agent, server.open_run(agent))
 
@@ -185,7 +185,7 @@ def test_a_files_claims_place_it_in_no_scope(server):
 
     assert seen_by(importer) == [report["id"]]
     assert seen_by(server.token_for("bob", "viewer", users=["ada"])) == [report["id"]]
-    assert seen_by(server.token_for("bob", "viewer", hosts=[claimed, "gpu1", "GPU2"])) == []
+    assert seen_by(server.token_for("bob", "viewer", hosts=[claimed, "gpu3", "GPU2"])) == []
     assert seen_by(server.token_for("bob", "viewer", hosts=["gpu2"])) == [recorded]
     of_others = server.token_for("ada", "operator", users=["bob"])
     assert server.grpc.call("Upload", of_others).code == "PERMISSION_DENIED"
