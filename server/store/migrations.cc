@@ -171,6 +171,33 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
       DELETE FROM report_text;
       INSERT OR IGNORE INTO unindexed_reports SELECT position FROM reports
     )sql",
+    // How many reports have each label, and the position of the newest: the filters' choices.
+    R"sql(
+      CREATE TABLE label_counts (
+        kind TEXT NOT NULL,
+        key TEXT NOT NULL,
+        value TEXT NOT NULL,
+        reports INTEGER NOT NULL,
+        newest INTEGER NOT NULL,
+        PRIMARY KEY (kind, key, value)
+      ) WITHOUT ROWID;
+      INSERT INTO label_counts
+        SELECT kind, key, value, count(*), max(position) FROM report_labels
+        GROUP BY kind, key, value;
+      CREATE INDEX labels_by_count ON label_counts (kind, reports, newest);
+      CREATE TRIGGER label_added AFTER INSERT ON report_labels BEGIN
+        INSERT INTO label_counts VALUES (new.kind, new.key, new.value, 1, new.position)
+          ON CONFLICT DO UPDATE SET reports = reports + 1, newest = max(newest, new.position);
+      END;
+      CREATE TRIGGER label_removed AFTER DELETE ON report_labels BEGIN
+        DELETE FROM label_counts
+          WHERE (kind, key, value) = (old.kind, old.key, old.value) AND reports = 1;
+        UPDATE label_counts SET reports = reports - 1, newest = (
+            SELECT max(position) FROM report_labels
+            WHERE kind = old.kind AND key = old.key AND value = old.value)
+          WHERE (kind, key, value) = (old.kind, old.key, old.value);
+      END
+    )sql",
 });
 
 }  // namespace

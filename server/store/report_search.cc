@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 #include "server/store/condition.h"
+#include "server/store/word_matches.h"
 
 namespace warpline::server {
 namespace {
@@ -83,7 +84,7 @@ std::string PositionPasses(std::string_view table, const Condition& facts) {
 // A condition on report_facts.
 class FactsCondition : public Condition {
  public:
-  FactsCondition(const ReportSearch& search, const std::vector<std::string>& words)
+  FactsCondition(const ReportSearch& search, const RowSet* matches)
       : Condition(FactsWithin(search.confinement)) {
     const v1::ReportFilter& filter = search.filter;
     if (!filter.host().empty()) RequireLabel("host", "", filter.host());
@@ -92,7 +93,10 @@ class FactsCondition : public Condition {
     for (const auto& [key, value] : filter.tags()) RequireLabel("tag", key, value);
     if (filter.since_unix_ns() != 0) Require("created_unix_ns >= ?", filter.since_unix_ns());
     if (filter.before_unix_ns() != 0) Require("created_unix_ns < ?", filter.before_unix_ns());
-    for (const std::string& word : words) RequireWord(word);
+    if (matches != nullptr) {
+      const RowSet::Condition holds = matches->Holds("position");
+      Require(holds.sql, holds.value);
+    }
   }
 
  private:
@@ -100,22 +104,6 @@ class FactsCondition : public Condition {
     Require(
         "position IN (SELECT position FROM report_labels WHERE kind = ? AND key = ? AND value = ?)",
         kind, key, value);
-  }
-
-  void RequireWord(const std::string& word) {
-    const auto starts_character = [](unsigned char c) { return (c & 0xC0) != 0x80; };
-    // Trigrams cannot find anything shorter, so such a word is looked for in every text.
-    const bool indexed = std::count_if(word.begin(), word.end(), starts_character) >= 3;
-    std::string phrase = "\"";
-    for (const char c : word) phrase.append(c == '"' ? 2 : 1, c);
-    phrase += '"';
-    const std::string& value = indexed ? phrase : word;
-    Require(Format("position IN (SELECT rowid FROM report_text WHERE {0}) "
-                   "OR kernel_set IN (SELECT kernel_set FROM kernel_set_members "
-                   "WHERE kernel IN (SELECT rowid FROM kernel_text WHERE {0})) "
-                   "OR position = (SELECT position FROM reports WHERE id = ?)",
-                   indexed ? "text MATCH ?" : "instr(lower(text), ?)"),
-            value, value, word);
   }
 };
 
@@ -146,27 +134,22 @@ std::vector<ListPlace> PlacesOnPage(const SQLite::Database& database, const Repo
 void CountMatches(const SQLite::Database& database, const ReportSearch& search,
                   const FactsCondition& condition, const ListPlace& first,
                   v1::ListReportsResponse* page) {
-  const std::string sql =
-      Format("SELECT count(*), count(*) FILTER (WHERE {}) FROM report_facts WHERE {}",
-             ComesAfter(kOrderColumns[search.order], !search.ascending), condition.sql());
-  Query query(database, sql.c_str(), first.key, first.key, first.position);
+  // Nothing comes before the first page, and counting is twice as fast without the comparison.
+  const bool is_first = search.page_token.empty();
+  const std::string before = Format("count(*) FILTER (WHERE {})",
+                                    ComesAfter(kOrderColumns[search.order], !search.ascending));
+  const std::string sql = Format("SELECT count(*), {} FROM report_facts WHERE {}",
+                                 is_first ? "0" : before, condition.sql());
+  Query query(database, sql.c_str());
+  if (!is_first) {
+    query.Add(first.key);
+    query.Add(first.key);
+    query.Add(first.position);
+  }
   condition.AddValuesTo(&query);
   query.executeStep();
   page->set_total(query.getColumn(0).getInt64());
   if (!page->reports().empty()) page->set_offset(query.getColumn(1).getInt64());
-}
-
-// Empty if no kernel's name holds any of `words`.
-std::string MatchedKernel(const SQLite::Database& database, int64_t position,
-                          const std::vector<std::string>& words) {
-  for (const std::string& word : words) {
-    Query query(database,
-                "SELECT text FROM report_facts JOIN kernel_set_members USING (kernel_set) "
-                "JOIN kernels ON id = kernel WHERE position = ? AND instr(lower(text), ?) LIMIT 1",
-                position, word);
-    if (query.executeStep()) return query.getColumn(0).getString();
-  }
-  return {};
 }
 
 }  // namespace
@@ -181,8 +164,13 @@ Result<v1::ListReportsResponse> SearchReportIndex(const SQLite::Database& databa
     return Error(Code::kInvalidArgument, "a search holds at most {} words", kMaxSearchWords);
   }
   ASSIGN_OR_RETURN(const ListPlace from, PlaceOfToken(search.page_token, search.order));
-  const FactsCondition condition(search, words);
+  const WordMatches matches(database, words);
+  const FactsCondition condition(search, words.empty() ? nullptr : &matches.reports());
   std::vector<ListPlace> places = PlacesOnPage(database, search, condition, from);
+
+  RowSet listed;
+  for (const ListPlace& place : places) listed.Add(place.position);
+  std::map<int64_t, std::string> kernels = matches.MatchedKernels(listed);
 
   v1::ListReportsResponse page;
   size_t bytes = 0;
@@ -191,7 +179,7 @@ Result<v1::ListReportsResponse> SearchReportIndex(const SQLite::Database& databa
     Query stored(database, "SELECT message FROM reports WHERE position = ?", place.position);
     stored.executeStep();
     const v1::Report& report = *page.add_reports() = stored.Parse<v1::Report>();
-    const std::string kernel = MatchedKernel(database, place.position, words);
+    const std::string& kernel = kernels[place.position];
     if (!kernel.empty()) (*page.mutable_matched_kernels())[report.id()] = kernel;
     bytes += stored.getColumn(0).getBytes() + kernel.size();
   }
@@ -201,7 +189,13 @@ Result<v1::ListReportsResponse> SearchReportIndex(const SQLite::Database& databa
     std::reverse(page.mutable_reports()->pointer_begin(), page.mutable_reports()->pointer_end());
   }
 
-  CountMatches(database, search, condition, places.empty() ? from : places.front(), &page);
+  const bool by_words_alone =
+      !words.empty() && condition.sql() == FactsCondition({}, &matches.reports()).sql();
+  if (by_words_alone && search.page_token.empty()) {
+    page.set_total(matches.reports().size());
+  } else {
+    CountMatches(database, search, condition, places.empty() ? from : places.front(), &page);
+  }
   if (page.offset() > 0) {
     page.set_previous_page(
         TokenOfPlace({places.front().position, places.front().key, true}, search.order));
@@ -239,11 +233,19 @@ Result<v1::Report> FindIndexedReport(const SQLite::Database& database, const std
 v1::FilterChoices FilterChoicesOf(const SQLite::Database& database, const std::string& tag_text,
                                   const Confinement& within) {
   const Condition facts = FactsWithin(within);
-  const std::string sql = Format(
-      "SELECT key, value, count(*) FROM report_labels WHERE kind = ?1 "
-      "AND (?2 = '' OR instr(lower(key || '=' || value), ?2)) AND {} GROUP BY key, value "
-      "ORDER BY count(*) DESC, max(position) DESC LIMIT {}",
-      within.IsConfined() ? PositionPasses("report_labels", facts) : "1", kMaxFilterChoices);
+  // The counts that are kept are of all reports, so a confined caller's are made afresh.
+  const std::string sql =
+      within.IsConfined()
+          ? Format(
+                "SELECT key, value, count(*) FROM report_labels WHERE kind = ?1 "
+                "AND (?2 = '' OR instr(lower(key || '=' || value), ?2)) AND {} GROUP BY key, value "
+                "ORDER BY count(*) DESC, max(position) DESC LIMIT {}",
+                PositionPasses("report_labels", facts), kMaxFilterChoices)
+          : Format(
+                "SELECT key, value, reports FROM label_counts WHERE kind = ?1 "
+                "AND (?2 = '' OR instr(lower(key || '=' || value), ?2)) "
+                "ORDER BY reports DESC, newest DESC LIMIT {}",
+                kMaxFilterChoices);
   const auto list = [&](const std::string& kind, const std::string& text, auto* choices) {
     Query query(database, sql.c_str(), kind, Lowercase(text));
     facts.AddValuesTo(&query);

@@ -2,20 +2,14 @@
 
 import datetime
 import json
-import os
 import shutil
-import sqlite3
-import time
 from contextlib import closing
 
 import pytest
 
 from support.harness import FIXTURES, stop
+from support.large_catalog import fill_catalog, open_catalog, return_to_first_schema, searches
 from support.web_client import call
-
-FIRST_TABLES = ["tokens", "hosts", "runs", "reports", "sqlite_sequence"]
-# A multiple of 2,000.
-MANY = int(os.environ.get("CATALOG_REPORTS", 6000))
 
 
 def store(cli, name, *flags):
@@ -28,19 +22,6 @@ def names(cli, *arguments):
 
 def api(cluster, method, **request):
     return call(cluster.port, method, cluster.token, request)
-
-
-def open_catalog(cluster):
-    return sqlite3.connect(cluster.data / "catalog.db")
-
-
-def return_to_first_schema(catalog):
-    # A virtual table has no root page, and takes its helper tables with it.
-    tables = "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY rootpage"
-    for (table,) in catalog.execute(tables).fetchall():
-        if table not in FIRST_TABLES:
-            catalog.execute(f"DROP TABLE IF EXISTS {table}")
-    catalog.execute("PRAGMA user_version = 1")
 
 
 def test_list_searches_and_filters(cli):
@@ -107,59 +88,21 @@ def test_reports_from_the_first_schema_are_found_by_their_kernels(cluster, lose_
     assert names(cluster.cli, "vec_add") == ["vec_add"]
 
 
-def field(number, value):
-    """A short text or message field. Appended to a message, it replaces or merges into its own."""
-    data = value.encode() if isinstance(value, str) else value
-    return bytes([number << 3 | 2, len(data)]) + data
+def test_many_reports_are_migrated_and_searched(cluster):
+    fill_catalog(cluster, 2000)
+    for what, total, request in searches(2000):
+        assert int(api(cluster, "ListReports", **request).json.get("total", 0)) == total, what
+    common = {"text": "kernel e"}
+    first = api(cluster, "ListReports", filter=common).json
+    second = api(cluster, "ListReports", filter=common, page={"token": first["next_page"]}).json
+    assert (second["total"], second["offset"]) == ("2000", "100")
+    assert all("kernel" in name.lower() for name in second["matched_kernels"].values())
+    assert len(second["matched_kernels"]) == 100
+    assert api(cluster, "ListReports", filter={**common, "host": "gpu5"}).json["total"] == "10"
 
-
-def copies_of(message, count):
-    for n in range(count):
-        id, name = f"{n:012x}", f"job-{n * 7919 % count}"
-        tags = [field(3, field(1, key) + field(2, value))
-                for key, value in [("commit", f"{n * 2654435761:x}"), ("team", f"t{n % 5}")]]
-        yield id, name, b"".join([message, field(1, id), field(2, name), *tags,
-                                  field(5, f"user{n % 50}"), field(8, field(1, f"gpu{n % 200}"))])
-
-
-def test_many_reports_are_migrated_and_searched_quickly(cluster):
-    """Among them are 2,000 programs with 200 of 50,000 kernel names each. -s prints the times."""
-    store(cluster.cli, "train")
-    stop(cluster.server)
-    with closing(open_catalog(cluster)) as catalog, catalog:
-        [(message,)] = catalog.execute("SELECT message FROM reports")
-        kernels = [name for (name,) in catalog.execute("SELECT text FROM kernels")]
-        return_to_first_schema(catalog)
-        catalog.execute("DELETE FROM reports")
-        catalog.executemany("INSERT INTO reports (id, name, message) VALUES (?, ?, ?)",
-                            copies_of(message, MANY))
-    start = time.monotonic()
-    cluster.start_server()
-    print(f"\n{time.monotonic() - start:.1f} s to migrate")
-    with closing(open_catalog(cluster)) as catalog, catalog:
-        variants = (f"{kernels[n % len(kernels)][:200]}_v{n}." for n in range(50_000))
-        catalog.executemany("INSERT INTO kernels VALUES (?, ?)", enumerate(variants))
-        catalog.executemany("INSERT INTO kernel_set_members VALUES (?, ?)",
-                            ((n // 200, n % 50_000) for n in range(2000 * 200)))
-        catalog.execute("UPDATE report_facts SET kernel_set = position % 2000")
-
-    def timed(method, **request):
-        seconds = []
-        for _ in range(3):
-            start = time.monotonic()
-            reply = api(cluster, method, **request)
-            seconds.append(time.monotonic() - start)
-        print(f"{min(seconds) * 1000:4.0f} ms {method} {request}")
-        assert reply.status == 200 and min(seconds) < 2
-        return reply.json
-
-    for total, request in [(MANY, {}), (MANY, {"order": "REPORT_ORDER_NAME"}),
-                           (MANY, {"page": {"token": "200"}}),
-                           (MANY // 200, {"filter": {"host": "gpu5", "tags": {"team": "t0"}}}),
-                           (1, {"filter": {"text": f"job-{MANY - 1}"}}),
-                           (MANY // 250, {"filter": {"text": "_v49999."}}),
-                           (MANY, {"filter": {"text": "kernel train"},
-                                   "order": "REPORT_ORDER_HOST"}),
-                           (0, {"filter": {"text": "§"}})]:
-        assert int(timed("ListReports", **request).get("total", 0)) == total
-    assert len(timed("ListFilterChoices")["hosts"]) == 200
+    cluster.cli.run("delete", "0" * 12)
+    cluster.cli.run("tag", "latest", "team=t1")
+    choices = api(cluster, "ListFilterChoices", tag_text="team").json
+    assert len(choices["hosts"]) == 200
+    assert [(tag["value"], int(tag["report_count"])) for tag in choices["tags"]] == [
+        ("t1", 401), ("t3", 400), ("t2", 400), ("t0", 399), ("t4", 399)]
