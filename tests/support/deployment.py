@@ -98,7 +98,7 @@ def online_hosts(warpline, **options):
 def translated(text, places):
     """Replaces each of a container's paths and addresses in `text` by what stands in for it."""
     pattern = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
-    return re.sub(pattern, lambda match: str(places[match[0]]), text)
+    return re.sub(rf"(?<!\w)(?:{pattern})", lambda match: str(places[match[0]]), text)
 
 
 class Services:
