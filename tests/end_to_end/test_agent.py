@@ -1,0 +1,134 @@
+"""An agent as a service: joining, its secrets, a full spool, a crash and its metrics."""
+
+import os
+import re
+import signal
+import urllib.request
+
+import pytest
+
+from support.background import CASES, Background, profiling, shell, states, until
+from support.harness import BIN, Cli, is_running, stop, wait_for
+from support.pods import Launched, launch, report_of, require_namespaces
+
+pytestmark = pytest.mark.agent
+
+OPEN = ["--allow", "*", "--run-as", os.getuid()]
+
+
+def joining_token(cluster, name="nodes"):
+    command = cluster.cli.run("hosts", "add", "--many", name).stdout
+    return re.search(r"WARPLINE_JOIN_TOKEN=(\S+)", command)[1]
+
+
+def joiner(cluster, token):
+    return Cli(cluster.directory / "node", WARPLINE_JOIN_TOKEN=token, WARPLINE_SERVER=cluster.url,
+               WARPLINE_NAME="node1", WARPLINE_SPOOL=str(cluster.directory / "spool"))
+
+
+def agent(machine, *flags):
+    return Background(machine, *flags, program="warpline-agent")
+
+
+def test_an_agent_waits_for_its_server_joins_once_and_hides_its_tokens(cluster):
+    token = joining_token(cluster)
+    stop(cluster.server)
+    with agent(joiner(cluster, token), *OPEN) as running:
+        running.expect("trying again")
+        cluster.start_server()
+        running.expect("connected to")
+        assert "who can read the secret" in running.stderr
+        seen = cluster.cli.profile(*shell("env", "cat /proc/$PPID/environ || true"))["stderr"]
+        assert "PATH=" in seen and "wl_" not in seen
+    kept = cluster.directory / "spool/token"
+    own = kept.read_text()
+    assert kept.stat().st_mode & 0o777 == 0o600
+    assert own != token and own.partition(".")[2] == token.partition(".")[2] != ""
+    with agent(joiner(cluster, token)) as running:
+        running.expect("connected to")
+    assert "joined" not in running.stderr and kept.read_text() == own
+
+
+def test_a_removed_host_keeps_its_spool_and_returns_only_with_a_new_joining_token(cluster):
+    machine, share = joiner(cluster, joining_token(cluster)), cluster.directory / "share"
+    with agent(machine, "--share", share) as running:
+        running.expect("connected to")
+        cluster.cli.run("hosts", "remove", "node1")
+        running.expect("to join again")
+        launch(cluster.directory, share / "warpline-record", "--name=kept", CASES, "few")
+    assert "keeps 1 run" in machine.run(program="warpline-agent", status=1).stderr
+    with agent(joiner(cluster, joining_token(cluster, "more"))):
+        assert report_of(cluster.cli, "kept")["range_count"] == 3
+
+
+def test_a_wrong_joining_token_or_a_taken_name_is_explained(cluster):
+    token = joining_token(cluster)
+    wrong = "wl_" + "0" * 40 + "." + token.partition(".")[2]
+    assert "cannot join as node1" in joiner(cluster, wrong).fails(program="warpline-agent")
+    cluster.host_token("node1")
+    with agent(joiner(cluster, token)) as running:
+        running.expect("cannot join as node1")
+
+
+def test_a_restarted_agent_adopts_the_program_that_it_left(cluster):
+    first, cli = cluster.start_agent(), cluster.cli
+    with profiling(cli, "--", CASES, "a_minute") as run:
+        pid = run.expect(r"ready (\d+)")[1]
+        stop(first, signal.SIGKILL)
+        cluster.wait_until_online("gpu1", online=False)
+        # One that cannot start leaves the program alone.
+        Cli(cluster.directory / "gpu1", WARPLINE_TOKEN=cluster.host_token("gpu1")).run(
+            "--server", cluster.url, "--share", "/dev/null/x", program="warpline-agent", status=1)
+        cluster.start_agent()
+        run.expect("goes on unrecorded")
+        with profiling(cli, "--", CASES, "few") as second:
+            wait_for(lambda: states(cli) == ["running", "queued"], "the second run to queue")
+            assert is_running(pid)
+            cli.run("cancel", cli.json("runs")["runs"][-1]["id"])
+            assert second.report()["range_count"] == 3
+    assert not is_running(pid) and states(cli) == ["cancelled", "done"]
+
+
+def test_a_full_spool_stops_the_recording_and_counts_the_rest(cluster):
+    cluster.start_agent("gpu1", *OPEN, "--max-spool", "64KiB")
+    script = shell("seq 100000", until("go"), '"$0" few', "touch ended")
+    with profiling(cluster.cli, *script) as run:
+        run.expect("reached --max-spool")
+        (cluster.cli.directory / "go").touch()
+        report = run.report()
+    assert (report["range_count"], report["lost_events"]) == (0, 3)
+    assert (cluster.cli.directory / "ended").exists()
+    assert cluster.cli.profile("--", CASES, "few")["range_count"] == 3
+
+
+def test_refused_runs_count_and_are_kept_and_the_metrics_say_so(cluster, tmp_path):
+    kept = tmp_path / "spool/refused/old/report.wlr"
+    kept.parent.mkdir(parents=True)
+    kept.write_bytes(bytes(100_000))
+    cluster.start_agent("gpu1", *OPEN, "--max-spool=64KiB", "--spool", tmp_path / "spool",
+                        "--share", tmp_path / "share", "--metrics-listen=127.0.0.1:0")
+    assert "--max-spool" in cluster.cli.fails("profile", "--", "touch", "ran")
+    assert "--max-spool" in launch(tmp_path, tmp_path / "share/warpline-record", "true").stderr
+    assert kept.exists() and not (cluster.cli.directory / "ran").exists()
+    address = re.search(r"http://(127.0.0.1:\d+)", (tmp_path / "gpu1/log").read_text())[1]
+    page = urllib.request.urlopen(f"http://{address}/metrics").read().decode()
+    assert "warpline_agent_connected 1\n" in page
+    assert float(re.search(r"^warpline_agent_spool_bytes (\S+)", page, re.M)[1]) >= 100_000
+
+
+def test_a_full_disk_harms_no_program_and_delivers_what_was_written(cluster, tmp_path):
+    require_namespaces()
+    spool, cli = tmp_path / "spool", cluster.cli
+    spool.mkdir()
+    machine = Cli(tmp_path / "gpu1", WARPLINE_TOKEN=cluster.host_token("gpu1"))
+    small = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
+             'mount -t tmpfs -o size=128k none "$0" && exec "$@"', spool]
+    with Launched(tmp_path, *small, BIN / "warpline-agent", "--server", cluster.url, "--spool",
+                  spool, "--allow", "*", "--run-as", "root", env=machine.env):
+        cluster.wait_until_online("gpu1")
+        (cli.directory / "go").touch()
+        with profiling(cli, "--", CASES, "flood") as run:
+            assert run.report(status=1)["truncated"]
+        assert "No space left" in run.stderr and "some of its 3,000,001 events" in run.stderr
+        assert (cli.directory / "flooded").exists()
+        assert cli.profile("--", CASES, "few")["range_count"] == 3
