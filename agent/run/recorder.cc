@@ -47,6 +47,8 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
       visible ? ProcStat::Read(caller.pid) : ProcStat{.name = caller.claimed_name};
   if (!stat || (visible && !program.Contains(caller.pid))) return;
   const pid_t pid = visible ? caller.pid : 0;
+  // While it still waits for its memory, and so cannot have ended.
+  const pid_t inner_pid = visible ? InnerPid(pid) : caller.claimed_pid;
   any_process_ = true;
   // A process that calls again has replaced itself with exec.
   RetireIf(MonotonicNs(),
@@ -64,8 +66,7 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
   // If this fails the process never attaches, which its recorder reports.
   caller.Give((*memory)->TakeFd().get());
   processes_.push_back(std::make_unique<ProcessRecorder>(
-      writer_, *std::move(memory), pid, *stat, options_.window, &options_.host,
-      visible ? InnerPid(pid) : caller.claimed_pid));
+      writer_, *std::move(memory), pid, *stat, options_.window, &options_.host, inner_pid));
   if (discarding_) processes_.back()->Discard();
 }
 
