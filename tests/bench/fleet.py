@@ -140,7 +140,7 @@ def upload_from_clients(fleet, count, events):
                        stdout=subprocess.DEVNULL)
     reset_peak(fleet.server)
     start = time.monotonic()
-    for client in [fleet.cli.start("import", file) for file in files]:
+    for client in [fleet.cli.start("import", "--name", file.stem, file) for file in files]:
         _, errors = client.communicate()
         assert client.returncode == 0, errors
     reports = [fleet.ask("GetReport", report=file.stem) for file in files]

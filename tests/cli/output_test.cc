@@ -22,7 +22,7 @@ TEST(ParseDuration, ReadsUnitsAndBareSeconds) {
   EXPECT_EQ(Must(ParseDuration("1.5")), 1'500'000'000);
   EXPECT_EQ(Must(ParseDuration("2m")), 120'000'000'000);
   EXPECT_EQ(Must(ParseDuration("1h")), 3'600'000'000'000);
-  for (const char* text : {"", "s", "-1s", "1 s", "1d", "1e3", "inf", "nan", "9999999h"}) {
+  for (const char* text : {"", "s", "-1s", "1 s", "1x", "1e3", "inf", "nan", "9999999h"}) {
     EXPECT_TRUE(Fails(ParseDuration(text), Code::kInvalidArgument, "is not a time")) << text;
   }
 }

@@ -17,8 +17,9 @@ enum class Move : uint8_t {
   kOverwriteControl,
   kOverwriteHeader,
   kOverwriteBlock,
-  // The agent's turn.
+  // The agent's turn: it reads, or finds its spool full.
   kDrain,
+  kDiscard,
   kCount,
 };
 
@@ -48,6 +49,7 @@ bool RunCollector(std::string_view moves) {
   agent::CaptureWindow window = {.profiler_api = (flags & 1) != 0};
   if ((flags & 2) != 0) window.start_ns = 150;
   if ((flags & 4) != 0) window.stop_ns = 450;
+  const pid_t inner_pid = (flags & 8) != 0 ? 1 : 0;
   v1::HostInfo host;
   host.add_gpus()->set_uuid("GPU-00000000-0000-0000-0000-000000000000");
 
@@ -55,7 +57,8 @@ bool RunCollector(std::string_view moves) {
   auto memory = Must(agent::CollectorMemory::Create({}, window.stop_ns));
   wire::SharedMemory* shared = &memory->shared();
   shared->control.attached = 1;
-  agent::ProcessRecorder recorder(&report.writer(), std::move(memory), getpid(), {}, window, &host);
+  agent::ProcessRecorder recorder(&report.writer(), std::move(memory), getpid(), {}, window, &host,
+                                  inner_pid);
   while (!input.empty()) {
     const auto move = static_cast<Move>(input.Take<uint8_t>() % static_cast<int>(Move::kCount));
     if (move == Move::kPublish) {
@@ -63,6 +66,8 @@ bool RunCollector(std::string_view moves) {
     } else if (move == Move::kDrain) {
       recorder.Drain();
       Must(report.writer().Flush());
+    } else if (move == Move::kDiscard) {
+      recorder.Discard();
     } else {
       const size_t index = input.Take<uint16_t>() % wire::kBlockCount;
       const size_t offset = input.Take<uint16_t>();
@@ -133,7 +138,7 @@ std::vector<std::string> CollectorSeeds() {
       Overwritten(Move::kOverwriteHeader, offsetof(wire::BlockHeader, thread_name), "main") +
       Overwritten(Move::kOverwriteControl, offsetof(wire::Control, cuda_state),
                   BytesOf(wire::CudaState::kTracing) + std::string(56, '\0'));
-  return {'\0' + moves, '\7' + moves};
+  return {'\0' + moves, '\xf' + moves};
 }
 
 }  // namespace

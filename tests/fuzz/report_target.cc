@@ -62,14 +62,6 @@ std::string FileOf(std::string_view parts) {
   return file;
 }
 
-// Text that is not UTF-8, for one, would make a client refuse the whole reply.
-template <typename Message>
-void ExpectSendable(const Message& message) {
-  if (!Message().ParseFromString(message.SerializeAsString())) {
-    throw std::runtime_error("no client can read this " + message.GetTypeName());
-  }
-}
-
 void Analyse(const server::Trace& trace) {
   ExpectSendable(server::Summarize(trace));
   if (const auto diagnosis = server::DiagnoseTrace(trace); diagnosis.ok()) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,6 +55,14 @@ std::string BytesOf(const Value& value) {
 
 inline std::string Sized(std::string_view bytes) {
   return BytesOf(static_cast<uint16_t>(bytes.size())).append(bytes);
+}
+
+// Text that is not UTF-8, for one, would make its receiver refuse the whole message.
+template <typename Message>
+void ExpectSendable(const Message& message) {
+  if (!Message().ParseFromString(message.SerializeAsString())) {
+    throw std::runtime_error("nobody can read this " + message.GetTypeName());
+  }
 }
 
 }  // namespace warpline::fuzz
