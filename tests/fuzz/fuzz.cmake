@@ -20,7 +20,8 @@ if(WARPLINE_SANITIZE STREQUAL address)
                  process_tracks)
       target_sources(fuzzed PRIVATE ${root}/agent/run/${name}.cc)
     endforeach()
-    target_sources(fuzzed PRIVATE ${root}/agent/share/request.cc)
+    target_sources(fuzzed PRIVATE
+      ${root}/agent/share/request.cc ${root}/common/quantity.cc ${root}/server/api/validation.cc)
     target_link_libraries(fuzzed PUBLIC cuda_headers)
   endif()
   target_compile_options(fuzzed PRIVATE

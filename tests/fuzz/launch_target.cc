@@ -1,10 +1,10 @@
 // What any container on a node can send to the agent's shared socket.
 
-#include <stdexcept>
-
 #include "agent/launcher/protocol.h"
 #include "agent/share/request.h"
+#include "server/api/validation.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/unit.h"
 
 namespace warpline::fuzz {
 namespace {
@@ -12,12 +12,9 @@ namespace {
 bool RunLaunchRequest(std::string_view input) {
   const Result<v1::RunSpec> spec = agent::ParseLaunchRequest(input);
   if (!spec.ok()) return false;
-  // The spool stores it, and parsing fails on text that is not UTF-8.
-  v1::RunSpec stored;
-  if (!stored.ParseFromString(spec->SerializeAsString()) || stored.command().empty() ||
-      stored.delay_ns() < 0 || stored.duration_ns() < 0) {
-    throw std::logic_error("an accepted request is not a valid run");
-  }
+  ExpectSendable(*spec);
+  // The program is recorded by the time that the server sees its run.
+  Must(server::ValidateRunSpec(*spec));
   return true;
 }
 
