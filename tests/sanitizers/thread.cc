@@ -14,6 +14,11 @@ extern "C" const char* __tsan_default_options() {
   return "ignore_interceptors_accesses=1:log_path=" WARPLINE_LOG_PATH;
 }
 
+// A stream is destroyed when a count falls to zero, and gRPC's own code may take the last step.
+extern "C" const char* __tsan_default_suppressions() {
+  return "race:ServerCallbackReaderWriterImpl::CallOnDone";
+}
+
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 // cmake/sanitizers.cmake reads the symbols from this file.
