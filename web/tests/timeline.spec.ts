@@ -1,23 +1,14 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { gunzipSync } from "node:zlib";
-import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import { expect, type Page } from "@playwright/test";
-import { TimelineSchema } from "../src/gen/warpline/v1/timeline_pb";
-import { parseViewState, timelineHref } from "../src/timeline/location";
+import { timelineHref } from "../src/timeline/location";
 import { lengthOf, timeAt } from "../src/timeline/viewport";
 import { test } from "./fixtures";
 import { skipWithoutAgent } from "./fleet";
+import { canvasOf, detailsOf, drawn, openTrain, stateOf } from "./timeline";
 import { fixturePath, type Warpline } from "./warpline";
 
 const HOSTILE = `<img src=x onerror=alert(1)>"'&amp;</script>`;
-
-const canvasOf = (page: Page) => page.getByRole("application", { name: /^Timeline/ });
-const detailsOf = (page: Page) => page.getByRole("region", { name: "Event details" });
-const stateOf = (page: Page) => parseViewState(new URL(page.url()).search);
-
-async function drawn(page: Page): Promise<void> {
-  await expect(canvasOf(page)).toHaveAttribute("aria-busy", "false");
-}
 
 /** Does something, and returns the view once that has reached the address and the canvas. */
 async function viewAfter(page: Page, action: () => Promise<unknown>) {
@@ -40,13 +31,6 @@ async function search(page: Page, text: string): Promise<void> {
   await page.keyboard.press("/");
   await page.keyboard.insertText(text);
   await page.keyboard.press("Enter");
-}
-
-async function openTrain(page: Page, warpline: Warpline): Promise<string> {
-  const { id } = await warpline.importRecording("train");
-  await page.goto(warpline.link(timelineHref(id)));
-  await drawn(page);
-  return id;
 }
 
 async function importEvents(warpline: Warpline, traceEvents: object[]): Promise<string> {
@@ -285,51 +269,6 @@ test("GPUs are in the order of their numbers", async ({ page, warpline }) => {
   await expect(page.getByRole("button", { name: /^GPU \d/ })).toHaveText([/GPU 0/, /GPU 5/]);
 });
 
-/** Has the server say that idle causes are pending, until the returned function is called. */
-async function holdCauses(page: Page): Promise<() => void> {
-  let isPending = true;
-  await page.route("**/GetTimeline", async (route) => {
-    const response = await route.fetch();
-    if (!response.ok()) return route.fulfill({ response });
-    const timeline = fromBinary(TimelineSchema, await response.body());
-    timeline.causesPending ||= isPending;
-    await route.fulfill({ response, body: Buffer.from(toBinary(TimelineSchema, timeline)) });
-  });
-  return () => (isPending = false);
-}
-
-test("idle causes arrive without taking the focus, or leaving a stale gap selected", async ({
-  page,
-  warpline,
-}) => {
-  const release = await holdCauses(page);
-  const { id } = await warpline.importRecording("train");
-  await page.goto(warpline.link(`${timelineHref(id)}?event=0_0_3&tab=details`));
-  await expect(detailsOf(page)).toContainText("Idle");
-  await drawn(page);
-  await page.keyboard.press("/");
-  const field = page.getByRole("textbox", { name: "Search events" });
-  await expect(field).toBeFocused();
-
-  const fetchedAgain = page.waitForResponse("**/GetTimelineWindow");
-  release();
-  await fetchedAgain;
-  await expect(field).toBeFocused();
-  await expect.poll(() => stateOf(page).selection).toBeDefined();
-  expect(stateOf(page).event).toBeUndefined();
-  await page.unrouteAll({ behavior: "wait" });
-});
-
-test("a report that is deleted while its causes are awaited says so", async ({
-  page,
-  warpline,
-}) => {
-  await holdCauses(page);
-  await warpline.run("delete", await openTrain(page, warpline));
-  await expect(page.getByText("The timeline did not load")).toBeVisible();
-  await page.unrouteAll({ behavior: "wait" });
-});
-
 test("a search counts its matches and walks them both ways", async ({ page, warpline }) => {
   await openLaunches(page, warpline, ["gemm_a", "other", "gemm_b"]);
   const name = detailsOf(page).getByRole("heading", { level: 2 });
@@ -434,36 +373,4 @@ test("names from a trace stay text", async ({ page, warpline }) => {
   await page.getByRole("tab", { name: "Events" }).click();
   await expect(page.getByRole("grid")).toContainText(HOSTILE);
   await expect(page.locator("img[src=x]")).toHaveCount(0);
-});
-
-test("indexing shows its progress, and gives way to the timeline", async ({ page, warpline }) => {
-  const { id } = await warpline.importRecording("train");
-  // A Timeline with only `progress`: the real index is built too quickly to be seen.
-  const body = Buffer.alloc(9, 0x09);
-  body.writeDoubleLE(0.4, 1);
-  await page.route("**/GetTimeline", (route) => route.fulfill({ body }));
-  await page.goto(warpline.link(timelineHref(id)));
-  const progress = page.getByRole("progressbar", { name: "Indexing" });
-  await expect(progress).toHaveAttribute("aria-valuenow", "40");
-  await page.unroute("**/GetTimeline");
-  await drawn(page);
-});
-
-test("a window that fails to load says so, and loads on retry", async ({ page, warpline }) => {
-  // Before the page opens: a request that follows at once on `route` may slip past it.
-  let isGone = false;
-  await page.route("**/GetTimelineWindow", (route) =>
-    isGone
-      ? route.fulfill({ status: 404, json: { message: "The index is gone." } })
-      : route.continue(),
-  );
-  await openTrain(page, warpline);
-  isGone = true;
-  await page.keyboard.press("0");
-  await expect(page.getByRole("alert")).toContainText("The index is gone.");
-  isGone = false;
-  await page.getByRole("button", { name: "Try again" }).click();
-  await drawn(page);
-  await page.keyboard.press("?");
-  await expect(page.getByRole("dialog")).toContainText("Zoom in and out");
 });
