@@ -43,7 +43,8 @@ Result<ClientTrust> TrustFor(const Endpoint& endpoint, std::string_view pin, con
   return Error(
       Code::kUnauthenticated,
       "the certificate of {} is not the one that the token pins; the token is mistyped or "
-      "belongs to another server, or the server now has a certificate that needs --ca-file",
+      "belongs to another server, or the server now has a certificate that needs --ca-file, "
+      "or this is a proxy's address and not the server's own",
       endpoint.Url());
 }
 

@@ -27,6 +27,14 @@ Status WithDeadline(int64_t limit_ns, const std::function<Status()>& work) {
   return status;
 }
 
+Status WithoutDeadline(const std::function<Status()>& work) {
+  const int64_t start_ns = MonotonicNs();
+  const int64_t outer_ns = std::exchange(thread_deadline_ns, INT64_MAX);
+  Status status = work();
+  if (outer_ns != INT64_MAX) thread_deadline_ns = outer_ns + (MonotonicNs() - start_ns);
+  return status;
+}
+
 bool DeadlineHasPassed() {
   return thread_deadline_ns != INT64_MAX && MonotonicNs() >= thread_deadline_ns;
 }

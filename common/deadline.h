@@ -11,6 +11,8 @@ namespace warpline {
 // Runs `work` on this thread. If it fails once `limit_ns` have passed, as it does at its next
 // CheckDeadline, the result is kDeadlineExceeded.
 Status WithDeadline(int64_t limit_ns, const std::function<Status()>& work);
+// Runs `work` with the clock of this thread's deadline stopped.
+Status WithoutDeadline(const std::function<Status()>& work);
 
 // False outside WithDeadline.
 bool DeadlineHasPassed();

@@ -13,6 +13,7 @@
 #include "common/notifier.h"
 #include "common/process.h"
 #include "common/shutdown.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "server/server.h"
 #include "server/store/backup.h"
@@ -47,15 +48,47 @@ void RaiseFileLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+void LogRetention(const ServerOptions& options) {
+  const auto age = [](int64_t ns) {
+    constexpr int64_t kDayNs = 86400 * kSecond;
+    if (ns == 0) return std::string("without a time limit");
+    return "for " + (ns % kDayNs == 0 ? CountOf(ns / kDayNs, "day", "days") : FormatDuration(ns));
+  };
+  const uint64_t max_bytes = options.retention.max_bytes;
+  Log(LogLevel::kInfo, "keeping reports and runs {} and {}, and the audit log {}",
+      age(options.retention.max_age_ns),
+      max_bytes == 0 ? "without a size limit" : "up to " + FormatBytes(max_bytes),
+      age(options.access.retain_audit_ns));
+}
+
+std::string SignInFlags(const ServerOptions& options, const std::string& url) {
+  const std::string& installed = options.access.admin_token_file;
+  std::string flags =
+      "--token-file " +
+      ShellQuoted(installed.empty() ? options.data_directory + "/admin.token" : installed);
+  // A token that the installer chose pins no certificate.
+  if (!installed.empty() && options.tls.certificate_file.empty() && url.starts_with("https:")) {
+    flags += " --ca-file " + ShellQuoted(options.data_directory + "/certificate.pem");
+  }
+  return flags;
+}
+
 Status Announce(const Server& server, const Flags& flags) {
   const v1::LocalAccess& access = server.access();
   if (flags.ready_fd >= 0) {
     const UniqueFd ready(flags.ready_fd);
     return WriteAll(ready.get(), MessageToJson(access));
   }
-  Log(LogLevel::kInfo, "serving {} from {}", access.public_url(), flags.options.data_directory);
-  Log(LogLevel::kInfo, "sign in with: warpline login {} --token-file {}/admin.token",
-      access.public_url(), flags.options.data_directory);
+  const ServerOptions& options = flags.options;
+  LogRetention(options);
+  if (!options.access.trusted_proxies.empty() && options.public_endpoint &&
+      options.tls.certificate_file.empty()) {
+    Log(LogLevel::kInfo,
+        "tokens pin this server's certificate, so --url must not name a proxy that ends TLS");
+  }
+  Log(LogLevel::kInfo, "serving {} from {}", access.public_url(), options.data_directory);
+  Log(LogLevel::kInfo, "sign in with: warpline login {} {}", access.public_url(),
+      SignInFlags(options, access.public_url()));
   return {};
 }
 
@@ -124,6 +157,16 @@ Status Serve(Flags flags) {
   });
 }
 
+// For a flag that deletes, where 30 meant as days must not pass as seconds.
+CLI::Validator UnitAsIn(const std::string& example) {
+  const auto check = [example](const std::string& text) {
+    const bool is_bare = text.find_first_not_of("0123456789.") == std::string::npos;
+    const bool is_zero = text.find_first_not_of("0.") == std::string::npos;
+    return is_bare && !is_zero ? Format("'{}' needs a unit, as in {}", text, example) : "";
+  };
+  return {check, ""};
+}
+
 void AddNetworkFlags(CLI::App* app, Flags* flags) {
   app->option_defaults()->group("Network");
   app->add_option("--listen", flags->listen,
@@ -185,7 +228,8 @@ void AddAccessFlags(CLI::App* app, Flags* flags) {
   app->add_option("--proxy-admin", access.proxy_admins, "Users of the proxy who are admins")
       ->type_name("USER");
   AddTimeOption(app, "--retain-audit", &access.retain_audit_ns,
-                "Delete older entries of the audit log; 0 keeps all (default: 365d)");
+                "Delete older entries of the audit log; 0 keeps all (default: 365d)")
+      ->check(UnitAsIn("365d"));
 }
 
 void AddStorageFlags(CLI::App* app, Flags* flags) {
@@ -194,9 +238,11 @@ void AddStorageFlags(CLI::App* app, Flags* flags) {
                   "Where reports and the catalog are kept (default: WARPLINE_HOME/data)");
   RetentionPolicy& retention = flags->options.retention;
   AddTimeOption(app, "--retain", &retention.max_age_ns,
-                "Delete reports and runs that are older, unless pinned (default: keep all)");
+                "Delete reports and runs that are older, unless pinned (default: keep all)")
+      ->check(UnitAsIn("30d"));
   AddSizeOption(app, "--retain-size", &retention.max_bytes,
-                "Delete the oldest until reports, indexes and output fit (default: keep all)");
+                "Delete the oldest until reports, indexes and output fit (default: keep all)")
+      ->check(UnitAsIn("500GiB"));
   StorageLimits& limits = flags->options.storage;
   AddSizeOption(app, "--max-upload", &limits.max_upload,
                 "The largest file from a user or an agent (default: 16GiB)");
@@ -223,6 +269,16 @@ void SettleStorageFlags(const CLI::App& app, Flags* flags) {
   if (app.count("--max-pending") > 0) options.storage.max_pending = flags->max_pending;
   // A local command may use the last of its user's disk.
   if (app.count("--min-free") > 0 || options.is_private) options.storage.min_free = flags->min_free;
+}
+
+Status CheckProxyFlags(const CLI::App& app, const AccessOptions& access) {
+  for (const char* flag : {"--proxy-role", "--proxy-operator", "--proxy-admin"}) {
+    if (app.count(flag) > 0 && access.proxy_header.empty()) {
+      return Error(Code::kInvalidArgument,
+                   "{} needs --proxy-header, the header in which the proxy names its user", flag);
+    }
+  }
+  return {};
 }
 
 Status RunBackupCommand(const std::string& command, const Flags& flags) {
@@ -256,8 +312,11 @@ int Main(int argc, char** argv) {
 
   SettleStorageFlags(app, &flags);
   const std::vector<CLI::App*> commands = app.get_subcommands();
-  const Status status =
-      commands.empty() ? Serve(flags) : RunBackupCommand(commands.front()->get_name(), flags);
+  Status status = CheckProxyFlags(app, flags.options.access);
+  if (status.ok()) {
+    status =
+        commands.empty() ? Serve(flags) : RunBackupCommand(commands.front()->get_name(), flags);
+  }
   if (status.ok()) return 0;
   // The CLI prints the reason as its own.
   if (flags.ready_fd < 0 || !WriteAll(flags.ready_fd, status.message()).ok()) {

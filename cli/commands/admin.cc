@@ -1,5 +1,7 @@
 // What only a server's admins may do.
 
+#include <cctype>
+
 #include "cli/client.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/for_each.h"
@@ -16,12 +18,31 @@ struct Invited {
   // Where the token's holder finds the server.
   std::string url;
   v1::Token token;
+  // What the holder must add to the command, as sentences that each start with a space.
+  std::string tls_advice;
 };
+
+// The files are on this machine and the certificate is the admin's own, so they cannot be printed
+// as part of the command.
+Result<std::string> TlsAdvice() {
+  ASSIGN_OR_RETURN(const std::optional<v1::LocalAccess> own, ChosenServer());
+  std::string advice;
+  if (own && !own->ca_file().empty()) {
+    advice += Format(" Add --ca-file with a copy of {}.", own->ca_file());
+  }
+  if (own && !own->cert_file().empty()) {
+    advice += " Add --cert-file and --key-file with a client certificate of their own.";
+  }
+  return advice;
+}
 
 Result<Invited> Invite(v1::CreateTokenRequest request, const std::string& lifetime) {
   if (!lifetime.empty()) {
     ASSIGN_OR_RETURN(const int64_t lifetime_ns, ParseDuration(lifetime));
     if (lifetime_ns == 0) return Status(Code::kInvalidArgument, "--expires must be more than 0");
+    if (std::isalpha(static_cast<unsigned char>(lifetime.back())) == 0) {
+      return Error(Code::kInvalidArgument, "--expires: '{}' needs a unit, as in 30d", lifetime);
+    }
     request.set_lifetime_ns(lifetime_ns);
   }
   ASSIGN_OR_RETURN(const Client client, Client::Connect());
@@ -33,6 +54,7 @@ Result<Invited> Invite(v1::CreateTokenRequest request, const std::string& lifeti
   }
   ASSIGN_OR_RETURN(const auto identity, client.Call<v1::Identity>(v1::GetIdentityRequest()));
   Invited invited;
+  ASSIGN_OR_RETURN(invited.tls_advice, TlsAdvice());
   ASSIGN_OR_RETURN(invited.token, client.Call<v1::Token>(request));
 
   // An address that works from here is a better guess than the server's idea of its own name.
@@ -68,8 +90,8 @@ Status AddHost(const HostInvitation& invitation) {
   ASSIGN_OR_RETURN(const Invited invited, Invite(request, invitation.lifetime));
   PrintMessage(
       Format("Run this on {}. It lets the server's users run any program there as you; "
-             "--allow and --run-as narrow that.",
-             invitation.many ? "each host" : invitation.name));
+             "--allow and --run-as narrow that.{}",
+             invitation.many ? "each host" : invitation.name, invited.tls_advice));
   // In a variable, because every user of a host can read a command line.
   return PrintResult(Format("{}={} warpline-agent --server {} --allow '*' --run-as \"$(id -u)\"\n",
                             invitation.many ? "WARPLINE_JOIN_TOKEN" : "WARPLINE_TOKEN",
@@ -96,8 +118,9 @@ Status AddUser(const UserInvitation& invitation) {
   for (const std::string& name : invitation.namespaces) scope.add_namespaces(ToUtf8(name));
   for (const std::string& user : invitation.users) scope.add_users(ToUtf8(user));
   ASSIGN_OR_RETURN(const Invited invited, Invite(request, invitation.lifetime));
-  PrintMessage(Format("Give this to {}. The link also signs a browser in, and works until {}.",
-                      invitation.name, FormatLocalTime(invited.token.info().expires_unix_ns())));
+  PrintMessage(Format("Give this to {}. The link also signs a browser in, and works until {}.{}",
+                      invitation.name, FormatLocalTime(invited.token.info().expires_unix_ns()),
+                      invited.tls_advice));
   return PrintResult(
       Format("warpline login {}\n",
              ShellQuoted(Format("{}/{}{}", invited.url, kTokenFragment, invited.token.token()))));
@@ -105,9 +128,28 @@ Status AddUser(const UserInvitation& invitation) {
 
 Status RemoveUser(const std::string& name) {
   ASSIGN_OR_RETURN(const Client client, Client::Connect());
+  ASSIGN_OR_RETURN(auto tokens,
+                   client.List(v1::ListTokensRequest(), &v1::ListTokensResponse::tokens));
   v1::RevokeTokensRequest request;
   request.set_name(ToUtf8(name));
-  return Revoke(client, request);
+  std::erase_if(tokens, [&](const v1::TokenInfo& token) {
+    return token.name() != request.name() || !token.parent().empty();
+  });
+  const auto is_agents = [](const v1::TokenInfo& token) { return token.role() == v1::ROLE_AGENT; };
+  if (std::erase_if(tokens, is_agents) == 0) return Revoke(client, request);
+
+  // Revoking by name would take the tokens of a host of that name too.
+  if (tokens.empty()) {
+    return Error(Code::kNotFound,
+                 "no person named '{}' has a token; for a host's or a joining token, see "
+                 "`warpline hosts remove` and `warpline tokens revoke`",
+                 name);
+  }
+  for (const v1::TokenInfo& token : tokens) {
+    request.set_id(token.id());
+    RETURN_IF_ERROR(Revoke(client, request));
+  }
+  return {};
 }
 
 Status RevokeTokens(const std::vector<std::string>& ids) {

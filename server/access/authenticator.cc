@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "common/token.h"
+#include "server/store/link_sessions.h"
 
 namespace warpline::server {
 namespace {
@@ -60,6 +61,9 @@ Result<TokenRecord> Authenticator::DerivedFrom(const Caller& caller, TokenKind k
 }
 
 Result<IssuedToken> Authenticator::IssueSignInLink(const Caller& caller) {
+  if (caller.kind == TokenKind::kSignInLink) {
+    return Status(Code::kPermissionDenied, "a sign-in link cannot make another");
+  }
   ASSIGN_OR_RETURN(TokenRecord link, DerivedFrom(caller, TokenKind::kSignInLink, kSignInLinkNs));
   // Or a link could be traded for a token that lasts.
   if (caller.role == v1::ROLE_ADMIN) link.info.set_role(v1::ROLE_OPERATOR);
@@ -68,7 +72,14 @@ Result<IssuedToken> Authenticator::IssueSignInLink(const Caller& caller) {
 
 Result<IssuedToken> Authenticator::IssueSession(const Caller& caller) {
   ASSIGN_OR_RETURN(TokenRecord session, DerivedFrom(caller, TokenKind::kSession, kSessionNs));
-  return Issue(std::move(session));
+  if (caller.kind != TokenKind::kSignInLink) return Issue(std::move(session));
+  session.info.set_created_by(CreatedByLink(caller.token_id));
+  ASSIGN_OR_RETURN(IssuedToken issued, Issue(std::move(session)));
+  // A revocation since the link was admitted has not found this session.
+  Status live = FindLive({.id = caller.token_id}).status();
+  if (live.ok()) return issued;
+  catalog_->DeleteTokens({issued.info.id()}).Ignore();
+  return live;
 }
 
 Status Authenticator::EndSession(const Caller& caller) {

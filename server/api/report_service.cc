@@ -1,6 +1,7 @@
 #include "server/api/report_service.h"
 
 #include "common/clock.h"
+#include "common/deadline.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -56,8 +57,6 @@ Status ReportService::IndexSomeKernelNames() const {
     ASSIGN_OR_RETURN(const std::string id, parts_.catalog->ReportWithoutKernelNames());
     if (id.empty()) break;
     const auto trace = parts_.library->Open(id);
-    // The report is sound, and a later search will read it.
-    if (trace.status().code() == Code::kDeadlineExceeded) return trace.status();
     if (!trace.ok()) {
       Log(LogLevel::kWarning, "report {} will not be found by its kernels: {}", id,
           trace.status().message());
@@ -76,7 +75,8 @@ Result<v1::ListReportsResponse> ReportService::ListReports(const Caller& caller,
   ASSIGN_OR_RETURN(const ListRange range, RangeOf(first_page));
   RETURN_IF_ERROR(ValidateReportFilter(request.filter()));
   if (!request.filter().text().empty()) {
-    RETURN_IF_ERROR(IndexSomeKernelNames());
+    // Or a report that loads too slowly would stop every search, each time from its start.
+    RETURN_IF_ERROR(WithoutDeadline([this] { return IndexSomeKernelNames(); }));
   }
   return reports_.Search(caller, {.filter = request.filter(),
                                   .order = request.order(),

@@ -1,6 +1,7 @@
 #include "server/library/retention.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/clock.h"
 #include "common/log.h"
@@ -11,6 +12,8 @@ namespace {
 
 // Of many reports that arrive together, each stays long enough for its sender to see it.
 constexpr int64_t kJustArrivedNs = 5 * kSecond;
+// Output is large if it takes more than one part in so many of --retain-size.
+constexpr uint64_t kLargeOutputParts = 10;
 
 }  // namespace
 
@@ -22,21 +25,24 @@ std::vector<Retention::Item> Retention::ItemsOf(const Holdings& holdings,
   std::vector<Item> items;
   items.reserve(holdings.reports.size() + holdings.runs.size());
   for (const Holdings::Report& report : holdings.reports) {
+    const uint64_t output = size(BlobStore::Kind::kRunOutput, report.id);
     items.push_back({.id = report.id,
                      .unix_ns = report.created_unix_ns,
                      .is_report = true,
                      .pinned = report.pinned,
                      .fresh = &report == &holdings.reports.back() ||
                               report.created_unix_ns > now_unix_ns - kJustArrivedNs,
-                     .bytes = size(BlobStore::Kind::kReport, report.id) +
-                              size(BlobStore::Kind::kRunOutput, report.id)});
+                     .bytes = size(BlobStore::Kind::kReport, report.id) + output,
+                     .output_bytes = output});
   }
   for (const Holdings::Run& run : holdings.runs) {
-    const int64_t unix_ns = run.ended ? run.ended_unix_ns : INT64_MAX;
+    if (!run.ended) continue;
+    const uint64_t output = size(BlobStore::Kind::kRunOutput, run.id);
     items.push_back({.id = run.id,
-                     .unix_ns = unix_ns,
-                     .fresh = unix_ns > now_unix_ns - kJustArrivedNs,
-                     .bytes = size(BlobStore::Kind::kRunOutput, run.id)});
+                     .unix_ns = run.ended_unix_ns,
+                     .fresh = run.ended_unix_ns > now_unix_ns - kJustArrivedNs,
+                     .bytes = output,
+                     .output_bytes = output});
   }
   std::ranges::stable_sort(items, {}, &Item::unix_ns);
   return items;
@@ -62,6 +68,53 @@ Result<bool> Retention::Expire(const Item& item, std::string_view flag) {
   return true;
 }
 
+Status Retention::DropOutput(const Item& item) {
+  const Result<v1::Report> report = parts_.catalog->FindReport(item.id);
+  if (report.ok() && report->pinned()) return {};
+  if (!report.ok() && report.status().code() != Code::kNotFound) return report.status();
+  const Result<RunRecord> record = parts_.catalog->UpdateRun(item.id, [&](RunRecord& stored) {
+    if (!stored.ended()) return NoSuchRun(item.id);
+    stored.run.mutable_outcome()->add_warnings(
+        Format("The server deleted the output of {} to make room (--retain-size).",
+               FormatBytes(item.output_bytes)));
+    return Status();
+  });
+  if (record.status().code() == Code::kNotFound) return {};
+  RETURN_IF_ERROR(record.status());
+  parts_.blobs->Remove(BlobStore::Kind::kRunOutput, item.id);
+  Log(LogLevel::kInfo, "the output of run {} expired (--retain-size)", item.id);
+  parts_.audit(record->run.host(), item.id,
+               Format("output of a run of {}, by --retain-size", record->run.user()));
+  return {};
+}
+
+Status Retention::DropLargeOutput(std::vector<Item>* items, int64_t now_unix_ns) {
+  uint64_t total = 0;
+  std::vector<Item*> large;
+  for (Item& item : *items) {
+    const uint64_t report_bytes = item.bytes - item.output_bytes;
+    // A report that can never fit is no reason to delete anything else.
+    total += item.pinned || report_bytes <= policy_.max_bytes ? item.bytes : item.output_bytes;
+    if (!item.pinned && item.output_bytes > policy_.max_bytes / kLargeOutputParts) {
+      large.push_back(&item);
+    }
+  }
+  std::ranges::stable_sort(large, std::greater(), &Item::output_bytes);
+  for (Item* item : large) {
+    if (total <= policy_.max_bytes) break;
+    // Someone may still be reading its end, or an agent that was away may be sending it.
+    const bool in_use = item->unix_ns > now_unix_ns - kJustArrivedNs ||
+                        !IsIdle(parts_.blobs->PathOf(BlobStore::Kind::kRunOutput, item->id),
+                                std::chrono::seconds(kJustArrivedNs / kSecond));
+    if (!in_use) {
+      RETURN_IF_ERROR(DropOutput(*item));
+    }
+    total -= item->output_bytes;
+    item->bytes -= std::exchange(item->output_bytes, 0);
+  }
+  return {};
+}
+
 void Retention::DropIndexes(const std::vector<Item>& items, uint64_t room,
                             const std::atomic<bool>& stop) {
   const std::vector<std::string> indexed = parts_.blobs->Ids(BlobStore::Kind::kIndex);
@@ -80,9 +133,7 @@ void Retention::DropIndexes(const std::vector<Item>& items, uint64_t room,
   }
 }
 
-void Retention::WarnOfPins(const std::vector<Item>& items) {
-  uint64_t pinned = 0;
-  for (const Item& item : items) pinned += item.pinned ? item.bytes : 0;
+void Retention::WarnOfPins(uint64_t pinned) {
   const bool too_much = pinned > policy_.max_bytes;
   if (too_much && !warned_of_pins_) {
     Log(LogLevel::kWarning,
@@ -95,23 +146,31 @@ void Retention::WarnOfPins(const std::vector<Item>& items) {
 
 Status Retention::Sweep(const Holdings& holdings, int64_t now_unix_ns,
                         const std::atomic<bool>& stop) {
-  const std::vector<Item> items = ItemsOf(holdings, now_unix_ns);
+  std::vector<Item> items = ItemsOf(holdings, now_unix_ns);
+  RETURN_IF_ERROR(DropLargeOutput(&items, now_unix_ns));
+  uint64_t pinned = 0;
+  for (const Item& item : items) pinned += item.pinned ? item.bytes : 0;
+  // Deleting all the others would not make room for it, so none is deleted on its account.
+  const auto never_fits = [&](const Item& item) {
+    return !item.pinned && item.bytes > policy_.max_bytes - std::min(pinned, policy_.max_bytes);
+  };
   // Indexes are left out of this sum, so no report goes while an index could go instead.
   uint64_t total = 0;
-  for (const Item& item : items) total += item.bytes;
+  for (const Item& item : items) total += never_fits(item) ? 0 : item.bytes;
   for (const Item& item : items) {
     if (stop) return {};
     const bool too_old = policy_.max_age_ns > 0 && item.unix_ns < now_unix_ns - policy_.max_age_ns;
-    const bool in_the_way = total > policy_.max_bytes && item.bytes > 0 && !item.fresh;
+    const bool in_the_way =
+        (never_fits(item) || total > policy_.max_bytes) && item.bytes > 0 && !item.fresh;
     if (item.pinned || !(too_old || in_the_way)) continue;
     ASSIGN_OR_RETURN(const bool expired, Expire(item, too_old ? "--retain" : "--retain-size"));
     // A user may have deleted it meanwhile, which makes the same room.
     if (expired || (item.is_report && parts_.blobs->Size(BlobStore::Kind::kReport, item.id) == 0)) {
-      total -= item.bytes;
+      total -= never_fits(item) ? 0 : item.bytes;
     }
   }
   if (policy_.max_bytes == 0) return {};
-  WarnOfPins(items);
+  WarnOfPins(pinned);
   DropIndexes(items, policy_.max_bytes - std::min(total, policy_.max_bytes), stop);
   return {};
 }

@@ -7,7 +7,7 @@
 
 namespace warpline::server {
 
-// Deletes what is past the policy, oldest first.
+// Deletes what is past the policy: what is outsized, and then the oldest.
 class Retention {
  public:
   struct Parts {
@@ -15,7 +15,7 @@ class Retention {
     BlobStore* blobs;
     ReportLibrary* reports;
     TimelineLibrary* timelines;
-    // Is told of each report or run that has been deleted.
+    // Is told of each report, run or output that has been deleted.
     std::function<void(const std::string& host, const std::string& id, const std::string& detail)>
         audit;
   };
@@ -28,24 +28,30 @@ class Retention {
   Status Sweep(const Holdings& holdings, int64_t now_unix_ns, const std::atomic<bool>& stop);
 
  private:
-  // A report with its run, or a run that has none.
+  // A report with its run, or an ended run that has none.
   struct Item {
     std::string id;
     int64_t unix_ns = 0;
     bool is_report = false;
     bool pinned = false;
-    // It is open, or has just arrived.
+    // It is the newest report, or has just arrived.
     bool fresh = false;
     // Without its index.
     uint64_t bytes = 0;
+    // Of `bytes`.
+    uint64_t output_bytes = 0;
   };
 
   // Oldest first.
   std::vector<Item> ItemsOf(const Holdings& holdings, int64_t now_unix_ns) const;
   // False if it turns out to be pinned, open or gone.
   Result<bool> Expire(const Item& item, std::string_view flag);
+  // Does nothing if it turns out to be pinned, open or gone.
+  Status DropOutput(const Item& item);
+  // Takes out of `items` the bytes that it drops, or soon will.
+  Status DropLargeOutput(std::vector<Item>* items, int64_t now_unix_ns);
   void DropIndexes(const std::vector<Item>& items, uint64_t room, const std::atomic<bool>& stop);
-  void WarnOfPins(const std::vector<Item>& items);
+  void WarnOfPins(uint64_t pinned);
 
   Parts parts_;
   RetentionPolicy policy_;

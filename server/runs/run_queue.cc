@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/run_state.h"
 #include "common/token.h"
+#include "server/store/restored_run.h"
 
 namespace warpline::server {
 namespace {
@@ -23,6 +24,30 @@ void EndBeforeStart(v1::Run* run) {
 auto Milestones(const v1::Run& run) {
   return std::tuple(run.state(), run.host_online(), run.progress().phase(),
                     run.progress().warnings_size());
+}
+
+// Takes up again the runs that a restore closed but that the agent still has, so that each holds
+// its slot and can be cancelled.
+Status ReopenRestoredRuns(Catalog* catalog, const std::string& owner, const std::string& host,
+                          const v1::Hello& hello) {
+  const auto reopen = [&](RunRecord& stored) {
+    // The agent may have delivered it meanwhile.
+    if (!WasClosedByRestore(stored.run)) return Status();
+    stored.spool = hello.spool_id();
+    stored.run.set_state(v1::RUN_STATE_RUNNING);
+    stored.run.clear_ended_unix_ns();
+    stored.run.clear_outcome();
+    return Status();
+  };
+  for (const std::string& id : hello.runs()) {
+    const Result<RunRecord> record = catalog->GetRun(id);
+    if (record.status().code() == Code::kNotFound) continue;
+    RETURN_IF_ERROR(record.status());
+    if (record->owner == owner && record->run.host() == host && WasClosedByRestore(record->run)) {
+      RETURN_IF_ERROR(catalog->UpdateRun(id, reopen).status());
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -170,6 +195,7 @@ Status RunQueue::Connect(const std::string& host, const v1::Hello& hello, AgentL
   {
     const KeyedMutex::Lock lock(&settling_, host);
     RETURN_IF_ERROR(parts_.fleet->Connect(host, hello, line));
+    RETURN_IF_ERROR(ReopenRestoredRuns(parts_.catalog, owner_, host, hello));
     ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host));
     for (const RunRecord& record : open) {
       RETURN_IF_ERROR(Reconcile(record, hello));

@@ -11,6 +11,7 @@
 #include "server/store/backup_files.h"
 #include "server/store/blob_store.h"
 #include "server/store/catalog_internal.h"
+#include "server/store/restored_run.h"
 
 namespace warpline::server {
 namespace {
@@ -22,8 +23,7 @@ constexpr int kSnapshotTimeoutMs = 30'000;
 Status CloseForRestore(RunRecord& record) {
   record.run.set_state(v1::RUN_STATE_FAILED);
   record.run.set_ended_unix_ns(UnixNs());
-  record.run.mutable_outcome()->set_error(
-      "the server was restored from a backup made before this run ended");
+  record.run.mutable_outcome()->set_error(kClosedByRestore);
   // With a spool it counts as sent, so an agent that does have its report can still deliver it.
   if (record.spool.empty()) record.spool = "unknown";
   return {};
@@ -83,27 +83,36 @@ class BackupWriter {
     ASSIGN_OR_RETURN(const std::unique_ptr<Catalog> catalog, Catalog::Open(snapshot));
     ASSIGN_OR_RETURN(const Holdings holdings, catalog->ListHoldings());
     for (const Holdings::Run& run : holdings.runs) {
-      RETURN_IF_ERROR(Add(blobs_.PathOf(BlobStore::Kind::kRunOutput, run.id), true).status());
+      const std::string output = blobs_.PathOf(BlobStore::Kind::kRunOutput, run.id);
+      if (Exists(output)) {
+        RETURN_IF_ERROR(Add(output, true).status());
+      }
       if (run.ended) continue;
       RETURN_IF_ERROR(catalog->UpdateRun(run.id, CloseForRestore).status());
     }
     for (const Holdings::Report& report : holdings.reports) {
       // A deletion takes the report first, so one that is still there had its output.
       const std::string output = blobs_.PathOf(BlobStore::Kind::kRunOutput, report.id);
-      RETURN_IF_ERROR(Add(output, true).status());
+      // Output that was deleted by itself must not come back from the earlier backup. That of a
+      // report deleted since the snapshot may, to keep the report whole.
+      if (Exists(output) || !IsLive(report.id)) {
+        RETURN_IF_ERROR(Add(output, true).status());
+      }
       ASSIGN_OR_RETURN(const bool added,
                        Add(blobs_.PathOf(BlobStore::Kind::kReport, report.id), true));
       if (added) {
         ++reports_;
         continue;
       }
-      if (Query(*live_, "SELECT 1 FROM reports WHERE id = ?", report.id).Number()) {
-        lost_.push_back(report.id);
-      }
+      if (IsLive(report.id)) lost_.push_back(report.id);
       manifest_.erase(NameOf(output));
       RETURN_IF_ERROR(catalog->DeleteReport(report.id));
     }
     return {};
+  }
+
+  bool IsLive(const std::string& report) const {
+    return Query(*live_, "SELECT 1 FROM reports WHERE id = ?", report).Number().has_value();
   }
 
   std::string NameOf(const std::string& path) const {

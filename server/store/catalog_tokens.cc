@@ -1,5 +1,6 @@
 #include "common/clock.h"
 #include "server/store/catalog_internal.h"
+#include "server/store/link_sessions.h"
 
 namespace warpline::server {
 namespace {
@@ -92,22 +93,29 @@ Result<bool> Catalog::AddFirstTokenOfHost(const TokenRecord& token) {
     for (const TokenRecord& other : held) {
       if (other.hash == token.hash) return false;
     }
-    if (!held.empty()) {
-      return Error(Code::kPermissionDenied,
-                   "the host {0} has a token already; choose another --name, or have an admin run "
-                   "`warpline hosts remove {0}` first",
-                   host);
-    }
+    // Not only while it has a token: the runs that wait for a host hold their users' secrets.
+    const bool taken =
+        !held.empty() || Query(*database_, "SELECT 1 FROM hosts WHERE name = ?", host).Number();
+    const std::string free_name = Format("have an admin run `warpline hosts remove {}`", host);
     if (Query(*database_, "SELECT 1 FROM revoked_secrets WHERE hash = ?", token.hash).Number()) {
-      return Status(Code::kPermissionDenied,
-                    "this agent's token was revoked; to join again, delete the token that it "
-                    "keeps beside its spool");
+      return Error(Code::kPermissionDenied,
+                   "this agent's token was revoked; to join again, {}delete the file `token` in "
+                   "the agent's spool",
+                   taken ? free_name + ", and " : "");
     }
-    RETURN_IF_ERROR(InsertToken(*database_, token));
+    if (taken) {
+      return Error(Code::kPermissionDenied, "the host {} {}; choose another --name, or {} first",
+                   host, held.empty() ? "is known, and has no valid token" : "has a token already",
+                   free_name);
+    }
+    if (const Status inserted = InsertToken(*database_, token); !inserted.ok()) {
+      return Error(inserted.code(),
+                   "{}; to join under a new name, delete the file `token` in the agent's spool",
+                   inserted.message());
+    }
     v1::Host entry;
     entry.set_name(host);
-    Query(*database_, "INSERT OR IGNORE INTO hosts (name, message) VALUES (?, ?)", host, entry)
-        .exec();
+    Query(*database_, "INSERT INTO hosts (name, message) VALUES (?, ?)", host, entry).exec();
     transaction.commit();
     return true;
   });
@@ -138,10 +146,10 @@ Status Catalog::DeleteTokens(const std::vector<std::string>& ids) {
     Query remember(*database_,
                    "INSERT OR IGNORE INTO revoked_secrets "
                    "SELECT hash FROM tokens WHERE id = ? AND role = ? AND NOT joins");
-    Query remove(*database_, "DELETE FROM tokens WHERE id = ?1 OR parent = ?1");
+    Query remove(*database_, "DELETE FROM tokens WHERE id = ?1 OR parent = ?1 OR created_by = ?2");
     for (const std::string& id : ids) {
       remember.Run(id, int64_t{v1::ROLE_AGENT});
-      remove.Run(id);
+      remove.Run(id, CreatedByLink(id));
     }
     transaction.commit();
     return Status();

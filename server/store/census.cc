@@ -3,6 +3,7 @@
 #include "common/run_state.h"
 #include "common/text.h"
 #include "server/store/query.h"
+#include "server/store/restored_run.h"
 
 namespace warpline::server {
 namespace {
@@ -63,14 +64,9 @@ Result<Census::Totals> Census::Take() {
           return KnownReport{position, report.file_bytes(), report.summary().lost_events()};
         });
     runs_ = UpToDate<v1::Run>(
-        database, "runs", runs_,
-        [](const KnownRun& known) {
-          v1::Run run;
-          run.set_state(static_cast<v1::RunState>(known.state));
-          return HasEnded(run);
-        },
+        database, "runs", runs_, [](const KnownRun& known) { return known.is_final; },
         [](int64_t position, const v1::Run& run) {
-          return KnownRun{position, run.state()};
+          return KnownRun{position, run.state(), HasEnded(run) && !WasClosedByRestore(run)};
         });
   }));
   Totals totals = {.reports = reports_.size()};

@@ -36,6 +36,7 @@ class Census {
   struct KnownRun {
     int64_t position;
     int state;
+    bool is_final;
   };
 
   std::string path_;

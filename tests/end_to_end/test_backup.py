@@ -1,13 +1,15 @@
 """warpline-server backup and restore."""
 
+import base64
 import hashlib
 import os
 import resource
 import shutil
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
+from support.guarded import Guarded
 from support.harness import FIXTURES, stop, wait_for
 
 
@@ -189,3 +191,47 @@ def test_after_a_restore_agents_return_and_no_run_starts_twice(serve, tmp_path):
     assert (tmp_path / "started").read_text() == "a\nb\n"
     assert "restored from a backup" in runs(cluster)[ends_before]["outcome"]["error"]
     assert b"kept output" in (cluster.data / "output" / done).read_bytes()
+
+
+@pytest.mark.parametrize("with_report", [True, False])
+def test_deleted_output_does_not_come_back(tmp_path, with_report):
+    with closing(Guarded(tmp_path)) as server:
+        agent = server.token_for("gpu1", "agent")
+        gone, kept = server.open_run(agent), server.open_run(agent)
+        for run in [gone, kept]:
+            server.grpc.must("Append", agent, run=run, file="RUN_FILE_OUTPUT",
+                             data=base64.b64encode(run.encode()).decode())
+            server.finish_run(agent, run)
+        back_up(server)
+        copy = manifest(server)[f"output/{gone}"]
+        if with_report:
+            server.admin("DeleteReport", report=gone)
+        else:
+            (server.data / "output" / gone).unlink()
+        back_up(server)
+        restore(server)
+        assert server.files("output") == {kept} and not copy.exists()
+
+
+def test_a_program_that_outlives_a_restore_holds_its_slot_and_can_be_cancelled(tmp_path):
+    with closing(Guarded(tmp_path)) as server:
+        agent, other = (server.token_for(host, "agent") for host in ["gpu1", "gpu2"])
+
+        def start():
+            return server.admin("StartRun", host="gpu1", spec={"command": ["true"]})["id"]
+
+        running, forgotten = start(), start()
+        back_up(server)
+        restore(server)
+        waiting = start()
+        with closing(server.grpc.connect(other, runs=[running])) as stream:
+            assert "welcome" in stream.next()
+        assert server.run(running)["state"] == "RUN_STATE_FAILED"
+        with closing(server.grpc.connect(agent, runs=[running], slots=1)) as stream:
+            wait_for(lambda: server.run(running)["state"] == "RUN_STATE_RUNNING", "the run")
+            server.admin("CancelRun", run=running)
+            assert "welcome" in stream.next() and stream.next() == {"cancel_run": running}
+            assert server.run(waiting)["state"] == "RUN_STATE_QUEUED"
+            server.finish_run(agent, running)
+            assert server.run(waiting)["state"] == "RUN_STATE_RUNNING"
+        assert server.run(forgotten)["state"] == "RUN_STATE_FAILED"

@@ -133,6 +133,16 @@ def test_mutual_tls_guards_every_way_in(tmp_path, root, stranger, own):
         assert request(server.port, "GET", "/").status == 403
 
 
+@pytest.mark.parametrize("kind", ["users", "hosts"])
+def test_an_invitation_names_the_files_that_its_holder_needs(tmp_path, root, own, kind):
+    member = Certificate(tmp_path, "member", root)
+    with OperatedServer(tmp_path, *own.server_flags, "--client-ca", root.file) as server:
+        admin = server.client(WARPLINE_CA_FILE=root.file, **member.variables)
+        said = admin.run(kind, "add", "ada").stderr
+        assert f"--ca-file with a copy of {root.file}" in said
+        assert "--cert-file and --key-file" in said
+
+
 def test_mutual_tls_works_with_the_self_signed_certificate(tmp_path, root):
     member = Certificate(tmp_path, "member", root)
     with OperatedServer(tmp_path, "--client-ca", root.file) as server:

@@ -51,6 +51,21 @@ def test_queries_stop_at_their_limit_and_ingest_does_not(tmp_path):
         assert call(server.port, "DeleteReport", server.token, {"report": "train"}).status == 200
 
 
+def test_indexing_an_earlier_reports_kernels_has_no_time_limit(tmp_path):
+    with OperatedServer(tmp_path, "--max-query-time=1ns") as server:
+        # The second pushes the first out of memory.
+        for name in ["train", "decode"]:
+            server.cli.run("import", FIXTURES / f"{name}.wlr", f"--name={name}")
+        with closing(sqlite3.connect(server.data / "catalog.db")) as catalog:
+            with catalog:
+                catalog.execute("UPDATE report_facts SET kernel_set = NULL WHERE name = 'train'")
+            call(server.port, "ListReports", server.token, {"filter": {"text": "softmax"}})
+            assert not catalog.execute(
+                "SELECT name FROM report_facts WHERE kernel_set IS NULL").fetchall()
+    with OperatedServer(tmp_path) as server:
+        assert "train" in server.cli.run("list", "softmax").stdout
+
+
 def test_deep_nesting_is_refused(tmp_path):
     with OperatedServer(tmp_path) as server:
         def post(body, kind="json"):

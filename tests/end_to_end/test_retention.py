@@ -1,10 +1,13 @@
 """Deleting by age and size, and sweeping up after crashes."""
 
+import base64
 import os
 import time
+from contextlib import closing
 
 import pytest
 
+from support.guarded import REPORT, Guarded
 from support.harness import FIXTURES, PROGRAMS, Cli, stop, wait_for
 
 TRAIN_BYTES = (FIXTURES / "train.wlr").stat().st_size
@@ -62,7 +65,7 @@ def test_indexes_go_before_reports_and_are_built_again(serve):
     cluster = serve()
     ids = store_aged(cluster, a=3, b=2, c=1)
     index_bytes = sum(p.stat().st_size for p in (cluster.data / "indexes" / ids["c"]).iterdir())
-    cluster.restart("--retain-size", 3 * TRAIN_BYTES + index_bytes * 3 // 2)
+    cluster.restart("--retain-size", f"{3 * TRAIN_BYTES + index_bytes * 3 // 2}B")
     wait_for(lambda: cluster.files("indexes") == {ids["c"]}, "the older indexes to go")
     assert cluster.names() == {"a", "b", "c"}
     assert cluster.api("GetTimeline", report="a").status == 200
@@ -72,12 +75,71 @@ def test_indexes_go_before_reports_and_are_built_again(serve):
 def test_size_takes_the_oldest_and_spares_pins_and_the_newest(serve):
     cluster = serve()
     store_aged(cluster, pinned=5, a=4, b=3, c=2, newest=1)
-    cluster.restart("--retain-size", 3 * TRAIN_BYTES)
+    cluster.restart("--retain-size", f"{3 * TRAIN_BYTES}B")
     wait_for(lambda: not cluster.files("indexes"), "the sweep")
     assert cluster.names() == {"pinned", "c", "newest"} and "pinned" not in cluster.logged()
-    cluster.restart("--retain-size", 1000)
+    cluster.restart("--retain-size", "1kB")
     wait_for(lambda: "pinned reports alone" in cluster.logged(), "the warning")
     assert cluster.names() == {"pinned", "newest"}
+
+
+def test_a_report_that_can_never_fit_takes_no_other_with_it(serve):
+    cluster = serve()
+    backdate(cluster, cluster.store("small"), 3)
+    store_aged(cluster, large=2)
+    assert 2 * len(REPORT) < TRAIN_BYTES
+    cluster.restart("--retain-size", f"{TRAIN_BYTES - 1}B")
+    wait_for(lambda: "the index of" in cluster.logged(), "the sweep")
+    assert cluster.names() == {"small", "large"}
+    cluster.store("newest")
+    wait_for(lambda: expired(cluster), "the large one to go")
+    assert cluster.names() == {"small", "newest"}
+
+
+@pytest.mark.parametrize("has_report", [True, False])
+def test_large_output_never_costs_others_their_reports(tmp_path, has_report):
+    with closing(Guarded(tmp_path, "--retain-size", "2MiB")) as server:
+        others = {server.store(name) for name in "abc"}
+        for report in others:
+            backdate(server, report, 1)
+        agent = server.token_for("gpu1", "agent")
+        run = server.open_run(agent)
+        server.grpc.must("Append", agent, run=run, file="RUN_FILE_OUTPUT",
+                         data=base64.b64encode(bytes(3_000_000)).decode())
+        os.utime(server.data / "output" / run, (time.time() - 60,) * 2)
+        # Its expiry shows that a sweep has seen the open run.
+        ancient = server.store("ancient")
+        backdate(server, ancient, 40)
+        server.restart("--retain-size", "2MiB", "--retain", "30d")
+        wait_for(lambda: expired(server), "a sweep")
+        assert server.files("output") == {run}
+
+        if has_report:
+            server.finish_run(agent, run)
+        else:
+            server.grpc.must("FinishRun", agent, run=run)
+        wait_for(lambda: run in expired(server), "the output to go")
+        assert expired(server).keys() == {ancient, run} and not server.files("output")
+        assert server.files("reports") == others | ({run} if has_report else set())
+        assert "--retain-size" in server.run(run)["outcome"]["warnings"][0]
+
+
+@pytest.mark.parametrize("flag", ["--retain", "--retain-audit", "--retain-size"])
+def test_a_limit_that_deletes_needs_a_unit(tmp_path, flag):
+    (tmp_path / "server.toml").write_text(f"{flag[2:]} = 30")
+    variable = "WARPLINE_" + flag[2:].upper().replace("-", "_")
+    for flags, variables in [([flag, "30"], {}), (["--config", "server.toml"], {}),
+                             ([], {variable: "30"})]:
+        refused = Cli(tmp_path, **variables).run("--listen", "127.0.0.1:0", *flags, status=2,
+                                                 program="warpline-server", timeout=30)
+        assert f"{flag}: '30' needs a unit" in refused.stderr
+
+
+def test_the_log_states_the_policy(serve):
+    cluster = serve()
+    cluster.restart("--retain", "30d", "--retain-size", "0", "--retain-audit", "0")
+    assert ("for 30 days and without a size limit, and the audit log without a time limit"
+            in cluster.logged())
 
 
 def test_nothing_expires_by_default_or_on_a_private_server(serve, tmp_path):

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from support.guarded import Guarded
+from support.harness import Cli
 from support.web_client import call, request
 
 ADA = {"X-Forwarded-User": "ada+gpu@lab.example"}
@@ -79,11 +80,27 @@ def test_the_proxy_tells_the_sender_and_the_scheme(server):
     assert request(server.port, "POST", "/api/session", headers=ADA).status == 401
 
 
+def test_browsers_come_through_the_proxy_and_commands_to_the_servers_own_url(tmp_path):
+    with closing(Guarded(tmp_path)) as server:
+        server.restart("--url", server.url, "--trusted-proxy", "127.0.0.1",
+                       "--proxy-header", "X-Forwarded-User")
+        assert "--url must not name a proxy" in server.logged()
+        site = {"Host": "gpu.lab.example", "Origin": "https://gpu.lab.example"}
+        assert identify(server, {**ADA, **site}).json["by_proxy"]
+        on_server = Cli(tmp_path / "admin", WARPLINE_SERVER=f"http://127.0.0.1:{server.port}",
+                        WARPLINE_TOKEN=server.token)
+        link = on_server.run("users", "add", "bob").stdout.split()[-1].strip("'")
+        assert f"{server.url} as bob" in Cli(tmp_path / "bob").run("login", link).stderr
+
+
 @pytest.mark.parametrize("flags, named", [
     (["--proxy-header", "X-User"], "--trusted-proxy"),
     (["--trusted-proxy", "10.0.0.0/33"], "10.0.0.0/33"),
     (["--trusted-proxy", "10"], "'10'"),
-    (["--proxy-role", "agent"], "--proxy-role"),
+    (["--trusted-proxy", "127.0.0.1", "--proxy-header", "X", "--proxy-role", "agent"], "'agent'"),
+    (["--proxy-role", "viewer"], "--proxy-role needs --proxy-header"),
+    (["--proxy-operator", "ada"], "--proxy-operator needs --proxy-header"),
+    (["--trusted-proxy", "127.0.0.1", "--proxy-admin", "ada"], "--proxy-admin needs"),
 ])
 def test_a_wrong_setting_stops_the_server(cli, flags, named):
     assert named in cli.fails("--listen", "127.0.0.1:0", *flags, program="warpline-server",

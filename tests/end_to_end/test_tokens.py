@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 import sqlite3
 import time
 from contextlib import closing
@@ -79,9 +80,9 @@ def test_a_connected_agents_token_slides(server):
 def test_sign_ins_neither_outlive_nor_outrank_their_parent(server):
     parent, parent_id = server.issue("ada", "admin", lifetime_ns=DAY)
     link = link_from(server, parent)
-    second_link = link_from(server, link)
-    direct, through_link = server.session(parent), server.session(second_link)
-    assert expiry(server, second_link) <= expiry(server, link) <= time.time_ns() + 600 * SECOND
+    assert server.grpc.call("CreateSignInToken", link).code == "PERMISSION_DENIED"
+    direct, through_link = server.session(parent), server.session(link)
+    assert expiry(server, link) <= time.time_ns() + 600 * SECOND
     assert expiry(server, direct) == expiry(server, through_link) == expiry(server, parent)
     assert server.grpc.call("ListTokens", direct).code == "OK"
     assert server.grpc.call("ListTokens", through_link).code == "PERMISSION_DENIED"
@@ -90,8 +91,20 @@ def test_sign_ins_neither_outlive_nor_outrank_their_parent(server):
     assert server.grpc.must("GetIdentity", viewer)["role"] == "ROLE_VIEWER"
 
     server.admin("RevokeTokens", id=parent_id)
-    assert not any(map(server.admits, [parent, link, second_link, direct, through_link]))
+    assert not any(map(server.admits, [parent, link, direct, through_link]))
     assert server.admits(viewer)
+
+
+def test_a_links_sessions_end_with_its_revocation_but_not_with_its_expiry(server):
+    parent = server.token_for("ada", "operator")
+    revoked, lapsed = (server.grpc.must("CreateSignInToken", parent) for _ in range(2))
+    ended = [server.session(revoked["token"]) for _ in range(2)]
+    kept = [parent, server.session(parent), server.session(lapsed["token"])]
+    server.sql("UPDATE tokens SET expires_unix_ns = 1 WHERE id = ?", lapsed["info"]["id"])
+    server.admin("RevokeTokens", id=revoked["info"]["id"])
+    server.issue("bob", "viewer")
+    assert not any(map(server.admits, [*ended, lapsed["token"]]))
+    assert all(map(server.admits, kept))
 
 
 def test_revoking_an_agents_token_ends_its_stream(server):
@@ -171,6 +184,51 @@ def test_a_host_joins_once(server):
     assert join("gpu1", fresh).code == "OK"
     server.admin("RevokeTokens", id=joining_id)
     connected(server, fresh).close()
+
+
+@pytest.mark.parametrize("revoked", [True, False])
+def test_a_hosts_name_stays_taken_when_its_token_ends(server, revoked):
+    joining, secret = server.issue("fleet", "agent", joins=True)[0], new_secret()
+
+    def join(chosen):
+        return server.grpc.call("Join", joining, host="gpu1", secret_sha256=sha256(chosen))
+
+    assert join(secret).code == "OK"
+    queued = server.admin("StartRun", host="gpu1", spec={"command": ["true"]})["id"]
+    if revoked:
+        server.admin("RevokeTokens", name="gpu1")
+    else:
+        server.sql("UPDATE tokens SET expires_unix_ns = 1 WHERE name = 'gpu1'")
+    for chosen in [new_secret(), secret]:
+        assert "warpline hosts remove gpu1" in join(chosen).error
+    assert ("delete the file `token`" in join(secret).error) == revoked
+
+    server.admin("RemoveHost", host="gpu1")
+    assert server.run(queued)["state"] == "RUN_STATE_CANCELLED"
+    if revoked:
+        assert "`token`" in join(secret).error and "hosts remove" not in join(secret).error
+    assert join(new_secret() if revoked else secret).code == "OK"
+
+
+def test_removing_a_person_spares_a_host_of_that_name(server):
+    agent, person = server.token_for("g1", "agent"), server.token_for("g1", "viewer")
+    session = server.session(person)
+    server.cli.run("users", "remove", "g1")
+    assert not server.admits(person) and not server.admits(session)
+    assert "hosts remove" in server.cli.fails("users", "remove", "g1")
+    connected(server, agent).close()
+
+
+@pytest.mark.parametrize("kind", ["users", "hosts"])
+def test_a_lifetime_needs_a_unit(server, kind):
+    assert "needs a unit" in server.cli.fails(kind, "add", "ada", "--expires", "30", status=2)
+
+
+def test_the_logged_sign_in_works_with_an_installed_token(server, tmp_path):
+    (tmp_path / "admin").write_text(new_secret())
+    server.restart("--admin-token-file", tmp_path / "admin", "--url", server.url)
+    command = wait_for(lambda: re.search(r"sign in with: warpline (.*)\n", server.logged()), "it")
+    assert "as admin" in Cli(tmp_path / "new").run(*shlex.split(command[1])).stderr
 
 
 def test_a_run_that_began_on_its_host_is_never_sent_and_takes_no_slot(server):
