@@ -97,6 +97,10 @@ void WarnOfExposedSecrets(const Policy& policy, const Flags& flags) {
 Result<std::unique_ptr<Reception>> Share(const Flags& flags, const RunSetting& setting,
                                          RunTable* runs) {
   if (flags.share.empty()) return std::unique_ptr<Reception>();
+  if (!flags.policy.allowed_programs.empty()) {
+    const Status status = CheckClosedToRuns(flags.share, setting.policy->BasePlan().account);
+    if (!status.ok()) return status.In("--share " + flags.share);
+  }
   Reception::Options options = flags.reception;
   ASSIGN_OR_RETURN(options.host, setting.inspector->Quick());
   Result<SharedDirectory> directory =
@@ -117,6 +121,10 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
   DiskBudget budget(spool.directory(), flags.max_spool_bytes);
   const RunSetting setting = {
       &policy, &inspector, &budget, collector, OwnPlacement(flags.reception.placement), &changed};
+  if (!flags.share.empty() || !setting.placement.pod_uid().empty()) {
+    const Status listable = CheckPodLogs(flags.reception.placement.pod_logs);
+    if (!listable.ok()) Log(LogLevel::kWarning, "reports will name no pod: {}", listable.message());
+  }
   const std::string last_host = spool.Host();
   RunTable runs(setting, &spool, last_host.empty() ? flags.link.credentials.host : last_host);
   Link link(flags.link, setting, &spool, &runs);
@@ -157,6 +165,10 @@ Status Serve(Flags flags) {
     const CredentialOptions& own = flags.link.credentials;
     const std::string key = own.token.empty() ? own.host + own.server.Url() : own.token;
     flags.spool = Format("{}/spool/{}", WarplineHome(), Sha256Hex(key).substr(0, 12));
+  }
+  if (!flags.share.empty()) {
+    const Status status = CheckApartFromSpool(flags.share, flags.spool);
+    if (!status.ok()) return status.In("--share " + flags.share);
   }
   ASSIGN_OR_RETURN(const Spool spool, Spool::Open(flags.spool));
   Status status = ServeFrom(spool, flags, signals);

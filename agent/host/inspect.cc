@@ -27,10 +27,14 @@ std::vector<std::string> CuptiCandidates() {
       candidates.push_back(Format("{}/extras/CUPTI/lib64/{}", toolkit, name));
     }
   }
+  // The agent's image bundles one, which gives way to any that its base has.
+  for (const char* name : {"libcupti.so.13", "libcupti.so.12"}) {
+    candidates.push_back(Format("{}/cupti/{}", DirectoryOf(ExecutablePath()), name));
+  }
   return candidates;
 }
 
-// Takes the newest CUPTI that the driver runs, or else the newest, for the check to explain.
+// Takes the first CUPTI that the driver runs, or else the first, for the check to explain.
 void FindCupti(const std::vector<std::string>& candidates, LiveFacts* live) {
   for (const std::string& candidate : candidates) {
     const SharedLibrary cupti(candidate);

@@ -183,4 +183,13 @@ v1::Placement OwnPlacement(const PlacementSources& sources) {
   return placement;
 }
 
+Status CheckPodLogs(const std::string& pod_logs) {
+  const UniqueFd folder(open(pod_logs.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder.valid() || errno != EACCES) return {};
+  return Error(Code::kPermissionDenied,
+               "the agent may not list {}; add it to that folder's group, as the chart's "
+               "agent.podLogs.group=0 does",
+               pod_logs);
+}
+
 }  // namespace warpline::agent

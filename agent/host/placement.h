@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "common/status.h"
 #include "warpline/v1/report.pb.h"
 
 namespace warpline::agent {
@@ -21,5 +22,8 @@ v1::Placement PlacementOf(pid_t pid, const PlacementSources& sources);
 
 // This process's. In a cgroup namespace, which hides the path, its mounts tell instead.
 v1::Placement OwnPlacement(const PlacementSources& sources);
+
+// Fails, with the fix, if the folder is there but closed to the agent.
+Status CheckPodLogs(const std::string& pod_logs);
 
 }  // namespace warpline::agent

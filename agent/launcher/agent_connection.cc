@@ -6,6 +6,7 @@
 
 #include "agent/collector/protocol.h"
 #include "agent/collector/socket_address.h"
+#include "agent/launcher/options.h"
 #include "agent/launcher/protocol.h"
 
 namespace warpline::launch {
@@ -38,7 +39,6 @@ void Say(const std::string& line) {
 }  // namespace
 
 std::string AgentConnection::Ask(const std::string& request) {
-  if (request.size() > kMaxRequestBytes) return "the options are too long";
   const std::string directory = OwnDirectory() + "/";
   const std::string socket_path = directory + kSocketFile;
   fd_ = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -55,6 +55,7 @@ std::string AgentConnection::Ask(const std::string& request) {
   if (size < 0 && errno == ECONNRESET) size = recv(fd_, &reply, sizeof reply, 0);
   if (size <= 0) return "the agent did not answer";
   if (size != sizeof reply || reply.version != kVersion) return "the agent is of another version";
+  if (reply.bad_usage != 0) BadUsage(TextOf(reply.message));
   if (reply.accepted == 0) return TextOf(reply.message);
 
   const std::string collector = directory + kCollectorFile;

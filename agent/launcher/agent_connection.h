@@ -12,6 +12,7 @@ class AgentConnection {
   ~AgentConnection() { Close(); }
 
   // Asks for a recording. If there will be one, sets the variables that load the collector.
+  // Exits if the agent finds fault with an option's value.
   bool Open(const std::string& request);
   // Negative once the recording is over.
   int fd() const { return fd_; }

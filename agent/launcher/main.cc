@@ -6,14 +6,17 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "agent/launcher/agent_connection.h"
 #include "agent/launcher/options.h"
@@ -36,12 +39,24 @@ struct InheritedSignals {
   _exit(error == ENOENT ? 127 : 126);
 }
 
-// All but those that stop a job, which must stop the launcher too for a shell to notice.
-sigset_t RelayedSignals() {
-  sigset_t signals;
-  sigfillset(&signals);
-  for (const int stop : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&signals, stop);
-  return signals;
+// A pipe's other end must see it close when the program closes it. Stderr stays, for messages.
+void CloseInherited(int signal_fd, int agent_fd) {
+  const int last = std::max({STDERR_FILENO, signal_fd, agent_fd});
+  for (int fd = 0; fd < last; ++fd) {
+    if (fd != STDERR_FILENO && fd != signal_fd && fd != agent_fd) close(fd);
+  }
+  syscall(SYS_close_range, last + 1, ~0U, 0);
+}
+
+// Lets a blocked signal take its default action on the launcher.
+void Suffer(int signal) {
+  std::signal(signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  kill(getpid(), signal);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  sigprocmask(SIG_BLOCK, &only, nullptr);
 }
 
 bool ShouldRelay(const signalfd_siginfo& info, pid_t program) {
@@ -54,17 +69,28 @@ bool ShouldRelay(const signalfd_siginfo& info, pid_t program) {
 
 // Returns the program's wait status. Orphans are reaped too, as a container's first process must.
 int Follow(pid_t program, int signal_fd, AgentConnection* agent) {
+  // A shell notices that its job has stopped only if the launcher stops too. It does so only when
+  // it was told to: whoever stops just the program will continue just the program.
+  int stop_signal = 0;
+  bool program_stopped = false;
   while (true) {
-    int status = 0;
-    const pid_t ended = waitpid(-1, &status, WNOHANG);
-    if (ended == program) return status;
-    if (ended > 0) continue;
-
     std::array<pollfd, 2> watched = {{{signal_fd, POLLIN, 0}, {agent->fd(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(), -1);
+    poll(watched.data(), watched.size(), stop_signal != 0 && program_stopped ? 0 : -1);
     if (watched[1].revents != 0) agent->ReadFarewell();
-    for (signalfd_siginfo info{}; read(signal_fd, &info, sizeof info) == sizeof info;) {
-      if (ShouldRelay(info, program)) kill(program, static_cast<int>(info.ssi_signo));
+    bool news = false;
+    for (signalfd_siginfo info{}; read(signal_fd, &info, sizeof info) == sizeof info; news = true) {
+      const auto signal = static_cast<int>(info.ssi_signo);
+      if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) stop_signal = signal;
+      if (signal == SIGCONT) stop_signal = 0;
+      if (ShouldRelay(info, program)) kill(program, signal);
+    }
+    if (!news && stop_signal != 0 && program_stopped) Suffer(std::exchange(stop_signal, 0));
+
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+      if (pid != program) continue;
+      if (WIFEXITED(status) || WIFSIGNALED(status)) return status;
+      program_stopped = WIFSTOPPED(status);
     }
   }
 }
@@ -74,19 +100,15 @@ int EndAs(int status) {
   const int signal = WTERMSIG(status);
   // The core dump that matters is the program's.
   prctl(PR_SET_DUMPABLE, 0);
-  std::signal(signal, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  kill(getpid(), signal);
+  Suffer(signal);
   // A container's first process cannot be killed from inside.
   return 128 + signal;
 }
 
 int Main(char** argv) {
   const Options options = ParseOptions(argv);
-  const sigset_t relayed = RelayedSignals();
+  sigset_t relayed;
+  sigfillset(&relayed);
   InheritedSignals inherited{};
   sigprocmask(SIG_BLOCK, &relayed, &inherited.mask);
   inherited.on_child = std::signal(SIGCHLD, SIG_DFL);
@@ -107,6 +129,7 @@ int Main(char** argv) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     BecomeProgram(options.command, inherited);
   }
+  CloseInherited(signal_fd, agent.fd());
   const int status = Follow(program, signal_fd, &agent);
   agent.ReportExit(status);
   return EndAs(status);

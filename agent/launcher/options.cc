@@ -36,11 +36,6 @@ constexpr auto kFlags = std::to_array<std::pair<std::string_view, Field>>({
     {"--duration", Field::kDuration},
 });
 
-[[noreturn]] void BadUsage(const std::string& problem) {
-  std::fprintf(stderr, "warpline-record: %s; see --help\n", problem.c_str());
-  std::exit(2);
-}
-
 void AddField(std::string* request, Field field, std::string_view text) {
   request->append(1, static_cast<char>(field)).append(text).append(1, '\0');
 }
@@ -57,6 +52,11 @@ void AddCommand(std::string* request, char** command) {
 }
 
 }  // namespace
+
+void BadUsage(const std::string& problem) {
+  std::fprintf(stderr, "warpline-record: %s; see --help\n", problem.c_str());
+  std::exit(2);
+}
 
 Options ParseOptions(char** argv) {
   Options options;
@@ -77,6 +77,8 @@ Options ParseOptions(char** argv) {
     if (!joined && *next == nullptr) BadUsage(name + " needs a value");
     AddField(&options.request, flag->second, joined ? word.substr(name.size() + 1) : *next++);
   }
+  if (options.request.size() > kMaxRequestBytes - PATH_MAX - 32)
+    BadUsage("the options are too long");
   if (*next == nullptr) BadUsage("name a program to run");
   options.command = next;
   if (std::array<char, PATH_MAX> directory{}; getcwd(directory.data(), directory.size())) {

@@ -11,6 +11,8 @@ struct Options {
   char** command = nullptr;
 };
 
+[[noreturn]] void BadUsage(const std::string& problem);
+
 // Exits after --help or bad usage. The values are the agent's to judge.
 Options ParseOptions(char** argv);
 

@@ -47,6 +47,8 @@ struct Reply {
   std::array<char, 40> ticket;
   // Why it was refused, or else a warning or nothing.
   Sentence message;
+  // The refusal is of an option's value, so the program is not to run.
+  uint8_t bad_usage;
 };
 
 struct Exit {

@@ -18,47 +18,55 @@ Status Credentials::Join() const {
   ASSIGN_OR_RETURN(const std::string join_token, JoinToken());
   ASSIGN_OR_RETURN(const Channel channel, Channel::Open(options_.server, join_token, options_.tls));
 
-  // The secret is on the disk before the server hears of it, and is used again after a lost reply.
-  const std::string pending = TokenPath() + ".joining";
-  const Result<std::string> earlier = ReadFile(pending);
-  const std::string secret = earlier.ok() ? std::string(TokenSecret(*earlier)) : NewTokenSecret();
-  RETURN_IF_ERROR(WriteFileDurably(pending, TokenWithPin(secret, TokenPin(join_token))));
+  // The secret is on the disk before the server hears of it, and only an operator replaces it.
+  if (!Exists(TokenPath())) {
+    RETURN_IF_ERROR(
+        WriteFileDurably(TokenPath(), TokenWithPin(NewTokenSecret(), TokenPin(join_token))));
+  }
+  ASSIGN_OR_RETURN(const std::string kept, ReadFile(TokenPath()));
+  if (!LooksLikeToken(Trim(kept))) return {Code::kPermissionDenied, "its token is damaged"};
+  const std::string_view secret = TokenSecret(Trim(kept));
 
   v1::JoinRequest request;
   request.set_host(options_.host);
   request.set_secret_sha256(Sha256Hex(secret));
   RETURN_IF_ERROR(channel.Call<v1::JoinResponse>(request).status());
-  RETURN_IF_ERROR(WriteFileDurably(JoinedWithPath(), Sha256Hex(join_token)));
-  RETURN_IF_ERROR(RenameDurably(pending, TokenPath()));
+  // A server that was made anew has another certificate.
+  if (const std::string token = TokenWithPin(secret, TokenPin(join_token)); token != kept) {
+    RETURN_IF_ERROR(WriteFileDurably(TokenPath(), token));
+  }
   Log(LogLevel::kInfo, "joined {} as {}", options_.server.Url(), options_.host);
   return {};
 }
 
 Result<Channel> Credentials::OpenChannel() {
-  if (!options_.token.empty()) return Channel::Open(options_.server, options_.token, options_.tls);
-  join_failed_ = false;
+  if (!joins()) return Channel::Open(options_.server, options_.token, options_.tls);
+  join_result_.reset();
   if (std::exchange(join_again_, false) || !Exists(TokenPath())) {
     const Status status = Join();
-    join_failed_ = !status.ok();
-    if (join_failed_) return status.In("cannot join as " + options_.host);
+    join_result_ = status.code();
+    if (!status.ok()) return status.In("cannot join as " + options_.host);
   }
   ASSIGN_OR_RETURN(const std::string token, ReadFile(TokenPath()));
   return Channel::Open(options_.server, std::string(Trim(token)), options_.tls);
 }
 
 bool Credentials::JoinAgain() {
-  if (!options_.token.empty() || join_failed_) return false;
-  const Result<std::string> join_token = JoinToken();
-  const Result<std::string> used = ReadFile(JoinedWithPath());
-  const bool unfinished = Exists(TokenPath() + ".joining");
-  join_again_ = join_token.ok() && (unfinished || !used.ok() || *used != Sha256Hex(*join_token));
+  join_again_ = joins() && !join_result_;
   return join_again_;
 }
 
 std::string Credentials::Advice() const {
-  if (!options_.token.empty()) return "`warpline hosts add` makes a new token";
-  if (join_failed_) return "`warpline hosts add --many` makes a joining token";
-  return Format("to join again, give a new joining token or delete {}", TokenPath());
+  if (!joins()) return "`warpline hosts add` makes a new token";
+  if (join_result_ == Code::kUnauthenticated) {
+    return "`warpline hosts add --many` makes a joining token";
+  }
+  if (join_result_ == Code::kOk) {
+    return Format("to join again, run `warpline hosts remove {}` and delete {}", options_.host,
+                  TokenPath());
+  }
+  return Format("the agent keeps its token in {}, and makes a new one if that is deleted",
+                TokenPath());
 }
 
 }  // namespace warpline::agent

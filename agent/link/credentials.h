@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "common/channel.h"
@@ -28,8 +29,9 @@ class Credentials {
   // Joins first, if need be.
   Result<Channel> OpenChannel();
 
-  // For when the server did not take the token. Returns whether the next OpenChannel joins anew,
-  // which takes another joining token than last time, so that a revocation lasts.
+  bool joins() const { return options_.token.empty(); }
+  // For when the server did not take the token. Returns whether the next OpenChannel joins again.
+  // That is with the same secret, which the server takes only if it was never revoked.
   bool JoinAgain();
   // What an operator can do about a refused token.
   std::string Advice() const;
@@ -38,13 +40,12 @@ class Credentials {
   Result<std::string> JoinToken() const;
   Status Join() const;
   std::string TokenPath() const { return directory_ + "/token"; }
-  // Holds the hash of the joining token.
-  std::string JoinedWithPath() const { return directory_ + "/joined-with"; }
 
   CredentialOptions options_;
   std::string directory_;
   bool join_again_ = false;
-  bool join_failed_ = false;
+  // Of the last OpenChannel's join, if it tried one.
+  std::optional<Code> join_result_;
 };
 
 }  // namespace warpline::agent

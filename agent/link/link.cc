@@ -23,10 +23,12 @@ constexpr auto kBusyHeartbeat = 100ms;
 constexpr auto kUploadRetry = 1s;
 constexpr std::chrono::milliseconds kFirstRedial = 500ms;
 constexpr std::chrono::milliseconds kLongestRedial = 15s;
+// A refusal lasts until somebody acts, and each attempt costs the server a look at its catalog.
+constexpr std::chrono::milliseconds kLongestRedialIfRefused = 300s;
+constexpr auto kRefusalReminder = 900s;
 
-bool IsMisconfiguration(const Status& status) {
-  return status.code() == Code::kUnauthenticated || status.code() == Code::kPermissionDenied ||
-         status.code() == Code::kInvalidArgument;
+bool IsTurnedAway(const Status& status) {
+  return status.code() == Code::kUnauthenticated || status.code() == Code::kPermissionDenied;
 }
 
 }  // namespace
@@ -160,7 +162,9 @@ Status Link::ConnectOnce() {
 Status Link::Attempt() {
   Status status = ConnectOnce();
   if (status.code() == Code::kUnauthenticated && credentials_.JoinAgain()) status = ConnectOnce();
-  if (status.code() != Code::kUnauthenticated) return status;
+  if (credentials_.joins() ? !IsTurnedAway(status) : status.code() != Code::kUnauthenticated) {
+    return status;
+  }
   const size_t waiting = runs_->Pending().size();
   return Error(status.code(), "{}; {}{}", status.message(), credentials_.Advice(),
                waiting == 0 ? ""
@@ -172,13 +176,21 @@ Status Link::Run() {
   std::mt19937 random(std::random_device{}());
   std::chrono::milliseconds longest_wait = kFirstRedial;
   std::string last_failure;
+  std::chrono::steady_clock::time_point last_logged;
   while (!stopping_) {
     const int sessions_before = sessions_;
     Status status = Attempt();
     if (stopping_) break;
-    if (sessions_ == 0 && IsMisconfiguration(status)) return status;
+    // An agent that joins can be let in later, and has pods to record meanwhile.
+    const bool refused = IsTurnedAway(status);
+    const bool hopeless = refused ? !credentials_.joins() : status.code() == Code::kInvalidArgument;
+    if (sessions_ == 0 && hopeless) return status;
     if (sessions_ != sessions_before) longest_wait = kFirstRedial;
-    if (sessions_ != sessions_before || status.message() != last_failure) {
+    longest_wait = std::min(longest_wait, refused ? kLongestRedialIfRefused : kLongestRedial);
+    const auto now = std::chrono::steady_clock::now();
+    if (sessions_ != sessions_before || status.message() != last_failure ||
+        (refused && now - last_logged > kRefusalReminder)) {
+      last_logged = now;
       Log(LogLevel::kWarning, "{}; trying again", status.message());
     }
     last_failure = status.message();
@@ -186,7 +198,7 @@ Status Link::Run() {
     const auto wait = longest_wait * std::uniform_real_distribution(0.1, 1.0)(random);
     setting_.changed->WaitUntil(std::chrono::duration_cast<std::chrono::nanoseconds>(wait),
                                 [this] { return stopping_.load(); });
-    longest_wait = std::min(2 * longest_wait, kLongestRedial);
+    longest_wait *= 2;
   }
   return {};
 }

@@ -53,9 +53,9 @@ void ProcessRecorder::StopCapture() {
   wire::Wake(&control());
 }
 
-void ProcessRecorder::Discard() {
+void ProcessRecorder::Discard(const char* cause) {
   nvtx_.Finish(MonotonicNs(), control().losses[wire::kLossRangeEnd] != 0);
-  discarding_ = true;
+  discard_cause_ = cause;
 }
 
 void ProcessRecorder::CountDiscarded(wire::Type type) {
@@ -67,7 +67,7 @@ void ProcessRecorder::CountDiscarded(wire::Type type) {
       type == kAnnotation && (now < window_.start_ns || now > window_.stop_ns)) {
     return;
   }
-  writer_->AddLoss("the agent had no room on its disk", 1);
+  writer_->AddLoss(discard_cause_, 1);
 }
 
 void ProcessRecorder::Drain() {
@@ -77,7 +77,7 @@ void ProcessRecorder::Drain() {
 }
 
 void ProcessRecorder::Read(const RecordBatch& batch) {
-  if (!discarding_) tracks_.NameThread(batch.thread, batch.thread_name, false);
+  if (discard_cause_ == nullptr) tracks_.NameThread(batch.thread, batch.thread_name, false);
   std::string_view rest = batch.records;
   while (!rest.empty()) {
     wire::Header header{};
@@ -93,7 +93,7 @@ void ProcessRecorder::Read(const RecordBatch& batch) {
 }
 
 bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_t thread) {
-  if (discarding_) {
+  if (discard_cause_ != nullptr) {
     CountDiscarded(type);
     return record.size() >= sizeof(wire::Header);
   }

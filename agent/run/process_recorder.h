@@ -24,7 +24,7 @@ class ProcessRecorder {
   // Asks the collector to end its CUDA capture now and flush it.
   void StopCapture();
   // From now on events are counted as lost, and take no memory.
-  void Discard();
+  void Discard(const char* cause);
 
   pid_t pid() const { return pid_; }
   // Never true of a process that the agent cannot see.
@@ -53,7 +53,8 @@ class ProcessRecorder {
   NvtxRecorder nvtx_;
   std::array<uint64_t, wire::kLossCount> counted_losses_{};
   bool wrote_note_ = false;
-  bool discarding_ = false;
+  // Null while events are kept.
+  const char* discard_cause_ = nullptr;
 };
 
 }  // namespace warpline::agent

@@ -67,7 +67,7 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
   caller.Give((*memory)->TakeFd().get());
   processes_.push_back(std::make_unique<ProcessRecorder>(
       writer_, *std::move(memory), pid, *stat, options_.window, &options_.host, inner_pid));
-  if (discarding_) processes_.back()->Discard();
+  if (discard_cause_ != nullptr) processes_.back()->Discard(discard_cause_);
 }
 
 void Recorder::Poll(const Program& program) {
@@ -88,9 +88,9 @@ void Recorder::StopCapture() {
   for (const auto& process : processes_) process->StopCapture();
 }
 
-void Recorder::Discard() {
-  discarding_ = true;
-  for (const auto& process : processes_) process->Discard();
+void Recorder::Discard(const char* cause) {
+  discard_cause_ = cause;
+  for (const auto& process : processes_) process->Discard(cause);
 }
 
 bool Recorder::IsTracingCuda() const {
@@ -103,7 +103,7 @@ void Recorder::ExplainAbsence() {
     writer_->AddNote(
         "The collector was never loaded: the program made no CUDA or NVTX call. If it did, it is "
         "setuid, clears its environment or runs in another container.");
-  } else if (!options_.collection.cuda || any_gpu_work_ || any_note_ || discarding_) {
+  } else if (!options_.collection.cuda || any_gpu_work_ || any_note_ || discard_cause_ != nullptr) {
     return;
   } else if (!any_cuda_) {
     writer_->AddNote("The program did not use CUDA during the capture.");

@@ -26,8 +26,8 @@ class Recorder {
   void Poll(const Program& program);
   // Asks every collector to end its CUDA capture and flush it.
   void StopCapture();
-  // From now on events are counted as lost, for want of room.
-  void Discard();
+  // From now on events are counted as lost, for `cause`, which must outlive this.
+  void Discard(const char* cause);
   bool IsTracingCuda() const;
   // Returns false if events may be missing that nothing counted.
   bool Finish(int64_t end_ns);
@@ -47,7 +47,8 @@ class Recorder {
   std::vector<std::unique_ptr<ProcessRecorder>> processes_;
 
   bool complete_ = true;
-  bool discarding_ = false;
+  // Null while events are kept.
+  const char* discard_cause_ = nullptr;
   bool any_process_ = false;
   bool any_cuda_ = false;
   bool any_gpu_work_ = false;

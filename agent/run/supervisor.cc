@@ -100,14 +100,20 @@ class Supervisor {
     }
   }
 
+  void RunOutOfRoom(const char* cause, const Status& status) {
+    out_of_room_ = true;
+    recorder_.Discard(cause);
+    Note(Format("The recording stopped early, and the program went on: {}.", status.message()));
+  }
+
   void WriteIfDue() {
     if (now_ns_ < next_write_ns_) return;
     next_write_ns_ = now_ns_ + kWritePeriodNs;
     if (!out_of_room_) {
-      if (const Status status = Write(); !status.ok()) {
-        out_of_room_ = true;
-        recorder_.Discard();
-        Note(Format("The recording stopped early, and the program went on: {}.", status.message()));
+      if (const Status written = Write(); !written.ok()) {
+        RunOutOfRoom("the agent had no room on its disk", written);
+      } else if (const Status within = run_->setting().budget->Check(); !within.ok()) {
+        RunOutOfRoom("the agent's spool had reached --max-spool", within);
       }
     }
     run_->setting().changed->Notify();
@@ -125,7 +131,7 @@ class Supervisor {
     } else {
       run_->Warn(Format("The report is being held in memory: {}.", status.message()));
     }
-    return run_->setting().budget->Check();
+    return {};
   }
 
   v1::RunPhase Phase() const {

@@ -8,7 +8,9 @@ namespace warpline::agent {
 namespace {
 
 // The agent's own checks do not count: a pod can have a GPU that the agent's container lacks.
-Collection CollectionFor(const v1::RunSpec& spec, const Launcher& launcher) {
+Collection CollectionFor(const Launch& launch) {
+  const v1::RunSpec& spec = launch.opening.spec();
+  const Launcher& launcher = launch.launcher;
   const auto traces = [&](std::string_view part) {
     return spec.trace().empty() || std::count(spec.trace().begin(), spec.trace().end(), part) > 0;
   };
@@ -18,9 +20,10 @@ Collection CollectionFor(const v1::RunSpec& spec, const Launcher& launcher) {
         "The agent cannot see this program's processes, so the report names no pod, container or "
         "job. Give the agent the host's PID namespace (hostPID, or --pid=host).");
   } else if (!launcher.placement().pod_uid().empty() && launcher.placement().pod().empty()) {
-    collection.warnings.emplace_back(
-        "The report lacks the pod's name and namespace, because the agent does not find the pod "
-        "under --pod-logs.");
+    const Status listable = CheckPodLogs(launch.pod_logs);
+    collection.warnings.push_back(Format(
+        "The report lacks the pod's name and namespace, because {}.",
+        listable.ok() ? "the agent does not find the pod under --pod-logs" : listable.message()));
   }
   return collection;
 }
@@ -48,7 +51,7 @@ class LaunchedRun : public Run {
     const v1::Origin origin = MakeOrigin();
     ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(paths_.report, origin));
 
-    const Collection collection = CollectionFor(launch_->opening.spec(), launch_->launcher);
+    const Collection collection = CollectionFor(*launch_);
     launch::Reply reply = {.cuda = collection.cuda, .nvtx = collection.nvtx};
     launch_->opening.run().copy(reply.run.data(), reply.run.size() - 1);
     socket.ticket().copy(reply.ticket.data(), reply.ticket.size() - 1);

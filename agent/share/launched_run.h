@@ -14,6 +14,7 @@ struct Launch {
   // With CUPTI's path relative to the shared directory.
   v1::HostInfo host;
   std::string socket_path;
+  std::string pod_logs;
   // Held while the run lasts, so that its owner can count the copies.
   std::shared_ptr<void> permit;
 };

@@ -65,8 +65,10 @@ std::string Launcher::ReadRequest() const {
   return bytes;
 }
 
-void Launcher::Refuse(const std::string& reason) const {
-  SendMessage(fd(), launch::Reply{.version = launch::kVersion, .message = SentenceOf(reason)});
+void Launcher::Refuse(const std::string& reason, bool bad_usage) const {
+  SendMessage(fd(), launch::Reply{.version = launch::kVersion,
+                                  .message = SentenceOf(reason),
+                                  .bad_usage = bad_usage});
 }
 
 void Launcher::Accept(launch::Reply reply, const std::string& warning) const {

@@ -26,7 +26,7 @@ class Launcher : public Program {
 
   // Empty if it hung up. One that is too long comes back just over the limit.
   std::string ReadRequest() const;
-  void Refuse(const std::string& reason) const;
+  void Refuse(const std::string& reason, bool bad_usage = false) const;
   void Accept(launch::Reply reply, const std::string& warning) const;
   void SayFarewell(const std::string& message) const;
 

@@ -83,10 +83,13 @@ Result<std::shared_ptr<void>> Reception::TakePermit(const std::string& owner) {
 
 void Reception::Hear(Visitor visitor) {
   Result<v1::RunSpec> spec = ParseLaunchRequest(visitor.launcher.ReadRequest());
-  if (!spec.ok()) return visitor.launcher.Refuse(spec.status().message());
+  if (const Status& status = spec.status(); !status.ok()) {
+    return visitor.launcher.Refuse(status.message(), status.code() == Code::kInvalidArgument);
+  }
 
   Launch launch = {.launcher = std::move(visitor.launcher),
                    .host = options_.host,
+                   .pod_logs = options_.placement.pod_logs,
                    .permit = std::move(visitor.permit)};
   v1::OpenRunRequest& opening = launch.opening;
   opening.set_run(NewId());

@@ -19,6 +19,9 @@ constexpr int64_t kLongestWaitNs = kSecond * 3600 * 24 * 365;
 
 Status BadRequest(std::string message) { return {Code::kInvalidArgument, std::move(message)}; }
 
+// No fault of the user's, whose program therefore still runs.
+Status Unreadable(std::string message) { return {Code::kFailedPrecondition, std::move(message)}; }
+
 Result<int64_t> ParseWait(const char* flag, const std::string& text) {
   const Result<int64_t> ns = ParseDuration(text);
   if (ns.ok() && *ns <= kLongestWaitNs) return *ns;
@@ -72,22 +75,22 @@ Status AddField(Field field, const std::string& text, v1::RunSpec* spec) {
       return {};
     }
   }
-  return BadRequest("the request has an unknown field");
+  return Unreadable("the request has an unknown field");
 }
 
 }  // namespace
 
 Result<v1::RunSpec> ParseLaunchRequest(std::string_view bytes) {
-  if (bytes.size() > launch::kMaxRequestBytes) return BadRequest("the request is too long");
+  if (bytes.size() > launch::kMaxRequestBytes) return Unreadable("the request is too long");
   if (bytes.size() < sizeof launch::kVersion ||
       std::memcmp(bytes.data(), &launch::kVersion, sizeof launch::kVersion) != 0) {
-    return BadRequest("the launcher is not of the agent's version");
+    return Unreadable("the launcher is not of the agent's version");
   }
   bytes.remove_prefix(sizeof launch::kVersion);
   v1::RunSpec spec;
   while (!bytes.empty()) {
     const size_t end = bytes.find('\0', 1);
-    if (end == std::string_view::npos) return BadRequest("the request is cut short");
+    if (end == std::string_view::npos) return Unreadable("the request is cut short");
     RETURN_IF_ERROR(
         AddField(static_cast<Field>(bytes[0]), ToUtf8(bytes.substr(1, end - 1)), &spec));
     bytes.remove_prefix(end + 1);

@@ -4,29 +4,91 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "agent/collector/socket_address.h"
 #include "agent/launcher/protocol.h"
 #include "agent/run/collector_socket.h"
 #include "common/log.h"
+#include "common/token.h"
 
 namespace warpline::agent {
 namespace {
 
-// Whoever can write there chooses what every pod runs.
+namespace fs = std::filesystem;
+
+// The collector knows a loaded CUPTI by this start of its name.
+constexpr const char* kCuptiFile = "libcupti.so";
+constexpr const char* kPartialFile = ".partial";
+
+// With links followed, as far as the path exists, and a slash at the end.
+std::string ResolvedFolder(const std::string& path) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path, error);
+  const fs::path real = fs::weakly_canonical(absolute, error);
+  return (error ? absolute.lexically_normal() : real) / "";
+}
+
+// The name of something there that no agent made, or nothing.
+std::string StrangeEntry(const std::string& path) {
+  using enum fs::file_type;
+  const std::map<std::string, fs::file_type> own = {{launch::kLauncherFile, regular},
+                                                    {launch::kCollectorFile, regular},
+                                                    {kCuptiFile, regular},
+                                                    {kPartialFile, regular},
+                                                    {launch::kSocketFile, socket},
+                                                    {launch::kRunsFolder, directory},
+                                                    {"lost+found", directory}};
+  const auto type_of = [&](const std::string& name) {
+    std::error_code ignored;
+    return fs::symlink_status(fs::path(path) / name, ignored).type();
+  };
+  for (const std::string& name : ListDirectory(path)) {
+    if (!own.contains(name) || own.at(name) != type_of(name)) return name;
+  }
+  for (const std::string& run : ListDirectory(Format("{}/{}", path, launch::kRunsFolder))) {
+    std::string name = Format("{}/{}", launch::kRunsFolder, run);
+    if (!IsId(run) || type_of(name) != socket) return name;
+  }
+  return {};
+}
+
+// The first of `path` and its parents in which `account` can replace things, or nothing.
+std::string FolderOpenTo(const Account& account, const std::string& path) {
+  const fs::path shared = fs::path(ResolvedFolder(path)).parent_path();
+  for (fs::path folder = shared; folder.has_relative_path(); folder = folder.parent_path()) {
+    struct stat status {};
+    if (stat(folder.c_str(), &status) != 0) continue;
+    const bool member = std::count(account.groups.begin(), account.groups.end(), status.st_gid) > 0;
+    const bool writes = (status.st_mode & (member ? S_IWGRP : S_IWOTH)) != 0;
+    const bool guarded = (status.st_mode & S_ISVTX) != 0 && folder != shared;
+    if (status.st_uid == account.uid || (writes && !guarded)) return folder;
+  }
+  return {};
+}
+
+// Whoever can write there chooses what every pod runs. One that exists keeps its mode.
 Status PrepareDirectory(const std::string& path) {
-  std::error_code ignored;
-  std::filesystem::create_directories(path, ignored);
+  if (std::error_code ignored; fs::create_directories(path, ignored)) chmod(path.c_str(), 0755);
   struct stat status {};
-  if (access(path.c_str(), W_OK | X_OK) != 0 || stat(path.c_str(), &status) != 0) {
+  if (access(path.c_str(), R_OK | W_OK | X_OK) != 0 || stat(path.c_str(), &status) != 0) {
     return ErrnoError("the agent's user cannot write there");
   }
-  if (status.st_uid == geteuid()) {
-    chmod(path.c_str(), (status.st_mode & 07755) | 0755);
-  } else if ((status.st_mode & S_IWOTH) != 0) {
+  if (const std::string name = StrangeEntry(path); !name.empty()) {
+    return Error(Code::kInvalidArgument,
+                 "it holds {}, which is not the agent's; share a new or empty directory", name);
+  }
+  if ((status.st_mode & S_IWOTH) != 0) {
+    if (status.st_uid == geteuid()) {
+      return {Code::kInvalidArgument, "anyone could replace the launcher there; chmod it to 755"};
+    }
     Log(LogLevel::kWarning, "anyone can replace the launcher in {}; give it to the agent's user",
         path);
+  }
+  if ((status.st_mode & S_IXOTH) == 0) {
+    Log(LogLevel::kWarning, "other users cannot enter {}; chmod it to 755 for their pods", path);
   }
   if (struct statvfs mount{};
       statvfs(path.c_str(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0) {
@@ -43,16 +105,16 @@ bool IsServed(const std::string& socket_path) {
 
 Status PublishFile(const std::string& source, const std::string& directory,
                    const std::string& name) {
-  const std::string partial = directory + "/.partial";
+  const std::string partial = Format("{}/{}", directory, kPartialFile);
   const UniqueFd from(open(source.c_str(), O_RDONLY | O_CLOEXEC));
   if (!from.valid()) return ErrnoError("cannot open " + source);
-  RemoveTree(partial);
+  unlink(partial.c_str());
   UniqueFd to(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   ssize_t count = to.valid() ? 1 : -1;
   while (count > 0) count = sendfile(to.get(), from.get(), nullptr, kTransferBytes);
   if (count < 0 || fchmod(to.get(), 0755) != 0) {
     Status status = ErrnoError("cannot write " + name);
-    RemoveTree(partial);
+    unlink(partial.c_str());
     return status;
   }
   // A file that is open for writing cannot be executed.
@@ -73,12 +135,33 @@ Status PublishOrKeep(const std::string& source, const std::string& directory,
 
 }  // namespace
 
+Status CheckApartFromSpool(const std::string& directory, const std::string& spool) {
+  const std::string shared = ResolvedFolder(directory);
+  const std::string spooled = ResolvedFolder(spool);
+  if (!shared.starts_with(spooled) && !spooled.starts_with(shared)) return {};
+  return Error(Code::kInvalidArgument, "it overlaps the spool {}; share another directory", spool);
+}
+
+Status CheckClosedToRuns(const std::string& directory, const std::optional<Account>& account) {
+  if (!account || account->uid == 0) {
+    return {Code::kInvalidArgument,
+            "with --allow, callers' programs could replace the launcher that every pod runs; run "
+            "the agent as root with --run-as another user, or run two agents as different users"};
+  }
+  const std::string folder = FolderOpenTo(*account, directory);
+  if (folder.empty()) return {};
+  return Error(Code::kInvalidArgument,
+               "callers' programs run as {}, who could replace the launcher by way of {}; let only "
+               "root write there",
+               account->name, folder);
+}
+
 Result<SharedDirectory> SharedDirectory::Publish(const std::string& directory,
                                                  const std::string& collector,
                                                  const std::string& cupti) {
   SharedDirectory shared;
   std::error_code ignored;
-  shared.path_ = std::filesystem::absolute(directory, ignored);
+  shared.path_ = fs::absolute(directory, ignored);
   const std::string& path = shared.path_;
   RETURN_IF_ERROR(PrepareDirectory(path));
   const std::string socket_path = Format("{}/{}", path, launch::kSocketFile);
@@ -87,8 +170,7 @@ Result<SharedDirectory> SharedDirectory::Publish(const std::string& directory,
   }
 
   if (!cupti.empty()) {
-    // The collector knows a loaded CUPTI by this start of its name.
-    shared.cupti_file_ = "libcupti.so";
+    shared.cupti_file_ = kCuptiFile;
     RETURN_IF_ERROR(PublishOrKeep(cupti, path, shared.cupti_file_));
   }
   RETURN_IF_ERROR(PublishOrKeep(collector, path, launch::kCollectorFile));
@@ -96,8 +178,8 @@ Result<SharedDirectory> SharedDirectory::Publish(const std::string& directory,
   RETURN_IF_ERROR(PublishOrKeep(launcher, path, launch::kLauncherFile));
 
   const std::string runs = Format("{}/{}", path, launch::kRunsFolder);
-  RemoveTree(runs);
-  if (mkdir(runs.c_str(), 0700) != 0 || chmod(runs.c_str(), 0711) != 0) {
+  for (const std::string& run : ListDirectory(runs)) unlink(shared.RunSocketPath(run).c_str());
+  if ((mkdir(runs.c_str(), 0700) != 0 && errno != EEXIST) || chmod(runs.c_str(), 0711) != 0) {
     return ErrnoError("cannot make " + runs);
   }
   unlink(socket_path.c_str());

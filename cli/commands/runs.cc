@@ -15,7 +15,10 @@ constexpr int64_t kCancelWaitNs = 30 * kSecond;
 
 std::string Remarks(const v1::Run& run) {
   if (!run.outcome().error().empty()) return run.outcome().error();
-  if (run.state() == v1::RUN_STATE_DONE) return DescribeExit(run.outcome().exit());
+  if (run.state() == v1::RUN_STATE_DONE) {
+    return run.outcome().has_exit() ? DescribeExit(run.outcome().exit())
+                                    : "was still running when the recording ended";
+  }
   return !HasEnded(run) && run.cancel_requested() ? "being cancelled" : "";
 }
 

@@ -23,8 +23,11 @@ std::string DescribeEnding(const v1::Report& report) {
   if (!report.has_ending()) return "not seen: the recording was cut short after " + after;
   const v1::Ending& ending = report.ending();
   if (ending.cancelled()) return "cancelled after " + after;
-  if (!ending.has_exit()) return "not seen after " + after;
-  return Format("{} after {}", DescribeExit(ending.exit()), after);
+  if (ending.has_exit()) return Format("{} after {}", DescribeExit(ending.exit()), after);
+  if (ending.truncated()) return "not seen to end: the recording was cut short after " + after;
+  // Other tools' files often leave the exit out.
+  if (report.imported()) return "not seen to end in the recording's " + after;
+  return "was still running when the recording ended after " + after;
 }
 
 std::string DescribePlacement(const v1::Placement& placement) {

@@ -26,11 +26,15 @@ RUN --mount=type=bind,from=cuda,source=/usr/local/cuda,target=/usr/local/cuda \
     /src/deploy/images/build-stage /out ${CUPTI} ${CMAKE_FLAGS}
 
 FROM ${BASE} AS runtime
+USER root
 RUN echo 'warpline:x:7460:7460:Warpline:/tmp:/usr/sbin/nologin' >>/etc/passwd && \
     echo 'warpline:x:7460:' >>/etc/group && \
     install -d -o 7460 -g 7460 -m 700 /var/lib/warpline /var/lib/warpline-agent && \
     install -d -o 7460 -g 7460 /var/lib/warpline-share
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+# The public authorities, for a base that has none in the places where the programs look.
+RUN --mount=type=bind,from=build,source=/etc/ssl/certs,target=/mnt \
+    [ -s /etc/ssl/certs/ca-certificates.crt ] || [ -s /etc/pki/tls/certs/ca-bundle.crt ] || \
+    [ -s /etc/ssl/ca-bundle.pem ] || install -D -m 644 -t /etc/ssl/certs /mnt/ca-certificates.crt
 USER 7460:7460
 WORKDIR /tmp
 

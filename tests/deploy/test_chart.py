@@ -72,6 +72,17 @@ def test_each_switch_adds_only_its_capability(release):
         assert pod["securityContext"]["runAsNonRoot"] == (not added)
 
 
+def test_ipv6_selinux_and_the_services_full_name(release):
+    release.install("listenAddress=::", "agent.seLinuxOptions.type=spc_t")
+    server, agent = release.pod("server"), release.pod("agent")
+    words = server["containers"][0]["args"] + agent["containers"][0]["args"]
+    assert [word.partition("=")[2] for word in words if "listen=" in word] == [
+        "[::]:7460", "[::]:7461", "[::]:7461"]
+    assert agent["securityContext"]["seLinuxOptions"] == {"type": "spc_t"}
+    shown = run("openssl", "x509", "-text", input=release.secret("warpline-tls")["tls.crt"]).stdout
+    assert f"DNS:warpline.{release.namespace}.svc.cluster.local" in shown
+
+
 def test_secrets_outlast_upgrades_and_an_uninstall(release):
     release.install()
     tokens, authority, certificate = map(release.secret, SECRETS)
@@ -120,6 +131,7 @@ def test_the_service_monitor_selects_the_metrics_service(release):
     ("agent.statePath=/var", "statePath"),
     ("agent.allow={python}", "allow"),
     ("agent.attach=true,agent.allow={/opt/*}", "agent.runAs=root"),
+    ("agent.allow={/opt/*}", "agent.sharePath"),
     ("server.ingress.enabled=true", "server.ingress.host"),
     ("server.enabled=false", "agent.serverUrl"),
 ])
@@ -130,12 +142,12 @@ def test_bad_values_are_refused(release, settings, reason):
 @pytest.mark.agent
 def test_the_pods_programs_join_and_profile(release, packages, scratch, services):
     need_root()
-    settings = ["server.retention.age=30d", "server.retention.size=40GiB", "agent.hostPID=true",
-                "agent.allow={/usr/local/lib/warpline/examples/*}"]
+    settings = ["server.retention.age=30d", "server.retention.size=40GiB", "agent.hostPID=true"]
     release.install(*settings)
     node = Node("gpu-1.example.com", release, scratch, packages / "tree", services)
-    node.start(release.pod("server"))
+    # An agent is ready without its server.
     agent = node.start(release.pod("agent"))
+    node.start(release.pod("server"))
 
     authority = scratch / "ca.crt"
     authority.write_text(release.secret("warpline-tls")["ca.crt"])
@@ -144,18 +156,16 @@ def test_the_pods_programs_join_and_profile(release, packages, scratch, services
     trusting.wrap_socket(
         socket.create_connection(("127.0.0.1", node.port)),
         server_hostname=f"warpline.{release.namespace}.svc").close()
-    (scratch / "admin.token").write_text(release.secret("warpline-tokens")["admin"])
+    token = release.secret("warpline-tokens")["admin"]
     warpline, env = [node.tree / "bin/warpline"], {**CLEAN, "HOME": str(scratch)}
-    run(*warpline, "login", f"https://localhost:{node.port}", "--token-file",
-        scratch / "admin.token", "--ca-file", authority, env=env)
-    assert online_hosts(warpline, env=env) == [node.name]
-    assert_profiles(warpline, f"--host={node.name}", "--", node.tree / EXAMPLE, env=env)
+    run(*warpline, "login", f"https://localhost:{node.port}", "--ca-file", authority, input=token,
+        env=env)
+    wait_for(lambda: online_hosts(warpline, env=env) == [node.name], "the node to join")
     # As a browser does through kubectl port-forward.
     forwarded = f"https://localhost:{node.port}"
-    assert run(*warpline, "open", "latest", env=env).stdout.startswith(forwarded)
     browser = http.client.HTTPSConnection("localhost", node.port, context=trusting)
     browser.request("POST", "/api/v1/ListHosts", "{}", {
-        "Origin": forwarded, "Authorization": f"Bearer {(scratch / 'admin.token').read_text()}"})
+        "Origin": forwarded, "Authorization": f"Bearer {token}"})
     assert node.name in browser.getresponse().read().decode()
 
     example = json.loads(release.kubectl("create", "--dry-run=server", "-o=json", "-f",
@@ -164,10 +174,20 @@ def test_the_pods_programs_join_and_profile(release, packages, scratch, services
     assert node.start(example).wait(timeout=60) == 0
     wait_for(lambda: "matmul" in run(*warpline, "list", env=env).stdout, "the pod's report")
     assert_holds_the_example(warpline, "matmul", env=env)
+    assert run(*warpline, "open", "latest", env=env).stdout.startswith(forwarded)
+
+    stop(agent)
+    settings += ["agent.allow={/usr/local/lib/warpline/examples/*}", "agent.sharePath="]
+    release.install(*settings)
+    assert "warpline-share" not in json.dumps(release.pod("agent"))
+    agent = node.start(release.pod("agent"))
+    wait_for(lambda: online_hosts(warpline, env=env) == [node.name], "the node to return")
+    assert_profiles(warpline, f"--host={node.name}", "--", node.tree / EXAMPLE, env=env)
 
     # As root with one capability, the agent takes over the state that the other user left.
     stop(agent)
     release.install(*settings, "agent.attach=true", "agent.runAs=root")
     agent = node.start(release.pod("agent"))
     assert f"CapEff:\t{1 << 19:016x}" in Path(f"/proc/{agent.pid}/status").read_text()
+    wait_for(lambda: online_hosts(warpline, env=env) == [node.name], "the node to return")
     assert_profiles(warpline, f"--host={node.name}", "--", node.tree / EXAMPLE, env=env)

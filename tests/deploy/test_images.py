@@ -69,7 +69,7 @@ def test_the_agents_image_is_not_root_and_has_cupti(container):
     agent = container("warpline-agent")
     assert run(*agent, "id", "-u").stdout == "7460\n"
     checks = json.loads(run(*agent, "warpline-agent", "check").stdout)
-    assert checks["cupti_path"].startswith("/usr/local/cuda/lib64/libcupti.so.")
+    assert checks["cupti_path"].startswith("/usr/local/lib/warpline/cupti/libcupti.so.")
 
 
 def test_the_images_run_a_profile_as_compose_starts_them(container, scratch, services):
@@ -96,3 +96,25 @@ def test_the_images_run_a_profile_as_compose_starts_them(container, scratch, ser
     warpline = [*commands["invite"], "warpline"]
     wait_for(lambda: online_hosts(warpline) == ["gpu"], "the host", timeout=60)
     assert_profiles(warpline, "--host=gpu", "--", f"/usr/local/{EXAMPLE}")
+
+
+@pytest.mark.parametrize("bundle", [None, "own"])
+def test_a_base_like_a_gpu_image_keeps_its_toolkit_and_authorities(tmp_path, bundle):
+    """The Dockerfile's last stages, after a stand-in for the build."""
+    need("buildah")
+    base, path = image_of("base", {debian_root(): "/"}), "/etc/ssl/certs/ca-certificates.crt"
+    _, rest = (DEPLOY / "images/Dockerfile").read_text().split("FROM ${BASE}")
+    (tmp_path / "Dockerfile").write_text(f"""
+FROM {base} AS build
+RUN mkdir -p /etc/ssl/certs /out/agent/lib/warpline/cupti && echo public >{path}
+FROM {base} AS gpu
+RUN mkdir -p /usr/local/cuda-12 /etc/ssl/certs && ln -s cuda-12 /usr/local/cuda && rm -f {path}
+RUN {f"echo {bundle} >{path}" if bundle else "true"}
+USER 1000
+FROM gpu{rest}
+RUN test -L /usr/local/cuda && echo "$(id -un) trusts $(cat {path})."
+""")
+    built = run("buildah", "build", "--isolation=chroot", "--pull-never", "--target=agent",
+                f"--tag={PREFIX}on-gpu", tmp_path, timeout=600)
+    run("buildah", "rmi", PREFIX + "on-gpu")
+    assert f"warpline trusts {bundle or 'public'}." in built.stdout

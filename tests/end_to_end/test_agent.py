@@ -1,14 +1,16 @@
 """An agent as a service: joining, its secrets, a full spool, a crash and its metrics."""
 
+import json
 import os
 import re
+import shutil
 import signal
 import urllib.request
 
 import pytest
 
 from support.background import CASES, Background, profiling, shell, states, until
-from support.harness import BIN, Cli, is_running, stop, wait_for
+from support.harness import BIN, BUILD, Cli, is_running, stop, wait_for
 from support.pods import Launched, launch, report_of, require_namespaces
 
 pytestmark = pytest.mark.agent
@@ -49,25 +51,75 @@ def test_an_agent_waits_for_its_server_joins_once_and_hides_its_tokens(cluster):
     assert "joined" not in running.stderr and kept.read_text() == own
 
 
-def test_a_removed_host_keeps_its_spool_and_returns_only_with_a_new_joining_token(cluster):
-    machine, share = joiner(cluster, joining_token(cluster)), cluster.directory / "share"
-    with agent(machine, "--share", share) as running:
+def test_a_removed_host_keeps_recording_and_returns_only_when_its_token_is_deleted(cluster):
+    share, kept = cluster.directory / "share", cluster.directory / "spool/token"
+    with agent(joiner(cluster, joining_token(cluster))) as running:
         running.expect("connected to")
         cluster.cli.run("hosts", "remove", "node1")
-        running.expect("to join again")
+        running.expect("was revoked")
+    own = kept.read_text()
+    with agent(joiner(cluster, joining_token(cluster, "rotated")), "--share", share) as running:
+        running.expect("was revoked")
         launch(cluster.directory, share / "warpline-record", "--name=kept", CASES, "few")
-    assert "keeps 1 run" in machine.run(program="warpline-agent", status=1).stderr
-    with agent(joiner(cluster, joining_token(cluster, "more"))):
+        running.expect("keeps 1 run")
+        assert str(kept) in running.stderr and kept.read_text() == own
+        assert cluster.cli.json("hosts")["hosts"] == []
+        kept.unlink()
         assert report_of(cluster.cli, "kept")["range_count"] == 3
 
 
-def test_a_wrong_joining_token_or_a_taken_name_is_explained(cluster):
+def test_an_agent_joins_a_server_that_was_made_anew_with_its_old_secret(cluster):
+    kept = cluster.directory / "spool/token"
+    with agent(joiner(cluster, joining_token(cluster))) as running:
+        running.expect("connected to")
+    secret = kept.read_text().partition(".")[0]
+    # One keeps its certificate, as under the chart, and the next does not.
+    for spared in ({"certificate.pem", "key.pem"}, set()):
+        stop(cluster.server)
+        files = {name: (cluster.data / name).read_bytes() for name in spared}
+        shutil.rmtree(cluster.data)
+        cluster.data.mkdir()
+        for name, content in files.items():
+            (cluster.data / name).write_bytes(content)
+        cluster.start_server()
+        cluster.cli = cluster.client("laptop", (cluster.data / "admin.token").read_text().strip())
+        with agent(joiner(cluster, joining_token(cluster))) as running:
+            running.expect("connected to")
+        assert kept.read_text().partition(".")[0] == secret
+
+
+def test_a_wrong_joining_token_or_a_taken_name_is_explained_and_waited_out(cluster):
     token = joining_token(cluster)
     wrong = "wl_" + "0" * 40 + "." + token.partition(".")[2]
-    assert "cannot join as node1" in joiner(cluster, wrong).fails(program="warpline-agent")
+    with agent(joiner(cluster, wrong)) as running:
+        running.expect("cannot join as node1.*makes a joining token; trying again")
     cluster.host_token("node1")
     with agent(joiner(cluster, token)) as running:
-        running.expect("cannot join as node1")
+        running.expect("warpline hosts remove node1")
+        cluster.cli.run("hosts", "remove", "node1")
+        running.expect("connected to")
+
+
+def test_the_bundled_cupti_gives_way_to_the_hosts(tmp_path):
+    shutil.copy(BIN / "warpline-agent", tmp_path)
+    fake = BUILD / "fakes/libcupti.so.13"
+    for folder in ("cupti", "cuda/lib64"):
+        (tmp_path / folder).mkdir(parents=True)
+        shutil.copy(fake, tmp_path / folder)
+
+    require_namespaces()
+    without_the_loaders_cache = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c",
+                                 'mount --bind /dev/null /etc/ld.so.cache && exec "$@"', "sh"]
+
+    def found(program, toolkit):
+        checks = launch(tmp_path, *without_the_loaders_cache, program, "check",
+                        env={"PATH": os.environ["PATH"], "CUDA_HOME": str(tmp_path / toolkit)})
+        return json.loads(checks.stdout)["cupti_path"]
+
+    if found(BIN / "warpline-agent", "none"):
+        pytest.skip("the system's own CUPTI cannot be hidden")
+    assert found(tmp_path / "warpline-agent", "cuda") == f"{tmp_path}/cuda/lib64/{fake.name}"
+    assert found(tmp_path / "warpline-agent", "none") == f"{tmp_path}/cupti/{fake.name}"
 
 
 def test_a_restarted_agent_adopts_the_program_that_it_left(cluster):
@@ -97,6 +149,7 @@ def test_a_full_spool_stops_the_recording_and_counts_the_rest(cluster):
         (cluster.cli.directory / "go").touch()
         report = run.report()
     assert (report["range_count"], report["lost_events"]) == (0, 3)
+    assert "--max-spool" in report["losses"][0]["cause"]
     assert (cluster.cli.directory / "ended").exists()
     assert cluster.cli.profile("--", CASES, "few")["range_count"] == 3
 
@@ -105,10 +158,13 @@ def test_refused_runs_count_and_are_kept_and_the_metrics_say_so(cluster, tmp_pat
     kept = tmp_path / "spool/refused/old/report.wlr"
     kept.parent.mkdir(parents=True)
     kept.write_bytes(bytes(100_000))
-    cluster.start_agent("gpu1", *OPEN, "--max-spool=64KiB", "--spool", tmp_path / "spool",
-                        "--share", tmp_path / "share", "--metrics-listen=127.0.0.1:0")
-    assert "--max-spool" in cluster.cli.fails("profile", "--", "touch", "ran")
+    flags = ["--max-spool=64KiB", "--spool", tmp_path / "spool"]
+    sharing = cluster.start_agent("gpu1", *flags, "--share", tmp_path / "share")
     assert "--max-spool" in launch(tmp_path, tmp_path / "share/warpline-record", "true").stderr
+    stop(sharing)
+    cluster.wait_until_online("gpu1", online=False)
+    cluster.start_agent("gpu1", *OPEN, *flags, "--metrics-listen=127.0.0.1:0")
+    assert "--max-spool" in cluster.cli.fails("profile", "--", "touch", "ran")
     assert kept.exists() and not (cluster.cli.directory / "ran").exists()
     address = re.search(r"http://(127.0.0.1:\d+)", (tmp_path / "gpu1/log").read_text())[1]
     page = urllib.request.urlopen(f"http://{address}/metrics").read().decode()

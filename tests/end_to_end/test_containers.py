@@ -1,12 +1,14 @@
 """warpline-record, in real namespaces and cgroups, and the agent that shares it."""
 
 import os
+import select
 import signal
 import socket
 import struct
 import subprocess
 import sys
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -108,6 +110,40 @@ def test_a_terminals_interrupt_reaches_the_program_once(node, tmp_path):
     os.close(terminal)
 
 
+def is_stopped(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+
+
+def test_it_stops_and_continues_with_the_program(node, tmp_path):
+    with Launched(tmp_path, node.launcher, "sh", "-c", "echo ready; read _",
+                  process_group=0) as job:
+        assert job.line() == "ready"
+        both = [job.process.pid, job.child()]
+        for _ in range(2):
+            job.process.send_signal(signal.SIGTSTP)
+            wait_for(lambda: all(map(is_stopped, both)), "both to stop")
+            job.process.send_signal(signal.SIGCONT)
+            wait_for(lambda: not any(map(is_stopped, both)), "both to go on")
+        # A pause of the program alone must not leave the launcher stopped.
+        os.kill(both[1], signal.SIGSTOP)
+        wait_for(lambda: is_stopped(both[1]), "the program to stop")
+        os.kill(both[1], signal.SIGCONT)
+        job.finish(input="\n")
+
+
+def test_it_holds_none_of_the_programs_pipes_open(node, tmp_path):
+    extra, held = os.pipe()
+    script = f"exec <&- >&- {held}>&-; exec sleep 60"
+    with Launched(tmp_path, node.launcher, "bash", "-c", script, pass_fds=[held]) as job:
+        os.close(held)
+        for pipe in (job.process.stdin, job.process.stdout, extra):
+            hang_up = select.poll()
+            hang_up.register(pipe, 0)
+            assert hang_up.poll(30_000)
+        assert job.process.poll() is None
+    os.close(extra)
+
+
 def test_it_ends_as_the_program_did(node, tmp_path):
     launch(tmp_path, node.launcher, "--name=crash", CASES, "crash", status=-signal.SIGSEGV)
     assert ended_run(node.cli, "crash")["outcome"]["exit"]["signal"] == signal.SIGSEGV
@@ -134,13 +170,18 @@ def test_the_report_arrives_when_the_duration_has_passed(node, tmp_path):
         assert job.process.poll() is None
     assert report["range_count"] > 1 and not report["truncated"]
     assert ended_run(node.cli, "window")["state"] == "done"
+    listed = next(line for line in node.cli.run("runs").stdout.splitlines()
+                  if ended_run(node.cli, "window")["id"] in line)
+    assert "still running" in listed and "still running" in node.cli.run("show", "window").stdout
 
 
 @pytest.mark.parametrize("flag, reason", [
     ("--duration=soon", "--duration takes"), ("--tag=novalue", "KEY=VALUE"),
-    ("--name=latest", "--name takes"), ("--trace=osrt", "--trace takes")])
-def test_a_refused_program_runs_unharmed(node, tmp_path, flag, reason):
-    result = launch(tmp_path, node.launcher, flag, "sh", "-c", "exit 4", status=4)
+    ("--name=latest", "--name takes"), ("--trace=osrt", "--trace takes"),
+    pytest.param("--name=" + "x" * 70_000, "too long", id="long")])
+def test_a_bad_value_is_bad_usage(node, tmp_path, flag, reason):
+    result = launch(tmp_path, node.launcher, flag, "touch", "ran", status=2)
+    assert not (tmp_path / "ran").exists()
     assert reason in result.stderr and result.stderr.count("\n") == 1
 
 

@@ -67,7 +67,7 @@ bool RunCollector(std::string_view moves) {
       recorder.Drain();
       Must(report.writer().Flush());
     } else if (move == Move::kDiscard) {
-      recorder.Discard();
+      recorder.Discard("no room");
     } else {
       const size_t index = input.Take<uint16_t>() % wire::kBlockCount;
       const size_t offset = input.Take<uint16_t>();

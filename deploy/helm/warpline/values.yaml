@@ -1,4 +1,6 @@
 imagePullSecrets: []
+# Where the server and the agents listen in their pods: "::" in an IPv6 cluster.
+listenAddress: 0.0.0.0
 
 # The server's certificate. The chart makes one, and an authority for it, unless given a secret.
 tls:
@@ -47,7 +49,8 @@ agent:
 
   # Lets the agent see the node's processes, and so tell which pod it is recording.
   hostPID: false
-  # Each of these three makes the agent root, with only the capability that it names.
+  # Each of these three makes the agent root, with only the capability that it names. With hostPID
+  # it can then signal the node's processes, and attach amounts to root on the node.
   counters: false
   # SYS_ADMIN for drivers before 565.
   countersCapability: PERFMON
@@ -55,12 +58,14 @@ agent:
   attach: false       # SYS_PTRACE
 
   # Programs in the agent's own container that the server's users may run, and their variables.
+  # They could replace the launcher that pods run, so this needs sharePath: "".
   allow: []
   allowEnv: []
   # An agent that is root runs them only if this says "root".
   runAs: ""
 
-  # On each node: the agent's token and spool, and what it publishes for pods to mount.
+  # On each node: the agent's token and spool, and what it publishes for pods to mount ("" for
+  # nothing).
   statePath: /var/lib/warpline-state
   sharePath: /var/lib/warpline-share
   # The kubelet makes both for root, so an init container hands them to the agent. false if the
@@ -70,6 +75,8 @@ agent:
   # Its folders name the pods. Where its mode is 0750, group: 0 lets the agent list them, and also
   # read the pods' logs.
   podLogs: {path: /var/log/pods, group: null}
+  # Where SELinux enforces, {type: spc_t} lets the agent use the node's directories.
+  seLinuxOptions: {}
 
   extraArgs: []
   extraVolumes: []

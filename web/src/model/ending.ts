@@ -18,6 +18,13 @@ const SIGNALS: Record<number, string> = {
 /** Signals that a program brings on itself. The others come from outside. */
 const FAULTS = new Set([4, 5, 6, 7, 8, 11]);
 
+export const STILL_RUNNING = "The program was still running when the recording ended";
+
+/** Whether a whole recording ended before its program did. */
+export function outlivedRecording(ending: Ending | undefined): boolean {
+  return !!ending && !ending.exit && !ending.cancelled && !ending.truncated;
+}
+
 /** How the program failed, in a few words; undefined if it did not, or was told to stop. */
 export function failureOf(ending: Ending | undefined): string | undefined {
   const how = ending?.exit?.how;

@@ -5,6 +5,8 @@ import { flagsOf, tagsOf } from "./flags";
 
 test.each<[JsonValue, string[]]>([
   [{ ending: { exit: { code: 0 } } }, []],
+  [{ ending: {} }, ["Ran on"]],
+  [{ ending: {}, imported: true }, ["Imported"]],
   [{ ending: { exit: { code: 3 } } }, ["Exit status 3"]],
   [{ ending: { exit: { signal: 11 } } }, ["Crashed (SIGSEGV)"]],
   [{ ending: { exit: { signal: 40 } } }, ["Killed (signal 40)"]],

@@ -1,6 +1,6 @@
 import { countOf } from "../format/units";
 import type { Report } from "../gen/warpline/v1/api_pb";
-import { failureOf } from "./ending";
+import { failureOf, outlivedRecording, STILL_RUNNING } from "./ending";
 import { isRecording, summaryOf } from "./report";
 
 export type Tone = "error" | "warning" | "notice" | "plain";
@@ -25,6 +25,8 @@ export function flagsOf(report: Report): Flag[] {
   }
   if (failure) add(failure, "error", "The program did not end normally");
   if (report.ending?.cancelled) add("Cancelled", "plain", "The run was stopped before its end");
+  // Other tools' files often leave the exit out.
+  if (!report.imported && outlivedRecording(report.ending)) add("Ran on", "plain", STILL_RUNNING);
   if (truncated) add("Truncated", "warning", "Events near the end may be missing");
   if (lostEvents > 0n) add(countOf(lostEvents, "lost event"), "warning", "Totals may be too low");
   if (report.pinned) add("Pinned", "plain", "Kept past the server's retention");

@@ -38,11 +38,15 @@ https://{{ include "warpline.name" . }}.{{ .Release.Namespace }}.svc:{{ int .Val
 {{- else }}{{ include "warpline.serviceUrl" . }}{{ end -}}
 {{- end }}
 
+{{- define "warpline.listenHost" -}}
+{{ printf (ternary "[%s]" "%s" (contains ":" .Values.listenAddress)) .Values.listenAddress }}
+{{- end }}
+
 {{/* What the chart's certificate names, with commas. Loopback is for kubectl port-forward. */}}
 {{- define "warpline.certificateNames" -}}
 {{- $service := include "warpline.name" . -}}
 {{- $local := printf "%s.%s" $service .Release.Namespace -}}
-{{- $names := list (printf "%s.svc" $local) $local $service "localhost" "127.0.0.1" .Values.server.ingress.host -}}
+{{- $names := list (printf "%s.svc" $local) (printf "%s.svc.cluster.local" $local) $local $service "localhost" "127.0.0.1" .Values.server.ingress.host -}}
 {{- range list .Values.server.url .Values.agent.serverUrl | compact -}}
 {{- $names = append $names (urlParse .).hostname -}}
 {{- end -}}

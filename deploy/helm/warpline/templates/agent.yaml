@@ -14,6 +14,8 @@
 {{- fail "counters, cpuSampling and attach make the agent root, so agent.allow needs agent.runAs=root" }}
 {{- else if and $agent.runAs (not $root) }}
 {{- fail "agent.runAs=root needs an agent that is root: one with counters, cpuSampling or attach" }}
+{{- else if and $agent.allow $agent.sharePath }}
+{{- fail "the programs of agent.allow could replace the launcher that every pod runs, so it needs agent.sharePath=\"\"" }}
 {{- end }}
 {{- $caKey := include "warpline.caKey" . }}
 apiVersion: apps/v1
@@ -41,6 +43,9 @@ spec:
         runAsGroup: 7460
         fsGroup: 7460
         seccompProfile: {type: RuntimeDefault}
+        {{- with $agent.seLinuxOptions }}
+        seLinuxOptions: {{ toJson . }}
+        {{- end }}
         {{- if not (kindIs "invalid" $agent.podLogs.group) }}
         supplementalGroups: [{{ int $agent.podLogs.group }}]
         {{- end }}
@@ -49,7 +54,7 @@ spec:
         # fsGroup does not reach a hostPath. Recursive, since a switch changes the agent's user.
         - name: chown
           {{- include "warpline.image" (list . $agent) | nindent 10 }}
-          command: [chown, -R, -P, "{{ $user }}:7460", /var/lib/warpline-agent, /var/lib/warpline-share]
+          command: [chown, -R, -P, "{{ $user }}:7460", /var/lib/warpline-agent{{ if $agent.sharePath }}, /var/lib/warpline-share{{ end }}]
           env:
             - {name: NVIDIA_VISIBLE_DEVICES, value: void}
           resources: {{ toJson $agent.resources }}
@@ -59,7 +64,9 @@ spec:
             {{- include "warpline.confined" (list "CHOWN" "DAC_OVERRIDE") | nindent 12 }}
           volumeMounts:
             - {name: state, mountPath: /var/lib/warpline-agent}
+            {{- if $agent.sharePath }}
             - {name: share, mountPath: /var/lib/warpline-share}
+            {{- end }}
       {{- end }}
       containers:
         - name: agent
@@ -71,9 +78,11 @@ spec:
             {{- end }}
             - --spool=/var/lib/warpline-agent/spool
             - --max-spool={{ $agent.maxSpool }}
+            {{- if $agent.sharePath }}
             - --share=/var/lib/warpline-share
+            {{- end }}
             - --pod-logs=/var/log/pods
-            - --metrics-listen=0.0.0.0:7461
+            - --metrics-listen={{ include "warpline.listenHost" . }}:7461
             {{- range $agent.allow }}
             - {{ printf "--allow=%s" . | quote }}
             {{- end }}
@@ -97,12 +106,15 @@ spec:
             - {name: metrics, containerPort: 7461}
           startupProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 2, failureThreshold: 90}
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5, failureThreshold: 6}
-          readinessProbe: {httpGet: {path: /readyz, port: metrics}, timeoutSeconds: 5}
+          # Not /readyz: while the server is away, an upgrade would replace every agent at once.
+          readinessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5}
           resources: {{ toJson $agent.resources }}
           securityContext: {{- include "warpline.confined" (uniq $capabilities) | nindent 12 }}
           volumeMounts:
             - {name: state, mountPath: /var/lib/warpline-agent}
+            {{- if $agent.sharePath }}
             - {name: share, mountPath: /var/lib/warpline-share}
+            {{- end }}
             - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
             - {name: tmp, mountPath: /tmp}
@@ -112,7 +124,9 @@ spec:
             {{- with $agent.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         - {name: state, hostPath: {path: {{ quote $agent.statePath }}, type: DirectoryOrCreate}}
+        {{- if $agent.sharePath }}
         - {name: share, hostPath: {path: {{ quote $agent.sharePath }}, type: DirectoryOrCreate}}
+        {{- end }}
         - {name: pod-logs, hostPath: {path: {{ quote $agent.podLogs.path }}, type: Directory}}
         - name: container-logs
           hostPath: {path: {{ printf "%s/containers" (dir $agent.podLogs.path) | quote }}, type: DirectoryOrCreate}

@@ -36,9 +36,9 @@ spec:
           args:
             # Below the volume's top, which belongs to root.
             - --data=/var/lib/warpline/data
-            - --listen=0.0.0.0:7460
+            - --listen={{ include "warpline.listenHost" . }}:7460
             - {{ printf "--url=%s" (include "warpline.publicUrl" .) | quote }}
-            - --metrics-listen=0.0.0.0:7461
+            - --metrics-listen={{ include "warpline.listenHost" . }}:7461
             - --tls-cert=/etc/warpline/tls/tls.crt
             - --tls-key=/etc/warpline/tls/tls.key
             - --admin-token-file=/etc/warpline/tokens/admin

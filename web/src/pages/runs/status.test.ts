@@ -18,6 +18,11 @@ test.each<[string, MessageInitShape<typeof RunSchema>]>([
   expect(statusOf(create(RunSchema, run)).label).toBe(label);
 });
 
+test("an exit that was not seen is not called normal", () => {
+  const run = create(RunSchema, { state: RunState.DONE, outcome: { started: true } });
+  expect(statusOf(run).detail).toContain("still running when the recording ended");
+});
+
 test("an unnamed run goes by its script", () => {
   const run = create(RunSchema, { spec: { command: ["/bin/python3", "-u", "src/train.py"] } });
   expect(titleOf(run)).toBe("train.py");

@@ -3,7 +3,7 @@ import { formatDuration } from "../../format/units";
 import { RunState, type Run } from "../../gen/warpline/v1/api_pb";
 import { EndingSchema } from "../../gen/warpline/v1/report_pb";
 import { RunPhase } from "../../gen/warpline/v1/run_pb";
-import { failureOf } from "../../model/ending";
+import { failureOf, STILL_RUNNING } from "../../model/ending";
 
 export interface RunStatus {
   kind: "waiting" | "active" | "done" | "warning" | "failed" | "cancelled";
@@ -36,13 +36,14 @@ function finalStatus(run: Run): RunStatus {
     const detail = run.report ? "The report holds what was recorded." : "Nothing was recorded.";
     return { kind: "cancelled", label: "Cancelled", detail };
   }
-  const ending = { exit: outcome?.exit, cancelled: outcome?.endedAfterDuration };
+  if (!outcome?.exit) return { kind: "done", label: "Done", detail: `${STILL_RUNNING}.` };
+  const ending = { exit: outcome.exit, cancelled: outcome.endedAfterDuration };
   const failure = failureOf(create(EndingSchema, ending));
   if (failure) {
     const detail = "The program did not end normally. The report holds what was recorded.";
     return { kind: "warning", label: failure, detail };
   }
-  const detail = outcome?.endedAfterDuration
+  const detail = outcome.endedAfterDuration
     ? "The program was ended when the duration had passed."
     : "The program exited normally.";
   return { kind: "done", label: "Done", detail };
