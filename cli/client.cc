@@ -53,7 +53,9 @@ Result<Client> Client::Connect() { return ConnectOrStart(0); }
 Result<Client> Client::ConnectTo(const v1::LocalAccess& access) {
   ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Parse(access.url()));
   Client client;
-  ASSIGN_OR_RETURN(client.channel_, Channel::Open(endpoint, access.token(), {access.ca_file(), access.cert_file(), access.key_file()}));
+  ASSIGN_OR_RETURN(client.channel_,
+                   Channel::Open(endpoint, access.token(),
+                                 {access.ca_file(), access.cert_file(), access.key_file()}));
   client.public_url_ = access.public_url().empty() ? endpoint.Url() : access.public_url();
   return client;
 }

@@ -125,7 +125,8 @@ Result<v1::Report> ReportLibrary::Import(const v1::ImportReportRequest& request,
   const uint64_t sent_bytes = blobs_->Size(BlobStore::Kind::kUpload, request.upload());
   const Status converted = Convert(request);
   Result<v1::Report> report =
-      converted.ok() ? Ingest(BlobStore::Kind::kUpload, request.upload(), user, sent_bytes) : converted;
+      converted.ok() ? Ingest(BlobStore::Kind::kUpload, request.upload(), user, sent_bytes)
+                     : converted;
   if (!report.ok()) {
     blobs_->Remove(BlobStore::Kind::kUpload, request.upload());
     return report;
