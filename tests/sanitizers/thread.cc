@@ -1,9 +1,11 @@
 // Lets ThreadSanitizer work beside Debian's gRPC and abseil, which are not instrumented.
 //
-// gRPC hands calls between threads under abseil's mutex, which is made of atomics that the
-// sanitizer cannot see. The linker sends its calls here, where they are announced.
+// gRPC hands calls between threads under abseil's mutex and through completion queues, which are
+// made of atomics that the sanitizer cannot see. The linker sends their calls here, where they are
+// announced.
 
 #include <absl/synchronization/mutex.h>
+#include <grpc/grpc.h>
 #include <sanitizer/tsan_interface.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
@@ -74,6 +76,19 @@ WL_WRAP(bool, WaitUntil, _ZN4absl7debian37CondVar16WaitWithDeadlineEPNS0_5MutexE
   const bool timed_out = RealWaitUntil(changed, mutex, deadline);
   __tsan_acquire(mutex);
   return timed_out;
+}
+
+WL_WRAP(grpc_call_error, StartBatch, grpc_call_start_batch, grpc_call* call, const grpc_op* steps,
+        size_t count, void* tag, void* reserved) {
+  __tsan_release(tag);
+  return RealStartBatch(call, steps, count, tag, reserved);
+}
+
+WL_WRAP(grpc_event, Next, grpc_completion_queue_next, grpc_completion_queue* queue,
+        gpr_timespec deadline, void* reserved) {
+  const grpc_event event = RealNext(queue, deadline, reserved);
+  if (event.type == GRPC_OP_COMPLETE) __tsan_acquire(event.tag);
+  return event;
 }
 
 }  // namespace warpline::tsan
