@@ -49,9 +49,11 @@ def test_the_installed_package_runs_a_profile(packages, scratch, services):
         return services.start(*inside(root, unit["User"]), *unit["ExecStart"].split(),
                               env={**CLEAN, **variables})
 
-    # With every setting that the files suggest, but for the addresses.
+    # With every setting that the files suggest, but for the addresses and share, which excludes
+    # allow.
+    suggested = re.compile(r"^# (?!url|metrics|share)([a-z-]+ = )", re.M)
     for file in (root / "etc/warpline").glob("*.toml"):
-        file.write_text(re.sub(r"^# (?!url|metrics)([a-z-]+ = )", r"\1", file.read_text(), 0, re.M))
+        file.write_text(suggested.sub(r"\1", file.read_text()))
     edited = (root / "etc/warpline/agent.toml").read_text()
     address = f"127.0.0.1:{free_port()}"
     start("warpline-server", WARPLINE_LISTEN=address)
