@@ -15,6 +15,11 @@ constexpr size_t kIdBytes = 6;
 constexpr size_t kSecretBytes = 20;
 constexpr size_t kMaxTokenLength = 256;
 
+bool IsHexOf(size_t bytes, std::string_view text) {
+  return text.size() == 2 * bytes &&
+         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 }  // namespace
 
 std::string RandomHex(size_t bytes) {
@@ -31,12 +36,11 @@ std::string Sha256Hex(std::string_view data) {
   return Hex(digest);
 }
 
+bool IsSha256Hex(std::string_view text) { return IsHexOf(SHA256_DIGEST_LENGTH, text); }
+
 std::string NewId() { return RandomHex(kIdBytes); }
 
-bool IsId(std::string_view text) {
-  return text.size() == 2 * kIdBytes &&
-         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
+bool IsId(std::string_view text) { return IsHexOf(kIdBytes, text); }
 
 std::string NewTokenSecret() { return "wl_" + RandomHex(kSecretBytes); }
 

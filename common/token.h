@@ -9,6 +9,7 @@ namespace warpline {
 
 std::string RandomHex(size_t bytes);
 std::string Sha256Hex(std::string_view data);
+bool IsSha256Hex(std::string_view text);
 
 // Names a run, a report or an upload. Ids are safe as file names.
 std::string NewId();

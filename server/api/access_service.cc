@@ -176,8 +176,7 @@ Result<v1::JoinResponse> AccessService::Join(const Caller& caller, const v1::Joi
   RETURN_IF_ERROR(ValidateIdentityName(host));
   note->SetHost(host);
   const std::string hash = Lowercase(request.secret_sha256());
-  if (hash.size() != Sha256Hex("").size() ||
-      hash.find_first_not_of("0123456789abcdef") != std::string::npos) {
+  if (!IsSha256Hex(hash)) {
     return Status(Code::kInvalidArgument, "the secret's SHA-256 must be 64 hexadecimal digits");
   }
   if (!caller.confinement().CoversHost(host)) {

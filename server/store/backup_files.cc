@@ -27,11 +27,6 @@ bool BelongsInBackup(std::string_view path) {
          is_blob("reports/", ".wlr") || is_blob("output/", "");
 }
 
-bool IsSha256(std::string_view text) {
-  return text.size() == size_t{2} * SHA256_DIGEST_LENGTH &&
-         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
 std::string SealedManifest(std::string_view body) {
   return Format("{}{}{}\n", body, kManifestEnd, Sha256Hex(body));
 }
@@ -90,7 +85,8 @@ Result<Manifest> BackupDirectory::ReadManifest() const {
   Manifest manifest;
   for (const std::string_view line : Split(Trim(body), '\n')) {
     const std::vector<std::string_view> fields = Split(line, ' ');
-    if (fields.size() != 3 || !IsSha256(fields[0]) || !BelongsInBackup(fields[2])) return damaged;
+    if (fields.size() != 3 || !IsSha256Hex(fields[0]) || !BelongsInBackup(fields[2]))
+      return damaged;
     const std::optional<uint64_t> bytes = ParseInteger<uint64_t>(fields[1]);
     if (!bytes) return damaged;
     manifest[std::string(fields[2])] = {std::string(fields[0]), *bytes};

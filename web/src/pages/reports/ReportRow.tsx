@@ -113,29 +113,13 @@ export function ReportRow({ report, view, matchedKernel, selected, onSelect, onD
           </Group>
         )}
         {editing === "tags" && <TagEditor report={report} onEnd={endEditing} />}
-        <Highlight
-          highlight={words}
-          size="xs"
-          ff="monospace"
-          c="dimmed"
-          mt={3}
-          truncate
-          title={command}
-        >
+        <CodeLine words={words} whole={command}>
           {command || (report.origin?.tool ? `From ${report.origin.tool}` : "")}
-        </Highlight>
+        </CodeLine>
         {matchedKernel && (
-          <Highlight
-            highlight={words}
-            size="xs"
-            ff="monospace"
-            c="dimmed"
-            mt={3}
-            truncate
-            title={matchedKernel}
-          >
+          <CodeLine words={words} whole={matchedKernel}>
             {`Kernel: ${excerpt(matchedKernel, view.q)}`}
-          </Highlight>
+          </CodeLine>
         )}
       </Table.Td>
       <Table.Td>
@@ -171,6 +155,23 @@ export function ReportRow({ report, view, matchedKernel, selected, onSelect, onD
         </ForOperators>
       </Table.Td>
     </Table.Tr>
+  );
+}
+
+/** One line under a report's name, with the search's words marked. */
+function CodeLine({
+  words,
+  whole,
+  children,
+}: {
+  words: string[];
+  whole: string;
+  children: string;
+}) {
+  return (
+    <Highlight highlight={words} size="xs" ff="monospace" c="dimmed" mt={3} truncate title={whole}>
+      {children}
+    </Highlight>
   );
 }
 
