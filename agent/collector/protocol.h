@@ -18,13 +18,15 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "agent/collector/counter_protocol.h"
+
 namespace warpline::wire {
 
 // Holds the name of an abstract Unix socket or, to cross a network namespace, a socket's path.
 constexpr const char* kSocketVariable = "WARPLINE_COLLECTOR_SOCKET";
 // Comes with a path, which other containers can reach too. The process then sends a Greeting first.
 constexpr const char* kTicketVariable = "WARPLINE_COLLECTOR_TICKET";
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 
 constexpr size_t kBlockBytes = size_t{32} << 10;
 constexpr size_t kBlockCount = 2048;
@@ -52,6 +54,7 @@ struct Options {
   int64_t start_ns;
   // The host's libcupti, for a program that has none. A bare name is beside the collector.
   std::array<char, 1024> cupti_path;
+  CounterOptions counters;
 };
 
 enum class CudaState : uint32_t {
@@ -85,6 +88,7 @@ struct Control {
   // If this is 0 when the process dies, CUPTI took no record with it.
   std::atomic<int32_t> buffers_in_cupti;
   std::array<std::atomic<uint64_t>, kLossCount> losses;
+  CounterControl counters;
 
   alignas(64) std::atomic<uint64_t> next_sequence;
   // A bit for each block: writers set it and the agent clears it.
@@ -130,6 +134,15 @@ enum class Type : uint16_t {
   kAnnotation,
   kRangeEnd,
   kThreadName,
+  kQuestion,
+  kMeasuring,
+  kValues,
+  kStallReason,
+  kFunction,
+  kSample,
+  kSampled,
+  kSourceFile,
+  kPiece,
 };
 
 struct Header {
@@ -191,15 +204,6 @@ struct GpuWork {
   uint32_t device;
   uint32_t stream;
   uint32_t correlation;
-};
-
-struct LaunchShape {
-  std::array<uint32_t, 3> grid;
-  std::array<uint32_t, 3> block;
-  uint32_t registers_per_thread;
-  uint32_t static_shared_bytes;
-  uint32_t dynamic_shared_bytes;
-  uint32_t local_bytes_per_thread;
 };
 
 struct Kernel {
@@ -296,6 +300,91 @@ struct ThreadName {
   static constexpr Type kType = Type::kThreadName;
   Header header;
   uint32_t thread;
+};
+
+// ---- Records of a counter run, all from one writer. Questions aside, a launch's are a Measuring
+// and then its Values, or a Measuring, what its samples need and a Sampled. A launch that fails
+// has a Measuring alone.
+
+// Is this kernel wanted? The process waits for the Verdict. Text: its mangled name.
+struct Question {
+  static constexpr Type kType = Type::kQuestion;
+  Header header;
+  // From 1.
+  uint32_t id;
+};
+
+// Comes before the launch, and after a Device record for `device`. Text: the mangled name.
+struct Measuring {
+  static constexpr Type kType = Type::kMeasuring;
+  Header header;
+  uint32_t device;
+  uint64_t launch;
+  LaunchShape shape;
+};
+
+// Text: a double for each of CounterOptions::metrics. NaN where the GPU lacks it or gave none.
+struct Values {
+  static constexpr Type kType = Type::kValues;
+  Header header;
+  uint32_t passes;
+};
+
+// Text: CUPTI's name for the reason that `index` stands for from now on, without its prefix.
+struct StallReason {
+  static constexpr Type kType = Type::kStallReason;
+  Header header;
+  uint32_t index;
+};
+
+// The function of the Samples that follow. Text: its mangled name.
+struct Function {
+  static constexpr Type kType = Type::kFunction;
+  Header header;
+  // In the module's ELF symbol table.
+  uint32_t symbol;
+  // The module's Pieces, if they are sent, have all come before. Each module is sent once.
+  uint64_t module;
+};
+
+struct StallCount {
+  uint32_t reason;
+  uint32_t samples;
+};
+
+// An offset may come several times in a launch, and its counts add up. Text: StallCounts.
+struct Sample {
+  static constexpr Type kType = Type::kSample;
+  Header header;
+  uint32_t offset;
+  // Of an earlier SourceFile; 0 without line information.
+  uint32_t file;
+  uint32_t line;
+};
+
+struct Sampled {
+  static constexpr Type kType = Type::kSampled;
+  Header header;
+  uint64_t dropped;
+};
+
+// Sent once, and followed by its Pieces if the process can read it. Text: the path.
+struct SourceFile {
+  static constexpr Type kType = Type::kSourceFile;
+  Header header;
+  // From 1.
+  uint32_t id;
+};
+
+enum class PieceOf : uint32_t { kSourceFile, kModule };
+
+// Text: the next bytes of a source file or of a module's cubin, which has `total_bytes`.
+struct Piece {
+  static constexpr Type kType = Type::kPiece;
+  Header header;
+  PieceOf of;
+  uint64_t id;
+  uint64_t total_bytes;
 };
 
 }  // namespace warpline::wire

@@ -134,8 +134,9 @@ bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_
       return Parse<wire::ThreadName>(record, [&](const auto& name, std::string_view text) {
         tracks_.NameThread(name.thread, text, true);
       });
+    default:
+      return false;
   }
-  return false;
 }
 
 void ProcessRecorder::AddNote(std::string_view note) {

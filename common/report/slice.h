@@ -33,5 +33,9 @@ constexpr uint64_t kMaxSlices = 100'000'000;
 constexpr uint32_t kMaxLabels = 1'000'000;
 constexpr uint32_t kMaxTracks = 250'000;
 constexpr uint64_t kMaxStringBytes = uint64_t{128} << 20;
+// Of measurements, samples and source files together.
+constexpr uint64_t kMaxCounterBytes = uint64_t{256} << 20;
+// The least that one of them is charged, so that the limit also bounds their number.
+constexpr uint64_t kMinCounterEntryBytes = 256;
 
 }  // namespace warpline

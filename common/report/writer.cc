@@ -12,6 +12,7 @@ constexpr size_t kMaxUnwrittenBytes = size_t{32} << 20;
 constexpr size_t kMaxNotes = 100;
 // Charged for each string besides its text, so that the byte limit also bounds their number.
 constexpr size_t kStringOverheadBytes = 32;
+constexpr std::string_view kNoRoomForNames = "past the limit on distinct names in a report";
 
 }  // namespace
 
@@ -75,13 +76,55 @@ void ReportWriter::Add(const Slice& slice) {
   if (!HasValidTimes(slice) || slice.duration_ns > INT64_MAX - total_ns_) {
     return AddLoss("invalid timestamps", 1);
   }
-  if (slice.label == kNoRoom) return AddLoss("past the limit on distinct names in a report", 1);
+  if (slice.label == kNoRoom) return AddLoss(kNoRoomForNames, 1);
   if (slice.track == kNoRoom) return AddLoss("past the limit on tracks in a report", 1);
   if (slice_count_ == kMaxSlices) return AddLoss("past the limit on events in a report", 1);
   if (unwritten_.size() > kMaxUnwrittenBytes) return AddLoss("the disk was full", 1);
   slices_.push_back(slice);
   ++slice_count_;
   total_ns_ += slice.duration_ns;
+  FlushIfFull();
+}
+
+bool ReportWriter::ChargeCounters(size_t bytes) {
+  bytes = std::max(bytes, kMinCounterEntryBytes);
+  // Half a chunk, since the chunk also holds what was added before.
+  if (bytes > kMaxChunkBytes / 2 || counter_bytes_ + bytes > kMaxCounterBytes) {
+    AddLoss("past the limit on kernel measurements in a report", 1);
+    return false;
+  }
+  counter_bytes_ += bytes;
+  metadata_bytes_ += bytes;
+  return true;
+}
+
+void ReportWriter::Add(const v1::Measurement& measurement) {
+  const auto& metrics = measurement.metrics();
+  if (measurement.label() == kNoRoom || std::ranges::count(metrics, kNoRoom) > 0) {
+    return AddLoss(kNoRoomForNames, 1);
+  }
+  if (ChargeCounters(measurement.ByteSizeLong())) *metadata_.add_measurements() = measurement;
+  FlushIfFull();
+}
+
+void ReportWriter::Add(const v1::KernelSamples& samples) {
+  const auto unnamed = [](const v1::Instruction& instruction) {
+    return instruction.function() == kNoRoom || instruction.file() == kNoRoom;
+  };
+  if (samples.label() == kNoRoom || std::ranges::any_of(samples.instructions(), unnamed)) {
+    return AddLoss(kNoRoomForNames, 1);
+  }
+  if (ChargeCounters(samples.ByteSizeLong())) *metadata_.add_samples() = samples;
+  FlushIfFull();
+}
+
+void ReportWriter::Add(const v1::SourceFile& source) {
+  if (ChargeCounters(source.ByteSizeLong())) *metadata_.add_sources() = source;
+  FlushIfFull();
+}
+
+void ReportWriter::Add(const v1::MetricInfo& metric) {
+  if (ChargeCounters(metric.ByteSizeLong())) *metadata_.add_metrics() = metric;
   FlushIfFull();
 }
 

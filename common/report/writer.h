@@ -42,6 +42,11 @@ class ReportWriter {
   void Put(const v1::Origin& origin) { *metadata_.mutable_origin() = origin; }
 
   void Add(const Slice& slice);
+  void Add(const v1::Measurement& measurement);
+  void Add(const v1::KernelSamples& samples);
+  // Of several with one path or name, the first stays.
+  void Add(const v1::SourceFile& source);
+  void Add(const v1::MetricInfo& metric);
   void AddClockPair(int64_t monotonic_ns, int64_t unix_ns);
   void AddLoss(std::string_view cause, uint64_t events);
   // Repeats are dropped.
@@ -59,6 +64,8 @@ class ReportWriter {
   // Moves what has been added into `unwritten_`.
   Status Pack();
   void FlushIfFull();
+  // Whether the report can take so much more of the inside of kernels. If not, it is counted.
+  bool ChargeCounters(size_t bytes);
 
   File file_;
   uint64_t file_bytes_ = 0;
@@ -74,6 +81,7 @@ class ReportWriter {
   TextMap<uint32_t> labels_;
   std::vector<std::string> notes_;
   uint64_t string_bytes_ = 0;
+  uint64_t counter_bytes_ = 0;
   uint64_t slice_count_ = 0;
   uint64_t lost_count_ = 0;
   int64_t total_ns_ = 0;

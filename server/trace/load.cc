@@ -7,6 +7,7 @@
 #include "common/text.h"
 #include "server/trace/append.h"
 #include "server/trace/demangle.h"
+#include "server/trace/load_counters.h"
 
 namespace warpline::server {
 namespace {
@@ -39,6 +40,7 @@ class TraceLoader : public ReportSink {
                           metadata.strings().end());
     RETURN_IF_ERROR(AddLabels(metadata));
     RETURN_IF_ERROR(AddEntries(metadata));
+    RETURN_IF_ERROR(AddCounters(metadata, &trace_, &counter_bytes_));
     AddRemarks(metadata);
     if (metadata.has_origin()) trace_.origin = metadata.origin();
     if (metadata.has_ending()) trace_.ending = metadata.ending();
@@ -177,6 +179,9 @@ class TraceLoader : public ReportSink {
       merged_id.push_back(gpu.id());
       merged.push_back(std::move(gpu));
     }
+    for (v1::Measurement& measurement : trace_.measurements) {
+      if (measurement.has_gpu()) measurement.set_gpu(merged_id[measurement.gpu()]);
+    }
     trace_.gpus = std::move(merged);
     for (Track& track : trace_.tracks) {
       v1::Track& description = track.description;
@@ -188,6 +193,7 @@ class TraceLoader : public ReportSink {
   Trace trace_;
   bool has_origin_ = false;
   uint64_t slice_count_ = 0;
+  uint64_t counter_bytes_ = 0;
   int64_t total_ns_ = 0;
 };
 

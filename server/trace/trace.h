@@ -52,6 +52,12 @@ struct Trace {
   // Events, by cause.
   std::map<std::string, uint64_t> losses;
   std::vector<std::string> notes;
+  // Their labels are kernels', and their lists pair up.
+  std::vector<v1::Measurement> measurements;
+  std::vector<v1::KernelSamples> samples;
+  // Text, by path.
+  std::map<std::string, std::string> sources;
+  std::map<std::string, v1::MetricInfo> metrics;
   // Points into `tracks`.
   Links links;
 };
