@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "common/text.h"
-
 namespace warpline::server {
 namespace {
 
@@ -33,10 +31,6 @@ CallRole RoleOfCall(std::string_view name) {
     return CallRole::kAllocate;
   }
   return CallRole::kOther;
-}
-
-bool IsCommunicationKernel(std::string_view name) {
-  return HoldsAny(Lowercase(name.substr(0, name.find_first_of("<("))), {"nccl", "rccl", "nvshmem"});
 }
 
 }  // namespace warpline::server

@@ -31,7 +31,4 @@ inline bool IsAllocation(CallRole role) {
   return role == CallRole::kAllocate || role == CallRole::kRelease;
 }
 
-// By the names that NCCL, RCCL and NVSHMEM give their kernels.
-bool IsCommunicationKernel(std::string_view name);
-
 }  // namespace warpline::server

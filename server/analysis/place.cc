@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "server/analysis/call_role.h"
+#include "common/kernel_name.h"
 
 namespace warpline::server {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "common/deadline.h"
+#include "common/demangle.h"
 #include "common/report/reader.h"
 #include "common/text.h"
 #include "server/trace/append.h"
-#include "server/trace/demangle.h"
 #include "server/trace/load_counters.h"
 
 namespace warpline::server {

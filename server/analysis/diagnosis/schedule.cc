@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/deadline.h"
+#include "common/kernel_name.h"
 #include "server/analysis/diagnosis/dependencies.h"
 #include "server/analysis/place.h"
 #include "server/trace/sort.h"

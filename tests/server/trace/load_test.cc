@@ -3,10 +3,10 @@
 #include <map>
 #include <random>
 
+#include "common/demangle.h"
 #include "common/report/chunk.h"
 #include "common/report/slice_codec.h"
 #include "common/text.h"
-#include "server/trace/demangle.h"
 #include "tests/support/test_report.h"
 
 namespace warpline::server {

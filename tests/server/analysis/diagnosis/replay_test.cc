@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "common/kernel_name.h"
 #include "common/text.h"
 #include "server/analysis/diagnosis/diagnose.h"
 #include "server/analysis/diagnosis/idle.h"

@@ -1,6 +1,6 @@
 // libiberty, because libstdc++'s demangler refuses names past 1,024 characters, which CUTLASS and
 // PyTorch exceed, and cannot be stopped on a name that expands without end.
-#include "server/trace/demangle.h"
+#include "common/demangle.h"
 
 // glibc declares it already, with another signature.
 #define HAVE_DECL_BASENAME 1
@@ -8,7 +8,7 @@
 
 #include <csetjmp>
 
-namespace warpline::server {
+namespace warpline {
 namespace {
 
 // The demangler's stack use grows with the name.
@@ -41,4 +41,4 @@ std::string Demangle(const std::string& name) {
   return TryDemangle(name.c_str(), &text) ? text : name;
 }
 
-}  // namespace warpline::server
+}  // namespace warpline
