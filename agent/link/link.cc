@@ -6,6 +6,7 @@
 #include <random>
 
 #include "agent/link/uploader.h"
+#include "common/agent_features.h"
 #include "common/log.h"
 #include "common/process.h"
 #include "common/units.h"
@@ -140,6 +141,7 @@ Result<v1::AgentMessage> Link::MakeHello() const {
   hello->set_spool_id(spool_->id());
   hello->set_slots(options_.slots);
   hello->set_policy(setting_.policy->Describe());
+  hello->add_features(kCountersFeature);
   for (const std::string& run : runs_->Pending()) hello->add_runs(run);
   return message;
 }

@@ -1,9 +1,15 @@
 #include "agent/run/preflight.h"
 
+#include "agent/collector/counter_protocol.h"
+#include "common/counter_spec.h"
 #include "common/text.h"
 
 namespace warpline::agent {
 namespace {
+
+static_assert(kMaxRunMetrics <= wire::kMaxMetrics);
+static_assert(kMaxRunMetricBytes <= sizeof(wire::CounterOptions::metrics));
+static_assert(kMaxKernelFilterBytes < sizeof(wire::CounterOptions::nvtx_range));
 
 v1::Check FindCheck(const v1::HostInfo& host, std::string_view id) {
   for (const v1::Check& check : host.checks()) {
@@ -37,6 +43,7 @@ Status PlanCuda(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* c
 }  // namespace
 
 Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& host) {
+  RETURN_IF_ERROR(ValidateCounters(spec));
   Collection collection;
   collection.cuda = collection.nvtx = spec.trace().empty();
   std::vector<std::string> unsupported;

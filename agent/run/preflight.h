@@ -12,6 +12,8 @@ namespace warpline::agent {
 struct Collection {
   bool cuda = false;
   bool nvtx = false;
+  // Of the metrics that a counter run names itself.
+  std::vector<v1::MetricInfo> metrics;
   // One for each part that is skipped.
   std::vector<std::string> warnings;
 };

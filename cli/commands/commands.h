@@ -83,6 +83,18 @@ struct DoctorOptions {
 };
 Status Doctor(const DoctorOptions& options, OutputFormat format);
 
+// ---- metrics.cc
+
+struct MetricsOptions {
+  std::vector<std::string> words;
+  std::string host;
+  std::string gpu;
+  // Only what this set asks for.
+  std::string set;
+  size_t limit = 0;
+};
+Status ListMetrics(const MetricsOptions& options, OutputFormat format);
+
 // ---- profile.cc
 
 struct ProfileOptions {
@@ -104,6 +116,8 @@ struct ProfileOptions {
   bool force_overwrite = false;
   bool stats = false;
   int repeat = 1;
+  // Present if any flag asked for a counter run.
+  std::optional<v1::CounterSpec> counters;
 };
 // Returns the exit status, which is the program's own.
 Result<int> Profile(const ProfileOptions& options, OutputFormat format);

@@ -11,7 +11,9 @@
 #include "cli/lent_terminal.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
+#include "common/counter_spec.h"
 #include "common/json.h"
+#include "common/metric_sets.h"
 #include "common/process.h"
 #include "common/quantity.h"
 #include "common/text.h"
@@ -52,7 +54,23 @@ Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
   spec.set_end_after_duration(options.kill != "none");
   spec.set_wait_primary_only(options.wait == "primary");
   spec.set_name(options.name);
+  if (options.counters) *spec.mutable_counters() = *options.counters;
+  RETURN_IF_ERROR(ValidateCounters(spec));
   return spec;
+}
+
+// A program that writes files or reads stdin may not bear it.
+void TellOfExecutions(const v1::RunSpec& spec) {
+  if (!spec.has_counters()) return;
+  const bool deep = spec.counters().deep();
+  if (SamplesSource(spec.counters())) {
+    PrintMessage(
+        Format("The program will run {} to measure its kernels, and to sample their source "
+               "lines (--source=false leaves that out).",
+               deep ? "3 times: to trace it," : "twice:"));
+  } else if (deep) {
+    PrintMessage("The program will run twice: to trace it, and to measure its kernels.");
+  }
 }
 
 // What a local program would have got from this shell, and a remote one does not.
@@ -124,6 +142,7 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   ASSIGN_OR_RETURN(*request.mutable_spec(), MakeSpec(options, local));
   if (!local) request.set_host(ToUtf8(options.host));
   ASSIGN_OR_RETURN(Repeats repeats, Repeats::Plan(options, request.mutable_spec()));
+  TellOfExecutions(request.spec());
 
   // A local run gets a server and an agent of its own even beside `warpline up`, so that the
   // program has this shell's variables, terminal and limits.

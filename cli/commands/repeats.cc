@@ -20,6 +20,12 @@ Result<Repeats> Repeats::Plan(const ProfileOptions& options, v1::RunSpec* spec) 
     if (options.stats) {
       return Status(Code::kInvalidArgument, "--stats describes one run; leave it or --repeat out");
     }
+    if (spec->has_counters()) {
+      return Status(
+          Code::kInvalidArgument,
+          "--repeat compares timings, which counters distort; to measure a kernel several "
+          "times, use --launch-count");
+    }
     const auto tag = spec->mutable_tags()->insert({kRepeatTag, NewId()}).first;
     repeats.selector_ = Format("{}{}={}", kTagPrefix, kRepeatTag, tag->second);
   }

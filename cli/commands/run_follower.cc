@@ -20,6 +20,12 @@ constexpr uint32_t kWatchMs = 100;
 constexpr std::chrono::seconds kCallTimeout{10};
 constexpr int64_t kServerPatienceNs = 600 * kSecond;
 
+// " (2 of 3)" if the program runs several times.
+std::string DescribeExecution(const v1::RunProgress& progress) {
+  if (progress.executions() < 2 || progress.execution() == 0) return {};
+  return Format(" ({} of {})", progress.execution(), progress.executions());
+}
+
 // Empty for a moment that needs no line of its own.
 std::string DescribeStage(const v1::Run& run) {
   if (HasEnded(run)) return {};
@@ -28,11 +34,18 @@ std::string DescribeStage(const v1::Run& run) {
   if (run.state() == v1::RUN_STATE_QUEUED) {
     return Format("Waiting for {} to finish earlier runs. Ctrl-C cancels.", run.host());
   }
+  const std::string execution = DescribeExecution(run.progress());
   switch (run.progress().phase()) {
+    case v1::RUN_PHASE_AWAITING_TURN:
+      return "Waiting for the GPU's counters, which another run is using. Ctrl-C cancels.";
+    case v1::RUN_PHASE_MEASURING:
+      return Format("Measuring kernels in run {} on {}{}.", run.id(), run.host(), execution);
+    case v1::RUN_PHASE_SAMPLING:
+      return Format("Sampling source lines in run {} on {}{}.", run.id(), run.host(), execution);
     case v1::RUN_PHASE_DELAYED:
       return Format("Recording starts in {}.", FormatDuration(run.spec().delay_ns()));
     case v1::RUN_PHASE_RECORDING:
-      return Format("Recording run {} on {}.", run.id(), run.host());
+      return Format("Recording run {} on {}{}.", run.id(), run.host(), execution);
     case v1::RUN_PHASE_RECORDED:
       return "The capture is complete and the program runs on. Ctrl-C ends it and keeps the "
              "report.";
@@ -43,10 +56,27 @@ std::string DescribeStage(const v1::Run& run) {
   }
 }
 
+std::string DescribeWork(const v1::RunProgress& progress) {
+  const std::string execution = DescribeExecution(progress);
+  const std::string launches = CountOf(progress.measured_launches(), "launch", "launches");
+  const std::string events = Format("{} s, {}", progress.elapsed_ns() / kSecond,
+                                    CountOf(progress.events(), "event", "events"));
+  switch (progress.phase()) {
+    case v1::RUN_PHASE_AWAITING_TURN:
+      return Format("Waiting for the GPU's counters: {} s", progress.elapsed_ns() / kSecond);
+    case v1::RUN_PHASE_MEASURING:
+      return Format("Measuring{}: {}", execution, launches);
+    case v1::RUN_PHASE_SAMPLING:
+      return Format("Sampling{}: {}", execution, launches);
+    case v1::RUN_PHASE_UPLOADING:
+      return "Uploading: " + events;
+    default:
+      return Format("Running{}: {}", execution, events);
+  }
+}
+
 std::string DescribeCounts(const v1::RunProgress& progress) {
-  std::string line =
-      Format("{} {} s, {}", progress.phase() == v1::RUN_PHASE_UPLOADING ? "Uploading:" : "Running:",
-             progress.elapsed_ns() / kSecond, CountOf(progress.events(), "event", "events"));
+  std::string line = DescribeWork(progress);
   if (progress.lost_events() > 0) line += Format(", {} lost", FormatCount(progress.lost_events()));
   return line;
 }

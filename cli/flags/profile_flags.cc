@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/sides.h"
 #include "cli/flags/flags.h"
+#include "common/text.h"
 
 namespace warpline::cli {
 namespace {
@@ -10,6 +11,12 @@ const std::vector<std::string> kTraceParts = {
     "cuda",    "nvtx",   "osrt",   "cublas", "cudnn", "cusolver", "cusparse", "mpi",
     "openacc", "openmp", "opengl", "oshmem", "ucx",   "vulkan",   "nvvideo",  "python-gil"};
 
+// Nsight Systems and Nsight Compute give these letters different meanings. The value tells which.
+void SpellOutLetter(std::string* flag, const std::string& value) {
+  if (*flag == "-s" && ParseInteger<uint64_t>(value)) *flag = "--launch-skip";
+  if (*flag == "-c" && (value == "none" || value == "cudaProfilerApi")) *flag = "--capture-range";
+}
+
 // Everything from `--` or the first word that is no option is the program's, whatever it holds.
 std::vector<std::string> TakeProgram(const CLI::App& command, std::vector<std::string>* arguments) {
   auto word = arguments->begin() + 1;
@@ -17,6 +24,7 @@ std::vector<std::string> TakeProgram(const CLI::App& command, std::vector<std::s
     const CLI::Option* option = command.get_option_no_throw(*word);
     if (option == nullptr || word + 1 == arguments->end()) continue;
     if (option->get_items_expected_min() > 0) {
+      SpellOutLetter(&*word, word[1]);
       ++word;
     } else if ((word[1] == "true" || word[1] == "false") && word + 2 != arguments->end()) {
       // Nsight's users type `--stats true`.
@@ -28,6 +36,84 @@ std::vector<std::string> TakeProgram(const CLI::App& command, std::vector<std::s
                                    arguments->end());
   arguments->erase(word, arguments->end());
   return program;
+}
+
+template <typename Integer>
+Integer ParseLaunches(const char* flag, const std::string& text, Integer least) {
+  const std::optional<Integer> number = ParseInteger<Integer>(text);
+  if (number && *number >= least) return *number;
+  throw CLI::ValidationError(flag, Format("'{}' is no number from {} to {}", text, least,
+                                          std::numeric_limits<Integer>::max()));
+}
+
+// Nsight Compute marks a range that is pushed and popped with a slash.
+std::string WithoutSlash(std::string range) {
+  if (range.size() > 1 && range.ends_with('/')) range.pop_back();
+  return range;
+}
+
+// Nsight Compute writes DOMAIN@NAME.
+std::string FromNvtxInclude(const std::string& include) {
+  std::string range = WithoutSlash(include);
+  const size_t at = range.find('@');
+  if (at == std::string::npos) return range;
+  return Format("{}@{}", range.substr(at + 1), range.substr(0, at));
+}
+
+void AddCounterFlags(CLI::App* c, std::optional<v1::CounterSpec>* counters) {
+  using Spec = v1::CounterSpec;
+  using Text = const std::string&;
+  const char* group = "Inside kernels";
+  const auto spec = [counters] { return *counters ? &**counters : &counters->emplace(); };
+  const auto option = [&](const char* name, const char* type, const char* help,
+                          void (*apply)(Spec*, Text)) {
+    return c
+        ->add_option_function<std::string>(
+            name, [=](Text text) { apply(spec(), text); }, help)
+        ->type_name(type)
+        ->group(group);
+  };
+  option("--set", "SET", "Measure kernels with hardware counters: basic, full or roofline",
+         [](Spec* s, Text text) { s->set_set(text); });
+  c->add_option_function<std::vector<std::string>>(
+       "--metrics",
+       [spec](const std::vector<std::string>& lists) {
+         for (Text list : lists) {
+           for (const auto name : Split(list, ',')) spec()->add_metrics(std::string(Trim(name)));
+         }
+       },
+       "Measure these, alone or beside a set; see `warpline metrics`")
+      ->allow_extra_args(false)
+      ->type_name("NAME,...")
+      ->group(group);
+  option("-k,--kernel-name", "REGEX", "Only kernels whose name holds a match",
+         [](Spec* s, Text text) {
+           constexpr std::string_view kPrefix = "regex:";
+           s->set_kernel_pattern(text.substr(text.starts_with(kPrefix) ? kPrefix.size() : 0));
+         });
+  CLI::Option* range = option("--nvtx-range", "NAME", "Only launches inside this NVTX range",
+                              [](Spec* s, Text text) { s->set_nvtx_range(WithoutSlash(text)); });
+  option("--nvtx-include", "NAME", "The same, as Nsight Compute spells it", [](Spec* s, Text text) {
+    s->set_nvtx_range(FromNvtxInclude(text));
+  })->excludes(range);
+  // Nsight Compute needs it beside --nvtx-include.
+  c->add_flag("--nvtx")->group("");
+  option("--launch-skip", "N", "Pass over this many of those launches", [](Spec* s, Text text) {
+    s->set_launch_skip(ParseLaunches<uint64_t>("--launch-skip", text, 0));
+  });
+  option("-c,--launch-count", "N",
+         "Measure this many (default: the first launch of each kernel and shape)",
+         [](Spec* s, Text text) {
+           s->set_launch_count(ParseLaunches<uint32_t>("--launch-count", text, 1));
+         });
+  c->add_flag_callback(
+       "--deep", [spec] { spec()->set_deep(true); },
+       "Trace, then run again and measure the kernels that hold most of the time")
+      ->group(group);
+  c->add_flag_function(
+       "--source", [spec](int64_t count) { spec()->set_source(count > 0); },
+       "Run once more to sample source lines (default: with the set full; --source=false)")
+      ->group(group);
 }
 
 }  // namespace
@@ -65,6 +151,7 @@ void AddProfileCommand(Parser& parser) {
   c->add_option("--repeat", o.repeat, "Run it this many times, for `check` and `diff`")
       ->type_name("N")
       ->check(CLI::Range(1, kMaxRunsOfSide).description(""));
+  AddCounterFlags(c, &o.counters);
   parser.BeforeParsing(
       c, [c, &o](std::vector<std::string>* arguments) { o.command = TakeProgram(*c, arguments); });
 }

@@ -90,6 +90,7 @@ Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunReq
   }
   RETURN_IF_ERROR(CheckActsInScope(caller));
   ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host(), caller.confinement()));
+  RETURN_IF_ERROR(parts_.fleet->CheckFeatures(host.name(), request.spec()));
   return parts_.queue->Submit(host.name(), request.spec(), caller.name, [&](const v1::Run& run) {
     NoteRun(run, note);
     return note->Commit();

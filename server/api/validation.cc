@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "common/clock.h"
+#include "common/counter_spec.h"
 #include "common/text.h"
 #include "common/token.h"
 
@@ -111,6 +112,7 @@ Status ValidateRunSpec(const v1::RunSpec& spec) {
     }
   }
   RETURN_IF_ERROR(ValidateTimes(spec));
+  RETURN_IF_ERROR(ValidateCounters(spec));
   return ValidateNameAndTags(spec.name(), spec.tags());
 }
 

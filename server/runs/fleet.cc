@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/agent_features.h"
 #include "common/clock.h"
 #include "common/log.h"
 
@@ -20,6 +21,11 @@ bool HasNews(const v1::Heartbeat& before, const v1::Heartbeat& now) {
     return known == before.progress().end() || known->second.phase() != entry.second.phase() ||
            known->second.warnings_size() != entry.second.warnings_size();
   });
+}
+
+Status AgentIsTooOld(const v1::Host& host, const char* deed) {
+  return Error(Code::kFailedPrecondition, "the agent on {} (version {}) cannot {}; upgrade it",
+               host.name(), host.agent_version(), deed);
 }
 
 }  // namespace
@@ -94,6 +100,7 @@ Status Fleet::Connect(const std::string& host, const v1::Hello& hello, AgentLine
     return Error(Code::kAlreadyExists, "another agent is already connected as {}", host);
   }
   Agent agent = {.line = line, .capacity = {hello.spool_id(), std::max(1U, hello.slots())}};
+  agent.features = {hello.features().begin(), hello.features().end()};
   agent.host.set_name(host);
   agent.host.set_online(true);
   agent.host.set_last_seen_unix_ns(UnixNs());
@@ -216,31 +223,61 @@ Result<v1::Host> Fleet::Find(const std::string& name, const Confinement& within)
   return Error(Code::kNotFound, "there is no host '{}'; {}", name, known);
 }
 
-Result<v1::HostInfo> Fleet::Check(const std::string& host) {
-  v1::Order order;
+Result<v1::CheckResult> Fleet::Ask(const std::string& host, uint64_t request,
+                                   const v1::Order& order) {
   {
     const std::lock_guard lock(mutex_);
     Agent* agent = Connected(host);
     if (agent == nullptr) return Error(Code::kFailedPrecondition, "{} is offline", host);
-    order.set_check_request(++last_check_);
-    agent->checks[order.check_request()].reset();
+    if (order.has_metrics() && !agent->features.contains(kCountersFeature)) {
+      return AgentIsTooOld(agent->host, "list metrics");
+    }
+    agent->checks[request].reset();
     agent->line->Send(order);
   }
   changed_->Of(host).WaitUntil(kCheckTimeout, [&] {
     const std::lock_guard lock(mutex_);
     const Agent* agent = Connected(host);
-    return agent == nullptr || !agent->checks.contains(order.check_request()) ||
-           agent->checks.at(order.check_request());
+    return agent == nullptr || !agent->checks.contains(request) || agent->checks.at(request);
   });
 
   const std::lock_guard lock(mutex_);
   std::optional<v1::CheckResult> result;
   if (Agent* agent = Connected(host)) {
-    if (auto entry = agent->checks.extract(order.check_request())) result = entry.mapped();
+    if (auto entry = agent->checks.extract(request)) result = std::move(entry.mapped());
   }
   if (!result) return Error(Code::kAborted, "{} did not answer", host);
   if (!result->error().empty()) return Error(Code::kAborted, "{}: {}", host, result->error());
-  return result->info();
+  return *std::move(result);
+}
+
+Result<v1::HostInfo> Fleet::Check(const std::string& host) {
+  v1::Order order;
+  order.set_check_request(++last_check_);
+  ASSIGN_OR_RETURN(const v1::CheckResult result, Ask(host, order.check_request(), order));
+  return result.info();
+}
+
+Result<v1::MetricCatalog> Fleet::ListMetrics(const std::string& host,
+                                             const v1::MetricsOrder& order) {
+  v1::Order numbered;
+  *numbered.mutable_metrics() = order;
+  numbered.mutable_metrics()->set_request(++last_check_);
+  ASSIGN_OR_RETURN(v1::CheckResult result, Ask(host, numbered.metrics().request(), numbered));
+  return std::move(*result.mutable_metrics());
+}
+
+Status Fleet::CheckFeatures(const std::string& host, const v1::RunSpec& spec) {
+  const std::lock_guard lock(mutex_);
+  const Agent* agent = Connected(host);
+  if (agent == nullptr) return {};
+  if (spec.has_counters() && !agent->features.contains(kCountersFeature)) {
+    return AgentIsTooOld(agent->host, "measure kernels with counters");
+  }
+  if (!spec.sent().empty() && !agent->features.contains(kSentFeature)) {
+    return AgentIsTooOld(agent->host, "receive files");
+  }
+  return {};
 }
 
 std::optional<Fleet::Capacity> Fleet::CapacityOf(const std::string& host) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "server/runs/host_notifiers.h"
 #include "server/store/catalog.h"
@@ -56,6 +58,12 @@ class Fleet {
   Result<Listed<v1::Host>> List(const ListRange& range, const Confinement& within);
   // Has the agent run its checks now, and waits for them.
   Result<v1::HostInfo> Check(const std::string& host);
+  // The same for a GPU's metrics. `order` gets its number here.
+  Result<v1::MetricCatalog> ListMetrics(const std::string& host, const v1::MetricsOrder& order);
+
+  // Fails if the host's agent would ignore a part of `spec`. Of a host that is not connected
+  // nothing is known, so ask again before the run is sent.
+  Status CheckFeatures(const std::string& host, const v1::RunSpec& spec);
 
   // Absent if the host is not connected.
   std::optional<Capacity> CapacityOf(const std::string& host);
@@ -69,6 +77,7 @@ class Fleet {
     AgentLine* line;
     v1::Host host;
     Capacity capacity;
+    std::set<std::string> features;
     v1::Heartbeat heartbeat;
     // By request; absent until the answer comes.
     std::map<uint64_t, std::optional<v1::CheckResult>> checks;
@@ -82,6 +91,8 @@ class Fleet {
   void Drop(const std::string& host);
 
   Status Save();
+  // Sends an order that carries the number `request`, and waits for the result that repeats it.
+  Result<v1::CheckResult> Ask(const std::string& host, uint64_t request, const v1::Order& order);
 
   Catalog* catalog_;
   HostNotifiers* changed_;
@@ -89,7 +100,7 @@ class Fleet {
   std::map<std::string, Agent> agents_;
   std::map<std::string, v1::Host> unsaved_;
   int64_t next_save_ns_ = 0;
-  uint64_t last_check_ = 0;
+  std::atomic<uint64_t> last_check_ = 0;
 };
 
 }  // namespace warpline::server

@@ -159,6 +159,10 @@ Status RunQueue::SendWaitingRuns(const std::string& host) {
   for (const RunRecord& waiting : open) {
     if (running >= capacity->slots) break;
     if (waiting.run.state() != v1::RUN_STATE_QUEUED) continue;
+    if (const Status fit = parts_.fleet->CheckFeatures(host, waiting.run.spec()); !fit.ok()) {
+      RETURN_IF_ERROR(parts_.files->Abandon(waiting.run.id(), fit.message()));
+      continue;
+    }
     ASSIGN_OR_RETURN(const RunRecord sent, parts_.catalog->UpdateRun(waiting.run.id(), mark_sent));
     if (sent.ended()) continue;
     v1::Order order;

@@ -1,0 +1,23 @@
+// What the command line, the server and the agent all demand of a counter run.
+#pragma once
+
+#include <cstddef>
+
+#include "common/status.h"
+#include "warpline/v1/run.pb.h"
+
+namespace warpline {
+
+// Of a run, with those of its set. The names' bytes include a NUL for each.
+constexpr size_t kMaxRunMetrics = 512;
+constexpr size_t kMaxRunMetricBytes = size_t{64} << 10;
+constexpr size_t kMaxMetricNameBytes = 256;
+// Of a kernel pattern or an NVTX range's name.
+constexpr size_t kMaxKernelFilterBytes = 1000;
+
+// Fails with kInvalidArgument. Passes a run without counters. Only the host can say whether its GPU
+// has a metric.
+Status ValidateCounters(const v1::RunSpec& spec);
+Status ValidateSetName(const std::string& set);
+
+}  // namespace warpline
