@@ -70,7 +70,7 @@ bool RunCollector(std::string_view moves) {
       recorder.Discard("no room");
     } else {
       const size_t index = input.Take<uint16_t>() % wire::kBlockCount;
-      const size_t offset = input.Take<uint16_t>();
+      const size_t offset = input.Take<uint32_t>();
       const std::string_view bytes = input.TakeSized();
       if (move == Move::kOverwriteControl) Overwrite(&shared->control, offset, bytes);
       if (move == Move::kOverwriteHeader) Overwrite(&shared->headers[index], offset, bytes);
@@ -103,7 +103,7 @@ std::string Published(uint8_t thread, wire::BlockState state, std::string_view r
          Sized(records);
 }
 
-std::string Overwritten(Move move, uint16_t offset, std::string_view bytes) {
+std::string Overwritten(Move move, uint32_t offset, std::string_view bytes) {
   return BytesOf(move) + BytesOf(uint16_t{0}) + BytesOf(offset) + Sized(bytes);
 }
 
