@@ -10,6 +10,7 @@
 #include "agent/link/link.h"
 #include "agent/link/monitor.h"
 #include "agent/share/reception.h"
+#include "common/clock.h"
 #include "common/config.h"
 #include "common/json.h"
 #include "common/log.h"
@@ -28,6 +29,7 @@ struct Flags {
   std::string token_file;
   std::string spool;
   uint64_t max_spool_bytes = uint64_t{10} << 30;
+  int64_t replay_timeout_ns = 300 * kSecond;
   std::string cupti;
   std::string share;
   std::string metrics_listen;
@@ -119,8 +121,13 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
   RETURN_IF_ERROR(inspector.Quick().status());
   Notifier changed;
   DiskBudget budget(spool.directory(), flags.max_spool_bytes);
-  const RunSetting setting = {
-      &policy, &inspector, &budget, collector, OwnPlacement(flags.reception.placement), &changed};
+  const RunSetting setting = {&policy,
+                              &inspector,
+                              &budget,
+                              collector,
+                              OwnPlacement(flags.reception.placement),
+                              &changed,
+                              flags.replay_timeout_ns};
   if (!flags.share.empty() || !setting.placement.pod_uid().empty()) {
     const Status listable = CheckPodLogs(flags.reception.placement.pod_logs);
     if (!listable.ok()) Log(LogLevel::kWarning, "reports will name no pod: {}", listable.message());
@@ -213,6 +220,9 @@ int Main(int argc, char** argv) {
   app.add_option("--spool", flags.spool, "Where reports wait (default: under WARPLINE_HOME)");
   AddSizeOption(&app, "--max-spool", &flags.max_spool_bytes,
                 "Record nothing more while the spool holds this much (default: 10GiB)");
+  AddTimeOption(
+      &app, "--replay-timeout", &flags.replay_timeout_ns,
+      "End a program once one launch has been measured this long (default: 5m; 0: never)");
   app.add_option("--share", flags.share,
                  "Publish warpline-record in this directory, for containers and jobs to mount");
   app.add_option("--max-recordings", flags.reception.max_in_all,

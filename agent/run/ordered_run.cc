@@ -2,37 +2,14 @@
 
 #include <thread>
 
-#include "agent/run/output_spooler.h"
-#include "agent/run/process_tree.h"
-#include "agent/run/supervisor.h"
+#include "agent/run/executions.h"
+#include "agent/run/terminator.h"
+#include "common/file.h"
 #include "common/process.h"
+#include "common/text.h"
 
 namespace warpline::agent {
 namespace {
-
-// The program's output goes to the spool.
-class SpooledProgram : public Program {
- public:
-  SpooledProgram(const RunSetting* setting, ProcessTree* tree, OutputSpooler* output)
-      : setting_(setting), tree_(tree), output_(output) {}
-
-  void Poll(int timeout_ms, int also_fd) override {
-    const auto on_output = [this](const OutputFrame& frame) {
-      if (const Status room = setting_->budget->Check(); !room.ok()) output_->Stop(room.message());
-      output_->Add(frame);
-      setting_->changed->Notify();
-    };
-    tree_->Poll(timeout_ms, on_output, also_fd);
-  }
-  const std::optional<v1::ProgramExit>& exit() const override { return tree_->exit(); }
-  bool all_exited() const override { return tree_->all_exited(); }
-  bool Contains(pid_t pid) const override { return tree_->keeper().HasDescendant(pid); }
-
- private:
-  const RunSetting* setting_;
-  ProcessTree* tree_;
-  OutputSpooler* output_;
-};
 
 class OrderedRun : public Run {
  public:
@@ -60,38 +37,8 @@ class OrderedRun : public Run {
       return {};
     }
 
-    ASSIGN_OR_RETURN(CollectorSocket socket, CollectorSocket::Listen());
-    const std::string& collector = setting().collector_path;
-    SetVariable(&plan.environment, wire::kSocketVariable, socket.name());
-    UnsetVariable(&plan.environment, wire::kTicketVariable);
-    if (collection.cuda) SetVariable(&plan.environment, "CUDA_INJECTION64_PATH", collector);
-    if (collection.nvtx) SetVariable(&plan.environment, "NVTX_INJECTION64_PATH", collector);
-
-    // The files come first, so that a program never runs with nowhere to record it.
-    ASSIGN_OR_RETURN(File output_file, File::Open(paths_.output, O_WRONLY | O_CREAT));
-    OutputSpooler output(std::move(output_file));
-    ASSIGN_OR_RETURN(const File keeper_file, File::Open(paths_.keeper, O_WRONLY | O_CREAT));
-    const v1::Origin origin = MakeOrigin(plan, host);
-    ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(paths_.report, origin));
-    ASSIGN_OR_RETURN(const std::unique_ptr<ProcessTree> tree, ProcessTree::Start(plan));
-    outcome->set_started(true);
-    // Not synced, since the program does not outlive the kernel.
-    keeper_file.WriteAt(0, tree->keeper().Serialize()).Ignore();
-    Warn(plan.warning);
-
-    SpooledProgram program(&setting(), tree.get(), &output);
-    Status status = Supervise({.run = this,
-                               .spec = &spec_,
-                               .program = &program,
-                               .keeper = tree->keeper(),
-                               .socket = &socket,
-                               .writer = &writer,
-                               .collection = collection,
-                               .host = host,
-                               .start_ns = origin.start_ns()},
-                              outcome);
-    Warn(output.Warning());
-    return status;
+    return RunExecutions({this, &spec_, plan, collection, host, MakeOrigin(plan, host), paths_},
+                         outcome);
   }
 
   std::string host_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "agent/run/parse_record.h"
 #include "common/clock.h"
 
 namespace warpline::agent {
@@ -18,29 +19,24 @@ constexpr std::array<std::pair<wire::Loss, std::string_view>, 5> kLossCauses = {
     {wire::kLossTooDeep, "NVTX ranges nested too deeply"},
 }};
 
-// Calls `use` with the record's fixed fields and, if it takes that too, its text.
-template <typename Record, typename Use>
-bool Parse(std::string_view bytes, Use use) {
-  if (bytes.size() < sizeof(Record)) return false;
-  Record record{};
-  std::memcpy(&record, bytes.data(), sizeof record);
-  use(record, bytes.substr(sizeof record));
-  return true;
-}
-
 }  // namespace
 
 ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<CollectorMemory> memory,
                                  pid_t pid, const ProcStat& stat, const CaptureWindow& window,
-                                 const v1::HostInfo* host, pid_t inner_pid)
+                                 const v1::HostInfo* host, pid_t inner_pid,
+                                 const Execution& execution)
     : writer_(writer),
       memory_(std::move(memory)),
       pid_(pid),
       start_ticks_(stat.start_ticks),
       window_(window),
-      tracks_(writer, pid, stat.name, inner_pid),
+      tracks_(writer, pid, stat.name, inner_pid, execution.roster),
       cuda_(writer, &tracks_, window, host),
-      nvtx_(writer, &tracks_, window) {}
+      nvtx_(writer, &tracks_, window) {
+  if (execution.job != nullptr) {
+    counters_.emplace(writer, &tracks_, &control().counters, execution.job);
+  }
+}
 
 bool ProcessRecorder::HasExited() const {
   if (pid_ == 0) return false;
@@ -56,6 +52,7 @@ void ProcessRecorder::StopCapture() {
 void ProcessRecorder::Discard(const char* cause) {
   nvtx_.Finish(MonotonicNs(), control().losses[wire::kLossRangeEnd] != 0);
   discard_cause_ = cause;
+  if (counters_) counters_->Discard(cause);
 }
 
 void ProcessRecorder::CountDiscarded(wire::Type type) {
@@ -85,7 +82,7 @@ void ProcessRecorder::Read(const RecordBatch& batch) {
     if (wire::Padded(header.bytes) > rest.size() ||
         !Dispatch(header.type, rest.substr(0, header.bytes), batch.thread)) {
       // Nothing says where the next record starts, so the count is a lower bound.
-      writer_->AddLoss("the program overwrote the collector's memory", 1);
+      writer_->AddLoss(kOverwrittenCause, 1);
       return;
     }
     rest.remove_prefix(wire::Padded(header.bytes));
@@ -93,6 +90,7 @@ void ProcessRecorder::Read(const RecordBatch& batch) {
 }
 
 bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_t thread) {
+  if (counters_ && counters_->Dispatch(type, record)) return true;
   if (discard_cause_ != nullptr) {
     CountDiscarded(type);
     return record.size() >= sizeof(wire::Header);
@@ -141,6 +139,7 @@ bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_
 
 void ProcessRecorder::AddNote(std::string_view note) {
   writer_->AddNote(note.substr(0, kMaxNoteBytes));
+  if (counters_) counters_->AddNote(note.substr(0, kMaxNoteBytes));
   wrote_note_ = true;
 }
 
@@ -156,13 +155,14 @@ void ProcessRecorder::CountLosses() {
 bool ProcessRecorder::Finish(int64_t end_ns) {
   Drain();
   nvtx_.Finish(end_ns, control().losses[wire::kLossRangeEnd] != 0);
+  if (counters_) counters_->Finish();
   const std::string process =
       Format("Process {} ({})", tracks_.process().pid(), tracks_.process().name());
   if (control().attached == 0) {
     writer_->AddNote(process + " could not use the collector's memory, and was not recorded.");
     return false;
   }
-  if (!is_tracing_cuda() || control().buffers_in_cupti <= 0) return true;
+  if (counters_ || !is_tracing_cuda() || control().buffers_in_cupti <= 0) return true;
   writer_->AddNote(process +
                    " ended while CUPTI still held its last CUDA events; they are missing.");
   return false;

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "agent/counters/counter_recorder.h"
 #include "agent/run/collector_memory.h"
 #include "agent/run/cuda_recorder.h"
 #include "agent/run/nvtx_recorder.h"
@@ -9,13 +10,20 @@
 
 namespace warpline::agent {
 
+// What the processes of one execution share, in a run that may have several.
+struct Execution {
+  ProcessRoster* roster = nullptr;
+  // Null in a trace.
+  CounterJob* job = nullptr;
+};
+
 // Reads one process's shared memory into the report.
 class ProcessRecorder {
  public:
   // See ProcessTracks for the two pids.
   ProcessRecorder(ReportWriter* writer, std::unique_ptr<CollectorMemory> memory, pid_t pid,
                   const ProcStat& stat, const CaptureWindow& window, const v1::HostInfo* host,
-                  pid_t inner_pid = 0);
+                  pid_t inner_pid = 0, const Execution& execution = {});
   ProcessRecorder(const ProcessRecorder&) = delete;
 
   void Drain();
@@ -33,6 +41,10 @@ class ProcessRecorder {
   bool started_cuda() const { return control().cuda_state != wire::CudaState::kUnused; }
   bool wrote_note() const { return wrote_note_; }
   bool saw_gpu_work() const { return cuda_.saw_gpu_work(); }
+  // See CounterRecorder.
+  std::optional<std::string> KernelStuckSince(int64_t time_ns) const {
+    return counters_ ? counters_->KernelStuckSince(time_ns) : std::nullopt;
+  }
 
  private:
   wire::Control& control() const { return memory_->shared().control; }
@@ -51,6 +63,7 @@ class ProcessRecorder {
   ProcessTracks tracks_;
   CudaRecorder cuda_;
   NvtxRecorder nvtx_;
+  std::optional<CounterRecorder> counters_;
   std::array<uint64_t, wire::kLossCount> counted_losses_{};
   bool wrote_note_ = false;
   // Null while events are kept.

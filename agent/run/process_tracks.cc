@@ -12,13 +12,33 @@ constexpr size_t kMaxThreadNameBytes = 256;
 
 }  // namespace
 
+void ProcessRoster::Rewind() {
+  for (auto& [name, namesakes] : by_name_) namesakes.taken = 0;
+}
+
+std::optional<uint32_t> ProcessRoster::TakeLike(const std::string& name) {
+  Namesakes& namesakes = by_name_[name];
+  if (namesakes.taken == namesakes.ids.size()) return std::nullopt;
+  return namesakes.ids[namesakes.taken++];
+}
+
+void ProcessRoster::Enrol(const std::string& name, uint32_t id) {
+  Namesakes& namesakes = by_name_[name];
+  namesakes.ids.push_back(id);
+  namesakes.taken = namesakes.ids.size();
+}
+
 ProcessTracks::ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name,
-                             pid_t inner_pid)
+                             pid_t inner_pid, ProcessRoster* roster)
     : writer_(writer), pid_(pid) {
-  process_.set_id(writer->NewProcessId());
+  const std::optional<uint32_t> like = roster != nullptr ? roster->TakeLike(name) : std::nullopt;
+  stands_in_ = like.has_value();
+  process_.set_id(like ? *like : writer->NewProcessId());
   process_.set_pid(inner_pid != 0 ? inner_pid : pid);
   if (inner_pid != 0) process_.set_host_pid(pid);
   process_.set_name(name);
+  if (stands_in_) return;
+  if (roster != nullptr) roster->Enrol(name, process_.id());
   writer->Put(process_);
 }
 
@@ -73,7 +93,6 @@ uint32_t ProcessTracks::GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t s
   return Add(key, std::move(track));
 }
 
-// Absent for the number that CUPTI gives host memory, and for any other that cannot be a GPU.
 std::optional<uint32_t> ProcessTracks::GpuId(uint32_t device) {
   if (device >= kMaxGpusInProcess) return std::nullopt;
   const auto [entry, added] = gpu_ids_.try_emplace(device);
@@ -87,15 +106,21 @@ std::optional<uint32_t> ProcessTracks::GpuId(uint32_t device) {
   return entry->second;
 }
 
+uint32_t ProcessTracks::Multiprocessors(uint32_t device) const {
+  const auto found = multiprocessors_.find(device);
+  return found == multiprocessors_.end() ? 0 : found->second;
+}
+
 void ProcessTracks::DescribeGpu(uint32_t device, v1::Gpu gpu) {
   const std::optional<uint32_t> id = GpuId(device);
   if (!id) return;
   gpu.set_id(*id);
+  multiprocessors_[device] = gpu.multiprocessors();
   writer_->Put(gpu);
 }
 
 void ProcessTracks::SetCuptiVersion(uint32_t version) {
-  if (process_.cupti_version() != 0 || version == 0) return;
+  if (stands_in_ || process_.cupti_version() != 0 || version == 0) return;
   process_.set_cupti_version(version);
   writer_->Put(process_);
 }

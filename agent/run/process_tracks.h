@@ -8,12 +8,32 @@
 
 namespace warpline::agent {
 
+// Lets a process of a later execution go under the id of its like in an earlier one, so that a
+// report counts the program's processes once. Its like has its name and its place among those that
+// share the name.
+class ProcessRoster {
+ public:
+  // Before each execution.
+  void Rewind();
+  // Nothing if the process is one more than any execution had; Enrol it then.
+  std::optional<uint32_t> TakeLike(const std::string& name);
+  void Enrol(const std::string& name, uint32_t id);
+
+ private:
+  struct Namesakes {
+    std::vector<uint32_t> ids;
+    size_t taken = 0;
+  };
+  std::map<std::string, Namesakes> by_name_;
+};
+
 // One process's entries in a report: itself, its GPUs and its tracks, each added at first use.
 class ProcessTracks {
  public:
   // `pid` is the agent's name for it, or 0 if it has none. A process in another PID namespace has
   // an `inner_pid`, and its records name threads by that namespace's ids.
-  ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name, pid_t inner_pid = 0);
+  ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name, pid_t inner_pid = 0,
+                ProcessRoster* roster = nullptr);
 
   const v1::Process& process() const { return process_; }
   // CUPTI's correlation ids are unique only within a process.
@@ -22,6 +42,11 @@ class ProcessTracks {
   uint32_t ThreadTrack(v1::TrackKind kind, uint32_t thread);
   // `device` is the process's own number for a GPU.
   uint32_t GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t stream = 0);
+
+  // Absent for the number that CUPTI gives host memory, and for any other that cannot be a GPU.
+  std::optional<uint32_t> GpuId(uint32_t device);
+  // 0 until it has been described.
+  uint32_t Multiprocessors(uint32_t device) const;
 
   void DescribeGpu(uint32_t device, v1::Gpu gpu);
   void SetCuptiVersion(uint32_t version);
@@ -37,16 +62,18 @@ class ProcessTracks {
   };
 
   uint32_t Add(const Key& key, v1::Track track);
-  std::optional<uint32_t> GpuId(uint32_t device);
   std::string SystemThreadName(uint32_t thread);
 
   ReportWriter* writer_;
   pid_t pid_;
   v1::Process process_;
+  // The report describes it as an earlier execution's process.
+  bool stands_in_ = false;
   // Of the live threads, by the agent's ids.
   std::map<pid_t, uint32_t> inner_threads_;
   std::map<Key, v1::Track> tracks_;
   std::map<uint32_t, uint32_t> gpu_ids_;
+  std::map<uint32_t, uint32_t> multiprocessors_;
   std::map<uint32_t, ThreadName> thread_names_;
 };
 

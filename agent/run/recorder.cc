@@ -26,6 +26,7 @@ Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options option
                    .start_ns = options_.window.start_ns};
   options_.host.cupti_path().copy(wire_options_.cupti_path.data(),
                                   wire_options_.cupti_path.size() - 1);
+  if (const CounterJob* job = options_.execution.job) wire_options_.counters = job->options;
 }
 
 template <typename Condition>
@@ -65,8 +66,9 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
   }
   // If this fails the process never attaches, which its recorder reports.
   caller.Give((*memory)->TakeFd().get());
-  processes_.push_back(std::make_unique<ProcessRecorder>(
-      writer_, *std::move(memory), pid, *stat, options_.window, &options_.host, inner_pid));
+  processes_.push_back(std::make_unique<ProcessRecorder>(writer_, *std::move(memory), pid, *stat,
+                                                         options_.window, &options_.host, inner_pid,
+                                                         options_.execution));
   if (discard_cause_ != nullptr) processes_.back()->Discard(discard_cause_);
 }
 
@@ -98,12 +100,20 @@ bool Recorder::IsTracingCuda() const {
                      [](const auto& process) { return process->is_tracing_cuda(); });
 }
 
+std::optional<std::string> Recorder::KernelStuckSince(int64_t time_ns) const {
+  for (const auto& process : processes_) {
+    if (std::optional<std::string> kernel = process->KernelStuckSince(time_ns)) return kernel;
+  }
+  return std::nullopt;
+}
+
 void Recorder::ExplainAbsence() {
   if (!any_process_) {
     writer_->AddNote(
         "The collector was never loaded: the program made no CUDA or NVTX call. If it did, it is "
         "setuid, clears its environment or runs in another container.");
-  } else if (!options_.collection.cuda || any_gpu_work_ || any_note_ || discard_cause_ != nullptr) {
+  } else if (!options_.collection.cuda || any_gpu_work_ || any_note_ || discard_cause_ != nullptr ||
+             options_.execution.job != nullptr) {
     return;
   } else if (!any_cuda_) {
     writer_->AddNote("The program did not use CUDA during the capture.");
@@ -121,7 +131,8 @@ bool Recorder::Finish(int64_t end_ns) {
   } else {
     ExplainAbsence();
   }
-  if (any_cuda_ && end_ns - kExitCheckPeriodNs > options_.window.stop_ns) {
+  if (any_cuda_ && options_.execution.job == nullptr &&
+      end_ns - kExitCheckPeriodNs > options_.window.stop_ns) {
     writer_->AddNote(
         "CUPTI stayed loaded after the capture, because unloading it can crash a program. CUDA "
         "calls were a little slower for the rest of the run.");

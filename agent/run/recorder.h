@@ -18,6 +18,7 @@ class Recorder {
     CaptureWindow window;
     bool all_api_calls = false;
     v1::HostInfo host;
+    Execution execution;
   };
 
   Recorder(ReportWriter* writer, CollectorSocket* socket, Options options);
@@ -29,6 +30,8 @@ class Recorder {
   // From now on events are counted as lost, for `cause`, which must outlive this.
   void Discard(const char* cause);
   bool IsTracingCuda() const;
+  // The demangled name of a kernel whose launch has been measured since before `time_ns`.
+  std::optional<std::string> KernelStuckSince(int64_t time_ns) const;
   // Returns false if events may be missing that nothing counted.
   bool Finish(int64_t end_ns);
 

@@ -29,6 +29,18 @@ void Run::SetProgress(v1::RunPhase phase, int64_t elapsed_ns, uint64_t events,
   progress_.set_lost_events(lost_events);
 }
 
+void Run::SetExecution(uint32_t execution, uint32_t executions) {
+  const std::lock_guard lock(mutex_);
+  progress_.set_execution(execution);
+  progress_.set_executions(executions);
+  progress_.clear_measured_launches();
+}
+
+void Run::SetMeasuredLaunches(uint32_t launches) {
+  const std::lock_guard lock(mutex_);
+  progress_.set_measured_launches(launches);
+}
+
 v1::RunOutcome Run::Execute() {
   v1::RunOutcome outcome;
   outcome.set_error(ToUtf8(Perform(&outcome).message()));

@@ -21,6 +21,8 @@ struct RunSetting {
   v1::Placement placement;
   // Told when a run's files have grown, or its phase or warnings have changed.
   Notifier* changed;
+  // A launch that has been measured for this long has hung.
+  int64_t replay_timeout_ns;
 };
 
 // A run's place in the spool.
@@ -50,6 +52,9 @@ class Run {
 
   void Warn(const std::string& warning);
   void SetProgress(v1::RunPhase phase, int64_t elapsed_ns, uint64_t events, uint64_t lost_events);
+  // For a counter run. `execution` counts from 1.
+  void SetExecution(uint32_t execution, uint32_t executions);
+  void SetMeasuredLaunches(uint32_t launches);
   v1::RunProgress Progress() const;
   const RunSetting& setting() const { return setting_; }
 

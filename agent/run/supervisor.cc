@@ -7,6 +7,8 @@ namespace warpline::agent {
 namespace {
 
 constexpr int kPollMs = 10;
+// In a counter run the program stands still until each new kernel has its verdict.
+constexpr int kCounterPollMs = 1;
 constexpr int64_t kWritePeriodNs = 500 * kMillisecond;
 // A program's own children usually follow it within moments, which is not worth a message.
 constexpr int64_t kQuietChildWaitNs = kSecond;
@@ -30,17 +32,20 @@ class Supervisor {
         writer_(parts.writer),
         outcome_(outcome),
         window_(WindowOf(*parts.spec, parts.start_ns)),
-        recorder_(parts.writer, parts.socket,
-                  {parts.collection, window_, parts.spec->all_api_calls(), parts.host}) {}
+        recorder_(
+            parts.writer, parts.socket,
+            {parts.collection, window_, parts.spec->all_api_calls(), parts.host, parts.execution}) {
+  }
 
-  Status Follow() {
+  Followed Follow() {
     for (const std::string& warning : parts_.collection.warnings) Note(warning);
     while (!Done()) {
-      program_->Poll(kPollMs, parts_.socket->fd());
+      program_->Poll(job_ != nullptr ? kCounterPollMs : kPollMs, parts_.socket->fd());
       now_ns_ = MonotonicNs();
       if (program_->exit() && exit_ns_ == 0) exit_ns_ = now_ns_;
       recorder_.Poll(*program_);
       StopIfAsked();
+      StopIfHung();
       Escalate();
       WriteIfDue();
       SetProgress(Phase(), now_ns_);
@@ -69,6 +74,7 @@ class Supervisor {
   void SetProgress(v1::RunPhase phase, int64_t time_ns) {
     run_->SetProgress(phase, time_ns - parts_.start_ns, writer_->slice_count(),
                       writer_->lost_count());
+    if (job_ != nullptr) run_->SetMeasuredLaunches(job_->launches);
   }
 
   void StopIfAsked() {
@@ -87,6 +93,25 @@ class Supervisor {
     stopped_ns_ = now_ns_;
     const bool end = parts_.keeper && (outcome_->cancelled() || outcome_->ended_after_duration());
     stage_ = end ? Stage::kFlushing : Stage::kLeaving;
+  }
+
+  void StopIfHung() {
+    const int64_t limit_ns = run_->setting().replay_timeout_ns;
+    if (job_ == nullptr || limit_ns <= 0 || stage_ != Stage::kRunning || !parts_.keeper) return;
+    const std::optional<std::string> kernel = recorder_.KernelStuckSince(now_ns_ - limit_ns);
+    if (!kernel) return;
+    KernelList name;
+    name.Add(*kernel);
+    hang_ = Error(Code::kDeadlineExceeded,
+                  "the program was ended, because one launch of {} had been measured for {}. A "
+                  "kernel that waits for another kernel, another GPU or the host cannot be "
+                  "measured; choose others with -k. If it is only slow, raise the agent's "
+                  "--replay-timeout",
+                  name.Text(), FormatDuration(limit_ns));
+    writer_->AddNote(Format("The run failed: {}.", hang_.message()));
+    recorder_.StopCapture();
+    stopped_ns_ = now_ns_;
+    stage_ = Stage::kFlushing;
   }
 
   void Escalate() {
@@ -142,10 +167,13 @@ class Supervisor {
     }
     if (now_ns_ < window_.start_ns) return v1::RUN_PHASE_DELAYED;
     const bool recording = now_ns_ < window_.stop_ns && !out_of_room_;
-    return recording ? v1::RUN_PHASE_RECORDING : v1::RUN_PHASE_RECORDED;
+    if (!recording) return v1::RUN_PHASE_RECORDED;
+    if (job_ == nullptr) return v1::RUN_PHASE_RECORDING;
+    const bool sampling = job_->options.mode == wire::Mode::kSamples;
+    return sampling ? v1::RUN_PHASE_SAMPLING : v1::RUN_PHASE_MEASURING;
   }
 
-  Status Finish() {
+  Followed Finish() {
     const std::optional<v1::ProgramExit>& exit = program_->exit();
     v1::Ending ending;
     ending.set_end_ns(MonotonicNs());
@@ -159,14 +187,13 @@ class Supervisor {
       writer_->AddNote("Warpline ended the program when the capture's duration had passed.");
     }
     if (exit) *outcome_->mutable_exit() = *ending.mutable_exit() = *exit;
-    SetProgress(v1::RUN_PHASE_UPLOADING, ending.end_ns());
-    if (const Status status = writer_->Finish(ending); !status.ok()) {
-      // The outcome is the only place left for the count.
-      return status.In(
-          Format("the report is cut short, and lacks some of its {}",
-                 CountOf(writer_->slice_count() + writer_->lost_count(), "event", "events")));
-    }
-    if (exit || stage_ == Stage::kAbandoned || stage_ == Stage::kLeaving) return {};
+    SetProgress(run_->Progress().phase(), ending.end_ns());
+    return {Verdict(), ending, out_of_room_};
+  }
+
+  Status Verdict() const {
+    if (!hang_.ok()) return hang_;
+    if (program_->exit() || stage_ == Stage::kAbandoned || stage_ == Stage::kLeaving) return {};
     return {Code::kAborted, parts_.keeper
                                 ? "the process that watched over the program was killed"
                                 : "warpline-record was killed, or its container was stopped"};
@@ -177,11 +204,13 @@ class Supervisor {
   Program* program_;
   ReportWriter* writer_;
   v1::RunOutcome* outcome_;
+  const CounterJob* job_ = parts_.execution.job;
   CaptureWindow window_;
   Recorder recorder_;
   ClockMap wall_clock_;
   std::optional<Terminator> terminator_;
   Stage stage_ = Stage::kRunning;
+  Status hang_;
   bool out_of_room_ = false;
   int64_t now_ns_ = 0;
   int64_t next_write_ns_ = 0;
@@ -192,8 +221,25 @@ class Supervisor {
 
 }  // namespace
 
-Status Supervise(const Supervision& supervision, v1::RunOutcome* outcome) {
+Followed FollowProgram(const Supervision& supervision, v1::RunOutcome* outcome) {
   return Supervisor(supervision, outcome).Follow();
+}
+
+Status FinishReport(Run* run, ReportWriter* writer, const v1::Ending& ending) {
+  const uint64_t events = writer->slice_count();
+  run->SetProgress(v1::RUN_PHASE_UPLOADING, run->Progress().elapsed_ns(), events,
+                   writer->lost_count());
+  const Status status = writer->Finish(ending);
+  if (status.ok()) return {};
+  // The outcome is the only place left for the count.
+  return status.In(Format("the report is cut short, and lacks some of its {}",
+                          CountOf(events + writer->lost_count(), "event", "events")));
+}
+
+Status Supervise(const Supervision& supervision, v1::RunOutcome* outcome) {
+  Followed followed = FollowProgram(supervision, outcome);
+  RETURN_IF_ERROR(FinishReport(supervision.run, supervision.writer, followed.ending));
+  return std::move(followed.status);
 }
 
 }  // namespace warpline::agent

@@ -18,9 +18,20 @@ struct Supervision {
   Collection collection;
   v1::HostInfo host;
   int64_t start_ns;
+  Execution execution;
 };
 
-// Follows a started program to the end of its report.
+struct Followed {
+  Status status;
+  v1::Ending ending;
+  // The recording stopped for want of room on the agent's disk.
+  bool out_of_room = false;
+};
+
+// Follows a started program to its end, and leaves the report open for another execution.
+Followed FollowProgram(const Supervision& supervision, v1::RunOutcome* outcome);
+Status FinishReport(Run* run, ReportWriter* writer, const v1::Ending& ending);
+// Both, for a program that runs once.
 Status Supervise(const Supervision& supervision, v1::RunOutcome* outcome);
 
 }  // namespace warpline::agent

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "agent/run/preflight.h"
+#include "agent/run/run.h"
+
+namespace warpline::agent {
+
+// A run that has passed its checks.
+struct ReadyRun {
+  Run* run;
+  const v1::RunSpec* spec;
+  LaunchPlan plan;
+  Collection collection;
+  v1::HostInfo host;
+  v1::Origin origin;
+  RunPaths paths;
+};
+
+// Starts the program and follows it, once for a trace and once for each job of a counter run. All
+// executions go into one report and one output log.
+Status RunExecutions(const ReadyRun& ready, v1::RunOutcome* outcome);
+
+}  // namespace warpline::agent
