@@ -35,8 +35,9 @@ if(WARPLINE_HAVE_CUDA)
 endif()
 
 if(WARPLINE_HAVE_CUDA AND NVCC)
-  warpline_cuda_program(collector_cases workloads/collector_cases.cu ${programs}/collector_cases)
-  warpline_cuda_program(kernel_cases workloads/kernel_cases.cu ${programs}/kernel_cases)
+  foreach(name collector_cases kernel_cases more_kernel_cases replay_cases)
+    warpline_cuda_program(${name} workloads/${name}.cu ${programs}/${name})
+  endforeach()
   foreach(name timeline_cases launch_storm)
     warpline_cuda_program(${name} workloads/${name}.cu ${programs}/${name})
     # torch.profiler and Proton see only their own process, so they call these as libraries.

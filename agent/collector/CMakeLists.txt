@@ -1,4 +1,13 @@
-add_library(warpline_collector_objects OBJECT
+# The range profiler came with CUDA 12.6.
+set(counters watcher_absent)
+if(cuda_version GREATER_EQUAL 12060)
+  set(counters agent_line launch meter pc_sampler profiler_api range_profiler selector source_map
+               watcher)
+endif()
+list(APPEND counters range_filter)
+list(TRANSFORM counters REPLACE ".+" "counters/\\0.cc")
+
+add_library(warpline_collector_objects OBJECT ${counters}
   block_writer.cc buffer_pool.cc call_filter.cc connection.cc cuda_tracer.cc cupti_api.cc
   cupti_session.cc nvtx.cc nvtx_strings.cc sync_calls.cc thread_state.cc translator.cc)
 target_link_libraries(warpline_collector_objects PUBLIC cuda_headers)

@@ -68,12 +68,6 @@ void* OpenCupti(const char* host_copy) {
   return *host_copy == '/' ? dlopen(host_copy, RTLD_LAZY) : OpenBesideCollector(host_copy);
 }
 
-template <typename Function>
-bool Bind(void* library, const char* name, Function* function) {
-  *function = reinterpret_cast<Function>(dlsym(library, name));
-  return *function != nullptr;
-}
-
 // 0 if it cannot be told.
 int DriverCudaVersion() {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
@@ -107,6 +101,7 @@ bool Load(const char* host_copy, CuptiApi* api) {
         "Install CUPTI, or start the agent with --cupti PATH.");
     return false;
   }
+  api->library = library;
   get_version(&api->version);
   if (CudaMajorOfCupti(api->version) == 0 || !BindAll(library, api)) {
     WriteNote("CUDA was not traced: CUPTI has API version %u, and Warpline reads CUDA 12 and 13.",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cupti.h>
+#include <dlfcn.h>
 
 #include <array>
 
@@ -27,6 +28,7 @@ struct SubscriberParams {
 };
 
 struct CuptiApi {
+  void* library = nullptr;
   uint32_t version = 0;
 
   decltype(&cuptiGetResultString) GetResultString = nullptr;
@@ -53,6 +55,12 @@ struct CuptiApi {
 
   const char* Describe(CUptiResult result) const;
 };
+
+template <typename Function>
+bool Bind(void* library, const char* name, Function* function) {
+  *function = reinterpret_cast<Function>(dlsym(library, name));
+  return *function != nullptr;
+}
 
 // Prefers the copy that the program has loaded, then one that it ships beside its CUDA runtime,
 // then `host_copy`. On failure it writes a note that says why.

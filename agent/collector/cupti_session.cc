@@ -1,6 +1,7 @@
 #include "agent/collector/cupti_session.h"
 
 #include "agent/collector/buffer_pool.h"
+#include "agent/collector/counters/watcher.h"
 #include "agent/collector/guest.h"
 #include "agent/collector/sync_calls.h"
 #include "agent/collector/thread_state.h"
@@ -24,6 +25,8 @@ std::atomic<bool> closed;
 std::atomic<uint64_t> buffers_given;
 std::atomic<uint64_t> buffers_returned;
 bool whole_call_kinds;
+// Then the watcher takes the place of all activities but the GPUs' descriptions.
+bool counter_run;
 
 void OnBufferRequested(uint8_t** buffer, size_t* bytes, size_t* max_records) {
   const KeepErrno keep_errno;
@@ -52,10 +55,7 @@ void SetCallback(CUpti_CallbackId id, bool on) {
   cupti.EnableCallback(static_cast<uint32_t>(on), subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
-void OnDriverCall(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId id,
-                  const void* data) {
-  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-  const KeepErrno keep_errno;
+void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   if (call.callbackSite != CUPTI_API_EXIT) return;
   if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
     if (enabled || MonotonicNs() >= control->stop_ns) return;
@@ -69,13 +69,23 @@ void OnDriverCall(void* /*user*/, CUpti_CallbackDomain /*domain*/, CUpti_Callbac
   }
 }
 
+void OnCallback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                const void* data) {
+  const KeepErrno keep_errno;
+  const bool bounds_capture =
+      domain == CUPTI_CB_DOMAIN_DRIVER_API && (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
+                                               id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
+  if (counter_run && !bounds_capture) return watcher::OnCallback(domain, id, data);
+  OnDriverCall(id, *static_cast<const CUpti_CallbackData*>(data));
+}
+
 bool Subscribe() {
   std::array<char, 128> other{};
   SubscriberParams params = {
       .name = "Warpline", .other_name = other.data(), .other_name_size = other.size() - 1};
   const CUptiResult result = cupti.SubscribeV2 != nullptr
-                                 ? cupti.SubscribeV2(&subscriber, OnDriverCall, nullptr, &params)
-                                 : cupti.Subscribe(&subscriber, OnDriverCall, nullptr);
+                                 ? cupti.SubscribeV2(&subscriber, OnCallback, nullptr, &params)
+                                 : cupti.Subscribe(&subscriber, OnCallback, nullptr);
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     const bool named = other[0] != '\0' && std::strstr(other.data(), "<not provided>") == nullptr;
     WriteNote("CUDA was not traced: CUPTI serves one tool at a time, and %s has it.",
@@ -110,7 +120,9 @@ void EnableKind(CUpti_ActivityKind kind) {
 
 bool Open(wire::SharedMemory* memory) {
   control = &memory->control;
+  counter_run = control->options.counters.mode != wire::Mode::kTrace;
   if (!LoadCupti(control->options.cupti_path.data(), &cupti) || !Subscribe()) return false;
+  if (counter_run && !watcher::Open(&cupti, subscriber, memory)) return false;
   translator.Start(&cupti, memory);
   translator.SyncClocks();
 
@@ -137,6 +149,7 @@ bool Open(wire::SharedMemory* memory) {
 
 void Enable(bool during_init) {
   if (enabled.exchange(true)) return;
+  if (counter_run) return watcher::SetActive(true);
   for (const auto kind : kWorkKinds) EnableKind(kind);
   // Switching on single calls leaves the others free, but has no effect once cuInit has returned.
   // Whole kinds always work, and then every call costs about 200 ns even with its switch off.
@@ -152,6 +165,7 @@ void Enable(bool during_init) {
 
 void Disable() {
   if (!enabled.exchange(false)) return;
+  if (counter_run) return watcher::SetActive(false);
   capture_epoch.fetch_add(1);
   for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, false);
   if (whole_call_kinds) {

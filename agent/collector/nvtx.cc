@@ -6,6 +6,7 @@
 
 #include <bit>
 
+#include "agent/collector/counters/range_filter.h"
 #include "agent/collector/guest.h"
 #include "agent/collector/nvtx_strings.h"
 #include "agent/collector/thread_state.h"
@@ -17,6 +18,8 @@ using wire::AnnotationKind;
 using Attributes = nvtxEventAttributes_t;
 
 std::atomic<uint64_t> last_start_end_range;
+// Set in a counter run, where ranges go to the filter instead of the agent.
+std::atomic<const wire::CounterOptions*> filtering;
 
 std::string_view TextOf(const void* handle) {
   return handle != nullptr ? static_cast<const RegisteredText*>(handle)->text()
@@ -50,6 +53,10 @@ void SetPayload(const Attributes& from, wire::Annotation* to) {
 // The three ways in which NVTX gives a message. Each returns whether the record was written.
 bool Emit(BlockWriter& writer, wire::Annotation record, const void* domain, std::string_view text) {
   const std::string_view domain_name = TextOf(domain);
+  if (const auto* options = filtering.load(std::memory_order_relaxed)) {
+    return record.style.kind != AnnotationKind::kMark &&
+           range_filter::Open(*options, domain_name, text);
+  }
   record.style.domain_bytes = domain_name.size();
   record.capture_epoch = capture_epoch.load(std::memory_order_relaxed);
   record.time_ns = MonotonicNs();
@@ -83,6 +90,7 @@ bool Emit(BlockWriter& writer, wire::Annotation record, const void* domain,
 }
 
 void EmitEnd(BlockWriter& writer, uint64_t range) {
+  if (filtering.load(std::memory_order_relaxed) != nullptr) return range_filter::Close();
   writer.Write(wire::RangeEnd{.capture_epoch = capture_epoch.load(std::memory_order_relaxed),
                               .time_ns = MonotonicNs(),
                               .range = range});
@@ -172,6 +180,7 @@ const void* RegisterString(nvtxDomainHandle_t /*domain*/, const Char* text) {
 
 template <typename Char>
 void NameThread(uint32_t id, const Char* name) {
+  if (filtering != nullptr) return;
   const RegisteredText* text = Register(name, wire::kMaxDomainBytes);
   const ThreadScope thread;
   if (thread) thread->writer.Write(wire::ThreadName{.thread = id}, TextOf(text));
@@ -203,7 +212,8 @@ void SetMessageCalls(const Module& core, unsigned mark, unsigned start, unsigned
   core.Set(push, &InDefaultDomain<DomainPush<Message>, Message>);
 }
 
-void Install(const NvtxExportTableCallbacks& callbacks) {
+void Install(const NvtxExportTableCallbacks& callbacks, const wire::CounterOptions& counters) {
+  if (counters.mode != wire::Mode::kTrace) filtering = &counters;
   const Module core(callbacks, NVTX_CB_MODULE_CORE);
   SetMessageCalls<const char*>(core, NVTX_CBID_CORE_MarkA, NVTX_CBID_CORE_RangeStartA,
                                NVTX_CBID_CORE_RangePushA);
@@ -239,6 +249,6 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
   const auto* callbacks =
       static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
   if (memory == nullptr || !memory->control.options.nvtx || callbacks == nullptr) return 0;
-  warpline::collector::Install(*callbacks);
+  warpline::collector::Install(*callbacks, memory->control.options.counters);
   return 1;
 }

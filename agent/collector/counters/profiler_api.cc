@@ -1,0 +1,56 @@
+#include "agent/collector/counters/profiler_api.h"
+
+#include <dlfcn.h>
+
+#include "agent/collector/guest.h"
+#include "agent/collector/thread_state.h"
+
+namespace warpline::collector {
+namespace {
+
+const char* RemedyFor(CUptiResult result) {
+  switch (result) {
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+      return " The driver denies this user its counters; `warpline doctor` gives the fix.";
+    case CUPTI_ERROR_HARDWARE_BUSY:
+      return " Another process has the GPU's counters: a profiler, DCGM or one of this program's.";
+    case CUPTI_ERROR_OUT_OF_MEMORY:
+      return " Measuring needs some free memory on the GPU and on the host.";
+    default:
+      return "";
+  }
+}
+
+}  // namespace
+
+constinit ProfilerApi profiler;
+
+bool ProfilerApi::Load(const CuptiApi* base) {
+  cupti = base;
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  bool complete = driver != nullptr;
+#define WL_BIND(name) complete = complete && Bind(base->library, "cupti" #name, &(name));
+  WL_PROFILER_FUNCTIONS(WL_BIND)
+#undef WL_BIND
+#define WL_BIND(name) complete = complete && Bind(driver, "cu" #name, &(name));
+  WL_DRIVER_FUNCTIONS(WL_BIND)
+#undef WL_BIND
+  // The program must not find our failures when it next asks the loader for its own.
+  dlerror();
+  if (!complete) {
+    WriteNote(
+        "No kernel was measured: counters need CUPTI from CUDA 12.6 or later, and the program's "
+        "has API version %u.",
+        base->version);
+  }
+  return complete;
+}
+
+bool ProfilerApi::Check(CUptiResult result, const char* step) const {
+  if (result == CUPTI_SUCCESS) return true;
+  WriteNote("CUPTI could not %s: it answered %s.%s", step, cupti->Describe(result),
+            RemedyFor(result));
+  return false;
+}
+
+}  // namespace warpline::collector

@@ -1,0 +1,160 @@
+#include "agent/collector/counters/range_profiler.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "agent/collector/thread_state.h"
+
+namespace warpline::collector {
+namespace {
+
+bool Allocate(HeapArray<uint8_t>* image, size_t bytes) {
+  return profiler.Check(image->Reset(bytes) ? CUPTI_SUCCESS : CUPTI_ERROR_OUT_OF_MEMORY,
+                        "be given its buffers");
+}
+
+size_t AskedCount(const wire::CounterOptions& options) {
+  return std::min<size_t>(options.metric_count, wire::kMaxMetrics);
+}
+
+}  // namespace
+
+bool RangeProfiler::OpenHost(CUcontext context, uint32_t device) {
+  constexpr const char* kStep = "reach the GPU's counters";
+  auto initialize = WL_PARAMS(CUpti_Profiler_Initialize_Params);
+  auto chip = WL_PARAMS(CUpti_Device_GetChipName_Params, device);
+  // Which counters this GPU, or its slice of one, has. The first call gives only the size.
+  auto available = WL_PARAMS(CUpti_Profiler_GetCounterAvailability_Params, context);
+  HeapArray<uint8_t> image;
+  if (!profiler.Check(profiler.ProfilerInitialize(&initialize), kStep) ||
+      !profiler.Check(profiler.DeviceGetChipName(&chip), kStep) ||
+      !profiler.Check(profiler.ProfilerGetCounterAvailability(&available), kStep) ||
+      !Allocate(&image, available.counterAvailabilityImageSize)) {
+    return false;
+  }
+  available.pCounterAvailabilityImage = image.data();
+  auto host = WL_PARAMS(CUpti_Profiler_Host_Initialize_Params, CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+                        chip.pChipName, image.data());
+  if (!profiler.Check(profiler.ProfilerGetCounterAvailability(&available), kStep) ||
+      !profiler.Check(profiler.ProfilerHostInitialize(&host), "list the GPU's metrics")) {
+    image.Reset();
+    return false;
+  }
+  host_ = host.pHostObject;
+  // The host object may point into it.
+  availability_.Reset();
+  availability_ = image;
+  return true;
+}
+
+// One unknown name would spoil the whole configuration, and metrics added one at a time each get
+// passes of their own, so the names are looked up first.
+void RangeProfiler::ChooseMetrics(const wire::CounterOptions& options) {
+  metric_count_ = 0;
+  const char* name = options.metrics.data();
+  for (uint32_t position = 0; position < AskedCount(options); ++position) {
+    auto properties = WL_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params, host_, name);
+    if (profiler.ProfilerHostGetMetricProperties(&properties) == CUPTI_SUCCESS) {
+      metrics_[metric_count_] = name;
+      positions_[metric_count_++] = position;
+    }
+    name += std::strlen(name) + 1;
+  }
+}
+
+bool RangeProfiler::Configure(const wire::CounterOptions& options, CUcontext context,
+                              uint32_t device) {
+  if (host_ != nullptr) {
+    auto old = WL_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, host_);
+    profiler.ProfilerHostDeinitialize(&old);
+    host_ = nullptr;
+  }
+  configured_device_.reset();
+  if (!OpenHost(context, device)) return false;
+  ChooseMetrics(options);
+
+  constexpr const char* kStep = "schedule the metrics";
+  auto add =
+      WL_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, host_, metrics_.data(), metric_count_);
+  auto size = WL_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, host_);
+  if (!profiler.Check(profiler.ProfilerHostConfigAddMetrics(&add), kStep) ||
+      !profiler.Check(profiler.ProfilerHostGetConfigImageSize(&size), kStep) ||
+      !Allocate(&config_, size.configImageSize)) {
+    return false;
+  }
+  auto image =
+      WL_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, host_, config_.size(), config_.data());
+  auto passes =
+      WL_PARAMS(CUpti_Profiler_Host_GetNumOfPasses_Params, config_.size(), config_.data());
+  if (!profiler.Check(profiler.ProfilerHostGetConfigImage(&image), kStep) ||
+      !profiler.Check(profiler.ProfilerHostGetNumOfPasses(&passes), kStep)) {
+    return false;
+  }
+  passes_ = passes.numOfPasses;
+  configured_device_ = device;
+  return true;
+}
+
+bool RangeProfiler::Acquire(const AgentLine& agent, CUcontext context, uint32_t device) {
+  if (configured_device_ != device && !Configure(agent.options(), context, device)) return false;
+  constexpr const char* kStep = "take the GPU's counters";
+  auto enable = WL_PARAMS(CUpti_RangeProfiler_Enable_Params, context);
+  if (!profiler.Check(profiler.RangeProfilerEnable(&enable), kStep)) return false;
+  target_ = enable.pRangeProfilerObject;
+  auto size = WL_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, target_, metrics_.data(),
+                        metric_count_, /*maxNumOfRanges=*/1, /*maxNumRangeTreeNodes=*/1);
+  return profiler.Check(profiler.RangeProfilerGetCounterDataSize(&size), kStep) &&
+         Allocate(&counter_data_, size.counterDataSize);
+}
+
+void RangeProfiler::Release() {
+  if (target_ == nullptr) return;
+  auto disable = WL_PARAMS(CUpti_RangeProfiler_Disable_Params, target_);
+  profiler.RangeProfilerDisable(&disable);
+  target_ = nullptr;
+}
+
+bool RangeProfiler::Start() {
+  constexpr const char* kStep = "start the GPU's counters";
+  auto clear = WL_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, target_,
+                         counter_data_.size(), counter_data_.data());
+  auto config = WL_PARAMS(CUpti_RangeProfiler_SetConfig_Params, target_, config_.size(),
+                          config_.data(), counter_data_.size(), counter_data_.data(),
+                          CUPTI_AutoRange, CUPTI_KernelReplay);
+  config.maxRangesPerPass = 1;
+  config.numNestingLevels = config.minNestingLevel = config.targetNestingLevel = 1;
+  auto start = WL_PARAMS(CUpti_RangeProfiler_Start_Params, target_);
+  return profiler.Check(profiler.RangeProfilerCounterDataImageInitialize(&clear), kStep) &&
+         profiler.Check(profiler.RangeProfilerSetConfig(&config), kStep) &&
+         profiler.Check(profiler.RangeProfilerStart(&start), kStep);
+}
+
+bool RangeProfiler::Stop(AgentLine* agent) {
+  constexpr const char* kStep = "read the GPU's counters";
+  auto stop = WL_PARAMS(CUpti_RangeProfiler_Stop_Params, target_);
+  auto decode = WL_PARAMS(CUpti_RangeProfiler_DecodeData_Params, target_);
+  auto info = WL_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, counter_data_.data(),
+                        counter_data_.size());
+  if (!profiler.Check(profiler.RangeProfilerStop(&stop), kStep) ||
+      !profiler.Check(profiler.RangeProfilerDecodeData(&decode), kStep) ||
+      !profiler.Check(profiler.RangeProfilerGetCounterDataInfo(&info), kStep)) {
+    return false;
+  }
+  if (info.numTotalRanges == 0) {
+    WriteNote("CUPTI gave no counters for a launch.");
+    return false;
+  }
+  std::array<double, wire::kMaxMetrics> known{};
+  auto evaluate = WL_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, host_,
+                            counter_data_.data(), counter_data_.size(), /*rangeIndex=*/0,
+                            metrics_.data(), metric_count_, known.data());
+  if (!profiler.Check(profiler.ProfilerHostEvaluateToGpuValues(&evaluate), kStep)) return false;
+
+  std::array<double, wire::kMaxMetrics> values{};
+  values.fill(std::numeric_limits<double>::quiet_NaN());
+  for (size_t i = 0; i < metric_count_; ++i) values[positions_[i]] = known[i];
+  agent->Write(wire::Values{.passes = passes_}, AsText(values.data(), AskedCount(agent->options())));
+  return true;
+}
+
+}  // namespace warpline::collector
