@@ -9,6 +9,8 @@
 #include "agent/host/inspect.h"
 #include "agent/link/link.h"
 #include "agent/link/monitor.h"
+#include "agent/send/fetcher.h"
+#include "agent/send/scratch.h"
 #include "agent/share/reception.h"
 #include "common/clock.h"
 #include "common/config.h"
@@ -116,18 +118,24 @@ Result<std::unique_ptr<Reception>> Share(const Flags& flags, const RunSetting& s
 Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& signals) {
   ASSIGN_OR_RETURN(const Policy policy, Policy::Create(flags.policy));
   WarnOfExposedSecrets(policy, flags);
+  if (flags.policy.allow_send && IsMountedNoexec(policy.scratch_directory())) {
+    Log(LogLevel::kWarning, "sent programs cannot run: --scratch-dir {} is mounted noexec",
+        policy.scratch_directory());
+  }
   ASSIGN_OR_RETURN(const std::string collector, FindCollector());
   HostInspector inspector(&policy, flags.cupti);
   RETURN_IF_ERROR(inspector.Quick().status());
   Notifier changed;
   DiskBudget budget(spool.directory(), flags.max_spool_bytes);
+  Fetcher fetcher;
   const RunSetting setting = {&policy,
                               &inspector,
                               &budget,
                               collector,
                               OwnPlacement(flags.reception.placement),
                               &changed,
-                              flags.replay_timeout_ns};
+                              flags.replay_timeout_ns,
+                              &fetcher};
   if (!flags.share.empty() || !setting.placement.pod_uid().empty()) {
     const Status listable = CheckPodLogs(flags.reception.placement.pod_logs);
     if (!listable.ok()) Log(LogLevel::kWarning, "reports will name no pod: {}", listable.message());
@@ -211,6 +219,12 @@ int Main(int argc, char** argv) {
       "Programs that callers may run: absolute paths or patterns, or '*' (default: none)");
   app.add_option("--allow-env", flags.policy.allowed_variables,
                  "Variables that callers may set, unless --allow is '*'");
+  app.add_flag("--allow-send", flags.policy.allow_send,
+               "Let callers send programs and other files with a run; needs --allow '*'");
+  AddSizeOption(&app, "--max-send", &flags.policy.max_sent_bytes,
+                "The most that one run may send (default: 1GiB)");
+  app.add_option("--scratch-dir", flags.policy.scratch_directory,
+                 "Where sent files lie during their run (default: TMPDIR, or /tmp)");
   app.add_option("--run-as", flags.policy.run_as,
                  "The user that programs run as (default: the agent's, unless that is root)");
   app.add_option("--work-dir", flags.policy.work_directory,

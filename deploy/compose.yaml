@@ -59,6 +59,9 @@ services:
       - --token-file=/var/lib/warpline-agent/token
       - --spool=/var/lib/warpline-agent/spool
       - --allow=${WARPLINE_ALLOW:-/usr/local/lib/warpline/examples/*}
+      # Sent files lie in /tmp, which is mounted executable for them.
+      - --allow-send=${WARPLINE_ALLOW_SEND:-false}
+      - --max-send=${WARPLINE_MAX_SEND:-1GiB}
     volumes: ["agent:/var/lib/warpline-agent"]
     deploy:
       resources:

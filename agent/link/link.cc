@@ -6,6 +6,7 @@
 #include <random>
 
 #include "agent/link/uploader.h"
+#include "agent/send/fetcher.h"
 #include "common/agent_features.h"
 #include "common/log.h"
 #include "common/process.h"
@@ -54,7 +55,9 @@ class Link::Session {
       link_->connected_ = true;
       std::thread heartbeats(&Session::SendHeartbeats, this);
       std::thread uploads(&Session::Upload, this);
+      link_->setting_.fetcher->SetChannel(*channel_);
       while (stream_->Read(&order)) Obey(order);
+      link_->setting_.fetcher->SetChannel(std::nullopt);
       link_->connected_ = false;
       changed_->Notify();
       heartbeats.join();
@@ -140,8 +143,10 @@ Result<v1::AgentMessage> Link::MakeHello() const {
   hello->set_version(Version());
   hello->set_spool_id(spool_->id());
   hello->set_slots(options_.slots);
+  hello->set_max_sent_bytes(setting_.policy->max_sent_bytes());
   hello->set_policy(setting_.policy->Describe());
   hello->add_features(kCountersFeature);
+  hello->add_features(kSentFeature);
   for (const std::string& run : runs_->Pending()) hello->add_runs(run);
   return message;
 }

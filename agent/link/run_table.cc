@@ -22,8 +22,8 @@ void RunTable::SetHost(const std::string& host) {
 }
 
 RunPaths RunTable::PathsOf(const std::string& id) const {
-  return {spool_->PathOf(id, v1::RUN_FILE_REPORT), spool_->PathOf(id, v1::RUN_FILE_OUTPUT),
-          spool_->KeeperPath(id)};
+  return {id, spool_->PathOf(id, v1::RUN_FILE_REPORT), spool_->PathOf(id, v1::RUN_FILE_OUTPUT),
+          spool_->KeeperPath(id), spool_->ScratchPath(id)};
 }
 
 void RunTable::Begin(const std::string& id, std::unique_ptr<Run> run) {

@@ -21,6 +21,7 @@ class Spool {
   std::vector<std::string> Runs() const;
   std::string PathOf(const std::string& run, v1::RunFile file) const;
   std::string KeeperPath(const std::string& run) const { return RunDirectory(run) + "/keeper"; }
+  std::string ScratchPath(const std::string& run) const { return RunDirectory(run) + "/scratch"; }
 
   // The name that the server last gave this host, for runs that start while it is out of reach.
   std::string Host() const;

@@ -4,6 +4,7 @@
 
 #include "agent/run/executions.h"
 #include "agent/run/terminator.h"
+#include "agent/send/receive.h"
 #include "common/file.h"
 #include "common/process.h"
 #include "common/text.h"
@@ -29,6 +30,10 @@ class OrderedRun : public Run {
   }
 
   Status Perform(v1::RunOutcome* outcome) override {
+    return WithSentFiles(this, paths_, &spec_, outcome, [&] { return Launch(outcome); });
+  }
+
+  Status Launch(v1::RunOutcome* outcome) {
     ASSIGN_OR_RETURN(LaunchPlan plan, setting().policy->Authorize(spec_));
     ASSIGN_OR_RETURN(const v1::HostInfo host, setting().inspector->Quick());
     ASSIGN_OR_RETURN(const Collection collection, PlanCollection(spec_, host));
@@ -55,6 +60,12 @@ class AdoptedRun : public Run {
 
  private:
   Status Perform(v1::RunOutcome* outcome) override {
+    Status status = AwaitProgram(outcome);
+    if (!left_) RemoveScratchOf(this, paths_);
+    return status;
+  }
+
+  Status AwaitProgram(v1::RunOutcome* outcome) {
     outcome->set_started(FileSize(paths_.report) > 0);
     const Result<std::string> text = ReadFile(paths_.keeper);
     const Ancestor keeper = text.ok() ? Ancestor::Parse(*text) : Ancestor();

@@ -3,17 +3,17 @@
 #include <fnmatch.h>
 #include <grp.h>
 #include <pwd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <thread>
 
+#include "agent/run/as_account.h"
 #include "agent/run/variables.h"
 #include "common/file.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace warpline::agent {
 namespace {
@@ -37,19 +37,14 @@ bool IsDirectory(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-// The raw system calls change only the calling thread, which is why this has one of its own.
 template <typename Test>
 bool HoldsFor(const std::optional<Account>& account, Test test) {
   bool holds = false;
-  std::thread([&] {
-    if (account) {
-      syscall(SYS_setgroups, account->groups.size(), account->groups.data());
-      syscall(SYS_setfsgid, account->gid);
-      syscall(SYS_setfsuid, account->uid);
-    }
+  const Status tested = AsAccount(account, [&] {
     holds = test();
-  }).join();
-  return holds;
+    return Status();
+  });
+  return tested.ok() && holds;
 }
 
 bool CanEnter(const std::optional<Account>& account, const fs::path& directory) {
@@ -127,7 +122,10 @@ Result<Policy> Policy::Create(PolicyOptions options) {
     }
     options.work_directory = fs::absolute(options.work_directory);
   }
+  if (options.scratch_directory.empty()) options.scratch_directory = GetVariable("TMPDIR", "/tmp");
+  options.scratch_directory = RealPath(fs::path(WorkingDirectory()) / options.scratch_directory);
   policy.options_ = std::move(options);
+  RETURN_IF_ERROR(policy.CheckSending());
   if (policy.AllowsAnyProgram()) return policy;
   for (const std::string& name : policy.options_.allowed_variables) {
     if (name.find_first_of("*?[=") != std::string::npos) {
@@ -149,7 +147,29 @@ bool Policy::AllowsAnyProgram() const {
          std::find(patterns.begin(), patterns.end(), "*") != patterns.end();
 }
 
+Status Policy::CheckSending() const {
+  if (!options_.allow_send) return {};
+  if (!AllowsAnyProgram()) {
+    return {Code::kInvalidArgument,
+            "--allow-send: with it callers could run any code; if that is meant, say --allow '*'"};
+  }
+  if (options_.max_sent_bytes == 0) {
+    return {Code::kInvalidArgument, "--max-send must be more than 0; or leave --allow-send out"};
+  }
+  if (IsDirectory(scratch_directory())) return {};
+  return Error(Code::kNotFound, "--scratch-dir {}: no such directory", scratch_directory());
+}
+
+uint64_t Policy::max_sent_bytes() const {
+  if (options_.local_caller) return UINT64_MAX;
+  return options_.allow_send ? options_.max_sent_bytes : 0;
+}
+
 std::string Policy::Describe() const {
+  if (options_.allow_send) {
+    return Format("any program, or up to {} of sent files, as {}",
+                  FormatBytes(options_.max_sent_bytes), user_);
+  }
   if (AllowsAnyProgram()) return "any program, as " + user_;
   if (options_.allowed_programs.empty()) return "no programs";
   return ToUtf8(Format("{}, as {}", Join(options_.allowed_programs, ", "), user_));

@@ -18,6 +18,11 @@ struct PolicyOptions {
   std::string run_as;
   // Empty means the agent's own directory.
   std::string work_directory;
+  // Callers may send files with a run, up to `max_sent_bytes` in all.
+  bool allow_send = false;
+  uint64_t max_sent_bytes = uint64_t{1} << 30;
+  // Where such a run gets its directory. Empty means TMPDIR.
+  std::string scratch_directory;
   // The caller is the user who started the agent, so anything goes, on that user's terminal.
   bool local_caller = false;
 };
@@ -30,6 +35,9 @@ class Policy {
 
   std::string Describe() const;
   const std::string& user() const { return user_; }
+  // 0 if a run may send nothing.
+  uint64_t max_sent_bytes() const;
+  const std::string& scratch_directory() const { return options_.scratch_directory; }
 
   // Whether callers' programs could read this file.
   bool Exposes(const std::string& path) const;
@@ -40,6 +48,7 @@ class Policy {
 
  private:
   bool AllowsAnyProgram() const;
+  Status CheckSending() const;
   Status CheckVariables(const v1::RunSpec& spec) const;
   bool Matches(const std::string& path) const;
   Status CheckProgram(const std::string& path) const;

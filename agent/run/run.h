@@ -11,6 +11,8 @@
 
 namespace warpline::agent {
 
+class Fetcher;
+
 // What all of an agent's runs share.
 struct RunSetting {
   const Policy* policy;
@@ -23,14 +25,18 @@ struct RunSetting {
   Notifier* changed;
   // A launch that has been measured for this long has hung.
   int64_t replay_timeout_ns;
+  Fetcher* fetcher;
 };
 
 // A run's place in the spool.
 struct RunPaths {
+  std::string id;
   std::string report;
   std::string output;
   // Names the program's keeper, for the next agent if this one dies.
   std::string keeper;
+  // Likewise names the directory of the files that were sent.
+  std::string scratch;
 };
 
 // One profiled program, from the checks before it starts to the end of its report.

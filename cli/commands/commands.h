@@ -101,6 +101,7 @@ struct ProfileOptions {
   std::string host;
   std::vector<std::string> command;
   std::string directory;
+  std::vector<std::string> send;
   std::vector<std::string> variables;
   std::vector<std::string> trace;
   std::string sample = "none";

@@ -7,6 +7,7 @@
 #include "cli/commands/repeats.h"
 #include "cli/commands/report_parts.h"
 #include "cli/commands/run_follower.h"
+#include "cli/commands/sender.h"
 #include "cli/commands/stats.h"
 #include "cli/lent_terminal.h"
 #include "cli/output/report_view.h"
@@ -140,6 +141,7 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   ASSIGN_OR_RETURN(const bool local, IsLocalHost(options.host));
   v1::StartRunRequest request;
   ASSIGN_OR_RETURN(*request.mutable_spec(), MakeSpec(options, local));
+  ASSIGN_OR_RETURN(const Sender sender, Sender::Plan(options.send, request.mutable_spec()));
   if (!local) request.set_host(ToUtf8(options.host));
   ASSIGN_OR_RETURN(Repeats repeats, Repeats::Plan(options, request.mutable_spec()));
   TellOfExecutions(request.spec());
@@ -160,7 +162,12 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   const auto run_once = [&](int number) -> Result<int> {
     if (const int signal = signals.Wait({}, 0); signal > 0) return kSignalStatusBase + signal;
     if (local && !terminal) terminal.emplace();
-    ASSIGN_OR_RETURN(v1::Run run, client.Call<v1::Run>(request));
+    ASSIGN_OR_RETURN(const int interrupt, sender.Upload(client, signals, &request));
+    if (interrupt > 0) return kSignalStatusBase + interrupt;
+    // The server reads all that was sent before it answers.
+    ASSIGN_OR_RETURN(v1::Run run,
+                     client.Call<v1::Run>(request, options.send.empty() ? Channel::kDefaultTimeout
+                                                                        : kAnalysisTimeout));
     if (!local && number == 0) WarnOfWhatStaysHere(request.spec());
     RunFollower follower(&client, &signals,
                          {stdout_is_data ? STDERR_FILENO : STDOUT_FILENO, agent.get()});

@@ -42,6 +42,8 @@ std::string DescribeStage(const v1::Run& run) {
       return Format("Measuring kernels in run {} on {}{}.", run.id(), run.host(), execution);
     case v1::RUN_PHASE_SAMPLING:
       return Format("Sampling source lines in run {} on {}{}.", run.id(), run.host(), execution);
+    case v1::RUN_PHASE_RECEIVING:
+      return Format("{} is fetching the files.", run.host());
     case v1::RUN_PHASE_DELAYED:
       return Format("Recording starts in {}.", FormatDuration(run.spec().delay_ns()));
     case v1::RUN_PHASE_RECORDING:
@@ -68,6 +70,8 @@ std::string DescribeWork(const v1::RunProgress& progress) {
       return Format("Measuring{}: {}", execution, launches);
     case v1::RUN_PHASE_SAMPLING:
       return Format("Sampling{}: {}", execution, launches);
+    case v1::RUN_PHASE_RECEIVING:
+      return Format("Fetching the files: {} s", progress.elapsed_ns() / kSecond);
     case v1::RUN_PHASE_UPLOADING:
       return "Uploading: " + events;
     default:

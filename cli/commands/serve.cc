@@ -39,9 +39,10 @@ Status Up(const UpOptions& options) {
   std::vector<int> lifelines = {server.process->lifeline()};
   std::unique_ptr<Child> agent;
   if (const Result<std::string> found = FindSibling("warpline-agent"); found.ok()) {
-    ASSIGN_OR_RETURN(agent, client.StartAgent({"--allow=*", "--run-as=" + UserName(),
-                                               "--spool=" + WarplineHome() + "/spool/up"},
-                                              true));
+    ASSIGN_OR_RETURN(agent,
+                     client.StartAgent({"--allow=*", "--allow-send", "--run-as=" + UserName(),
+                                        "--spool=" + WarplineHome() + "/spool/up"},
+                                       true));
     lifelines.push_back(agent->lifeline());
   } else {
     PrintMessage("warning: this machine will run no programs: " + found.status().message());

@@ -127,6 +127,9 @@ void AddProfileCommand(Parser& parser) {
                 "Where to run (default: this machine, or the server's only host)");
   c->add_option("--cwd", o.directory,
                 "The directory to run in (default: this one, if the host has it)");
+  Repeatable(c, "--send", o.send,
+             "Copy a file or directory to a scratch directory on the host, and run there")
+      ->type_name("PATH");
   Repeatable(c, "-e,--env,--env-var", o.variables, "Set a variable")->type_name("NAME=VALUE");
   Repeatable(c, "-t,--trace", o.trace, "What to trace: cuda, nvtx (default: both)")
       ->delimiter(',')

@@ -10,7 +10,6 @@ namespace {
 constexpr int kFailuresOfSourceInMinute = 20;
 constexpr int kFailuresInMinute = 100;
 constexpr int64_t kMaxEntriesOfStrangers = 50'000;
-constexpr size_t kMaxDetailBytes = 8192;
 constexpr size_t kMaxFieldBytes = 400;
 
 void ShortenField(std::string* text, size_t max_bytes) {
@@ -28,7 +27,8 @@ Status AuditLog::Record(v1::AuditEntry entry) {
                              entry.mutable_address(), entry.mutable_error()}) {
     ShortenField(field, kMaxFieldBytes);
   }
-  ShortenField(entry.mutable_detail(), entry.error().empty() ? kMaxDetailBytes : kMaxFieldBytes);
+  ShortenField(entry.mutable_detail(),
+               entry.error().empty() ? kMaxAuditDetailBytes : kMaxFieldBytes);
   Log(LogLevel::kInfo, "audit {}", MessageToJson(entry));
   Status stored = catalog_->AddAudit(entry).In("cannot write the audit log");
   if (!stored.ok()) WriteLog(LogLevel::kError, stored.message());

@@ -8,6 +8,9 @@
 
 namespace warpline::server {
 
+// A longer detail is cut.
+constexpr size_t kMaxAuditDetailBytes = 8192;
+
 // Who did what, where. Each entry goes to the log and, durably, to the catalog. Thread-safe.
 class AuditLog {
  public:

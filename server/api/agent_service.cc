@@ -113,6 +113,7 @@ class AgentService : public v1::AgentLink::WithCallbackMethod_Connect<v1::AgentL
 
   WL_ROUTED(Join, JoinResponse)
   WL_ROUTED(OpenRun, OpenRunResponse)
+  WL_ROUTED(FetchSent, FetchSentResponse)
   WL_ROUTED(Append, AppendResponse)
   WL_ROUTED(FinishRun, FinishRunResponse)
 

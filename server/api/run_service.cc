@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/sent_files.h"
 #include "common/text.h"
 #include "server/api/paging.h"
 #include "server/api/validation.h"
@@ -39,6 +40,23 @@ void NoteRun(const v1::Run& run, AuditNote* note) {
   note->SetDetail(DescribeSpec(run.spec()) + starter);
 }
 
+// The log cuts a long detail, so the sent files go on in further entries.
+Status RecordStart(const v1::Run& run, AuditNote* note) {
+  NoteRun(run, note);
+  std::string detail = DescribeSpec(run.spec());
+  for (const v1::SentFile& file : run.spec().sent()) {
+    const std::string item =
+        Format("; sent {} (SHA-256 {})", ShellQuoted(file.path()), file.sha256());
+    if (detail.size() + item.size() > kMaxAuditDetailBytes) {
+      RETURN_IF_ERROR(note->Commit());
+      detail = "continued";
+    }
+    detail += item;
+    note->SetDetail(detail);
+  }
+  return note->Commit();
+}
+
 }  // namespace
 
 void RunService::AddTo(Router* router) {
@@ -51,6 +69,7 @@ void RunService::AddTo(Router* router) {
   router->Add(v1::ROLE_OPERATOR, this, &RunService::CancelRun);
 
   router->Add(v1::ROLE_AGENT, this, &RunService::OpenRun);
+  router->Add(v1::ROLE_AGENT, this, &RunService::FetchSent);
   router->Add(v1::ROLE_AGENT, this, &RunService::Append);
   router->Add(v1::ROLE_AGENT, this, &RunService::FinishRun);
 }
@@ -91,10 +110,9 @@ Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunReq
   RETURN_IF_ERROR(CheckActsInScope(caller));
   ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host(), caller.confinement()));
   RETURN_IF_ERROR(parts_.fleet->CheckFeatures(host.name(), request.spec()));
-  return parts_.queue->Submit(host.name(), request.spec(), caller.name, [&](const v1::Run& run) {
-    NoteRun(run, note);
-    return note->Commit();
-  });
+  RETURN_IF_ERROR(CheckHostTakes(request.spec(), host.name(), host.max_sent_bytes()));
+  return parts_.queue->Submit(host.name(), request.spec(), caller.name,
+                              [&](const v1::Run& run) { return RecordStart(run, note); });
 }
 
 Result<v1::WatchRunResponse> RunService::WatchRun(const Caller& caller,
@@ -138,6 +156,11 @@ Result<v1::OpenRunResponse> RunService::OpenRun(const Caller& caller,
     return note->Commit();
   }));
   return v1::OpenRunResponse();
+}
+
+Result<v1::FetchSentResponse> RunService::FetchSent(const Caller& caller,
+                                                    const v1::FetchSentRequest& request) {
+  return parts_.files->FetchSent(caller.name, request);
 }
 
 Result<v1::AppendResponse> RunService::Append(const Caller& caller,

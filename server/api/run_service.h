@@ -33,6 +33,8 @@ class RunService {
 
   Result<v1::OpenRunResponse> OpenRun(const Caller& caller, const v1::OpenRunRequest& request,
                                       AuditNote* note);
+  Result<v1::FetchSentResponse> FetchSent(const Caller& caller,
+                                          const v1::FetchSentRequest& request);
   Result<v1::AppendResponse> Append(const Caller& caller, const v1::AppendRequest& request);
   Result<v1::FinishRunResponse> FinishRun(const Caller& caller,
                                           const v1::FinishRunRequest& request);

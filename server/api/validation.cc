@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/counter_spec.h"
+#include "common/sent_files.h"
 #include "common/text.h"
 #include "common/token.h"
 
@@ -98,6 +99,7 @@ Status ValidateReportFilter(const v1::ReportFilter& filter) {
 }
 
 Status ValidateRunSpec(const v1::RunSpec& spec) {
+  RETURN_IF_ERROR(CheckSentFiles(spec));
   if (spec.ByteSizeLong() > kMaxSpecBytes) {
     return Invalid("a run's command and variables hold at most {} KiB", kMaxSpecBytes >> 10);
   }

@@ -106,6 +106,7 @@ Status Fleet::Connect(const std::string& host, const v1::Hello& hello, AgentLine
   agent.host.set_last_seen_unix_ns(UnixNs());
   agent.host.set_agent_version(hello.version());
   agent.host.set_policy(hello.policy());
+  agent.host.set_max_sent_bytes(hello.max_sent_bytes());
   *agent.host.mutable_info() = hello.info();
   MarkUnsaved(agent.host);
 

@@ -44,6 +44,13 @@ Result<RunRecord> RunFiles::RunSentTo(const std::string& host, const std::string
   return record;
 }
 
+Result<v1::FetchSentResponse> RunFiles::FetchSent(const std::string& host,
+                                                  const v1::FetchSentRequest& request) {
+  ASSIGN_OR_RETURN(const RunRecord record, RunSentTo(host, request.run()));
+  if (record.ended()) return Error(Code::kFailedPrecondition, "run {} has ended", request.run());
+  return sent_.Read(record.run, request);
+}
+
 Result<v1::AppendResponse> RunFiles::Append(const std::string& host,
                                             const v1::AppendRequest& request) {
   const KeyedMutex::Lock lock(&changing_, request.run());
@@ -97,6 +104,7 @@ Result<std::string> RunFiles::End(const RunRecord& record, v1::RunOutcome outcom
   };
   RETURN_IF_ERROR(catalog_->UpdateRun(id, end, report ? &*report : nullptr).status());
   blobs_->Remove(Blob::kRunReport, id);
+  sent_.Drop(record.run);
   const LogFields fields({{"run", id}, {"host", record.run.host()}});
   Log(LogLevel::kInfo, "run {} on {}: {}", id, record.run.host(),
       outcome.error().empty() ? "ended" : outcome.error());

@@ -2,17 +2,26 @@
 
 #include "server/library/report_library.h"
 #include "server/runs/host_notifiers.h"
+#include "server/runs/sent_store.h"
 #include "warpline/v1/agent.pb.h"
 
 namespace warpline::server {
 
-// What a run produces: its output and its report, from the first piece to the run's end.
+// What was sent with a run, and its output and its report, from the first piece to the run's end.
 class RunFiles {
  public:
   RunFiles(Catalog* catalog, BlobStore* blobs, ReportLibrary* library, HostNotifiers* changed)
-      : catalog_(catalog), blobs_(blobs), library_(library), changed_(changed) {}
+      : catalog_(catalog),
+        blobs_(blobs),
+        library_(library),
+        changed_(changed),
+        sent_(catalog, blobs) {}
 
-  // These two are called for an agent, which may touch only the runs of `host`.
+  const SentStore& sent() const { return sent_; }
+
+  // These three are called for an agent, which may touch only the runs of `host`.
+  Result<v1::FetchSentResponse> FetchSent(const std::string& host,
+                                          const v1::FetchSentRequest& request);
   Result<v1::AppendResponse> Append(const std::string& host, const v1::AppendRequest& request);
   Status Finish(const std::string& host, const v1::FinishRunRequest& request);
 
@@ -37,6 +46,7 @@ class RunFiles {
   BlobStore* blobs_;
   ReportLibrary* library_;
   HostNotifiers* changed_;
+  SentStore sent_;
   // By run. An agent that timed out may call again while its first call still works.
   KeyedMutex changing_;
 };

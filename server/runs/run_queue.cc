@@ -111,8 +111,13 @@ Result<v1::Run> RunQueue::Submit(const std::string& host, const v1::RunSpec& spe
   *run.mutable_spec() = spec;
   run.set_state(v1::RUN_STATE_QUEUED);
   run.set_created_unix_ns(UnixNs());
-  RETURN_IF_ERROR(witness(run));
-  RETURN_IF_ERROR(parts_.catalog->AddRun(record));
+  Status stored = parts_.files->sent().Take(run);
+  if (stored.ok()) stored = witness(run);
+  if (stored.ok()) stored = parts_.catalog->AddRun(record);
+  if (!stored.ok()) {
+    parts_.files->sent().Drop(run);
+    return stored;
+  }
   const LogFields fields({{"run", run.id()}, {"host", run.host()}});
   Log(LogLevel::kInfo, "run {} on {}: asked for by {}", run.id(), run.host(), user);
   // The run is stored and will start, so the caller must not be told otherwise.
@@ -192,7 +197,9 @@ Status RunQueue::Reconcile(const RunRecord& record, const v1::Hello& hello) {
     if (stored.run.cancel_requested()) EndBeforeStart(&stored.run);
     return Status();
   };
-  return parts_.catalog->UpdateRun(id, requeue).status();
+  ASSIGN_OR_RETURN(const RunRecord settled, parts_.catalog->UpdateRun(id, requeue));
+  if (settled.ended()) parts_.files->sent().Drop(settled.run);
+  return {};
 }
 
 Status RunQueue::Connect(const std::string& host, const v1::Hello& hello, AgentLine* line) {
@@ -254,7 +261,11 @@ Result<v1::Run> RunQueue::Cancel(const std::string& run, bool force) {
     return Status();
   };
   ASSIGN_OR_RETURN(const RunRecord record, parts_.catalog->UpdateRun(run, request_cancel));
-  if (!record.ended()) SendCancel(record.run);
+  if (record.ended()) {
+    parts_.files->sent().Drop(record.run);
+  } else {
+    SendCancel(record.run);
+  }
   if (force && !record.ended() && record.owner == owner_) {
     RETURN_IF_ERROR(Kill(record.run));
   }

@@ -1,12 +1,10 @@
 #include "server/store/backup_files.h"
 
-#include <openssl/evp.h>
-#include <openssl/sha.h>
 #include <unistd.h>
 
-#include <memory>
 #include <set>
 
+#include "common/sha256.h"
 #include "common/text.h"
 #include "common/token.h"
 
@@ -119,25 +117,20 @@ Result<Fingerprint> FingerprintOf(const File& file, const std::string& copy) {
   if (!copy.empty()) {
     ASSIGN_OR_RETURN(out, File::Open(copy, O_WRONLY | O_CREAT | O_TRUNC));
   }
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  if (EVP_DigestInit(hash.get(), EVP_sha256()) != 1) {
-    return Status(Code::kInternal, "SHA-256 is not available");
-  }
+  Sha256 hash;
   ASSIGN_OR_RETURN(const uint64_t size, file.Size());
   uint64_t done = 0;
   while (done < size) {
     ASSIGN_OR_RETURN(const std::string block,
                      file.ReadAt(done, std::min<uint64_t>(kTransferBytes, size - done)));
     if (block.empty()) break;
-    EVP_DigestUpdate(hash.get(), block.data(), block.size());
+    hash.Add(block);
     if (out) {
       RETURN_IF_ERROR(out->WriteAt(done, block));
     }
     done += block.size();
   }
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  EVP_DigestFinal(hash.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-  return Fingerprint{Hex(digest), done};
+  return Fingerprint{hash.Finish(), done};
 }
 
 Status SyncFileSystem(const std::string& directory) {

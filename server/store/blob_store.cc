@@ -13,7 +13,8 @@
 namespace warpline::server {
 namespace {
 
-constexpr std::array kFolders = {"reports", "arriving", "uploads", "output", "indexes", "stray"};
+constexpr std::array kFolders = {"reports", "arriving", "uploads", "output",
+                                 "indexes", "stray",    "sent"};
 constexpr uint64_t kLargestDefaultFloor = uint64_t{256} << 20;
 constexpr size_t kMaxPendingUploads = 1000;
 // When room is short, an upload is given up this soon.
@@ -62,7 +63,7 @@ std::vector<std::string> BlobStore::Ids(Kind kind) const {
 
 uint64_t BlobStore::Size(Kind kind, const std::string& id) const {
   const std::string path = PathOf(kind, id);
-  if (kind != Kind::kIndex) return FileSize(path);
+  if (kind != Kind::kIndex && kind != Kind::kSent) return FileSize(path);
   uint64_t bytes = 0;
   for (const std::string& name : ListDirectory(path)) {
     bytes += FileSize(Format("{}/{}", path, name));
@@ -100,6 +101,7 @@ Status BlobStore::CheckPending(uint64_t bytes) const {
                  kMaxPendingUploads);
   }
   for (const std::string& id : ids) bytes += Size(Kind::kUpload, id);
+  for (const std::string& run : Ids(Kind::kSent)) bytes += Size(Kind::kSent, run);
   const uint64_t limit =
       limits_.max_pending.value_or(4 * std::min(limits_.max_upload, UINT64_MAX / 4));
   if (bytes <= limit) return {};

@@ -24,6 +24,8 @@ class BlobStore {
     kIndex,
     // A report that the catalog does not know, on its way out.
     kStray,
+    // A directory of the uploads that were sent with an open run.
+    kSent,
   };
 
   // In a directory, this file says that a restore into it has not finished.
@@ -40,7 +42,7 @@ class BlobStore {
   std::string PathOf(Kind kind, const std::string& id) const;
   // Files with other names are left out.
   std::vector<std::string> Ids(Kind kind) const;
-  // Of an index, the sum of its files.
+  // Of a directory, the sum of its files.
   uint64_t Size(Kind kind, const std::string& id) const;
   // Empty past the end.
   Result<std::string> Read(Kind kind, const std::string& id, uint64_t offset, size_t size) const;

@@ -67,6 +67,9 @@ void SweepStrays(const BlobStore& blobs, const Holdings& holdings) {
   for (const std::string& id : blobs.Ids(kRunReport)) {
     if (!open_runs.contains(id)) RemoveLeftover(blobs.PathOf(kRunReport, id));
   }
+  for (const std::string& id : blobs.Ids(kSent)) {
+    if (!open_runs.contains(id)) RemoveLeftover(blobs.PathOf(kSent, id));
+  }
   for (const std::string& id : blobs.Ids(kRunOutput)) {
     if (!reports.contains(id) && !runs.contains(id)) RemoveLeftover(blobs.PathOf(kRunOutput, id));
   }

@@ -126,12 +126,21 @@ def test_the_service_monitor_selects_the_metrics_service(release):
     assert service["spec"]["ports"][0]["name"] == monitor["endpoints"][0]["port"]
 
 
+def test_sending_is_a_switch_of_its_own(release):
+    release.install("agent.allow={*}", "agent.sharePath=")
+    assert "--allow-send" not in release.pod("agent")["containers"][0]["args"]
+    release.install("agent.allow={*}", "agent.sharePath=", "agent.allowSend=true",
+                    "agent.maxSend=2GiB")
+    assert {"--allow-send", "--max-send=2GiB"} <= set(release.pod("agent")["containers"][0]["args"])
+
+
 @pytest.mark.parametrize("settings, reason", [
     ("agent.hostPid=true", "hostPid"),
     ("agent.statePath=/var", "statePath"),
     ("agent.allow={python}", "allow"),
     ("agent.attach=true,agent.allow={/opt/*}", "agent.runAs=root"),
     ("agent.allow={/opt/*}", "agent.sharePath"),
+    ("agent.allowSend=true", "agent.allow={*}"),
     ("server.ingress.enabled=true", "server.ingress.host"),
     ("server.enabled=false", "agent.serverUrl"),
 ])

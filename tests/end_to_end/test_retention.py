@@ -177,9 +177,10 @@ def test_what_a_crash_left_is_swept_once_nobody_can_be_at_work_on_it(serve):
     stop(cluster.server)
     lost, fresh = "0" * 12, "1" * 12
     old = [f"reports/{lost}.wlr", f"arriving/{lost}", f"output/{lost}", f"indexes/{lost}/timeline",
-           f"indexes/{kept}/x.partial", f"uploads/{lost}.converted", f"locks/{lost}"]
+           f"indexes/{kept}/x.partial", f"uploads/{lost}.converted", f"locks/{lost}",
+           f"sent/{lost}/{lost}"]
     spared = [f"arriving/{run}", f"output/{run}", f"reports/{run}.wlr", "reports/notes.txt",
-              f"uploads/{lost}"]
+              f"uploads/{lost}", f"sent/{run}/{lost}"]
     for name in old + spared:
         (cluster.data / name).parent.mkdir(exist_ok=True)
         (cluster.data / name).write_text("left")

@@ -21,7 +21,7 @@ ADMITTED = {
                      "Upload", "ImportReport"], OPERATORS),
     **dict.fromkeys(["CreateToken", "ListTokens", "RevokeTokens", "ListAudit", "RemoveHost"],
                     {"admin"}),
-    **dict.fromkeys(["Connect", "OpenRun", "Append", "FinishRun"], {"agent"}),
+    **dict.fromkeys(["Connect", "OpenRun", "FetchSent", "Append", "FinishRun"], {"agent"}),
     "Join": {"joining"},
 }
 STRANGERS = {"none", "wrong", "expired", "revoked", "revoked agent", "hash"}

@@ -34,7 +34,7 @@ LISTS = {"ListHosts": {}, "ListRuns": {}, "ListReports": {}, "ListFilterChoices"
          "FindReports": {}, "GetTrend": {"subject": "SUBJECT_KERNEL_TIME"}}
 OF_THE_CALLER = {"GetIdentity", "CreateSignInToken"}
 NOT_FOR_THE_CONFINED = {"CreateToken", "ListTokens", "RevokeTokens", "ListAudit", "RemoveHost",
-                        "Join", "Connect", "OpenRun", "Append", "FinishRun"}
+                        "Join", "Connect", "OpenRun", "FetchSent", "Append", "FinishRun"}
 
 
 @pytest.fixture(scope="module")

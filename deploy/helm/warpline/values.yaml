@@ -61,6 +61,10 @@ agent:
   # They could replace the launcher that pods run, so this needs sharePath: "".
   allow: []
   allowEnv: []
+  # Lets them send programs of their own with `profile --send`, into the pod's /tmp, an emptyDir.
+  # This needs allow: ["*"].
+  allowSend: false
+  maxSend: 1GiB
   # An agent that is root runs them only if this says "root".
   runAs: ""
 

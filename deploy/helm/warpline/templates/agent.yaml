@@ -16,6 +16,8 @@
 {{- fail "agent.runAs=root needs an agent that is root: one with counters, cpuSampling or attach" }}
 {{- else if and $agent.allow $agent.sharePath }}
 {{- fail "the programs of agent.allow could replace the launcher that every pod runs, so it needs agent.sharePath=\"\"" }}
+{{- else if and $agent.allowSend (not (has "*" $agent.allow)) }}
+{{- fail "with agent.allowSend callers can run any code, so it needs agent.allow={*}" }}
 {{- end }}
 {{- $caKey := include "warpline.caKey" . }}
 apiVersion: apps/v1
@@ -88,6 +90,10 @@ spec:
             {{- end }}
             {{- range $agent.allowEnv }}
             - {{ printf "--allow-env=%s" . | quote }}
+            {{- end }}
+            {{- if $agent.allowSend }}
+            - --allow-send
+            - --max-send={{ $agent.maxSend }}
             {{- end }}
             {{- with $agent.runAs }}
             - --run-as={{ . }}
