@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "agent/host/inspect.h"
+#include "agent/host/probe_order.h"
 #include "agent/link/link.h"
 #include "agent/link/monitor.h"
 #include "agent/send/fetcher.h"
@@ -260,9 +261,14 @@ int Main(int argc, char** argv) {
   check->fallthrough();
   check->add_option("--root", flags.inspect.root, "Judge from ROOT/proc alone");
   check->add_flag("--probe-counters", flags.inspect.probe_counters, "Try the GPU's counters");
+  std::string order;
+  CLI::App* probe = app.add_subcommand("probe")->group("");
+  probe->add_option("ORDER", order)->required();
   if (const std::optional<int> exit_code = Configure(&app, argc, argv)) return *exit_code;
 
-  const Status status = check->parsed() ? PrintChecks(flags) : Serve(flags);
+  const Status status = probe->parsed()   ? AnswerOrderAndExit(order, flags.cupti)
+                        : check->parsed() ? PrintChecks(flags)
+                                          : Serve(flags);
   if (status.ok()) return 0;
   LogLastWords("warpline-agent", status.message());
   return status.code() == Code::kInvalidArgument ? 2 : 1;

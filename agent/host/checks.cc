@@ -183,6 +183,24 @@ Verdict JudgeCounters(const ProcFacts& proc, const std::optional<LiveFacts>& liv
     case CounterProbe::Answer::kUnsupported:
       return {kUnavailable, Format("CUPTI has no counters on {}.", live->counters->cause),
               "Use a GPU without that limit; tracing is not affected by this check."};
+    case CounterProbe::Answer::kTaken:
+      return {kBusy, "Warpline is using the counters. Another counter run would wait its turn.",
+              "Check again when that run has ended."};
+    case CounterProbe::Answer::kNoVisibleGpu:
+      return {kUnavailable, "CUDA sees none of the host's GPUs.",
+              "Unset CUDA_VISIBLE_DEVICES, or name a GPU in it that `nvidia-smi -L` lists."};
+    case CounterProbe::Answer::kOldCupti:
+      return {kUnavailable,
+              Format("{} is too old for counters: it has no range profiler. Tracing still works.",
+                     live->cupti_path),
+              "Install CUPTI from the last update of CUDA 12.6 or later, or give the agent such a "
+              "one with `--cupti PATH` or WARPLINE_CUPTI=PATH."};
+    case CounterProbe::Answer::kNoPerfLibrary:
+      return {kUnavailable,
+              Format("{} has no usable libnvperf_host.so beside it. Tracing still works.",
+                     live->cupti_path),
+              "Install CUPTI's whole package, or copy the libnvperf_*.so files that came with it "
+              "into its directory."};
     case CounterProbe::Answer::kInconclusive:
       break;
   }

@@ -4,7 +4,9 @@
 
 #include <vector>
 
-#include "agent/host/shared_library.h"
+#include "agent/host/cupti_profiler.h"
+#include "agent/host/profiler_params.h"
+#include "agent/host/step_timer.h"
 #include "common/file.h"
 #include "common/text.h"
 
@@ -63,36 +65,70 @@ std::string UnsupportedFeature(const SharedLibrary& cupti, CUdevice device) {
   return {};
 }
 
+// In both, the first call gives only a size; the second has to reach the hardware.
+int AskWithoutContext(const SharedLibrary& cupti) {
+  PmAvailabilityParams availability;
+  const int result = cupti.Call("cuptiPmSamplingGetCounterAvailability", &availability);
+  if (result != CUPTI_SUCCESS) return result;
+  std::vector<uint8_t> image(availability.image_bytes);
+  availability.image = image.data();
+  return cupti.Call("cuptiPmSamplingGetCounterAvailability", &availability);
+}
+
+int AskInContext(const SharedLibrary& cupti, CUcontext context) {
+  CUpti_Profiler_GetCounterAvailability_Params availability = {
+      .structSize = CUpti_Profiler_GetCounterAvailability_Params_STRUCT_SIZE, .ctx = context};
+  const int result = cupti.Call("cuptiProfilerGetCounterAvailability", &availability);
+  if (result != CUPTI_SUCCESS) return result;
+  std::vector<uint8_t> image(availability.counterAvailabilityImageSize);
+  availability.pCounterAvailabilityImage = image.data();
+  return cupti.Call("cuptiProfilerGetCounterAvailability", &availability);
+}
+
+CounterProbe CudaFailed(int result) {
+  if (result == CUDA_ERROR_NO_DEVICE) return {Answer::kNoVisibleGpu};
+  return {Answer::kInconclusive, Format("CUDA could not start (error {})", result)};
+}
+
 }  // namespace
 
-CounterProbe CounterProbe::Run(const std::string& cupti_path) {
-  const SharedLibrary driver("libcuda.so.1");
+CounterProbe CounterProbe::Run(const std::string& cupti_path, Effort effort) {
+  StepTimer timer;
   const SharedLibrary cupti(cupti_path);
+  if (!HasRangeProfiler(cupti)) return {Answer::kOldCupti};
+  if (!LoadPerfLibrary(cupti_path)) return {Answer::kNoPerfLibrary};
+  timer.Done("loading libnvperf_host");
+
+  int result = StartCuda();
+  const SharedLibrary driver("libcuda.so.1");
   CUdevice device = 0;
-  CUcontext context = nullptr;
-  int result = driver.Call("cuInit", 0U);
   if (result == CUDA_SUCCESS) result = driver.Call("cuDeviceGet", &device, 0);
-  if (result == CUDA_SUCCESS) result = driver.Call("cuDevicePrimaryCtxRetain", &context, device);
-  if (result != CUDA_SUCCESS) {
-    return {Answer::kInconclusive, Format("CUDA could not start (error {})", result)};
-  }
-  driver.Call("cuCtxSetCurrent", context);
+  if (result != CUDA_SUCCESS) return CudaFailed(result);
+  timer.Done("waiting for CUDA");
 
   CUpti_Profiler_Initialize_Params initialize = {CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
   result = cupti.Call("cuptiProfilerInitialize", &initialize);
+  timer.Done("cuptiProfilerInitialize");
   if (result != CUPTI_SUCCESS) return Interpret(result);
   if (std::string feature = UnsupportedFeature(cupti, device); !feature.empty()) {
     return {Answer::kUnsupported, std::move(feature)};
   }
+  timer.Done("cuptiProfilerDeviceSupported");
 
-  // The first call gives only a size; the second has to reach the hardware.
-  CUpti_Profiler_GetCounterAvailability_Params availability = {
-      .structSize = CUpti_Profiler_GetCounterAvailability_Params_STRUCT_SIZE, .ctx = context};
-  result = cupti.Call("cuptiProfilerGetCounterAvailability", &availability);
-  if (result != CUPTI_SUCCESS) return Interpret(result);
-  std::vector<uint8_t> image(availability.counterAvailabilityImageSize);
-  availability.pCounterAvailabilityImage = image.data();
-  return Interpret(cupti.Call("cuptiProfilerGetCounterAvailability", &availability));
+  // A no may only mean that the GPU lacks PM sampling, which a counter run does not use.
+  if (effort == Effort::kLeast) {
+    result = AskWithoutContext(cupti);
+    timer.Done("asking for the counters without a context");
+    if (result == CUPTI_SUCCESS) return {Answer::kGranted};
+  }
+  CUcontext context = nullptr;
+  result = driver.Call("cuDevicePrimaryCtxRetain", &context, device);
+  if (result != CUDA_SUCCESS) return CudaFailed(result);
+  driver.Call("cuCtxSetCurrent", context);
+  timer.Done("making a context");
+  result = AskInContext(cupti, context);
+  timer.Done("asking for the counters in the context");
+  return Interpret(result);
 }
 
 }  // namespace warpline::agent

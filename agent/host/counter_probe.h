@@ -5,11 +5,27 @@
 namespace warpline::agent {
 
 struct CounterProbe {
-  enum class Answer { kGranted, kDenied, kBusy, kUnsupported, kInconclusive };
+  enum class Answer {
+    kGranted,
+    kDenied,
+    kBusy,
+    // Warpline itself is using them.
+    kTaken,
+    kUnsupported,
+    kNoVisibleGpu,
+    kOldCupti,
+    kNoPerfLibrary,
+    kInconclusive,
+  };
+  enum class Effort {
+    // A yes that CUPTI gives without a CUDA context is enough.
+    kLeast,
+    kFull,
+  };
 
-  // Asks CUPTI for the first GPU's counters. It makes a CUDA context, so it takes about a second
-  // and belongs in a process of its own.
-  static CounterProbe Run(const std::string& cupti_path);
+  // Asks CUPTI for the counters of the first GPU that CUDA sees. It starts CUDA, so it belongs in a
+  // process of its own.
+  static CounterProbe Run(const std::string& cupti_path, Effort effort);
 
   Answer answer = Answer::kInconclusive;
   // What is unsupported, or what went wrong.

@@ -9,7 +9,9 @@
 
 #include "agent/collector/cupti_version.h"
 #include "agent/host/checks.h"
+#include "agent/host/gpu_turn.h"
 #include "agent/host/shared_library.h"
+#include "agent/host/step_timer.h"
 #include "common/file.h"
 #include "common/process.h"
 #include "common/text.h"
@@ -65,9 +67,30 @@ int TryPerfEvent() {
   return fd.valid() ? 0 : errno;
 }
 
-Result<LiveFacts> Probe(const InspectOptions& options) {
+CounterProbe ProbeCounters(const InspectOptions& options, const ProcFacts& proc,
+                           const LiveFacts& live) {
+  v1::HostInfo host;
+  if (options.for_run) {
+    // Only the full test may overrule the driver's settings.
+    for (v1::Check& check : JudgeHost(proc, live)) *host.add_checks() = std::move(check);
+    return CounterProbe::Run(live.cupti_path, IsRefused(FindCheck(host, "gpu_counters"))
+                                                  ? CounterProbe::Effort::kFull
+                                                  : CounterProbe::Effort::kLeast);
+  }
+  // Out of turn, the probe and a run would each find the counters busy.
+  host.mutable_gpus()->Assign(live.nvml.gpus.begin(), live.nvml.gpus.end());
+  GpuTurn turn(VisibleGpus(host, Environment()));
+  if (const Result<bool> taken = turn.TryTake(); taken.ok() && !*taken) {
+    return {CounterProbe::Answer::kTaken};
+  }
+  return CounterProbe::Run(live.cupti_path, CounterProbe::Effort::kFull);
+}
+
+Result<LiveFacts> Probe(const InspectOptions& options, const ProcFacts& proc) {
+  StepTimer timer;
   LiveFacts live;
   live.nvml = NvmlFacts::Read();
+  timer.Done("NVML");
   live.perf_errno = TryPerfEvent();
   if (options.cupti_path.empty()) {
     FindCupti(CuptiCandidates(), &live);
@@ -77,8 +100,9 @@ Result<LiveFacts> Probe(const InspectOptions& options) {
       return Error(Code::kInvalidArgument, "{} cannot be loaded as CUPTI", options.cupti_path);
     }
   }
+  timer.Done("finding CUPTI");
   if (options.probe_counters && !live.nvml.gpus.empty() && !live.cupti_path.empty()) {
-    live.counters = CounterProbe::Run(live.cupti_path);
+    live.counters = ProbeCounters(options, proc, live);
   }
   return live;
 }
@@ -96,13 +120,24 @@ Result<v1::HostInfo> InspectHost(const InspectOptions& options) {
 
   std::optional<LiveFacts> live;
   if (options.root.empty()) {
-    ASSIGN_OR_RETURN(live, Probe(options));
+    ASSIGN_OR_RETURN(live, Probe(options, proc));
     info.mutable_gpus()->Assign(live->nvml.gpus.begin(), live->nvml.gpus.end());
     info.set_cupti_path(ToUtf8(live->cupti_path));
     if (!live->nvml.driver_version.empty()) info.set_driver_version(live->nvml.driver_version);
   }
   for (v1::Check& check : JudgeHost(proc, live)) *info.add_checks() = std::move(check);
   return info;
+}
+
+v1::Check FindCheck(const v1::HostInfo& host, std::string_view id) {
+  for (const v1::Check& check : host.checks()) {
+    if (check.id() == id) return check;
+  }
+  return {};
+}
+
+bool IsRefused(const v1::Check& check) {
+  return check.status() != v1::CHECK_STATUS_OK && check.status() != v1::CHECK_STATUS_UNKNOWN;
 }
 
 }  // namespace warpline::agent

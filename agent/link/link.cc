@@ -78,13 +78,25 @@ class Link::Session {
     if (order.has_start()) link_->runs_->Start(order.start());
     if (order.has_cancel_run()) link_->runs_->With(order.cancel_run(), &agent::Run::Cancel);
     if (order.has_kill_run()) link_->runs_->With(order.kill_run(), &agent::Run::Kill);
-    if (order.has_check_request()) {
+    if (order.has_check_request() || order.has_metrics()) {
       std::erase_if(checks_, [](const std::future<void>& check) {
         return check.wait_for(0s) == std::future_status::ready;
       });
-      checks_.push_back(
-          std::async(std::launch::async, &Session::Check, this, order.check_request()));
+      checks_.push_back(std::async(std::launch::async, [this, order] {
+        order.has_metrics() ? ListMetrics(order.metrics()) : Check(order.check_request());
+      }));
     }
+  }
+
+  void ListMetrics(const v1::MetricsOrder& order) {
+    v1::AgentMessage message;
+    v1::CheckResult* result = message.mutable_check_result();
+    result->set_request(order.request());
+    const std::lock_guard lock(check_mutex_);
+    Result<v1::MetricCatalog> catalog = link_->setting_.inspector->ListMetrics(order);
+    result->set_error(catalog.status().message());
+    if (catalog.ok()) *result->mutable_metrics() = *std::move(catalog);
+    Send(message);
   }
 
   void Check(uint64_t request) {

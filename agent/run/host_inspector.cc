@@ -2,11 +2,14 @@
 
 #include <csignal>
 
+#include "agent/host/gpu_turn.h"
 #include "agent/run/process_tree.h"
 #include "common/clock.h"
 #include "common/json.h"
+#include "common/log.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "warpline/v1/agent.pb.h"
 
 namespace warpline::agent {
 namespace {
@@ -14,25 +17,9 @@ namespace {
 constexpr int64_t kReuseNs = 2 * kSecond;
 constexpr int64_t kInspectTimeoutNs = 30 * kSecond;
 
-}  // namespace
-
-Result<v1::HostInfo> HostInspector::Quick() {
-  const std::lock_guard lock(mutex_);
-  if (!recent_ || MonotonicNs() - recent_ns_ > kReuseNs) {
-    ASSIGN_OR_RETURN(recent_, Inspect(false));
-    recent_ns_ = MonotonicNs();
-  }
-  return *recent_;
-}
-
-Result<v1::HostInfo> HostInspector::Inspect(bool probe_counters) const {
-  LaunchPlan plan = policy_->BasePlan();
-  // This name still works after an upgrade has replaced the file.
-  plan.program = "/proc/self/exe";
-  plan.directory.clear();
-  plan.arguments = {"warpline-agent", "--no-variables", "check"};
-  if (probe_counters) plan.arguments.emplace_back("--probe-counters");
-  SetVariable(&plan.environment, "WARPLINE_CUPTI", cupti_path_);
+// Runs `plan` until it has printed `answer` as a line of JSON. Its exit, for which the driver can
+// take long, is not awaited.
+Status ReadAnswer(const LaunchPlan& plan, google::protobuf::Message* answer) {
   Result<std::unique_ptr<ProcessTree>> started = ProcessTree::Start(plan);
   if (!started.ok()) return started.status().In("cannot check the host");
   ProcessTree& tree = **started;
@@ -40,21 +27,86 @@ Result<v1::HostInfo> HostInspector::Inspect(bool probe_counters) const {
   std::string json;
   std::string errors;
   const int64_t deadline = MonotonicNs() + kInspectTimeoutNs;
-  while (!tree.all_exited()) {
+  while (!tree.all_exited() && !json.ends_with("}\n")) {
     if (MonotonicNs() > deadline) {
       tree.keeper().SignalDescendants(SIGKILL);
-      return Status(Code::kDeadlineExceeded,
-                    "the host's checks did not finish; does `nvidia-smi` hang there?");
+      return {Code::kDeadlineExceeded,
+              "the host's checks did not finish; does `nvidia-smi` hang there?"};
     }
     tree.Poll(100, [&](const OutputFrame& out) { (out.is_stderr ? errors : json) += out.data; });
   }
-  v1::HostInfo info;
-  if (json.empty() || !MessageFromJson(json, &info).ok()) {
-    const int signal = tree.exit() ? tree.exit()->signal() : 0;
-    return Error(Code::kInternal, "the host's checks failed: {}",
-                 signal != 0 ? SignalName(signal) : ToUtf8(Trim(errors)));
+  for (const std::string_view line : Split(errors, '\n')) {
+    if (!line.empty()) Log(LogLevel::kDebug, "the host's checks: {}", line);
   }
+  if (!json.empty() && MessageFromJson(json, answer).ok()) return {};
+  const int signal = tree.exit() ? tree.exit()->signal() : 0;
+  return Error(Code::kInternal, "the host's checks failed: {}",
+               signal != 0 ? SignalName(signal) : ToUtf8(Trim(errors)));
+}
+
+Result<v1::CheckResult> ReadResult(const LaunchPlan& plan) {
+  v1::CheckResult result;
+  RETURN_IF_ERROR(ReadAnswer(plan, &result));
+  if (!result.error().empty()) return Status(Code::kFailedPrecondition, result.error());
+  return result;
+}
+
+}  // namespace
+
+LaunchPlan HostInspector::Plan(const std::vector<std::string>& arguments) const {
+  LaunchPlan plan = policy_->BasePlan();
+  // This name still works after an upgrade has replaced the file.
+  plan.program = "/proc/self/exe";
+  plan.directory.clear();
+  plan.arguments = {"warpline-agent", "--no-variables"};
+  plan.arguments.insert(plan.arguments.end(), arguments.begin(), arguments.end());
+  SetVariable(&plan.environment, "WARPLINE_CUPTI", cupti_path_);
+  return plan;
+}
+
+Result<v1::HostInfo> HostInspector::Quick() {
+  const std::lock_guard lock(mutex_);
+  if (!recent_ || MonotonicNs() - recent_ns_ > kReuseNs) {
+    v1::HostInfo info;
+    RETURN_IF_ERROR(ReadAnswer(Plan({"check"}), &info));
+    recent_ = std::move(info);
+    recent_ns_ = MonotonicNs();
+  }
+  return *recent_;
+}
+
+Result<v1::HostInfo> HostInspector::LastKnown() {
+  std::unique_lock lock(mutex_);
+  // The driver may have come up after the agent.
+  if (recent_ && !recent_->gpus().empty()) return *recent_;
+  lock.unlock();
+  return Quick();
+}
+
+Result<v1::HostInfo> HostInspector::Thorough() const {
+  v1::HostInfo info;
+  RETURN_IF_ERROR(ReadAnswer(Plan({"check", "--probe-counters"}), &info));
   return info;
+}
+
+Result<v1::CheckResult> HostInspector::ForCounterRun(const v1::CounterSpec& spec,
+                                                     const LaunchPlan& run) const {
+  v1::Order order;
+  *order.mutable_start()->mutable_spec()->mutable_counters()->mutable_metrics() = spec.metrics();
+  LaunchPlan plan = Plan({"--log-level=debug", "probe", MessageToJson(order)});
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}) {
+    if (const std::optional<std::string> value = FindVariable(run.environment, name)) {
+      SetVariable(&plan.environment, name, *value);
+    }
+  }
+  return ReadResult(plan);
+}
+
+Result<v1::MetricCatalog> HostInspector::ListMetrics(const v1::MetricsOrder& wanted) const {
+  v1::Order order;
+  *order.mutable_metrics() = wanted;
+  ASSIGN_OR_RETURN(v1::CheckResult result, ReadResult(Plan({"probe", MessageToJson(order)})));
+  return std::move(*result.mutable_metrics());
 }
 
 }  // namespace warpline::agent

@@ -5,10 +5,15 @@
 
 #include "agent/run/policy.h"
 
+namespace warpline::v1 {
+class CheckResult;
+class MetricsOrder;
+}  // namespace warpline::v1
+
 namespace warpline::agent {
 
-// Runs `warpline-agent check` as the user that runs get, since the answers depend on the user.
-// A separate process also keeps the vendor's libraries, and their hangs, out of the agent.
+// Runs `warpline-agent check` or `probe` as the user that runs get, since the answers depend on the
+// user. A separate process also keeps the vendor's libraries, and their hangs, out of the agent.
 class HostInspector {
  public:
   HostInspector(const Policy* policy, std::string cupti_path)
@@ -16,10 +21,16 @@ class HostInspector {
 
   // Without the counter probe. An answer from the last two seconds is reused.
   Result<v1::HostInfo> Quick();
-  Result<v1::HostInfo> Thorough() const { return Inspect(true); }
+  // Quick's last answer, however old: good for which GPUs there are.
+  Result<v1::HostInfo> LastKnown();
+  Result<v1::HostInfo> Thorough() const;
+  // Fresh checks of the first GPU that `run` sees, whose turn the caller holds, and descriptions of
+  // the metrics that `spec` names, if CUPTI gives them. Fails for a name that the GPU lacks.
+  Result<v1::CheckResult> ForCounterRun(const v1::CounterSpec& spec, const LaunchPlan& run) const;
+  Result<v1::MetricCatalog> ListMetrics(const v1::MetricsOrder& wanted) const;
 
  private:
-  Result<v1::HostInfo> Inspect(bool probe_counters) const;
+  LaunchPlan Plan(const std::vector<std::string>& arguments) const;
 
   const Policy* policy_;
   std::string cupti_path_;

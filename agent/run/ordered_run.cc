@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "agent/run/clearance.h"
 #include "agent/run/executions.h"
 #include "agent/run/terminator.h"
 #include "agent/send/receive.h"
@@ -35,8 +36,9 @@ class OrderedRun : public Run {
 
   Status Launch(v1::RunOutcome* outcome) {
     ASSIGN_OR_RETURN(LaunchPlan plan, setting().policy->Authorize(spec_));
-    ASSIGN_OR_RETURN(const v1::HostInfo host, setting().inspector->Quick());
-    ASSIGN_OR_RETURN(const Collection collection, PlanCollection(spec_, host));
+    ASSIGN_OR_RETURN(const Clearance clearance, Clearance::Obtain(spec_, plan, this));
+    const v1::HostInfo& host = clearance.host;
+    const Collection& collection = clearance.collection;
     if (cancel_requested()) {
       outcome->set_cancelled(true);
       return {};

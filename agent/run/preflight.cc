@@ -1,6 +1,7 @@
 #include "agent/run/preflight.h"
 
 #include "agent/collector/counter_protocol.h"
+#include "agent/host/inspect.h"
 #include "common/counter_spec.h"
 #include "common/text.h"
 
@@ -11,15 +12,16 @@ static_assert(kMaxRunMetrics <= wire::kMaxMetrics);
 static_assert(kMaxRunMetricBytes <= sizeof(wire::CounterOptions::metrics));
 static_assert(kMaxKernelFilterBytes < sizeof(wire::CounterOptions::nvtx_range));
 
-v1::Check FindCheck(const v1::HostInfo& host, std::string_view id) {
-  for (const v1::Check& check : host.checks()) {
-    if (check.id() == id) return check;
+Status PlanCounters(const v1::HostInfo& host, Collection* collection) {
+  const v1::Check check = FindCheck(host, "gpu_counters");
+  if (IsRefused(check)) {
+    return Error(Code::kFailedPrecondition, "cannot measure kernels. {} {}", check.detail(),
+                 check.fix());
+  }
+  if (check.status() != v1::CHECK_STATUS_OK) {
+    collection->warnings.push_back(Format("The GPU's counters may be refused. {}", check.detail()));
   }
   return {};
-}
-
-bool IsRefused(const v1::Check& check) {
-  return check.status() != v1::CHECK_STATUS_OK && check.status() != v1::CHECK_STATUS_UNKNOWN;
 }
 
 Status PlanCuda(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* collection) {
@@ -61,6 +63,9 @@ Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& h
                   collection.nvtx
                       ? "a capture between cudaProfilerStart and Stop needs --trace cuda"
                       : "nothing to trace: this agent traces cuda and nvtx");
+  }
+  if (spec.has_counters()) {
+    RETURN_IF_ERROR(PlanCounters(host, &collection));
   }
   if (collection.cuda) {
     RETURN_IF_ERROR(PlanCuda(spec, host, &collection));

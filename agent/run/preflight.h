@@ -19,7 +19,7 @@ struct Collection {
 };
 
 // Fails if an essential part is refused. CUDA is essential on a host that has a GPU, and when
-// nothing else was asked for or the capture hangs on cudaProfilerStart.
+// nothing else was asked for or the capture hangs on cudaProfilerStart. Counters always are.
 Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& host);
 
 }  // namespace warpline::agent

@@ -48,6 +48,18 @@ void AddHostCommands(Parser& parser) {
       ->excludes(host);
 }
 
+void AddMetricsCommand(Parser& parser) {
+  auto& o = parser.Keep<MetricsOptions>();
+  CLI::App* c = parser.WithFormat(parser.Command("metrics", "List and search a GPU's metrics",
+                                                 [&] { return ListMetrics(o, parser.format()); }));
+  c->add_option("WORDS", o.words,
+                "Each must occur in the name or description; a whole name also gets its suffixes");
+  c->add_option("--host", o.host, "The host (default: this machine, or the server's only host)");
+  c->add_option("--gpu", o.gpu, "Its number or UUID, as `doctor` shows them (default: the first)");
+  c->add_option("--set", o.set, "Only what `profile --set` measures: basic, full or roofline");
+  c->add_option("-n,--limit", o.limit, "At most this many");
+}
+
 void AddServerCommands(Parser& parser) {
   auto& served = parser.Keep<UpOptions>();
   auto& chosen = parser.Keep<LoginOptions>();
@@ -132,6 +144,7 @@ void AddTokenCommands(Parser& parser) {
 void AddServiceCommands(Parser& parser) {
   AddRunCommands(parser);
   AddHostCommands(parser);
+  AddMetricsCommand(parser);
   AddServerCommands(parser);
   AddUserCommands(parser);
   AddTokenCommands(parser);

@@ -10,6 +10,8 @@ namespace warpline::server {
 namespace {
 
 constexpr size_t kMaxHostInfoBytes = size_t{256} << 10;
+// A GPU of today has about half a MiB.
+constexpr size_t kMaxMetricListBytes = size_t{3} << 20;
 
 // One agent's stream. It deletes itself when gRPC is done with it.
 class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>, public AgentLine {
@@ -59,7 +61,8 @@ class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>,
   }
 
   Status Handle(const v1::AgentMessage& message) {
-    if (message.ByteSizeLong() > kMaxHostInfoBytes) {
+    const size_t listed = message.check_result().metrics().ByteSizeLong();
+    if (message.ByteSizeLong() - listed > kMaxHostInfoBytes || listed > kMaxMetricListBytes) {
       return {Code::kInvalidArgument, "the agent's message is too large"};
     }
     if (!greeted_) return Greet(message.hello());

@@ -26,6 +26,7 @@ class PublicService : public v1::Warpline::Service {
   WL_ROUTED(RemoveHost, Host)
   WL_ROUTED(ListHosts, ListHostsResponse)
   WL_ROUTED(CheckHost, HostInfo)
+  WL_ROUTED(ListMetrics, ListMetricsResponse)
   WL_ROUTED(StartRun, Run)
   WL_ROUTED(WatchRun, WatchRunResponse)
   WL_ROUTED(ListRuns, ListRunsResponse)

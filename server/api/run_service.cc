@@ -65,6 +65,7 @@ void RunService::AddTo(Router* router) {
   router->Add(v1::ROLE_VIEWER, this, &RunService::ListRuns);
 
   router->Add(v1::ROLE_OPERATOR, this, &RunService::CheckHost);
+  router->Add(v1::ROLE_OPERATOR, this, &RunService::ListMetrics);
   router->Add(v1::ROLE_OPERATOR, this, &RunService::StartRun);
   router->Add(v1::ROLE_OPERATOR, this, &RunService::CancelRun);
 
@@ -95,6 +96,16 @@ Result<v1::HostInfo> RunService::CheckHost(const Caller& caller,
   ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host(), caller.confinement()));
   note->SetHost(host.name());
   return parts_.fleet->Check(host.name());
+}
+
+Result<v1::ListMetricsResponse> RunService::ListMetrics(const Caller& caller,
+                                                        const v1::ListMetricsRequest& request) {
+  ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
+  ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host(), caller.confinement()));
+  ASSIGN_OR_RETURN(v1::ListMetricsResponse response, metrics_.Search(host, request, range));
+  const int64_t next = range.after + response.metrics_size();
+  if (next < response.total()) response.set_next_page(PageToken(next));
+  return response;
 }
 
 Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunRequest& request,

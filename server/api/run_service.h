@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/api/router.h"
+#include "server/runs/metric_lists.h"
 #include "server/runs/run_queue.h"
 
 namespace warpline::server {
@@ -15,7 +16,7 @@ class RunService {
     RunQueue* queue;
   };
 
-  explicit RunService(Parts parts) : parts_(parts) {}
+  explicit RunService(Parts parts) : parts_(parts), metrics_(parts.fleet) {}
   void AddTo(Router* router);
 
  private:
@@ -23,6 +24,8 @@ class RunService {
                                           const v1::ListHostsRequest& request);
   Result<v1::HostInfo> CheckHost(const Caller& caller, const v1::CheckHostRequest& request,
                                  AuditNote* note);
+  Result<v1::ListMetricsResponse> ListMetrics(const Caller& caller,
+                                              const v1::ListMetricsRequest& request);
 
   Result<v1::Run> StartRun(const Caller& caller, const v1::StartRunRequest& request,
                            AuditNote* note);
@@ -43,6 +46,7 @@ class RunService {
   Result<v1::Run> FindRun(const Caller& caller, const std::string& id) const;
 
   Parts parts_;
+  MetricLists metrics_;
 };
 
 }  // namespace warpline::server

@@ -18,7 +18,7 @@ ADMITTED = {
         "CompareReports", "CheckReports", "GetTrend", "GetTimeline", "GetTimelineWindow",
         "GetEvent", "SearchEvents", "ListEvents", "SummarizeSelection"], VIEWERS),
     **dict.fromkeys(["CheckHost", "StartRun", "CancelRun", "UpdateReport", "DeleteReport",
-                     "Upload", "ImportReport"], OPERATORS),
+                     "ListMetrics", "Upload", "ImportReport"], OPERATORS),
     **dict.fromkeys(["CreateToken", "ListTokens", "RevokeTokens", "ListAudit", "RemoveHost"],
                     {"admin"}),
     **dict.fromkeys(["Connect", "OpenRun", "FetchSent", "Append", "FinishRun"], {"agent"}),

@@ -15,6 +15,7 @@ EVERYTHING = {"start_ns": 0, "end_ns": 10**10}
 # The requests that ask each RPC for what `it` names.
 BY_NAME = {
     "CheckHost": lambda it: {"host": it.host},
+    "ListMetrics": lambda it: {"host": it.host},
     "StartRun": lambda it: {"host": it.host, "spec": {"command": ["true"]}},
     "WatchRun": lambda it: {"run": it.run},
     "CancelRun": lambda it: {"run": it.run},
@@ -85,7 +86,7 @@ def test_every_rpc_is_walked():
 
 @pytest.mark.parametrize("method", BY_NAME)
 def test_what_is_foreign_answers_like_what_does_not_exist(world, confined, method):
-    if method in ("CheckHost", "StartRun") and covers_every_host(world, confined):
+    if method in ("CheckHost", "ListMetrics", "StartRun") and covers_every_host(world, confined):
         return
 
     def ask(name):
@@ -101,7 +102,7 @@ def test_what_is_foreign_answers_like_what_does_not_exist(world, confined, metho
 
 
 @pytest.mark.parametrize("method", sorted(set(BY_NAME) - {
-    "CheckHost", "StartRun", "CancelRun", "Upload", "ImportReport", "DeleteReport"}))
+    "CheckHost", "ListMetrics", "StartRun", "CancelRun", "Upload", "ImportReport", "DeleteReport"}))
 def test_the_same_requests_find_what_is_its_own(world, confined, method):
     def ask(token, report):
         it = SimpleNamespace(run=world.own, report=report)

@@ -1,4 +1,6 @@
 // A libnvidia-ml.so.1 with two GPUs. FAKE_DRIVER_CUDA sets the CUDA version that the driver runs.
+// FAKE_CAPABILITY sets their compute capability: 90 for 9.0.
+// FAKE_UUID_END replaces the end of each UUID, for a test that needs GPUs of its own.
 
 #include <cstdio>
 
@@ -37,7 +39,9 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Gpu** out) {
   return Answer(out, &kGpus.at(index));
 }
 int nvmlDeviceGetUUID(const Gpu* gpu, char* out, unsigned size) {
-  return AnswerText(out, size, gpu->uuid);
+  std::string uuid = gpu->uuid;
+  const std::string end = Setting("FAKE_UUID_END");
+  return AnswerText(out, size, uuid.replace(uuid.size() - end.size(), end.size(), end).c_str());
 }
 int nvmlDeviceGetName(const Gpu* gpu, char* out, unsigned size) {
   return AnswerText(out, size, gpu->name);
@@ -46,8 +50,9 @@ int nvmlDeviceGetMemoryInfo(const Gpu* gpu, uint64_t* total) {
   return Answer(total, gpu->memory_bytes);
 }
 int nvmlDeviceGetCudaComputeCapability(const Gpu* /*gpu*/, int* major, int* minor) {
-  *major = 8;
-  return Answer(minor, 9);
+  const int capability = std::stoi(Setting("FAKE_CAPABILITY", "89"));
+  *major = capability / 10;
+  return Answer(minor, capability % 10);
 }
 int nvmlDeviceGetMaxPcieLinkGeneration(const Gpu* /*gpu*/, unsigned* out) {
   return Answer(out, 5U);
