@@ -211,6 +211,7 @@ Status RunExecutions(const ReadyRun& ready, v1::RunOutcome* outcome) {
   ASSIGN_OR_RETURN(File output_file, File::Open(ready.paths.output, O_WRONLY | O_CREAT));
   OutputSpooler output(std::move(output_file));
   ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(ready.paths.report, ready.origin));
+  for (const v1::MetricInfo& metric : ready.collection.metrics) writer.Add(metric);
   Executions executions(ready, &writer, &output, outcome);
   Status status =
       ready.spec->has_counters() ? executions.Count(std::move(pattern)) : executions.Trace();
