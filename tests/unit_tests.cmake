@@ -8,6 +8,8 @@ add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE warpline_server_core warpline_cli_core GTest::gtest_main)
 if(WARPLINE_HAVE_CUDA)
   target_sources(unit_tests PRIVATE
+    agent/counters/counter_run_test.cc
+    agent/counters/sampling_test.cc
     agent/host/checks_test.cc
     agent/host/placement_test.cc
     agent/link/spool_test.cc

@@ -21,7 +21,8 @@ constexpr double kAmpleSamples = 2e5;
 // Of a kernel and shape, over its launches.
 constexpr double kUsefulSamples = 2e4;
 constexpr double kMostSampledLaunches = 8;
-constexpr double kLeastPeriodLog2 = 5;
+// An H100 drops three quarters of its samples at 2^5, and none at this.
+constexpr double kLeastPeriodLog2 = 8;
 constexpr double kMostPeriodLog2 = 31;
 // Where no duration is known: about a microsecond.
 constexpr uint8_t kDefaultPeriodLog2 = 11;

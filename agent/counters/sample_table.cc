@@ -16,6 +16,19 @@ constexpr size_t kMaxReasonBytes = 128;
 // Well within a chunk. A kernel with more gets several entries.
 constexpr size_t kSamplesEntryBytes = size_t{2} << 20;
 
+// CUPTI and nvdisasm may spell one path in two ways, and the source is under CUPTI's.
+void LearnPaths(const SampleTable::Function& function, const SassListing& listing,
+                SampleTable::PathIds* path_ids) {
+  const std::span<const SassLine> lines = listing.From(function.name);
+  for (const SassLine& line : lines) {
+    const auto sampled = function.instructions.find(line.offset - lines.front().offset);
+    if (sampled != function.instructions.end() && sampled->second.file != 0 &&
+        sampled->second.line == line.line) {
+      path_ids->emplace(line.file, sampled->second.file);
+    }
+  }
+}
+
 }  // namespace
 
 bool SampleTable::Charge(uint64_t bytes) {
@@ -66,7 +79,8 @@ bool SampleTable::Count(Instruction* instruction, uint32_t reason, uint32_t samp
   return true;
 }
 
-bool SampleTable::Annotate(Function* function, const Kernel& others, const SassListing& listing) {
+bool SampleTable::Annotate(Function* function, const Kernel& others, const SassListing& listing,
+                           PathIds* path_ids) {
   std::span<const SassLine> lines = listing.From(function->name);
   if (lines.empty()) return false;
   // A function in the same section that has samples of its own is not given twice.
@@ -78,22 +92,12 @@ bool SampleTable::Annotate(Function* function, const Kernel& others, const SassL
     lines = lines.first(std::min(lines.size(), before));
   }
   const uint32_t start = lines.front().offset;
-
-  // CUPTI and nvdisasm may spell one path in two ways, and the source is under CUPTI's.
-  std::map<uint32_t, uint32_t> path_ids;
-  for (const SassLine& line : lines) {
-    const auto sampled = function->instructions.find(line.offset - start);
-    if (sampled != function->instructions.end() && sampled->second.file != 0 && line.file != 0 &&
-        sampled->second.line == line.line) {
-      path_ids.emplace(line.file, sampled->second.file);
-    }
-  }
   for (const SassLine& line : lines) {
     Instruction* instruction = InstructionOf(function, line.offset - start);
     if (instruction == nullptr || !Charge(line.text.size())) return false;
     instruction->sass = line.text;
     if (instruction->file != 0 || line.file == 0) continue;
-    const auto [path, added] = path_ids.try_emplace(line.file);
+    const auto [path, added] = path_ids->try_emplace(line.file);
     if (added) path->second = writer_->InternString(listing.files()[line.file]);
     if (path->second == ReportWriter::kNoRoom) continue;
     instruction->file = path->second;
@@ -118,10 +122,14 @@ void SampleTable::AddSass(const Disassemble& disassemble) {
     std::set<uint32_t> symbols;
     for (const auto& [kernel, function] : functions) symbols.insert(function->symbol);
     const Result<SassListing> listing = disassemble(*cubin, symbols);
+    if (!listing.ok()) {
+      failures["nvdisasm failed: " + listing.status().message()] += functions.size();
+      continue;
+    }
+    PathIds path_ids;
+    for (const auto& [kernel, function] : functions) LearnPaths(*function, *listing, &path_ids);
     for (const auto& [kernel, function] : functions) {
-      if (!listing.ok()) {
-        ++failures["nvdisasm failed: " + listing.status().message()];
-      } else if (!Annotate(function, *kernel, *listing)) {
+      if (!Annotate(function, *kernel, *listing, &path_ids)) {
         ++failures["nvdisasm did not list them, or they were too long"];
       }
     }

@@ -16,6 +16,8 @@ class SampleTable {
   using Cubin = std::shared_ptr<const std::string>;
   using Disassemble =
       std::function<Result<SassListing>(std::string_view cubin, const std::set<uint32_t>& symbols)>;
+  // The string id of each of a listing's files.
+  using PathIds = std::map<uint32_t, uint32_t>;
 
   struct Instruction {
     // A string id.
@@ -63,7 +65,8 @@ class SampleTable {
  private:
   bool Charge(uint64_t bytes);
   // Returns false if the listing lacks it. `others` are the functions that its kernel sampled.
-  bool Annotate(Function* function, const Kernel& others, const SassListing& listing);
+  bool Annotate(Function* function, const Kernel& others, const SassListing& listing,
+                PathIds* path_ids);
   void WriteKernel(uint32_t label, const Kernel& kernel, uint32_t period_cycles);
 
   ReportWriter* writer_;

@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 #include "tests/support/test_report.h"
+#include "tests/support/wire_records.h"
 
 namespace warpline::agent {
 namespace {
@@ -139,17 +140,7 @@ class FakeProcess {
   server::Trace Load() { return report_.FinishAndLoad(); }
 
   // Returns the header of the block that holds them.
-  wire::BlockHeader& Publish(std::string_view records) {
-    const uint64_t sequence = control().next_sequence++;
-    const size_t index = sequence % wire::kBlockCount;
-    std::memcpy(shared_->blocks[index].data(), records.data(), records.size());
-    control().claimed[index / 64] |= uint64_t{1} << index % 64;
-    wire::BlockHeader& header = shared_->headers[index];
-    header.sequence = sequence;
-    header.used = records.size();
-    header.state = wire::BlockState::kClosed;
-    return header;
-  }
+  wire::BlockHeader& Publish(std::string_view records) { return PublishBlock(shared_, records); }
 
  private:
   TestReport report_;
@@ -157,14 +148,6 @@ class FakeProcess {
   wire::SharedMemory* shared_;
   std::unique_ptr<ProcessRecorder> recorder_;
 };
-
-template <typename Record>
-std::string WireBytes(Record record, std::string_view text = "") {
-  record.header = {Record::kType, static_cast<uint16_t>(sizeof record + text.size())};
-  std::string bytes(reinterpret_cast<const char*>(&record), sizeof record);
-  bytes.append(text).resize(wire::Padded(record.header.bytes));
-  return bytes;
-}
 
 std::string OneKernelOnTheWire() {
   return WireBytes(wire::Clock{.cupti_ns = 6000, .monotonic_ns = 1000}) +
