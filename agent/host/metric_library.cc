@@ -78,18 +78,13 @@ Status MetricLibrary::Initialize() {
                  chip_, result);
   }
   host_ = params.host;
-  return {};
-}
-
-std::vector<std::string> MetricLibrary::BaseNames() const {
-  std::vector<std::string> names;
+  // Only once: each further call repeats the names of those before it.
   for (int kind = 0; kind < kMetricKinds; ++kind) {
-    BaseMetricsParams params = {.host = host_, .kind = kind};
-    if (cupti_.Call("cuptiProfilerHostGetBaseMetrics", &params) != CUPTI_SUCCESS) continue;
-    names.insert(names.end(), params.names, params.names + params.count);
+    BaseMetricsParams list = {.host = host_, .kind = kind};
+    if (cupti_.Call("cuptiProfilerHostGetBaseMetrics", &list) != CUPTI_SUCCESS) continue;
+    base_names_.insert(list.names, list.names + list.count);
   }
-  std::ranges::sort(names);
-  return names;
+  return {};
 }
 
 std::optional<v1::MetricInfo> MetricLibrary::Properties(const std::string& name) const {
@@ -114,7 +109,7 @@ std::vector<std::string> MetricLibrary::Suffixes(const std::string& base) const 
 v1::MetricCatalog MetricLibrary::List(const std::string& expand) const {
   v1::MetricCatalog catalog;
   catalog.set_chip(chip_);
-  for (const std::string& name : BaseNames()) {
+  for (const std::string& name : base_names_) {
     v1::MetricInfo* metric = catalog.add_metrics();
     *metric = Properties(name).value_or(v1::MetricInfo());
     metric->set_name(ToUtf8(name));
@@ -143,11 +138,10 @@ Status MetricLibrary::Refuse(const std::string& name) const {
 
 Result<std::vector<v1::MetricInfo>> MetricLibrary::Describe(
     const std::vector<std::string>& names) const {
-  const std::vector<std::string> bases = BaseNames();
   std::vector<v1::MetricInfo> metrics;
   for (const std::string& name : names) {
     std::optional<v1::MetricInfo> metric = Properties(name);
-    if (!metric || std::ranges::binary_search(bases, name)) return Refuse(name);
+    if (!metric || base_names_.contains(name)) return Refuse(name);
     metrics.push_back(*std::move(metric));
   }
   return metrics;

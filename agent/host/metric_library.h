@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,6 @@ class MetricLibrary {
   // that may be null.
   static Result<MetricLibrary> Open(const std::string& cupti_path, const v1::Gpu* gpu);
 
-  const std::string& chip() const { return chip_; }
   // Without its `gpu`. The metric that `expand` names, if any, has its suffixes.
   v1::MetricCatalog List(const std::string& expand) const;
   // Fails, and says what may have been meant, unless each name can be measured as it is.
@@ -28,7 +28,6 @@ class MetricLibrary {
   explicit MetricLibrary(const std::string& cupti_path) : cupti_(cupti_path) {}
 
   Status Initialize();
-  std::vector<std::string> BaseNames() const;
   // Also answers for a base name.
   std::optional<v1::MetricInfo> Properties(const std::string& name) const;
   std::vector<std::string> Suffixes(const std::string& base) const;
@@ -37,6 +36,7 @@ class MetricLibrary {
   SharedLibrary cupti_;
   std::string chip_;
   void* host_ = nullptr;
+  std::set<std::string> base_names_;
 };
 
 }  // namespace warpline::agent

@@ -1,5 +1,7 @@
 #include "agent/run/preflight.h"
 
+#include <cuda.h>
+
 #include "agent/collector/counter_protocol.h"
 #include "agent/host/inspect.h"
 #include "common/counter_spec.h"
@@ -13,6 +15,10 @@ static_assert(kMaxRunMetricBytes <= sizeof(wire::CounterOptions::metrics));
 static_assert(kMaxKernelFilterBytes < sizeof(wire::CounterOptions::nvtx_range));
 
 Status PlanCounters(const v1::HostInfo& host, Collection* collection) {
+  if constexpr (CUDA_VERSION < 12060) {
+    return {Code::kFailedPrecondition,
+            "cannot measure kernels. This agent was built with a CUDA Toolkit before 12.6."};
+  }
   const v1::Check check = FindCheck(host, "gpu_counters");
   if (IsRefused(check)) {
     return Error(Code::kFailedPrecondition, "cannot measure kernels. {} {}", check.detail(),

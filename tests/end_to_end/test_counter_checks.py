@@ -2,12 +2,16 @@
 
 import json
 import os
+import pty
+import select
 import shutil
 import signal
 
 import pytest
+from google.protobuf import json_format
 
 from support.fake_host import FAKES, cupti_calls, fake_host
+from support.grpc_client import methods
 from support.guarded import Guarded
 from support.harness import Cli, Cluster, stop, wait_for
 
@@ -79,6 +83,38 @@ def test_flags_reach_the_agent(server, tmp_path, flags, expected):
                             "directory": str(server.cli.directory)}
 
 
+def test_a_terminal_shows_executions_and_phases(server):
+    line = join(server, "shown", features=["counters"])
+    ours, theirs = pty.openpty()
+    cli = Cli(server.cli.directory)
+    cli.env = {**server.cli.env, "TERM": "xterm"}
+    command = cli.start("profile", "--host=shown", "--deep", "true", stderr=theirs)
+    shown = bytearray()
+
+    def shows(text):
+        if select.select([ours], [], [], 0)[0]:
+            shown.extend(os.read(ours, 4096))
+        return text.encode() in shown
+
+    try:
+        run = line.next()["start"]["run"]
+        for phase, execution, text in [
+                ("AWAITING_TURN", 0, "Waiting for the GPU's counters: 0 s"),
+                ("RECORDING", 1, "Running (1 of 3): 0 s"),
+                ("MEASURING", 2, "Measuring (2 of 3): 4 launches"),
+                ("SAMPLING", 3, "Sampling (3 of 3): 4 launches")]:
+            progress = {"phase": f"RUN_PHASE_{phase}", "execution": execution, "executions": 3,
+                        "measured_launches": 4}
+            line.outgoing.put(json_format.ParseDict({"heartbeat": {"progress": {run: progress}}},
+                                                    methods()["Connect"].request()))
+            wait_for(lambda: shows(text), text)
+    finally:
+        stop(command, signal.SIGHUP)
+        line.close()
+        os.close(ours)
+        os.close(theirs)
+
+
 def test_the_server_validates_too(server):
     spec = {"command": ["true"], "counters": {"kernel_pattern": "["}}
     result = server.grpc.call("StartRun", server.token, host="any", spec=spec)
@@ -125,7 +161,7 @@ def measure(cli, *flags):
     ({}, ["--metrics", "dram__bytes"], ["dram__bytes needs a suffix", ".sum"]),
     ({}, ["--metrics", "lts__t_sector_hit_rate.sum"], ["has no suffix .sum", ".pct .ratio"]),
     ({}, ["--metrics", "dram_bytes_read.sum"],
-     ["(AD104) has no metric dram_bytes_read.sum", "that it has: dram__bytes_read"]),
+     ["(AD104) has no metric dram_bytes_read.sum", "that it has: dram__bytes_read\n"]),
     ({}, ["--metrics", "dram__bytes.sum,x__nonesuch.sum"], ["no metric x__nonesuch.sum; `warp"]),
 ], ids=["denied", "busy", "vgpu", "old", "hidden", "bare", "suffix", "slip", "unknown"])
 def test_a_refusal_comes_before_the_program(tmp_path, variables, flags, causes):

@@ -31,6 +31,8 @@ struct CUpti_Profiler_Host_Object {  // NOLINT(readability-identifier-naming)
   std::vector<std::string> added;
   // As the real one is by a name that it refuses.
   bool spoilt = false;
+  // The real one's lists grow with each call too.
+  std::array<std::vector<std::string>, CUPTI_METRIC_TYPE__COUNT> base_names;
   std::list<std::string> texts;
   std::list<std::vector<const char*>> lists;
 
@@ -177,7 +179,7 @@ CUptiResult cuptiProfilerHostDeinitialize(CUpti_Profiler_Host_Deinitialize_Param
 
 CUptiResult cuptiProfilerHostGetBaseMetrics(CUpti_Profiler_Host_GetBaseMetrics_Params* params) {
   if (params->structSize != CUpti_Profiler_Host_GetBaseMetrics_Params_STRUCT_SIZE) abort();
-  std::vector<std::string> names;
+  std::vector<std::string>& names = params->pHostObject->base_names.at(params->metricType);
   for (const BaseMetric& metric : kBaseMetrics) {
     if (metric.type == params->metricType) names.emplace_back(metric.name);
   }

@@ -2,6 +2,11 @@
 
 #include <dlfcn.h>
 
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstring>
+
 #include "agent/collector/guest.h"
 #include "agent/collector/thread_state.h"
 
@@ -21,6 +26,18 @@ const char* RemedyFor(CUptiResult result) {
   }
 }
 
+// CUPTI asks the loader for this library by its bare name, and so would miss the one beside it.
+void OpenPerfLibraryBeside(void* cupti_function) {
+  Dl_info cupti{};
+  if (dladdr(cupti_function, &cupti) == 0) return;
+  const char* slash = std::strrchr(cupti.dli_fname, '/');
+  if (slash == nullptr) return;
+  std::array<char, PATH_MAX + 32> path{};
+  std::snprintf(path.data(), path.size(), "%.*s/libnvperf_host.so",
+                static_cast<int>(slash - cupti.dli_fname), cupti.dli_fname);
+  dlopen(path.data(), RTLD_LAZY);
+}
+
 }  // namespace
 
 constinit ProfilerApi profiler;
@@ -35,6 +52,7 @@ bool ProfilerApi::Load(const CuptiApi* base) {
 #define WL_BIND(name) complete = complete && Bind(driver, "cu" #name, &(name));
   WL_DRIVER_FUNCTIONS(WL_BIND)
 #undef WL_BIND
+  if (complete) OpenPerfLibraryBeside(reinterpret_cast<void*>(ProfilerInitialize));
   // The program must not find our failures when it next asks the loader for its own.
   dlerror();
   if (!complete) {
