@@ -132,7 +132,8 @@ def test_an_old_agent_gets_no_counter_run(server):
         refusal = "the agent on old (version 0.1) cannot measure kernels with counters; upgrade it"
         assert server.run(queued)["state"] == "RUN_STATE_FAILED"
         assert server.run(queued)["outcome"]["error"] == refusal
-        assert server.grpc.call("StartRun", server.token, host="old", spec=counting).error == refusal
+        refused = server.grpc.call("StartRun", server.token, host="old", spec=counting)
+        assert (refused.code, refused.error) == ("FAILED_PRECONDITION", refusal)
         assert "cannot list metrics; upgrade it" in server.cli.fails("metrics", "--host", "old")
     finally:
         line.close()
