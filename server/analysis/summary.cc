@@ -1,11 +1,13 @@
 #include "server/analysis/summary.h"
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 #include <set>
 
 #include "common/text.h"
 #include "server/analysis/gpu_work.h"
+#include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/steady_state.h"
 #include "server/trace/plain_name.h"
 #include "server/trace/sort.h"
@@ -16,6 +18,7 @@ namespace {
 constexpr int kMaxListedGpus = 256;
 constexpr size_t kMaxSearchedKernels = 20'000;
 constexpr size_t kMaxSearchedNameBytes = 2048;
+constexpr double kMaxMeasuredTotalNs = 9e18;
 
 // Returns the last moment of any slice.
 int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
@@ -87,12 +90,36 @@ void AddGpuTime(const Trace& trace, v1::Summary* summary) {
   }
 }
 
+// After the traced totals and GPUs, which it completes.
+void AddMeasured(const Trace& trace, v1::Summary* summary) {
+  summary->set_measured_launches(trace.measurements.size());
+  double total_ns = 0;
+  std::map<uint32_t, uint64_t> by_gpu;
+  for (const v1::Measurement& measurement : trace.measurements) {
+    total_ns += kernels::DurationOf(trace, measurement).value_or(0);
+    if (measurement.has_gpu()) ++by_gpu[measurement.gpu()];
+  }
+  const bool traced = summary->kernel_count() > 0;
+  if (!traced) {
+    summary->set_kernel_count(trace.measurements.size());
+    summary->set_kernel_ns(std::llround(std::min(total_ns, kMaxMeasuredTotalNs)));
+  }
+  for (const v1::GpuSummary& entry : summary->gpus()) by_gpu.erase(entry.gpu().id());
+  for (const auto& [gpu, launches] : by_gpu) {
+    if (summary->gpus_size() == kMaxListedGpus) break;
+    v1::GpuSummary* entry = summary->add_gpus();
+    *entry->mutable_gpu() = trace.gpus[gpu];
+    if (!traced) entry->set_kernel_count(launches);
+  }
+}
+
 }  // namespace
 
 v1::Summary Summarize(const Trace& trace) {
   v1::Summary summary;
   const int64_t last_ns = AddTotals(trace, &summary);
   AddGpuTime(trace, &summary);
+  AddMeasured(trace, &summary);
   for (const auto& [cause, events] : trace.losses) {
     v1::Loss* loss = summary.add_losses();
     loss->set_cause(cause);

@@ -37,6 +37,8 @@ class PublicService : public v1::Warpline::Service {
   WL_ROUTED(UpdateReport, Report)
   WL_ROUTED(GetStats, Table)
   WL_ROUTED(Diagnose, Diagnosis)
+  WL_ROUTED(ListKernels, ListKernelsResponse)
+  WL_ROUTED(GetKernel, KernelAnalysis)
   WL_ROUTED(DeleteReport, Report)
   WL_ROUTED(DownloadReport, DownloadReportResponse)
   WL_ROUTED(Upload, UploadResponse)

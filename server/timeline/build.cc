@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "server/analysis/kernels/kernel_list.h"
 #include "server/timeline/activity.h"
 #include "server/timeline/index.h"
 #include "server/timeline/layout.h"
@@ -219,6 +220,9 @@ class IndexBuilder {
     timeline_.set_start_ns(whole_.start_ns);
     timeline_.set_end_ns(whole_.end_ns);
     timeline_.set_event_count(CountShownEvents());
+    if (event_count_ == 0 && kernels::HasOnlyCounters(tables_)) {
+      timeline_.add_notes(kernels::kOnlyCounters);
+    }
     if (crowded_count > 0) {
       timeline_.add_notes(Format("A row has at most {} lanes, so {} drawn over others in the last.",
                                  max_lanes_, CountOf(crowded_count, "event is", "events are")));

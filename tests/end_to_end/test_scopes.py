@@ -29,7 +29,8 @@ BY_NAME = {
     "ListEvents": lambda it: {"report": it.report, "selection": EVERYTHING},
     "SummarizeSelection": lambda it: {"report": it.report, "selection": EVERYTHING},
     **dict.fromkeys(["GetReport", "UpdateReport", "Diagnose", "DeleteReport", "DownloadReport",
-                     "GetTimeline", "GetEvent"], lambda it: {"report": it.report}),
+                     "GetTimeline", "GetEvent", "ListKernels", "GetKernel"],
+                    lambda it: {"report": it.report}),
 }
 LISTS = {"ListHosts": {}, "ListRuns": {}, "ListReports": {}, "ListFilterChoices": {},
          "FindReports": {}, "GetTrend": {"subject": "SUBJECT_KERNEL_TIME"}}

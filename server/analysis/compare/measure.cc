@@ -10,6 +10,7 @@
 #include "server/analysis/compare/kernel_names.h"
 #include "server/analysis/compare/pace.h"
 #include "server/analysis/compare/steps.h"
+#include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/place.h"
 
 namespace warpline::server {
@@ -225,6 +226,11 @@ std::string ModelsOf(const Trace& trace) {
 }  // namespace
 
 Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) {
+  if (kernels::HasOnlyCounters(trace)) {
+    return Status(Code::kFailedPrecondition,
+                  "it holds kernel measurements and no trace; `warpline kernels --baseline` "
+                  "compares those");
+  }
   const RangeClock clock(trace);
   ASSIGN_OR_RETURN(const TimedSteps steps,
                    options.whole ? WholeRun(trace) : FindTimedSteps(trace, clock, options.range));

@@ -9,6 +9,7 @@
 #include "server/analysis/diagnosis/findings.h"
 #include "server/analysis/diagnosis/gpu_time.h"
 #include "server/analysis/diagnosis/verdict.h"
+#include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/median.h"
 #include "server/analysis/selection.h"
 
@@ -147,6 +148,11 @@ std::vector<uint32_t> UsedGpus(const Schedule& schedule, uint32_t judged,
 }  // namespace
 
 Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseRequest& request) {
+  if (kernels::HasOnlyCounters(trace)) {
+    v1::Diagnosis untraced;
+    untraced.set_verdict(kernels::kOnlyCounters);
+    return untraced;
+  }
   const std::string& range = request.range();
   std::optional<RangeSet> set;
   if (!range.empty()) {

@@ -4,6 +4,7 @@
 
 #include "common/deadline.h"
 #include "common/text.h"
+#include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/stats/tables.h"
 
 namespace warpline::server {
@@ -58,6 +59,7 @@ Result<stats::Table> PrepareStats(const Trace& trace, std::string_view name,
     CheckDeadline();
     ASSIGN_OR_RETURN(stats::Table table, kind.prepare(selection));
     table.SetName(kind.name, kind.title);
+    if (kernels::HasOnlyCounters(trace)) table.AddNote(kernels::kOnlyCounters);
     return table;
   }
   return Error(Code::kInvalidArgument, "there is no table '{}'; choose from {}", name,

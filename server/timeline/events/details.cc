@@ -166,6 +166,7 @@ Result<v1::EventDetails> DescribeEvent(const TimelineIndex& index, const v1::Eve
   v1::EventDetails details;
   *details.mutable_event() = EventAt(index, place);
   details.set_full_name(ToUtf8(tables.FullNameOf(label).substr(0, kMaxFullNameBytes)));
+  if (label.kind() == v1::SLICE_KIND_KERNEL) details.set_kernel(slice.label);
 
   PropertyList list(&details);
   const LinkedEvents linked = FindLinked(index, slice.link);
