@@ -81,6 +81,7 @@ Status ReceiveFiles(Run* run, const RunPaths& paths, v1::RunSpec* spec) {
         ReceiveFile(run, *scratch, file, request, start_ns).In("cannot receive " + file.path()));
     request.set_file(request.file() + 1);
   }
+  run->SetProgress(v1::RUN_PHASE_UNSPECIFIED, 0, 0, 0);
   spec->set_directory(path);
   spec->set_directory_is_optional(false);
   return {};

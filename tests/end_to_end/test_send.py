@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from support.background import CASES, profiling, shell, states, until
+from support.fake_host import FAKES, fake_host
 from support.guarded import Guarded
 from support.harness import BIN, Cli, stop, wait_for
 from support.storage import can_mount
@@ -126,6 +127,17 @@ def test_a_local_run_sends_too_and_is_traced(tmp_path):
     assert (report["name"], report["range_count"]) == ("app", 3)
     assert Path(report["origin"]["directory"]).parent == tmp_path / "tmp"
     assert not list((tmp_path / "tmp").iterdir())
+
+
+@pytest.mark.agent
+def test_one_directory_serves_all_executions_of_a_counter_run(site):
+    site.host_variables = fake_host()
+    site.start_receiver()
+    app = script(site.laptop, "app", "echo >>executions", 'echo "<$(wc -l <executions)>"',
+                 f"exec '{FAKES}/fake_cuda' init launch=2")
+    said = site.cli.profile("--deep", "--source=false", "--send", app, app)["stderr"]
+    assert "<1>" in said and "<2>" in said
+    site.assert_nothing_stays()
 
 
 @pytest.mark.agent
