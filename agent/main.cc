@@ -235,9 +235,9 @@ int Main(int argc, char** argv) {
   app.add_option("--spool", flags.spool, "Where reports wait (default: under WARPLINE_HOME)");
   AddSizeOption(&app, "--max-spool", &flags.max_spool_bytes,
                 "Record nothing more while the spool holds this much (default: 10GiB)");
-  AddTimeOption(
-      &app, "--replay-timeout", &flags.replay_timeout_ns,
-      "End a program once one launch has been measured this long (default: 5m; 0: never)");
+  AddTimeOption(&app, "--replay-timeout", &flags.replay_timeout_ns,
+                "End a program once one launch has been measured this long (default: 5m; 0: never)")
+      ->envname("WARPLINE_REPLAY_TIMEOUT");
   app.add_option("--share", flags.share,
                  "Publish warpline-record in this directory, for containers and jobs to mount");
   app.add_option("--max-recordings", flags.reception.max_in_all,

@@ -106,7 +106,7 @@ class Supervisor {
                   "the program was ended, because one launch of {} had been measured for {}. A "
                   "kernel that waits for another kernel, another GPU or the host cannot be "
                   "measured; choose others with -k. If it is only slow, raise the agent's "
-                  "--replay-timeout",
+                  "--replay-timeout (WARPLINE_REPLAY_TIMEOUT)",
                   name.Text(), FormatDuration(limit_ns));
     writer_->AddNote(Format("The run failed: {}.", hang_.message()));
     recorder_.StopCapture();

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "tests/support/scripted_run.h"
 
 namespace warpline::agent {
@@ -111,6 +113,20 @@ TEST(Disassembler, EndsWhenInterrupted) {
     return Exists(started) ? Status(Code::kCancelled, "enough") : Status();
   };
   EXPECT_TRUE(Fails(disassembler.List("", {1}, once_started), Code::kCancelled, "enough"));
+}
+
+TEST(Disassembler, RunsAsTheProgramsUser) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can switch users";
+  const Scratch scratch;
+  ASSERT_EQ(chmod(scratch.root().c_str(), 0755), 0);
+  const std::string script = scratch.Write("nvdisasm", "#!/bin/sh\ncat \"$6\"; id -u\n");
+  ASSERT_EQ(chmod(script.c_str(), 0755), 0);
+  const LaunchPlan program = {.environment = {Format("PATH={}:/usr/bin:/bin", scratch.root())},
+                              .account = Account{.uid = 65534, .gid = 65534}};
+  const SassListing listing = Must(Disassembler::Find(program).value().List(
+      ".section\nf:\n/*0*/", {1}, [] { return Status(); }));
+  ASSERT_EQ(listing.From("f").size(), 1U);
+  EXPECT_EQ(listing.From("f")[0].text, "65534");
 }
 
 TEST(SampleTable, SplitsAKernelThatWouldNotFitInAChunk) {
