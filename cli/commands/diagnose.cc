@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/kernels.h"
 #include "cli/commands/report_parts.h"
 #include "cli/output/diagnosis_view.h"
 #include "cli/output/terminal.h"
@@ -12,8 +13,11 @@ Status Diagnose(const DiagnoseOptions& options, OutputFormat format) {
                    FetchDiagnosis(opened.client, opened.report, options.range, options.gpu));
   const v1::Summary& summary = opened.report.summary();
   WarnOfLosses(summary);
-  if (format == OutputFormat::kTable)
-    return PrintResult(DiagnosisAsText(diagnosis, TerminalWidth()));
+  if (format == OutputFormat::kTable) {
+    const std::string hint = KernelsHint(summary, options.report);
+    return PrintResult(DiagnosisAsText(diagnosis, TerminalWidth()) + (hint.empty() ? "" : "\n") +
+                       hint);
+  }
   if (format == OutputFormat::kCsv) return PrintResult(TableAsCsv(FindingsAsTable(diagnosis)));
   return PrintResult(JsonObject(diagnosis)
                          .Add("lost_events", std::to_string(summary.lost_events()))

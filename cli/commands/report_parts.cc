@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "cli/commands/kernels.h"
 #include "cli/output/diagnosis_view.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
@@ -22,9 +23,15 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
   const char* table = report.summary().kernel_count() > 0 ? "cuda_gpu_kern_sum" : "nvtx_sum";
   ASSIGN_OR_RETURN(const v1::Table top, client.GetStats(report.id(), table, kTopRows));
   std::string text = ReportAsText(report, top, TerminalWidth());
-  if (!report.summary().has_headline()) return text;
-  ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
-  return text + TopFindingsAsText(diagnosis, reference, TerminalWidth());
+  if (report.summary().has_headline()) {
+    ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
+    text += TopFindingsAsText(diagnosis, reference, TerminalWidth());
+  }
+  if (report.summary().measured_launches() == 0) {
+    return text + KernelsHint(report.summary(), reference);
+  }
+  ASSIGN_OR_RETURN(const std::string kernels, KernelSummaryAsText(client, report, reference));
+  return text + kernels;
 }
 
 Result<v1::Diagnosis> FetchDiagnosis(const Client& client, const v1::Report& report,

@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/kernels.h"
 #include "cli/flags/flags.h"
 
 namespace warpline::cli {
@@ -96,6 +97,29 @@ void AddDiagnose(Parser& parser) {
                 "Judge this GPU, by number or UUID (default: the one that waits most)");
 }
 
+void AddKernels(Parser& parser) {
+  auto& o = parser.Keep<KernelsOptions>();
+  CLI::App* c =
+      parser.WithFormat(parser.Command("kernels", "Say what limits each kernel, and where",
+                                       [&] { return Kernels(o, parser.format()); }));
+  WithReport(c, o.report)
+      ->add_option("-k,--kernel-name", o.pattern, "Show all about the kernels whose names match")
+      ->type_name("REGEX");
+  c->add_option("--baseline", o.baseline, "Compare with this report's kernels")
+      ->type_name("REPORT");
+  c->add_option("--launch", o.launch, "This measured launch, from 0 (default: the median)")
+      ->type_name("N");
+  const auto& sections = KernelParts::kSections;
+  Repeatable(c, "--section", o.parts.sections, "Only these sections")
+      ->delimiter(',')
+      ->check(CLI::IsMember(std::vector<std::string>(sections.begin(), sections.end())));
+  c->add_option("--source-root", o.source_root, "Look here for sources that the report lacks")
+      ->type_name("DIR");
+  c->add_flag("--sass", o.parts.sass, "List the instructions with their samples");
+  c->add_flag("--explain", o.parts.explain, "Define each figure");
+  c->add_flag("--all", o.all, "Leave no kernel out");
+}
+
 void AddDiff(Parser& parser) {
   auto& diff = parser.Keep<DiffOptions>();
   CLI::App* c = parser.WithFormat(parser.Command("diff", "Rank what changed between two reports",
@@ -132,7 +156,7 @@ void AddFileCommands(Parser& parser) {
   CLI::App* in = parser.WithFormat(parser.Command(
       "import", "Store report files", [&] { return Import(imported, parser.format()); }));
   in->add_option("FILE", imported.files,
-                 "Warpline reports, PyTorch traces or Nsight Systems SQLite exports")
+                 "Warpline reports, PyTorch traces, Nsight Systems SQLite or Nsight Compute CSV")
       ->required();
   in->add_option("--name", imported.name, "The report's name (default: the one in the file)");
   Repeatable(in, "--tag", imported.tags, "Tag the report")->type_name("KEY=VALUE");
@@ -153,6 +177,7 @@ void AddReportCommands(Parser& parser) {
   AddRelabelCommands(parser);
   AddStats(parser);
   AddDiagnose(parser);
+  AddKernels(parser);
   AddDiff(parser);
   AddCheck(parser);
   AddFileCommands(parser);

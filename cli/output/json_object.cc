@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <map>
 
 #include "common/json.h"
@@ -30,7 +31,7 @@ std::string ValueOf(const Message& message, const Field* field, int index) {
     case Field::CPPTYPE_UINT64:
       return std::to_string(WL_GET(UInt64));
     case Field::CPPTYPE_DOUBLE:
-      return Format("{}", WL_GET(Double));
+      return std::isfinite(WL_GET(Double)) ? Format("{}", WL_GET(Double)) : "null";
     case Field::CPPTYPE_FLOAT:
       return Format("{}", WL_GET(Float));
     case Field::CPPTYPE_BOOL:

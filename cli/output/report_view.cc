@@ -70,6 +70,7 @@ std::string Header(const v1::Report& report, size_t width) {
   if (!tags.empty()) text += Labelled("Tags", Join(tags, " "), width);
   // Other tools record a stretch of a run, and not how it ended.
   if (!origin.tool().empty() && report.has_ending() && !report.ending().has_exit()) {
+    if (report.summary().wall_ns() == 0) return text;
     return text + Labelled("Length", FormatDuration(report.summary().wall_ns()), width);
   }
   return text + Labelled("Program", DescribeEnding(report), width);
@@ -122,6 +123,14 @@ std::string Totals(const v1::Summary& summary, size_t width) {
     }
     parts.push_back(Format("idle for {} of {}", FormatDuration(summary.idle_ns()),
                            FormatDuration(summary.span_ns())));
+  }
+  if (const uint64_t measured = summary.measured_launches(); measured > 0) {
+    const std::string launches = CountOf(measured, "launch", "launches") + " measured";
+    if (summary.has_headline()) {
+      parts.push_back(launches);
+    } else {
+      parts = {launches, "no timeline"};
+    }
   }
   if (summary.range_count() > 0) {
     parts.push_back(CountOf(summary.range_count(), "NVTX range", "NVTX ranges"));
