@@ -9,14 +9,13 @@ namespace {
 
 // The first that recognises a file reads it, so the more particular comes first.
 constexpr std::array kImporters = {
-    &kKinetoImporter,
-    &kNsysSqliteImporter,
-    &kNsysReportImporter,
+    &kKinetoImporter,     &kNsysSqliteImporter, &kNcuReportImporter,
+    &kNsysReportImporter, &kNcuCsvImporter,
 };
 
-constexpr auto kFileSuffixes =
-    std::to_array<std::string_view>({".gz", ".zst", ".zstd", ".json", ".trace", ".pt", ".sqlite",
-                                     ".sqlite3", ".db", ".wlr", ".nsys-rep", ".qdrep"});
+constexpr auto kFileSuffixes = std::to_array<std::string_view>(
+    {".gz", ".zst", ".zstd", ".json", ".trace", ".pt", ".sqlite", ".sqlite3", ".db", ".wlr",
+     ".nsys-rep", ".qdrep", ".csv", ".ncu-rep"});
 
 // Says what a file is that no importer reads, where that tells the user what to do.
 Status RefuseUnknown(std::string_view head) {

@@ -30,6 +30,8 @@ struct Importer {
 };
 
 extern const Importer kKinetoImporter;
+extern const Importer kNcuCsvImporter;
+extern const Importer kNcuReportImporter;
 extern const Importer kNsysReportImporter;
 extern const Importer kNsysSqliteImporter;
 

@@ -69,6 +69,10 @@ class ReportBuilder {
                            v1::Annotation annotation);
 
   void Add(const Slice& slice);
+  // The id of a metric's name in a measurement.
+  uint32_t String(std::string_view text) { return writer_.InternString(text); }
+  void AddMeasurement(const v1::Measurement& measurement) { writer_.Add(measurement); }
+  void AddMetric(const v1::MetricInfo& metric) { writer_.Add(metric); }
   // Says what `call`, which is on a ThreadTrack, recorded or waited for.
   void AddSync(v1::SliceKind kind, const Slice& call, uint32_t stream, uint64_t event);
   // Widens the recording to hold this time. Add does so too.
