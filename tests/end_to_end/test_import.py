@@ -15,7 +15,8 @@ KINETO = FIXTURES / "kineto"
 PAGEABLE = gzip.decompress((KINETO / "pageable.json.gz").read_bytes())
 TOTALS = {row["file"]: row for row in rows_of(FIXTURES / "torch_profiler_totals.tsv")}
 CORPUS_FILES = {row["file"]: row for row in rows_of(CORPUS / "files.tsv")}
-READABLE = [name for name in CORPUS_FILES if name.startswith(("kineto/", "nsys-sqlite/"))]
+READABLE = [name for name in CORPUS_FILES
+            if name.startswith(("kineto/", "nsys-sqlite/", "ncu-csv/"))]
 
 
 def store(cli, path):
