@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/kernels.h"
 #include "cli/commands/repeats.h"
 #include "cli/commands/report_parts.h"
 #include "cli/commands/run_follower.h"
@@ -100,6 +101,8 @@ Status PrintReport(const Client& client, const v1::Report& report, bool with_sta
     std::vector<std::string> findings;
     for (const v1::Finding& one : diagnosis.findings()) findings.push_back(JsonObject(one).Text());
     json.Add("findings", JsonArray(findings));
+    ASSIGN_OR_RETURN(const std::string kernels, KernelSummaryAsJson(client, report));
+    json.Add("kernels", kernels);
     if (with_stats) json.Add("tables", StatsAsJsonArray(tables));
     return PrintResult(json.Text() + "\n");
   }

@@ -8,9 +8,10 @@ namespace warpline::server {
 namespace {
 
 // The first that recognises a file reads it, so the more particular comes first.
+// The program's output above an Nsight Compute table may begin as JSON does.
 constexpr std::array kImporters = {
-    &kKinetoImporter,     &kNsysSqliteImporter, &kNcuReportImporter,
-    &kNsysReportImporter, &kNcuCsvImporter,
+    &kNcuCsvImporter,    &kKinetoImporter,     &kNsysSqliteImporter,
+    &kNcuReportImporter, &kNsysReportImporter,
 };
 
 constexpr auto kFileSuffixes = std::to_array<std::string_view>(

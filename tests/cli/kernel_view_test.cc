@@ -8,7 +8,7 @@
 #include "cli/commands/source_root.h"
 #include "cli/output/kernel_data.h"
 #include "cli/output/terminal.h"
-#include "common/file.h"
+#include "tests/support/unit.h"
 
 namespace warpline::cli {
 namespace {
@@ -43,7 +43,7 @@ TEST(KernelViewTest, ShowsHotLinesAndTheRoofAsPlainText) {
        {"75.0%  a.cu:2   sum += x;\uFFFD[2J\n", "└ Wait 100.0%", "No text for /src/b\uFFFD.cu",
         "75.0%  0010  FADD R0\uFFFD", "500 GFLOP/s  DRAM           80.0%",
         "30.0 TFLOP/s  compute        10.0%"}) {
-    EXPECT_NE(page.find(part), std::string::npos) << part << " is not in\n" << page;
+    EXPECT_TRUE(Mentions(page, part));
   }
   EXPECT_EQ(page.find_first_of("\033\r\t"), std::string::npos);
   const std::string narrow = KernelPageAsText(SampledKernel(), {.sass = true}, 40);
@@ -52,19 +52,16 @@ TEST(KernelViewTest, ShowsHotLinesAndTheRoofAsPlainText) {
 
 TEST(KernelViewTest, NamesFilesAndStallsInJson) {
   const std::string json = KernelAsJson(SampledKernel(), {}).Text();
-  EXPECT_NE(json.find(R"({"file":"/src/a.cu","line":2,"samples":150,)"
-                      R"("text":"sum += x;\u001b[2J","stalls":{"wait":150}})"),
-            std::string::npos)
-      << json;
+  EXPECT_TRUE(Mentions(json, R"({"file":"/src/a.cu","line":2,"samples":150,)"
+                             R"("text":"sum += x;\u001b[2J","stalls":{"wait":150}})"));
   EXPECT_EQ(json.find("FADD"), std::string::npos);
 }
 
 TEST(SourceRootTest, TakesTheLongestEndingAndNeverLeaves) {
-  const Result<TemporaryDirectory> scratch = TemporaryDirectory::Create();
-  const std::string top = scratch->path();
-  ASSERT_TRUE(MakeDirectories(top + "/root/src").ok());
-  for (const char* file : {"/root/k.cu", "/root/src/k.cu", "/root-secret"}) {
-    ASSERT_TRUE(WriteFileDurably(top + file, file).ok());
+  const Scratch scratch;
+  const std::string& top = scratch.root();
+  for (const std::string file : {"root/k.cu", "root/src/k.cu", "root-secret"}) {
+    scratch.Write(file, "/" + file);
   }
   std::filesystem::create_symlink(top + "/root-secret", top + "/root/link");
   const Result<SourceRoot> root = SourceRoot::Open(top + "/root/");
