@@ -6,6 +6,7 @@
 #include "cli/commands/source_root.h"
 #include "cli/output/kernel_data.h"
 #include "cli/output/kernel_text.h"
+#include "cli/output/symbol.h"
 #include "cli/output/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -17,6 +18,8 @@ namespace {
 constexpr int kListedKernels = 20;
 constexpr int kMeasuredPages = 10;
 constexpr int kTracedPages = 3;
+
+constexpr size_t kNameInError = 40;
 
 // The first `limit` kernels as one page; 0 means all.
 Result<v1::ListKernelsResponse> FetchKernels(const Client& client, v1::ListKernelsRequest request,
@@ -84,8 +87,10 @@ class KernelsCommand {
     request.set_report(request_.report());
     request.set_baseline(request_.baseline());
     request.set_kernel(kernel.id());
-    if (options_->launch) request.set_launch(*options_->launch);
-    ASSIGN_OR_RETURN(auto analysis, client_->Call<v1::KernelAnalysis>(request, kAnalysisTimeout));
+    if (options_->launch && kernel.measured_launches() > 0) request.set_launch(*options_->launch);
+    auto answer = client_->Call<v1::KernelAnalysis>(request, kAnalysisTimeout);
+    if (!answer.ok()) return answer.status().In(ShortenSymbol(kernel.name(), kNameInError));
+    v1::KernelAnalysis analysis = *std::move(answer);
     if (!sources_ || !analysis.has_source()) return analysis;
     for (v1::KernelSource::File& file : *analysis.mutable_source()->mutable_files()) {
       if (file.has_text()) continue;

@@ -166,10 +166,8 @@ std::string NextStepAsText(const v1::ListKernelsResponse& list, const std::strin
                  width) +
            Format("All about one kernel: {} -k NAME\n", KernelsCommandLine(report));
   }
-  return Format(
-      "Other block sizes: {} -k NAME\n"
-      "Measure the top kernels: warpline profile --deep -- PROGRAM\n",
-      KernelsCommandLine(report));
+  return Format("Occupancy is theoretical. With other block sizes: {} -k NAME\n",
+                KernelsCommandLine(report));
 }
 
 }  // namespace warpline::cli

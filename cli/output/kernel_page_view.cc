@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kPageIndent = 10;
 constexpr size_t kFigureBarWidth = 20;
 constexpr int kListedLaunches = 8;
+// An imported file may have a thousand.
+constexpr int kListedOthers = 30;
 
 std::string DescribeLaunches(const v1::KernelAnalysis& analysis) {
   const auto duration = [](const v1::MeasuredLaunch& launch) {
@@ -237,6 +239,11 @@ std::string KernelPageAsText(const v1::KernelAnalysis& analysis, const KernelPar
   for (const v1::FigureSection& section : analysis.sections()) {
     if (!shows(section.id())) continue;
     text += "\n" + Printable(section.title()) + "\n";
+    if (section.id() == "other" && parts.sections.empty() &&
+        section.figures_size() > kListedOthers) {
+      text += Format("  There are {}: --section other.\n", FormatCount(section.figures_size()));
+      continue;
+    }
     if (section.id() == "memory" && analysis.has_memory()) {
       text += MemoryDiagram(analysis.memory(), width);
     }

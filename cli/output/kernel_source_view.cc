@@ -61,10 +61,10 @@ std::string HottestLines(const Source& source, const SourceLines& files, int mos
                most == kHottestLines ? "--section source" : "--format json");
   }
   if (unread.empty()) return text;
-  return text + Prose("", 2,
-                      Format("No text for {}. `--source-root DIR` looks for it under DIR.",
-                             Join(unread, ", ")),
-                      width);
+  return text +
+         Prose("", 2,
+               Format("No text for {}. Say where to look with --source-root.", Join(unread, ", ")),
+               width);
 }
 
 std::string SassListing(const Source& source, const SourceLines& files, size_t width) {

@@ -33,7 +33,7 @@ struct KernelParts {
 std::string KernelTableAsText(const v1::ListKernelsResponse& list, size_t width);
 // Each measured kernel's verdict and findings.
 std::string VerdictsAsText(const v1::ListKernelsResponse& list, size_t width);
-// How to see more of a kernel or, if none was measured, how to measure.
+// How to see more of a kernel.
 std::string NextStepAsText(const v1::ListKernelsResponse& list, const std::string& report,
                            size_t width);
 std::string KernelsCommandLine(const std::string& report);

@@ -50,6 +50,12 @@ std::array<uint32_t, 3> ParseNcuExtent(std::string_view text) {
   return extent;
 }
 
+// CUPTI gives a rate the unit of what it counts.
+std::string_view CuptiUnitOf(std::string_view metric, std::string_view unit) {
+  if (!metric.ends_with(".per_second") && !unit.ends_with("/block")) return unit;
+  return unit == "hz" ? "cycle" : unit.substr(0, unit.rfind('/'));
+}
+
 struct NcuValue {
   double value;
   // What the file's number was multiplied by: the less, the finer.
@@ -210,7 +216,7 @@ class NcuReader {
       found->second = report_->String(name);
       v1::MetricInfo info;
       info.set_name(ToUtf8(name));
-      if (unit) info.set_unit(ReportBuilder::ShortText(unit->base));
+      if (unit) info.set_unit(ReportBuilder::ShortText(CuptiUnitOf(name, unit->base)));
       report_->AddMetric(info);
     }
     NcuValue value = {NAN, INFINITY, found->second};

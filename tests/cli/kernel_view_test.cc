@@ -42,7 +42,7 @@ TEST(KernelViewTest, ShowsHotLinesAndTheRoofAsPlainText) {
   for (const char* part :
        {"75.0%  a.cu:2   sum += x;\uFFFD[2J\n", "└ Wait 100.0%", "No text for /src/b\uFFFD.cu",
         "75.0%  0010  FADD R0\uFFFD", "500 GFLOP/s  DRAM           80.0%",
-        "30.0 TFLOP/s  compute        10.0%"}) {
+        "30 TFLOP/s  compute        10.0%"}) {
     EXPECT_TRUE(Mentions(page, part));
   }
   EXPECT_EQ(page.find_first_of("\033\r\t"), std::string::npos);

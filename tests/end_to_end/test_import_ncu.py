@@ -32,7 +32,7 @@ FIGURES = {"duration": 1_234_500, "sm_clock": 1.41e9, "dram_clock": 2.62e9, "cyc
            "memory_throughput": 91.25, "compute_throughput": 12.5, "dram_bandwidth": 2.75e12,
            "l2_hit_rate": None, "static_shared": 4096, "multiprocessors": 132,
            "theoretical_occupancy": 75, "achieved_occupancy": 70.1,
-           "Memory Workload Analysis: Not Yet Invented": 2500}
+           "other__Memory Workload Analysis: Not Yet Invented": 2500}
 
 
 def in_locale(thousands, decimal, **dialect):

@@ -99,7 +99,7 @@ def test_a_long_list_is_cut_only_for_people(cli):
 @pytest.mark.parametrize("flags, status, cause", [
     (["-k", "absent"], 1, "no kernel's name matches 'absent'"),
     (["-k", "("], 2, "("),
-    (["-k", "copy", "--launch", "3"], 2, "launch"),
+    (["-k", "copy", "--launch", "3"], 1, "copy: there is no launch 3"),
     (["--section", "nope"], 2, "speed_of_light"),
     (["--source-root", "absent"], 2, "takes a directory"),
     (["--baseline", "./absent"], 1, "no file or report"),
