@@ -114,40 +114,46 @@ std::string FiguresAsText(const v1::FigureSection& section, bool explain, size_t
   return text;
 }
 
+// "↑ 64.0 MiB", or for a memory space "↑ 65,536 requests, 64.0 MiB". Empty if none is known.
+std::string FlowAlong(const v1::MemoryChart& chart, const std::vector<std::string_view>& path,
+                      bool up) {
+  std::vector<std::string> amounts;
+  for (size_t i = 1; i < path.size(); ++i) {
+    for (const v1::MemoryChart::Flow& flow : chart.flows()) {
+      if (flow.from() != path[up ? i : i - 1] || flow.to() != path[up ? i - 1 : i]) continue;
+      amounts.push_back(ValueAsText(flow.amount()));
+      if (flow.amount().has_value() && flow.amount().value() == 0) return up ? "↑ none" : "↓ none";
+    }
+  }
+  return amounts.empty() ? "" : (up ? "↑ " : "↓ ") + Join(amounts, ", ");
+}
+
 // The kernel is at the top and DRAM at the bottom, so a load moves up.
 std::string MemoryDiagram(const v1::MemoryChart& chart, size_t width) {
-  const auto flow = [&](std::string_view arrow, std::string_view from, std::string_view to) {
-    for (const v1::MemoryChart::Flow& one : chart.flows()) {
-      if (one.from() != from || one.to() != to) continue;
-      return Format("{} {}", arrow, ValueAsText(one.amount()));
-    }
-    return std::string();
-  };
   const auto unit_of = [&](std::string_view id) {
     const auto found = std::ranges::find(chart.units(), id, &v1::MemoryChart::Unit::id);
     return found == chart.units().end() ? v1::MemoryChart::Unit() : *found;
   };
-  TextRows rows;
-  const auto link = [&](const std::string& label, std::string_view upper, std::string_view lower) {
-    const std::string up = flow("↑", lower, upper);
-    const std::string down = flow("↓", upper, lower);
-    if (!up.empty() || !down.empty()) rows.push_back({"  │ " + label, up, down});
+  TextRows rows = {{"[ Kernel ]", "Loads", "Stores"}};
+  const auto link = [&](const std::string& label, const std::vector<std::string_view>& path) {
+    const std::string up = FlowAlong(chart, path, true);
+    const std::string down = FlowAlong(chart, path, false);
+    if (label.empty() || !up.empty() || !down.empty()) rows.push_back({"  │ " + label, up, down});
   };
   const auto box = [&](std::string_view id) {
     const v1::MemoryChart::Unit unit = unit_of(id);
-    if (unit.id().empty()) return;
-    rows.push_back({Format("[ {} ]", unit.label()),
-                    unit.has_busy() ? "busy " + ValueAsText(unit.busy()) : "",
-                    unit.has_hit_rate() ? "hits " + ValueAsText(unit.hit_rate()) : ""});
+    std::vector<std::string> facts;
+    if (unit.has_busy()) facts.push_back("busy " + ValueAsText(unit.busy()));
+    if (unit.has_hit_rate()) facts.push_back("hits " + ValueAsText(unit.hit_rate()));
+    rows.push_back({Format("[ {} ]", unit.label()), Join(facts, ", ")});
   };
-  box("kernel");
-  for (const char* space : {"shared", "global", "local"})
-    link(unit_of(space).label(), "kernel", space);
-  for (const char* space : {"global", "local"}) link(unit_of(space).label(), space, "l1");
+  for (const char* space : {"shared", "global", "local"}) {
+    link(unit_of(space).label(), {"kernel", space, "l1"});
+  }
   box("l1");
-  link("", "l1", "l2");
+  link("", {"l1", "l2"});
   box("l2");
-  link("", "l2", "dram");
+  link("", {"l2", "dram"});
   box("dram");
   return Aligned(rows, "lll", width) + "\n";
 }
@@ -183,8 +189,8 @@ std::string OccupancyAsText(const v1::Occupancy& occupancy, size_t width) {
     limits.push_back(Format("{} {}", InWords(limit.resource()), limit.blocks()));
   }
   return Prose("", 2,
-               Format("A multiprocessor holds {}, or {} of its {} warps ({:.1f}%). Blocks allowed "
-                      "by the limit on {}.",
+               Format("A multiprocessor holds {}, or {} of its {} warps ({:.1f}%). The blocks that "
+                      "each limit allows: {}.",
                       CountOf(occupancy.blocks(), "block", "blocks"), occupancy.warps(),
                       occupancy.max_warps(), occupancy.theoretical_percent(), Join(limits, ", ")),
                width) +

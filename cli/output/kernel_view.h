@@ -14,9 +14,9 @@ namespace warpline::cli {
 // Which parts of a kernel's analysis are wanted.
 struct KernelParts {
   // Those of FigureSection, and two more.
-  static constexpr auto kSections =
-      std::to_array<const char*>({"speed_of_light", "memory", "pipes", "instructions", "scheduler",
-                                  "stalls", "occupancy", "launch", "other", "roofline", "source"});
+  static constexpr auto kSections = std::to_array<const char*>(
+      {"speed_of_light", "memory", "pipes", "instructions", "arithmetic", "scheduler", "stalls",
+       "occupancy", "launch", "other", "roofline", "source"});
 
   bool Has(std::string_view section) const {
     return sections.empty() || std::ranges::count(sections, section) > 0;

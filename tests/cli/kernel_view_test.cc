@@ -18,6 +18,13 @@ v1::KernelAnalysis SampledKernel() {
   EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(R"(
       kernel { name: "k" }
       launches {}
+      sections { id: "memory" }
+      memory {
+        units { id: "global" label: "Global" }
+        flows { from: "global" to: "kernel" amount { value: 4 suffix: "requests" } }
+        flows { from: "l1" to: "global" amount { value: 512 unit: FIGURE_UNIT_BYTES } }
+        flows { from: "kernel" to: "global" amount {} }
+      }
       roofline {
         peak_bytes_per_second: 2e12
         precisions { name: "FP32" peak_flops: 6e13 flops: 4e11 flop_per_byte: 0.25 }
@@ -37,10 +44,11 @@ v1::KernelAnalysis SampledKernel() {
   return analysis;
 }
 
-TEST(KernelViewTest, ShowsHotLinesAndTheRoofAsPlainText) {
+TEST(KernelViewTest, ShowsTrafficHotLinesAndTheRoofAsPlainText) {
   const std::string page = KernelPageAsText(SampledKernel(), {.sass = true}, 100);
   for (const char* part :
-       {"75.0%  a.cu:2   sum += x;\uFFFD[2J\n", "└ Wait 100.0%", "No text for /src/b\uFFFD.cu",
+       {"75.0%  a.cu:2   sum += x;\uFFFD[2J\n", "└ Wait 100.0%",
+        "│ Global  ↑ 4 requests, 512 B  ↓ unavailable", "No text for /src/b\uFFFD.cu",
         "75.0%  0010  FADD R0\uFFFD", "500 GFLOP/s  DRAM           80.0%",
         "30 TFLOP/s  compute        10.0%"}) {
     EXPECT_TRUE(Mentions(page, part));

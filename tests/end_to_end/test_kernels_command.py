@@ -78,7 +78,7 @@ def test_a_trace_has_occupancy_and_no_bound(cli):
     for kernel in kernels:
         assert (kernel["bound"], kernel["findings"]) == (None, [])
         assert 0 < kernel["theoretical_occupancy_percent"] <= 100
-    assert "--deep" in printed(cli, "kernels", TRACE)
+    assert "warpline profile --" in printed(cli, "kernels", TRACE)
 
 
 def test_names_stay_text(cli):
