@@ -191,7 +191,8 @@ std::string KernelsHint(const v1::Summary& summary, const std::string& reference
     return Format("What limits each kernel: {}\n", KernelsCommandLine(reference));
   }
   const v1::Breakdown& time = summary.headline();
-  if (time.kernel_ns() <= time.copy_ns() + time.idle_ns()) return "";
+  // Under two thirds, the timeline has more to offer.
+  if (time.kernel_ns() / 2 <= time.copy_ns() + time.idle_ns()) return "";
   return "Most of the time is in kernels. See inside them: warpline profile --deep\n";
 }
 

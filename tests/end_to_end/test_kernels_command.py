@@ -106,3 +106,9 @@ def test_a_long_list_is_cut_only_for_people(cli):
 ])
 def test_a_wrong_flag_is_named(cli, report, flags, status, cause):
     assert cause in cli.fails("kernels", report, *flags, status=status)
+
+
+@pytest.mark.parametrize("name, points", [("no_sync", True), ("slow_loader", False)])
+def test_only_a_busy_gpu_is_pointed_to_its_kernels(cli, name, points):
+    for command in ["show", "diagnose"]:
+        assert ("profile --deep" in printed(cli, command, FIXTURES / f"{name}.wlr")) == points
