@@ -4,9 +4,7 @@ import { useSyncExternalStore } from "react";
 import { Warpline, type Report } from "../gen/warpline/v1/api_pb";
 import { reportsChanged } from "./catalog";
 import { call } from "./client";
-
-// Base64 makes it a third larger, and a request holds 4 MiB.
-const PIECE_BYTES = 2 << 20;
+import { uploadFile } from "./upload";
 
 export interface Import {
   id: number;
@@ -40,17 +38,9 @@ async function send({ id, file, stop: { signal } }: Import): Promise<void> {
   const update = (change: Partial<Import>) =>
     publish(imports.map((one) => (one.id === id ? { ...one, ...change } : one)));
   try {
-    let upload = "";
-    let sentBytes = 0;
-    do {
-      update({ stage: "uploading", sentBytes });
-      const piece = await file.slice(sentBytes, sentBytes + PIECE_BYTES).arrayBuffer();
-      const request = { upload, offset: BigInt(sentBytes), data: new Uint8Array(piece) };
-      const reply = await call(Warpline.method.upload, request, signal);
-      upload = reply.upload;
-      sentBytes = Number(reply.size);
-    } while (sentBytes < file.size);
-    update({ stage: "reading", sentBytes });
+    const onProgress = (sentBytes: number) => update({ stage: "uploading", sentBytes });
+    const upload = await uploadFile(file, onProgress, signal);
+    update({ stage: "reading", sentBytes: file.size });
     const report = await call(Warpline.method.importReport, { upload, fileName: file.name });
     update({ stage: "done", report });
     void reportsChanged();

@@ -1,6 +1,5 @@
-import type { MessageInitShape } from "@bufbuild/protobuf";
 import { useInfiniteQuery, useMutation } from "@tanstack/react-query";
-import { Warpline, type Run, type StartRunRequestSchema } from "../gen/warpline/v1/api_pb";
+import { Warpline, type Run } from "../gen/warpline/v1/api_pb";
 import { call, hasStatus } from "./client";
 
 const PAGE_SIZE = 50;
@@ -28,13 +27,6 @@ export async function findRun(id: string, signal: AbortSignal): Promise<Run | un
     if (hasStatus(error, 404)) return undefined;
     throw error;
   }
-}
-
-export function useStartRun() {
-  return useMutation({
-    mutationFn: (request: MessageInitShape<typeof StartRunRequestSchema>) =>
-      call(Warpline.method.startRun, request),
-  });
 }
 
 export function useCancelRun(run: string) {

@@ -34,6 +34,8 @@ export const cssVariables: CSSVariablesResolver = () => ({
   light: {
     "--color-kernel": "#0072b2",
     "--color-idle": "#ccd2da",
+    "--color-occupancy": "#007a5a",
+    "--color-track": "#eceff3",
     "--color-faster": "#0068a3",
     "--color-slower": "#b84a00",
     "--color-page": "#f6f7f9",
@@ -47,6 +49,8 @@ export const cssVariables: CSSVariablesResolver = () => ({
   dark: {
     "--color-kernel": "#56b4e9",
     "--color-idle": "#48505d",
+    "--color-occupancy": "#3cc79b",
+    "--color-track": "#282d36",
     "--color-faster": "#56b4e9",
     "--color-slower": "#ff9a52",
     "--color-page": "#12151a",

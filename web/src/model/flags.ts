@@ -13,7 +13,7 @@ export interface Flag {
 }
 
 export function flagsOf(report: Report): Flag[] {
-  const { truncated, lostEvents } = summaryOf(report);
+  const { truncated, lostEvents, measuredLaunches } = summaryOf(report);
   const failure = failureOf(report.ending);
   const flags: Flag[] = [];
   const add = (label: string, tone: Tone, detail: string) => flags.push({ label, tone, detail });
@@ -22,6 +22,10 @@ export function flagsOf(report: Report): Flag[] {
     add("Recording, not a live run", "notice", "Recorded earlier and bundled with Warpline");
   } else if (report.imported) {
     add("Imported", "plain", "Imported from a file");
+  }
+  if (measuredLaunches > 0) {
+    const launches = countOf(measuredLaunches, "launch", "launches");
+    add("Counters", "plain", `Hardware counters measured ${launches}`);
   }
   if (failure) add(failure, "error", "The program did not end normally");
   if (report.ending?.cancelled) add("Cancelled", "plain", "The run was stopped before its end");

@@ -1,5 +1,6 @@
 import type { Subject } from "../gen/warpline/v1/comparison_pb";
 import { formatViewState, timelineHref } from "../timeline/location";
+import { bareName, kernelPattern } from "./kernels";
 import { comparedName, subjectOf } from "./subjects";
 
 /** The server limits names and addresses; it matches a name by a part of it too. */
@@ -11,11 +12,40 @@ export function linkable(name: string, length = MAX_NAME_LENGTH): string {
 }
 
 function withQuery(path: string, entries: [string, string][]): string {
-  return `${path}?${new URLSearchParams(entries.filter(([, value]) => value)).toString()}`;
+  const query = new URLSearchParams(entries.filter(([, value]) => value)).toString();
+  return query ? `${path}?${query}` : path;
 }
 
 export function reportHref(reportId: string): string {
   return `/reports/${encodeURIComponent(reportId)}`;
+}
+
+/** The report's kernels, or those of this name. */
+export function kernelsHref(reportId: string, { name = "", baseline = "" } = {}): string {
+  return withQuery(`${reportHref(reportId)}/kernels`, [
+    ["q", linkable(bareName(name), MAX_SEARCH_LENGTH)],
+    ["baseline", baseline],
+  ]);
+}
+
+export function kernelHref(reportId: string, kernel: number, baseline = ""): string {
+  return withQuery(`${reportHref(reportId)}/kernels/${kernel}`, [["baseline", baseline]]);
+}
+
+/** The run form, set to measure one kernel of the report's program. */
+export function measureHref(reportId: string, name: string): string {
+  return withQuery("/runs/new", [
+    ["from", reportId],
+    ["mode", "counters"],
+    ["kernel", kernelPattern(name)],
+  ]);
+}
+
+export function deepProfileHref(reportId: string): string {
+  return withQuery("/runs/new", [
+    ["from", reportId],
+    ["mode", "deep"],
+  ]);
 }
 
 /** The timeline, with this time selected. */

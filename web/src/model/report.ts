@@ -10,6 +10,12 @@ export function summaryOf(report: Report): Summary {
   return report.summary ?? create(SummarySchema);
 }
 
+/** It measured kernels and traced none, so it has neither a timeline nor a diagnosis. */
+export function hasOnlyCounters(report: Report): boolean {
+  const { measuredLaunches, headline } = summaryOf(report);
+  return measuredLaunches > 0 && !headline;
+}
+
 /** A report that comes with Warpline, which must never pass for a live run. */
 export function isRecording(report: Report): boolean {
   return report.tags.source === "recording";

@@ -9,16 +9,18 @@ import { nameOf } from "../../model/report";
 
 interface Props extends Omit<SelectProps, "value" | "onChange"> {
   chosen?: Report;
+  /** The id of a report that is not offered. */
+  except?: string;
   onChoose: (id: string) => void;
 }
 
 /** Lists the newest reports, or those that the server finds for what is typed. */
-export function ReportPicker({ chosen, onChoose, ...props }: Props) {
+export function ReportPicker({ chosen, except, onChoose, ...props }: Props) {
   const [typed, setTyped] = useState("");
   const [text] = useDebouncedValue(chosen && typed === nameOf(chosen) ? "" : typed, 150);
   const { data: found = [], error, isPending } = useRecentReports(text);
   const reports = new Map([...found, ...(chosen ? [chosen] : [])].map((one) => [one.id, one]));
-  const foundIds = new Set(found.map(({ id }) => id));
+  const foundIds = new Set(found.map(({ id }) => id).filter((id) => id !== except));
   return (
     <Select
       searchable

@@ -1,6 +1,6 @@
 import { Alert, Button, Group, Paper, Stack, Text, Title, UnstyledButton } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
-import { ChevronDown, ChevronRight, Play, RefreshCw } from "lucide-react";
+import { ChevronDown, ChevronRight, List, Play, RefreshCw } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useCheckHost } from "../../api/hosts";
@@ -8,6 +8,7 @@ import { Copyable } from "../../components/Copyable";
 import { ForOperators } from "../../components/ForOperators";
 import { formatCommand } from "../../format/command";
 import { dateOf, formatAge } from "../../format/dates";
+import { formatBytes } from "../../format/units";
 import type { Host } from "../../gen/warpline/v1/api_pb";
 import type { HostInfo } from "../../gen/warpline/v1/run_pb";
 import { CheckMarks, Checks } from "./Checks";
@@ -43,6 +44,17 @@ export function HostCard({ host, startsOpen }: { host: Host; startsOpen: boolean
         <Text size="xs" c="dimmed" role="status">
           {checked && `Checked at ${checked}`}
         </Text>
+        {Boolean(host.info?.gpus.length) && (
+          <Button
+            component={Link}
+            href={`/hosts/${encodeURIComponent(host.name)}/metrics`}
+            variant="default"
+            size="xs"
+            leftSection={<List size={13} />}
+          >
+            Metrics
+          </Button>
+        )}
         <ForOperators>
           <Button
             variant="default"
@@ -109,6 +121,9 @@ function Inventory({ host, info }: { host: Host; info: HostInfo }) {
         ))}
       </Fact>
       <Fact name="Allows">{host.policy}</Fact>
+      <Fact name="Takes files">
+        {host.maxSentBytes > 0n && `Up to ${formatBytes(host.maxSentBytes)} a run`}
+      </Fact>
       <Fact name="Driver">{info.driverVersion}</Fact>
       <Fact name="Container">{info.container}</Fact>
       <Fact name="Agent">{host.agentVersion}</Fact>

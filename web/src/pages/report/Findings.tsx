@@ -1,6 +1,7 @@
-import { Accordion, Anchor, Button, Code, Group, Paper, Stack, Text, Title } from "@mantine/core";
+import { Accordion, Anchor, Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { ChartGantt } from "lucide-react";
 import { Link } from "wouter";
+import { Prose } from "../../components/Prose";
 import { useViewParams } from "../../components/useViewParams";
 import { shortenIfSymbol } from "../../format/symbol";
 import { formatDuration } from "../../format/units";
@@ -144,9 +145,7 @@ function Change({ title, text }: { title: string; text: string }) {
         {title}
       </Text>
       <Text fz={13}>
-        {text
-          .split("`")
-          .map((piece, index) => (index % 2 ? <Code key={index}>{piece}</Code> : piece))}
+        <Prose text={text} />
       </Text>
     </div>
   );

@@ -1,14 +1,13 @@
-import { Box, Stack } from "@mantine/core";
+import { Stack } from "@mantine/core";
 import { useDiagnosis } from "../../api/analysis";
-import { Copyable } from "../../components/Copyable";
 import { Notes } from "../../components/Notes";
-import { ReportFacts } from "../../components/ReportFacts";
 import { useViewParams } from "../../components/useViewParams";
-import { formatCommand } from "../../format/command";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { summaryOf } from "../../model/report";
+import { MeasuredKernels } from "../kernels/MeasuredKernels";
 import { Caveats } from "./Caveats";
 import { Findings } from "./Findings";
+import { Provenance } from "./Provenance";
 import { Statistics } from "./Statistics";
 import { Verdict } from "./Verdict";
 
@@ -20,17 +19,9 @@ export function Overview({ report }: { report: Report }) {
     params.get("range") ?? "",
     params.get("gpu") ?? "",
   );
-  const command = formatCommand(report.origin?.command ?? []);
   return (
     <Stack>
-      <Stack gap="xs">
-        <ReportFacts report={report} />
-        {command && (
-          <Box style={{ "--copyable-height": "68px" }}>
-            <Copyable text={command} what="command" />
-          </Box>
-        )}
-      </Stack>
+      <Provenance report={report} />
       <Caveats report={report} />
       <Verdict report={report} query={diagnosis} />
       {diagnosis.data && (
@@ -39,6 +30,7 @@ export function Overview({ report }: { report: Report }) {
           <Findings reportId={report.id} diagnosis={diagnosis.data} />
         </>
       )}
+      {summaryOf(report).measuredLaunches > 0 && <MeasuredKernels report={report} />}
       <Statistics report={report} />
     </Stack>
   );

@@ -1,6 +1,15 @@
 import { Button, Group, Text } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
-import { ChartGantt, Download, Gauge, GitCompareArrows, Pin, PinOff, RotateCw } from "lucide-react";
+import {
+  ChartGantt,
+  Cpu,
+  Download,
+  Gauge,
+  GitCompareArrows,
+  Pin,
+  PinOff,
+  RotateCw,
+} from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import { useSearch } from "wouter/use-browser-location";
@@ -10,14 +19,29 @@ import { useMayOperate } from "../../api/session";
 import { FlagBadges } from "../../components/ReportBadges";
 import { formatBytes } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { compareHref, reportHref } from "../../model/links";
-import { nameOf } from "../../model/report";
+import { compareHref, kernelsHref, reportHref } from "../../model/links";
+import { hasOnlyCounters, nameOf } from "../../model/report";
 import { timelineHref } from "../../timeline/location";
 import classes from "./ReportPage.module.css";
 
 const ACTION = { variant: "default", size: "xs" } as const;
 
-export function ReportHeader({ report, onTimeline }: { report: Report; onTimeline: boolean }) {
+const TABS = [
+  { tab: "overview", label: "Overview", Icon: Gauge, hrefOf: reportHref },
+  { tab: "timeline", label: "Timeline", Icon: ChartGantt, hrefOf: timelineHref },
+  { tab: "kernels", label: "Kernels", Icon: Cpu, hrefOf: kernelsHref },
+] as const;
+
+export type Tab = (typeof TABS)[number]["tab"];
+
+interface Props {
+  report: Report;
+  tab: Tab;
+  /** On a page that the tab leads to, such as a kernel's. */
+  isBelowTab: boolean;
+}
+
+export function ReportHeader({ report, tab, isBelowTab }: Props) {
   const mayOperate = useMayOperate();
   const hasCommand = Boolean(report.origin?.command.length);
   return (
@@ -25,7 +49,7 @@ export function ReportHeader({ report, onTimeline }: { report: Report; onTimelin
       <h1 className={classes.title} title={nameOf(report)}>
         {nameOf(report)}
       </h1>
-      <Tabs reportId={report.id} onTimeline={onTimeline} />
+      <Tabs report={report} tab={tab} isBelowTab={isBelowTab} />
       <FlagBadges report={report} />
       <Group gap={6} ml="auto" py={6}>
         <Button
@@ -54,27 +78,23 @@ export function ReportHeader({ report, onTimeline }: { report: Report; onTimelin
 }
 
 /** Each tab leads back to the view in which it was left. */
-function Tabs({ reportId, onTimeline }: { reportId: string; onTimeline: boolean }) {
-  const [queries, setQueries] = useState({ overview: "", timeline: "" });
+function Tabs({ report, tab: current, isBelowTab }: Props) {
+  const [queries, setQueries] = useState({ overview: "", timeline: "", kernels: "" });
   const search = useSearch();
-  const current = onTimeline ? "timeline" : "overview";
-  if (queries[current] !== search) setQueries({ ...queries, [current]: search });
+  if (!isBelowTab && queries[current] !== search) setQueries({ ...queries, [current]: search });
+  const tabs = TABS.filter(({ tab }) => tab !== "overview" || !hasOnlyCounters(report));
   return (
     <nav aria-label="Report" className={classes.tabs}>
-      <Link
-        href={reportHref(reportId) + queries.overview}
-        aria-current={onTimeline ? undefined : "page"}
-      >
-        <Gauge size={16} />
-        Overview
-      </Link>
-      <Link
-        href={timelineHref(reportId) + queries.timeline}
-        aria-current={onTimeline ? "page" : undefined}
-      >
-        <ChartGantt size={16} />
-        Timeline
-      </Link>
+      {tabs.map(({ tab, label, Icon, hrefOf }) => (
+        <Link
+          key={tab}
+          href={hrefOf(report.id) + queries[tab]}
+          aria-current={tab === current ? "page" : undefined}
+        >
+          <Icon size={16} />
+          {label}
+        </Link>
+      ))}
     </nav>
   );
 }

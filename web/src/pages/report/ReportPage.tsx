@@ -1,54 +1,99 @@
-import { Redirect } from "wouter";
+import { Button, Group } from "@mantine/core";
+import { ChartGantt } from "lucide-react";
+import { lazy, Suspense } from "react";
+import { Link, Redirect } from "wouter";
 import { hasStatus } from "../../api/client";
 import { useReport } from "../../api/reports";
+import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { reportHref } from "../../model/links";
-import { nameOf } from "../../model/report";
+import { parseIndex } from "../../model/kernels";
+import { kernelsHref, reportHref } from "../../model/links";
+import { hasOnlyCounters, nameOf } from "../../model/report";
 import { TimelineView } from "../../timeline/TimelineView";
+import { KernelsTab } from "../kernels/KernelsTab";
+import { DeepProfileButton } from "../kernels/Measure";
 import { NotFoundPage } from "../NotFoundPage";
 import { Overview } from "./Overview";
-import { ReportHeader } from "./ReportHeader";
+import { ReportHeader, type Tab } from "./ReportHeader";
 import classes from "./ReportPage.module.css";
 
-/** `reference` is an id, a name or "latest". */
-export function ReportPage({ reference, tab }: { reference: string; tab?: string }) {
+const KernelPage = lazy(async () => ({
+  default: (await import("../kernels/KernelPage")).KernelPage,
+}));
+
+interface Props {
+  /** An id, a name or "latest". */
+  reference: string;
+  tab?: string;
+  kernel?: string;
+}
+
+export function ReportPage({ reference, tab, kernel }: Props) {
   const { data: report, error, refetch } = useReport(reference);
-  if (tab !== undefined && tab !== "timeline") return <NotFoundPage />;
+  const kernelId = tab === "kernels" ? parseIndex(kernel) : undefined;
+  if (tab !== undefined && tab !== "timeline" && tab !== "kernels") return <NotFoundPage />;
+  if (kernel !== undefined && kernelId === undefined) return <NotFoundPage />;
   if (hasStatus(error, 404)) {
     const detail = `This server has no report “${reference}”. It may have been deleted.`;
     return <NotFoundPage title="Report not found" detail={detail} />;
   }
   // A name or "latest" would lead a copied link to another report later.
   if (report && report.id !== reference) {
-    return (
-      <Redirect
-        replace
-        href={`${reportHref(report.id)}${tab ? `/${tab}` : ""}${location.search}`}
-      />
-    );
+    const path = [reportHref(report.id), tab, kernel].filter(Boolean).join("/");
+    return <Redirect replace href={path + location.search} />;
   }
-  if (report) return <LoadedReport report={report} onTimeline={tab === "timeline"} />;
+  if (report && !tab && hasOnlyCounters(report)) {
+    return <Redirect replace href={kernelsHref(report.id)} />;
+  }
+  if (report) return <LoadedReport report={report} tab={tab ?? "overview"} kernel={kernelId} />;
   if (error) return <ErrorState title="The report did not load" error={error} retry={refetch} />;
   return <LoadingRows height={96} />;
 }
 
-function LoadedReport({ report, onTimeline }: { report: Report; onTimeline: boolean }) {
+function LoadedReport({ report, tab, kernel }: { report: Report; tab: Tab; kernel?: number }) {
   usePageTitle(nameOf(report));
+  const fillsWindow = tab === "timeline" && !hasOnlyCounters(report);
   return (
-    <div data-full-width className={onTimeline ? classes.viewport : undefined}>
-      <ReportHeader report={report} onTimeline={onTimeline} />
-      {onTimeline ? (
-        <div className={classes.timeline}>
-          <TimelineView report={report} />
-        </div>
-      ) : (
-        <div className={classes.overview}>
-          <Overview report={report} />
-        </div>
-      )}
+    <div data-full-width className={fillsWindow ? classes.viewport : undefined}>
+      <ReportHeader report={report} tab={tab} isBelowTab={kernel !== undefined} />
+      <div className={fillsWindow ? classes.timeline : classes.overview}>
+        <Content report={report} tab={tab} kernel={kernel} />
+      </div>
     </div>
+  );
+}
+
+function Content({ report, tab, kernel }: { report: Report; tab: Tab; kernel?: number }) {
+  if (tab === "overview") return <Overview report={report} />;
+  if (tab === "timeline") {
+    const View = hasOnlyCounters(report) ? NoTimeline : TimelineView;
+    return <View report={report} />;
+  }
+  if (kernel === undefined) return <KernelsTab report={report} />;
+  return (
+    <Suspense fallback={<LoadingRows height={96} />}>
+      <KernelPage key={kernel} report={report} id={kernel} />
+    </Suspense>
+  );
+}
+
+function NoTimeline({ report }: { report: Report }) {
+  return (
+    <EmptyState
+      icon={ChartGantt}
+      color="gray"
+      title="This report has no timeline"
+      detail="It holds hardware counters, for which kernels are replayed, and that would distort a timeline. A deep profile gives both."
+    >
+      <Group gap="xs">
+        <Button component={Link} href={kernelsHref(report.id)} size="xs" variant="default">
+          See its kernels
+        </Button>
+        <DeepProfileButton report={report} />
+      </Group>
+    </EmptyState>
   );
 }

@@ -1,5 +1,5 @@
 import { Text } from "@mantine/core";
-import { ChartGantt, Table2, TrendingUp } from "lucide-react";
+import { ChartGantt, Cpu, Table2, TrendingUp } from "lucide-react";
 import { useStats } from "../../api/analysis";
 import { useRecentReports } from "../../api/comparisons";
 import { DataTable } from "../../components/DataTable";
@@ -11,8 +11,9 @@ import { LoadMore } from "../../components/LoadMore";
 import { useViewParams } from "../../components/useViewParams";
 import { countOf, formatCount } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
+import { Subject } from "../../gen/warpline/v1/comparison_pb";
 import type { Row } from "../../gen/warpline/v1/statistics_pb";
-import { searchHref, spanHref, trendHref } from "../../model/links";
+import { kernelsHref, searchHref, spanHref, trendHref } from "../../model/links";
 import { eventName, subjectOfRow, type StatsTab } from "../../model/stats";
 import { FILTER_KEYS, type StatsFilter } from "../../model/statsFilter";
 import { seriesTags } from "../../model/subjects";
@@ -68,6 +69,9 @@ export function StatsTable({ report, tab, filter }: Props) {
         : searchHref(report.id, name);
     return (
       <>
+        {subjectOfRow(tab, name) === Subject.KERNEL && (
+          <IconLink href={kernelsHref(report.id, { name })} label="Look inside it" icon={Cpu} />
+        )}
         <IconLink href={href} label="Find on the timeline" icon={ChartGantt} />
         <IconLink
           href={trendHref(tags, subjectOfRow(tab, name), name)}

@@ -1,9 +1,12 @@
 import { Route } from "wouter";
 import { ReportPage } from "./ReportPage";
 
-// One route for both tabs, so that the header stays, with its focus, when the tab changes.
+// One route for all tabs, so that the header stays, with its focus, when the tab changes.
 export default [
-  <Route key="report" path="/reports/:id/:tab?">
-    {({ id, tab }) => <ReportPage key={id} reference={id} tab={tab} />}
+  <Route<{ id: string; tab?: string; kernel?: string }>
+    key="report"
+    path="/reports/:id/:tab?/:kernel?"
+  >
+    {({ id, tab, kernel }) => <ReportPage key={id} reference={id} tab={tab} kernel={kernel} />}
   </Route>,
 ];

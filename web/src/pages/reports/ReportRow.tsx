@@ -137,7 +137,7 @@ export function ReportRow({ report, view, matchedKernel, selected, onSelect, onD
           <BreakdownBar breakdown={summary.headline} height={8} />
         ) : (
           <Text size="xs" c="dimmed">
-            No GPU work
+            {summary.measuredLaunches > 0 ? "Counters only" : "No GPU work"}
           </Text>
         )}
       </Table.Td>

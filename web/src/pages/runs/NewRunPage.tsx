@@ -1,22 +1,23 @@
 import { Alert, Paper, Stack, Title } from "@mantine/core";
 import { Eye, Info, TriangleAlert } from "lucide-react";
-import { useSearchParams } from "wouter";
 import { useHosts } from "../../api/hosts";
 import { useMayOperate } from "../../api/session";
 import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
+import { useViewParams } from "../../components/useViewParams";
 import { NoHosts } from "../hosts/NoHosts";
+import { presetOf } from "./counters";
 import { draftOf } from "./draft";
 import { RunForm } from "./RunForm";
 import classes from "./runs.module.css";
 import { useEarlierRun } from "./useEarlierRun";
 
-/** `?from=` names a run or a report to start from, and `?host=` a host. */
+/** `?from=` names a run or a report to start from, `?host=` a host; see also `presetOf`. */
 export function NewRunPage() {
   usePageTitle("New run");
-  const [params] = useSearchParams();
+  const [params] = useViewParams();
   if (!useMayOperate()) {
     return (
       <EmptyState
@@ -29,14 +30,14 @@ export function NewRunPage() {
   return (
     <Stack className={classes.form}>
       <Title size="h3">New run</Title>
-      <NewRun key={params.toString()} from={params.get("from") ?? ""} host={params.get("host")} />
+      <NewRun key={params.toString()} params={params} />
     </Stack>
   );
 }
 
-function NewRun({ from, host }: { from: string; host: string | null }) {
+function NewRun({ params }: { params: URLSearchParams }) {
   const hosts = useHosts();
-  const earlier = useEarlierRun(from);
+  const earlier = useEarlierRun(params.get("from") ?? "");
   if (!hosts.data?.length || (earlier.isLoading && !earlier.isFetched)) {
     return (
       <Paper withBorder>
@@ -59,14 +60,15 @@ function NewRun({ from, host }: { from: string; host: string | null }) {
       )}
       {earlier.data?.fromFile && (
         <Alert role="note" py="xs" icon={<Info size={16} />}>
-          Filled in from an imported file, which holds no variables or trace options. Read the
-          command before you run it.
+          Filled in from an imported file, which holds no variables or options. Read the command
+          before you run it.
         </Alert>
       )}
       <RunForm
         hosts={hosts.data}
-        wantedHost={host ?? earlier.data?.host}
-        initial={draftOf(earlier.data?.spec)}
+        wantedHost={params.get("host") ?? earlier.data?.host}
+        initial={{ ...draftOf(earlier.data?.spec), ...presetOf(params) }}
+        earlierId={earlier.data?.reportId}
       />
     </>
   );

@@ -3,16 +3,33 @@ import { Fragment } from "react";
 import { Copyable } from "../../components/Copyable";
 import { formatCommand } from "../../format/command";
 import { dateOf, formatDate } from "../../format/dates";
-import { formatDuration } from "../../format/units";
+import { countOf, formatCount, formatDuration } from "../../format/units";
 import type { Run } from "../../gen/warpline/v1/api_pb";
-import type { RunSpec } from "../../gen/warpline/v1/run_pb";
+import type { CounterSpec, RunSpec } from "../../gen/warpline/v1/run_pb";
 import { describePlacement } from "../../model/placement";
 import { listTags } from "../reports/tags";
+import { samplesSource, setOf } from "./counters";
 import classes from "./runs.module.css";
 
 function describeTrace({ trace, allApiCalls }: RunSpec): string {
   const parts = (trace.length > 0 ? trace : ["cuda", "nvtx"]).join(", ").toUpperCase();
   return allApiCalls ? `${parts}, every CUDA call` : parts;
+}
+
+function counterFacts(spec: CounterSpec): Record<string, string> {
+  const parts = [
+    spec.deep && "deep",
+    setOf(spec) && `set ${setOf(spec)}`,
+    samplesSource(spec) && "source lines",
+  ];
+  return {
+    Counters: parts.filter(Boolean).join(", "),
+    Metrics: spec.metrics.join(", "),
+    Kernels: spec.kernelPattern,
+    "NVTX range": spec.nvtxRange,
+    Skip: spec.launchSkip ? formatCount(spec.launchSkip) : "",
+    Count: spec.launchCount ? formatCount(spec.launchCount) : "",
+  };
 }
 
 export function RunFacts({ run, spec }: { run: Run; spec: RunSpec }) {
@@ -24,7 +41,12 @@ export function RunFacts({ run, spec }: { run: Run; spec: RunSpec }) {
     Directory: spec.directory,
     // Their values may be secrets, and this page is often on a shared screen.
     Variables: Object.keys(spec.environment).sort().join(", "),
-    Trace: describeTrace(spec),
+    Sent:
+      spec.sent.length > 5
+        ? countOf(spec.sent.length, "file")
+        : spec.sent.map(({ path }) => path).join(", "),
+    Trace: spec.counters?.deep === false ? "" : describeTrace(spec),
+    ...(spec.counters && counterFacts(spec.counters)),
     Capture: spec.captureProfilerApi ? "From cudaProfilerStart" : "",
     Delay: spec.delayNs ? formatDuration(spec.delayNs) : "",
     Duration: spec.durationNs ? formatDuration(spec.durationNs) : "",

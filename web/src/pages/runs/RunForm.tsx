@@ -5,6 +5,7 @@ import {
   Group,
   NativeSelect,
   Paper,
+  Progress,
   SimpleGrid,
   Stack,
   TagsInput,
@@ -16,14 +17,17 @@ import { Play } from "lucide-react";
 import { useState, type ChangeEvent, type FormEvent, type ReactNode } from "react";
 import { flushSync } from "react-dom";
 import { useLocation } from "wouter";
-import { useStartRun } from "../../api/runs";
 import type { Host } from "../../gen/warpline/v1/api_pb";
 import { describeHost } from "../hosts/describe";
 import { oneValueEach } from "../reports/tags";
+import { Attachments } from "./Attachments";
+import { CounterFields, ModeChoice } from "./CounterFields";
 import { specOf, type Draft } from "./draft";
 import classes from "./runs.module.css";
 import { RunSummary } from "./RunSummary";
+import { filesProblem } from "./sending";
 import { splitCommand } from "./splitCommand";
+import { useStartRun } from "./useStartRun";
 import { Variables } from "./Variables";
 
 type FieldsOf<Value> = {
@@ -35,11 +39,13 @@ interface Props {
   hosts: Host[];
   wantedHost?: string;
   initial: Draft;
+  /** The report that the form was filled from. */
+  earlierId?: string;
 }
 
-export function RunForm({ hosts, wantedHost, initial }: Props) {
+export function RunForm({ hosts, wantedHost, initial, earlierId }: Props) {
   const [, navigate] = useLocation();
-  const start = useStartRun();
+  const { start, sentShare } = useStartRun();
   const [draft, setDraft] = useState(initial);
   const [submitted, setSubmitted] = useState(false);
   const [hostName, setHostName] = useState(
@@ -49,6 +55,8 @@ export function RunForm({ hosts, wantedHost, initial }: Props) {
   );
   const host = hosts.find(({ name }) => name === hostName);
   const { spec, problems } = specOf(draft);
+  problems.files = filesProblem(draft.files, host);
+  const sends = draft.files.length > 0;
   const errors = submitted ? problems : {};
   const tracesCuda = draft.trace.includes("cuda");
 
@@ -73,7 +81,8 @@ export function RunForm({ hosts, wantedHost, initial }: Props) {
     if (Object.values(problems).some(Boolean)) {
       event.currentTarget.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
     } else if (!start.isPending) {
-      start.mutate({ host: hostName, spec }, { onSuccess: (run) => navigate(`/runs/${run.id}`) });
+      const order = { host: hostName, spec, files: draft.files };
+      start.mutate(order, { onSuccess: (run) => navigate(`/runs/${run.id}`) });
     }
   }
 
@@ -107,12 +116,14 @@ export function RunForm({ hosts, wantedHost, initial }: Props) {
             />
             <TextInput
               label="Directory"
-              placeholder="The agent’s own"
+              placeholder={sends ? "The scratch directory" : "The agent’s own"}
               description={
                 spec.directory && spec.directoryIsOptional && "Used only if the host has it"
               }
               inputWrapperOrder={["label", "input", "description"]}
               {...text("directory")}
+              disabled={sends}
+              value={sends ? "" : draft.directory}
               onChange={({ currentTarget }) =>
                 change({ directory: currentTarget.value, directoryIsOptional: false })
               }
@@ -123,6 +134,25 @@ export function RunForm({ hosts, wantedHost, initial }: Props) {
             error={errors.variables}
             onChange={(variables) => change({ variables })}
           />
+          <Attachments
+            host={host}
+            files={draft.files}
+            error={errors.files}
+            onChange={(files) => change({ files })}
+          />
+        </Section>
+
+        <Section title="What to learn">
+          <ModeChoice mode={draft.mode} onChange={(mode) => change({ mode })} />
+          {draft.mode !== "trace" && (
+            <CounterFields
+              host={host}
+              reportId={earlierId}
+              draft={draft}
+              errors={errors}
+              change={change}
+            />
+          )}
         </Section>
 
         <Section title="Recording">
@@ -212,6 +242,9 @@ export function RunForm({ hosts, wantedHost, initial }: Props) {
         >
           Start run
         </Button>
+        {start.isPending && sends && (
+          <Progress aria-label="Sending the files" mt="xs" value={sentShare * 100} />
+        )}
       </Paper>
     </form>
   );

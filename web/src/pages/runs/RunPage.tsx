@@ -9,12 +9,11 @@ import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
-import { countOf, formatCount, formatDuration } from "../../format/units";
 import type { Run } from "../../gen/warpline/v1/api_pb";
 import { Output } from "./Output";
 import { RunFacts } from "./RunFacts";
 import classes from "./runs.module.css";
-import { durationOf, hasEnded, statusOf, titleOf } from "./status";
+import { figuresOf, hasEnded, statusOf, titleOf } from "./status";
 import { StatusBadge } from "./StatusBadge";
 import { useWatchedRun } from "./useWatchedRun";
 
@@ -95,12 +94,6 @@ export function RunPage({ id }: { id: string }) {
 function RunProgress({ run }: { run: Run }) {
   const status = statusOf(run);
   const { progress, spec } = run;
-  const duration = durationOf(run);
-  const figures = [
-    duration ? formatDuration(duration) : "",
-    progress ? countOf(progress.events, "event") : "",
-    progress?.lostEvents ? `${formatCount(progress.lostEvents)} lost` : "",
-  ];
   // Without a duration nobody knows how far a program has come.
   const plannedNs = spec?.durationNs ? spec.delayNs + spec.durationNs : 0n;
   return (
@@ -113,7 +106,7 @@ function RunProgress({ run }: { run: Run }) {
           </Text>
         </Group>
         <Text size="sm" c="dimmed" style={{ fontVariantNumeric: "tabular-nums" }}>
-          {figures.filter(Boolean).join(" · ")}
+          {figuresOf(run).join(" · ")}
         </Text>
       </Group>
       {progress && plannedNs > 0n && (

@@ -3,6 +3,7 @@ import { Link } from "wouter";
 import { Copyable } from "../../components/Copyable";
 import type { Host } from "../../gen/warpline/v1/api_pb";
 import { CheckStatus, type RunSpec } from "../../gen/warpline/v1/run_pb";
+import { jobsOf } from "./counters";
 import { commandLineOf } from "./draft";
 import classes from "./runs.module.css";
 
@@ -17,6 +18,7 @@ interface Props {
 /** Exactly what the form would start. */
 export function RunSummary({ host, spec, shellSyntax }: Props) {
   const tracing = host?.info?.checks.find((check) => check.id === "gpu_trace");
+  const jobs = spec.counters ? jobsOf(spec.counters) : [];
   return (
     <Stack gap="xs" style={{ "--copyable-height": "160px" }}>
       <Title order={2} size="h6">
@@ -34,6 +36,12 @@ export function RunSummary({ host, spec, shellSyntax }: Props) {
           ? `No shell reads this, so the program gets ${shellSyntax.join(" ")} as plain text. For a shell, run sh -c '…'.`
           : "The program is started directly with its arguments, without a shell."}
       </Text>
+      {jobs.length > 1 && (
+        <Text size="xs" role="status">
+          <b>The program runs {jobs.length === 2 ? "twice" : `${jobs.length} times`}:</b>{" "}
+          {new Intl.ListFormat("en-GB").format(jobs)}. Whatever it writes, it writes each time.
+        </Text>
+      )}
       {host && !host.online && (
         <Text size="xs" c={CAUTION}>
           {host.name} is offline. The run will wait for it.

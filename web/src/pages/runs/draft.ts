@@ -3,6 +3,8 @@ import { formatCommand } from "../../format/command";
 import { RunSpecSchema, type RunSpec } from "../../gen/warpline/v1/run_pb";
 import { tagMapOf } from "../../model/subjects";
 import { listTags } from "../reports/tags";
+import { counterDraftOf, counterFlagsOf, countersOf, type CounterDraft } from "./counters";
+import type { Attachment } from "./sending";
 import { splitCommand } from "./splitCommand";
 
 export interface Variable {
@@ -11,12 +13,13 @@ export interface Variable {
 }
 
 /** A run as it stands in the form. */
-export interface Draft {
+export interface Draft extends CounterDraft {
   command: string;
   directory: string;
   /** Holds only for a directory that came from an earlier run and was not edited. */
   directoryIsOptional: boolean;
   variables: Variable[];
+  files: Attachment[];
   trace: string[];
   allApiCalls: boolean;
   captureProfilerApi: boolean;
@@ -67,6 +70,8 @@ export function draftOf(spec: RunSpec = create(RunSpecSchema)): Draft {
     variables: Object.keys(spec.environment)
       .sort()
       .map((name) => ({ name, value: spec.environment[name] ?? "" })),
+    files: spec.sent.map(({ path, executable }) => ({ path, executable })),
+    ...counterDraftOf(spec.counters),
     trace: trace.length > 0 ? trace : TRACE_PARTS,
     allApiCalls: spec.allApiCalls,
     captureProfilerApi: spec.captureProfilerApi,
@@ -96,7 +101,14 @@ function variablesProblem(variables: Variable[]): string | undefined {
   return twice && `${twice} is set twice.`;
 }
 
-/** The spec is good only if there are no problems. */
+function traceProblem({ trace, mode, nvtxRange }: Draft): string | undefined {
+  if (trace.length === 0) return "Trace at least one of these.";
+  if (mode === "trace") return undefined;
+  if (!trace.includes("cuda")) return "Measuring kernels needs CUDA.";
+  return nvtxRange && !trace.includes("nvtx") ? "The NVTX range above needs NVTX." : undefined;
+}
+
+/** The spec is good only if there are no problems, and its files have been sent. */
 export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
   const variables = draft.variables
     .map(({ name, value }) => ({ name: name.trim(), value }))
@@ -105,10 +117,12 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
   const captureProfilerApi = draft.captureProfilerApi && tracesCuda;
   const delayNs = captureProfilerApi ? 0n : parseTime(draft.delay);
   const durationNs = parseTime(draft.duration);
+  const { counters, problems: counterProblems } = countersOf(draft);
+  const sends = draft.files.length > 0;
   const spec = create(RunSpecSchema, {
     command: splitCommand(draft.command).words,
-    directory: draft.directory.trim(),
-    directoryIsOptional: draft.directoryIsOptional,
+    directory: sends ? "" : draft.directory.trim(),
+    directoryIsOptional: draft.directoryIsOptional && !sends,
     environment: Object.fromEntries(variables.map(({ name, value }) => [name, value])),
     trace: draft.trace.length === TRACE_PARTS.length ? [] : draft.trace,
     allApiCalls: draft.allApiCalls && tracesCuda,
@@ -119,12 +133,15 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
     waitPrimaryOnly: draft.waitPrimaryOnly,
     name: draft.name.trim(),
     tags: tagMapOf(draft.tags),
+    counters,
+    sent: draft.files.map(({ path, executable }) => ({ path, executable })),
   });
   const badTime = "Give a time like 500ms, 10s or 2m.";
   const problems: Problems = {
     command: commandProblem(draft.command),
     variables: variablesProblem(variables),
-    trace: draft.trace.length === 0 ? "Trace at least one of these." : undefined,
+    trace: traceProblem(draft),
+    ...counterProblems,
     delay: delayNs === undefined ? badTime : undefined,
     duration: durationNs === undefined ? badTime : undefined,
     name: spec.name === "latest" ? "“latest” always means the newest report." : undefined,
@@ -140,6 +157,8 @@ export function commandLineOf(host: string, spec: RunSpec): string {
   add("--host", host);
   add("--cwd", !spec.directoryIsOptional && spec.directory);
   for (const [name, value] of Object.entries(spec.environment)) add("-e", `${name}=${value}`);
+  for (const { path } of spec.sent) add("--send", path);
+  if (spec.counters) words.push(...counterFlagsOf(spec.counters));
   add("--trace", spec.trace.join(","));
   add("--cuda-api", spec.allApiCalls && "all");
   add("--capture-range", spec.captureProfilerApi && "cudaProfilerApi");

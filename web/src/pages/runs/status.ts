@@ -1,5 +1,5 @@
 import { create } from "@bufbuild/protobuf";
-import { formatDuration } from "../../format/units";
+import { countOf, formatCount, formatDuration } from "../../format/units";
 import { RunState, type Run } from "../../gen/warpline/v1/api_pb";
 import { EndingSchema } from "../../gen/warpline/v1/report_pb";
 import { RunPhase } from "../../gen/warpline/v1/run_pb";
@@ -49,6 +49,24 @@ function finalStatus(run: Run): RunStatus {
   return { kind: "done", label: "Done", detail };
 }
 
+/** How far it has come, in a few short phrases. */
+export function figuresOf(run: Run): string[] {
+  const { progress, spec } = run;
+  const duration = durationOf(run);
+  const figures = duration ? [formatDuration(duration)] : [];
+  if (!progress) return figures;
+  const { phase, execution, executions, events, measuredLaunches, lostEvents } = progress;
+  if (executions > 1 && execution > 0 && !hasEnded(run)) {
+    figures.unshift(`Execution ${execution} of ${executions}`);
+  }
+  const launches = countOf(measuredLaunches, "launch", "launches");
+  if (phase === RunPhase.MEASURING) figures.push(`${launches} measured`);
+  else if (phase === RunPhase.SAMPLING) figures.push(`${launches} sampled`);
+  else if (!spec?.counters || spec.counters.deep) figures.push(countOf(events, "event"));
+  if (lostEvents) figures.push(`${formatCount(lostEvents)} lost`);
+  return figures;
+}
+
 export function statusOf(run: Run): RunStatus {
   if (hasEnded(run)) return finalStatus(run);
   const waiting = (label: string, detail: string): RunStatus => ({
@@ -75,6 +93,14 @@ export function statusOf(run: Run): RunStatus {
       return active("Running", "The capture is complete, and the program runs on.");
     case RunPhase.AWAITING_CHILDREN:
       return active("Running", "The program has exited, but processes that it started have not.");
+    case RunPhase.RECEIVING:
+      return active("Receiving", `${run.host} is fetching the files that were sent.`);
+    case RunPhase.AWAITING_TURN:
+      return waiting("Waiting", "Another run has the GPU's counters. This one takes its turn.");
+    case RunPhase.MEASURING:
+      return active("Measuring", "Kernels are replayed to fill the hardware counters.");
+    case RunPhase.SAMPLING:
+      return active("Sampling", "The program runs again, to sample its kernels' source lines.");
     default:
       return active("Starting", `Starting the program on ${run.host}.`);
   }

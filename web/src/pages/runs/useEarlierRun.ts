@@ -4,11 +4,12 @@ import { call } from "../../api/client";
 import { findRun } from "../../api/runs";
 import { Warpline } from "../../gen/warpline/v1/api_pb";
 import { RunSpecSchema, type RunSpec } from "../../gen/warpline/v1/run_pb";
-import { isRecording } from "../../model/report";
+import { hasOnlyCounters, isRecording, summaryOf } from "../../model/report";
 
 export interface EarlierRun {
   host: string;
   spec?: RunSpec;
+  reportId?: string;
   /** From a report's file, which holds neither variables nor options. */
   fromFile: boolean;
 }
@@ -23,11 +24,21 @@ async function load(reference: string, signal: AbortSignal): Promise<EarlierRun>
       const { host = "", command, directory } = report.origin ?? {};
       const tags = { ...report.tags };
       if (isRecording(report)) delete tags.source;
-      const spec = { command, directory, directoryIsOptional: true, name: report.name, tags };
-      return { host, spec: create(RunSpecSchema, spec), fromFile: true };
+      const spec = create(RunSpecSchema, {
+        command,
+        directory,
+        directoryIsOptional: true,
+        name: report.name,
+        tags,
+        counters:
+          summaryOf(report).measuredLaunches > 0
+            ? { set: "full", deep: !hasOnlyCounters(report) }
+            : undefined,
+      });
+      return { host, spec, reportId: report.id, fromFile: true };
     }
   }
-  return { host: run.host, spec: run.spec, fromFile: false };
+  return { host: run.host, spec: run.spec, reportId: run.report || undefined, fromFile: false };
 }
 
 /** What a run or a report says about how to run it again. Does nothing for an empty reference. */

@@ -1,8 +1,10 @@
 import { Badge, Button, UnstyledButton } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Link } from "wouter";
 import { Copyable } from "../../components/Copyable";
 import { formatCount, formatDuration } from "../../format/units";
 import type { Event } from "../../gen/warpline/v1/timeline_pb";
+import { kernelHref } from "../../model/links";
 import { formatCell } from "../../model/stats";
 import { eventQuery, spanOf } from "../data/queries";
 import type { TimelineModel } from "../model";
@@ -22,7 +24,7 @@ export function Details({ model }: { model: TimelineModel }) {
   if (!key) return <Notice text="Click an event, or step to one with the arrow keys." />;
   if (!query.data?.event) return <Pending query={query} />;
 
-  const { event, fullName, properties, call, work, enclosing } = query.data;
+  const { event, fullName, properties, call, work, enclosing, kernel } = query.data;
   const name = shortName(event.label);
   const exact = event.durationNs >= 1000n ? ` (${formatCount(event.durationNs)} ns)` : "";
   const facts = [
@@ -40,6 +42,17 @@ export function Details({ model }: { model: TimelineModel }) {
         <Badge variant="light" color="gray" size="sm" tt="none" flex="none" mr="auto">
           {kindName(event.label)}
         </Badge>
+        {kernel !== undefined && (
+          <Button
+            component={Link}
+            href={kernelHref(model.report.id, kernel)}
+            size="compact-xs"
+            variant="light"
+            flex="none"
+          >
+            Look inside it
+          </Button>
+        )}
         <Button size="compact-xs" variant="default" flex="none" onClick={() => model.focus()}>
           Zoom to it
         </Button>

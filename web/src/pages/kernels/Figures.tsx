@@ -1,0 +1,141 @@
+import { Group, Paper, Text, Title, Tooltip } from "@mantine/core";
+import type { ReactNode } from "react";
+import { Prose } from "../../components/Prose";
+import { useViewParams } from "../../components/useViewParams";
+import { FigureUnit, type Figure, type FigureSection } from "../../gen/warpline/v1/kernels_pb";
+import { formatValue, isKnown } from "../../model/figures";
+import { cardId } from "./cards";
+import classes from "./KernelPage.module.css";
+import { Delta, Meter } from "./Marks";
+
+interface CardProps {
+  id: string;
+  title: string;
+  hint?: string;
+  children: ReactNode;
+}
+
+export function Card({ id, title, hint, children }: CardProps) {
+  return (
+    <Paper
+      component="section"
+      id={cardId(id)}
+      aria-label={title}
+      tabIndex={-1}
+      withBorder
+      className={classes.card}
+    >
+      <Group gap="sm" align="baseline" mb="xs" style={{ rowGap: 0 }}>
+        <Title order={3} size="h5">
+          {title}
+        </Title>
+        <Text size="xs" c="dimmed">
+          {hint}
+        </Text>
+      </Group>
+      {children}
+    </Paper>
+  );
+}
+
+interface Defined {
+  definition: string;
+  metrics?: string[];
+}
+
+function Definition({ definition, metrics = [] }: Defined) {
+  return (
+    <Text component="div" size="xs">
+      <Prose text={definition} />
+      {metrics.map((metric) => (
+        <code key={metric} className={classes.metric}>
+          {metric}
+        </code>
+      ))}
+    </Text>
+  );
+}
+
+/** Words that give their definition to the pointer, the keyboard and a touch. */
+export function Term({ of, children }: { of: Defined; children: ReactNode }) {
+  if (!of.definition && !of.metrics?.length) return children;
+  return (
+    <Tooltip
+      label={<Definition definition={of.definition} metrics={of.metrics} />}
+      events={{ hover: true, focus: true, touch: true }}
+      multiline
+      maw="min(440px, 92vw)"
+      position="top-start"
+      openDelay={150}
+      bg="var(--mantine-color-default)"
+      c="var(--mantine-color-text)"
+      bd="1px solid var(--mantine-color-default-border)"
+      style={{ boxShadow: "var(--mantine-shadow-md)" }}
+    >
+      <span className={classes.term} tabIndex={0}>
+        {children}
+      </span>
+    </Tooltip>
+  );
+}
+
+export function Value({ figure: { value, unit, suffix } }: { figure: Figure }) {
+  return (
+    <span className={isKnown(value) ? undefined : classes.unavailable}>
+      {formatValue(value, unit, suffix)}
+    </span>
+  );
+}
+
+interface Props {
+  section: FigureSection;
+  /** Gives percentages a bar, in a section that is not all bars. */
+  meters?: boolean;
+  /** Spreads a long list over a wide card. */
+  columns?: boolean;
+  colorOf?: (figure: Figure) => string | undefined;
+}
+
+export function Figures({ section: { figures, bars }, meters, columns, colorOf }: Props) {
+  const explains = useViewParams()[0].has("definitions");
+  const largest = Math.max(
+    ...figures.flatMap(({ value, baseline }) => [value, baseline]).filter(isKnown),
+  );
+  const hasBars = bars || meters;
+  return (
+    <dl
+      className={classes.figures}
+      data-bars={hasBars || undefined}
+      data-columns={(columns && !hasBars) || undefined}
+    >
+      {figures.map((figure) => {
+        const { id, label, value, baseline, unit } = figure;
+        const isPercent = unit === FigureUnit.PERCENT;
+        return (
+          <div key={id} className={classes.figure}>
+            <dt>{explains ? label : <Term of={figure}>{label}</Term>}</dt>
+            {(bars || (meters && isPercent)) && isKnown(value) && (
+              <dd aria-hidden>
+                <Meter
+                  value={value}
+                  baseline={baseline}
+                  whole={isPercent ? 100 : largest || 1}
+                  color={colorOf?.(figure)}
+                />
+              </dd>
+            )}
+            <dd className={classes.value}>
+              <Delta value={value} baseline={baseline} unit={unit} full />
+              <Value figure={figure} />
+            </dd>
+            {explains && (
+              <dd className={classes.explanation}>
+                <Definition definition={figure.definition} metrics={figure.metrics} />
+              </dd>
+            )}
+          </div>
+        );
+      })}
+    </dl>
+  );
+}

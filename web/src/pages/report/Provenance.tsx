@@ -1,0 +1,20 @@
+import { Box, Stack } from "@mantine/core";
+import { Copyable } from "../../components/Copyable";
+import { ReportFacts } from "../../components/ReportFacts";
+import { formatCommand } from "../../format/command";
+import type { Report } from "../../gen/warpline/v1/api_pb";
+
+/** What ran, and where. */
+export function Provenance({ report }: { report: Report }) {
+  const command = formatCommand(report.origin?.command ?? []);
+  return (
+    <Stack gap="xs">
+      <ReportFacts report={report} />
+      {command && (
+        <Box style={{ "--copyable-height": "68px" }}>
+          <Copyable text={command} what="command" />
+        </Box>
+      )}
+    </Stack>
+  );
+}
