@@ -10,6 +10,9 @@ type Counters = MessageInitShape<typeof CounterSpecSchema>;
 
 const specWith = (counters: Counters) => create(RunSpecSchema, { command: ["./app"], counters });
 
+// Node 18 has no File.
+const fileOf = (text: string, name: string) => Object.assign(new Blob([text]), { name }) as File;
+
 test.each<[Counters, string, number]>([
   [{ set: "basic" }, "--set basic", 1],
   [{ set: "basic", source: true }, "--set basic --source=true", 2],
@@ -65,14 +68,14 @@ test("an earlier run's files must be added again, and keep their paths", async (
   const { files } = draftOf(spec);
   expect(filesProblem(files, host)).toMatch(/^Add build\/app again/);
 
-  const added = withAdded(files, [await attach(new File(["\x7fELF..."], "app"))]);
+  const added = withAdded(files, [await attach(fileOf("\x7fELF...", "app"))]);
   expect(added).toMatchObject([{ path: "build/app", executable: true }]);
   expect(filesProblem(added, host)).toBeUndefined();
   expect(filesProblem(added, { ...host, maxSentBytes: 0n })).toMatch(/^Remove the files/);
 
-  const script = await attach(new File(["#!/bin/sh\n"], "go"));
+  const script = await attach(fileOf("#!/bin/sh\n", "go"));
   expect(script.executable).toBe(true);
-  expect((await attach(new File(["1,2"], "data.csv"))).executable).toBe(false);
+  expect((await attach(fileOf("1,2", "data.csv"))).executable).toBe(false);
   expect(filesProblem([...added, script], host)).toBe("The files hold 17 B, and gpu1 takes 12 B.");
   for (const path of ["", "/app", "../app", "a//b"]) {
     expect(filesProblem([{ ...script, path }], host)).toMatch(/is no path/);
