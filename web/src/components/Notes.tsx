@@ -1,6 +1,7 @@
 import { Alert } from "@mantine/core";
 import { Info } from "lucide-react";
 import { asSentence } from "../format/sentence";
+import { Prose } from "./Prose";
 
 /** What the server says limits its figures. */
 export function Notes({ notes }: { notes: readonly string[] }) {
@@ -14,7 +15,9 @@ export function Notes({ notes }: { notes: readonly string[] }) {
       py="xs"
     >
       {notes.map((note, index) => (
-        <div key={index}>{asSentence(note)}</div>
+        <div key={index}>
+          <Prose text={asSentence(note)} />
+        </div>
       ))}
     </Alert>
   );

@@ -8,7 +8,6 @@ import { Copyable } from "../../components/Copyable";
 import { ForOperators } from "../../components/ForOperators";
 import { formatCommand } from "../../format/command";
 import { dateOf, formatAge } from "../../format/dates";
-import { formatBytes } from "../../format/units";
 import type { Host } from "../../gen/warpline/v1/api_pb";
 import type { HostInfo } from "../../gen/warpline/v1/run_pb";
 import { CheckMarks, Checks } from "./Checks";
@@ -121,9 +120,6 @@ function Inventory({ host, info }: { host: Host; info: HostInfo }) {
         ))}
       </Fact>
       <Fact name="Allows">{host.policy}</Fact>
-      <Fact name="Takes files">
-        {host.maxSentBytes > 0n && `Up to ${formatBytes(host.maxSentBytes)} a run`}
-      </Fact>
       <Fact name="Driver">{info.driverVersion}</Fact>
       <Fact name="Container">{info.container}</Fact>
       <Fact name="Agent">{host.agentVersion}</Fact>

@@ -11,6 +11,7 @@ import {
   Text,
 } from "@mantine/core";
 import { SearchX } from "lucide-react";
+import { useState } from "react";
 import { useMetrics, useSuffixes } from "../../api/metrics";
 import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
@@ -22,6 +23,19 @@ import { countOf, formatCount } from "../../format/units";
 import type { Host } from "../../gen/warpline/v1/api_pb";
 import { numberOfGpu } from "../../model/report";
 import classes from "./hosts.module.css";
+
+/** A counter has over forty suffixes, and these serve most needs. */
+const USUAL_SUFFIXES = [
+  ".sum",
+  ".avg",
+  ".max",
+  ".pct",
+  ".ratio",
+  ".sum.per_second",
+  ".avg.per_cycle_active",
+  ".avg.pct_of_peak_sustained_active",
+  ".avg.pct_of_peak_sustained_elapsed",
+];
 
 export interface MetricView {
   q: string;
@@ -126,6 +140,7 @@ function MetricList(props: Props) {
 
 function Suffixes({ host, view, choice, name }: Props & { name: string }) {
   const { data: suffixes, error } = useSuffixes(host?.name ?? "", view.gpu, name);
+  const [showsAll, setShowsAll] = useState(false);
   if (error) {
     return (
       <Text role="alert" size="xs" c="var(--mantine-color-error)">
@@ -134,6 +149,9 @@ function Suffixes({ host, view, choice, name }: Props & { name: string }) {
     );
   }
   if (!suffixes) return <Loader size="xs" aria-label="Loading" />;
+  const usual = USUAL_SUFFIXES.filter((suffix) => suffixes.includes(suffix));
+  const others = suffixes.filter((suffix) => !usual.includes(suffix)).sort();
+  const shown = showsAll || usual.length === 0 ? [...usual, ...others] : usual;
   return (
     <Group role="group" aria-label="Suffixes" gap={4} ff="monospace" className={classes.suffixes}>
       <Text size="xs" c="dimmed" w="100%" ff="text">
@@ -141,7 +159,7 @@ function Suffixes({ host, view, choice, name }: Props & { name: string }) {
           ? "The host names no suffix for this metric."
           : `A run asks for the name with a suffix. ${choice ? "Choose any." : "Click one to copy both."}`}
       </Text>
-      {suffixes.map((suffix) =>
+      {shown.map((suffix) =>
         choice ? (
           <Chip
             key={suffix}
@@ -168,6 +186,11 @@ function Suffixes({ host, view, choice, name }: Props & { name: string }) {
             )}
           </CopyButton>
         ),
+      )}
+      {shown.length < suffixes.length && (
+        <Button size="compact-xs" variant="subtle" ff="text" onClick={() => setShowsAll(true)}>
+          {others.length} more
+        </Button>
       )}
     </Group>
   );

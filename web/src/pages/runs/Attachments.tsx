@@ -35,6 +35,35 @@ export function Attachments({ host, files, error, onChange }: Props) {
   }
   return (
     <Stack role="group" aria-label="Files to send" gap="xs">
+      <Group justify="space-between" align="start" wrap="nowrap">
+        <div>
+          <Input.Label labelElement="div">Files to send</Input.Label>
+          <Input.Description>
+            {obstacle ||
+              "The program then runs in a scratch directory that holds them, so start it as ./NAME."}
+          </Input.Description>
+        </div>
+        <FileButton
+          multiple
+          resetRef={reset}
+          disabled={Boolean(obstacle)}
+          inputProps={{ "aria-label": "Choose files" }}
+          onChange={(chosen) => void add(chosen)}
+        >
+          {(props) => (
+            <Button
+              {...props}
+              variant="subtle"
+              size="xs"
+              flex="none"
+              disabled={Boolean(obstacle)}
+              leftSection={<Paperclip size={13} />}
+            >
+              Add files
+            </Button>
+          )}
+        </FileButton>
+      </Group>
       {files.map(({ path, executable, file }, index) => (
         <Group key={index} gap="xs" wrap="nowrap">
           <TextInput
@@ -66,32 +95,6 @@ export function Attachments({ host, files, error, onChange }: Props) {
         </Group>
       ))}
       {error && <Input.Error role="alert">{error}</Input.Error>}
-      <Group gap="xs" wrap="nowrap">
-        <FileButton
-          multiple
-          resetRef={reset}
-          disabled={Boolean(obstacle)}
-          inputProps={{ "aria-label": "Choose files" }}
-          onChange={(chosen) => void add(chosen)}
-        >
-          {(props) => (
-            <Button
-              {...props}
-              variant="default"
-              size="xs"
-              flex="none"
-              disabled={Boolean(obstacle)}
-              leftSection={<Paperclip size={13} />}
-            >
-              Send files
-            </Button>
-          )}
-        </FileButton>
-        <Text size="xs" c="dimmed">
-          {obstacle ||
-            `Up to ${formatBytes(host?.maxSentBytes ?? 0)}. The program runs in a scratch directory that holds them, so start it as ./app.`}
-        </Text>
-      </Group>
     </Stack>
   );
 }

@@ -1,7 +1,9 @@
 import {
+  Box,
   Button,
   Checkbox,
   Group,
+  Input,
   Modal,
   NativeSelect,
   Radio,
@@ -13,7 +15,9 @@ import {
 import { useDisclosure } from "@mantine/hooks";
 import { Search } from "lucide-react";
 import { useState, type ChangeEvent } from "react";
+import { useCheckHost } from "../../api/hosts";
 import { RangeInput } from "../../components/RangeInput";
+import { asSentence } from "../../format/sentence";
 import { countOf } from "../../format/units";
 import type { Host } from "../../gen/warpline/v1/api_pb";
 import { CheckStatus } from "../../gen/warpline/v1/run_pb";
@@ -69,7 +73,6 @@ interface Props {
 export function CounterFields({ host, reportId, draft, errors, change }: Props) {
   const deep = draft.mode === "deep";
   const set = setOfDraft(draft);
-  const check = host?.info?.checks.find(({ id }) => id === "gpu_counters");
   const text = (field: "kernelPattern" | "launchSkip" | "launchCount") => ({
     ...BELOW,
     value: draft[field],
@@ -80,11 +83,7 @@ export function CounterFields({ host, reportId, draft, errors, change }: Props) 
   });
   return (
     <>
-      {check && (
-        <div className={classes.check} data-failing={check.status !== CheckStatus.OK || undefined}>
-          <Checks checks={[check]} />
-        </div>
-      )}
+      {host && <CounterCheck host={host} />}
       <SimpleGrid cols={{ sm: 2 }} verticalSpacing="sm">
         <NativeSelect
           {...BELOW}
@@ -142,6 +141,32 @@ export function CounterFields({ host, reportId, draft, errors, change }: Props) 
   );
 }
 
+function CounterCheck({ host }: { host: Host }) {
+  const again = useCheckHost(host.name);
+  const check = host.info?.checks.find(({ id }) => id === "gpu_counters");
+  if (!check) return null;
+  const fails = check.status !== CheckStatus.OK && check.status !== CheckStatus.UNKNOWN;
+  return (
+    <div className={classes.check} data-failing={fails || undefined}>
+      <Checks checks={[check]} />
+      {check.status !== CheckStatus.OK && (
+        <Group px="md" pb="sm" gap="xs" justify="end">
+          {again.error && <Input.Error role="alert">{asSentence(again.error.message)}</Input.Error>}
+          <Button
+            variant="default"
+            size="compact-xs"
+            disabled={!host.online}
+            loading={again.isPending}
+            onClick={() => again.mutate()}
+          >
+            Check again
+          </Button>
+        </Group>
+      )}
+    </div>
+  );
+}
+
 function Metrics({
   host,
   metrics,
@@ -155,21 +180,26 @@ function Metrics({
       metrics: metrics.includes(name) ? metrics.filter((one) => one !== name) : [...metrics, name],
     });
   return (
-    <Group gap="xs" align="start" wrap="nowrap">
+    <>
       <TagsInput
         label="More metrics"
         placeholder={metrics.length > 0 ? "" : "dram__bytes.sum"}
         className={classes.code}
-        flex={1}
-        miw={0}
+        inputContainer={(input) => (
+          <Group gap="xs" align="start" wrap="nowrap">
+            <Box flex={1} miw={0}>
+              {input}
+            </Box>
+            <Button variant="default" flex="none" leftSection={<Search size={14} />} onClick={open}>
+              Find metrics
+            </Button>
+          </Group>
+        )}
         splitChars={[",", " "]}
         value={metrics}
         error={error}
         onChange={(metrics) => change({ metrics })}
       />
-      <Button variant="default" mt={25} leftSection={<Search size={14} />} onClick={open}>
-        Find metrics
-      </Button>
       <Modal
         opened={opened}
         onClose={close}
@@ -190,6 +220,6 @@ function Metrics({
           </Button>
         </Group>
       </Modal>
-    </Group>
+    </>
   );
 }
