@@ -54,7 +54,7 @@ export function Attachments({ host, files, error, onChange }: Props) {
             <Button
               {...props}
               variant="subtle"
-              size="xs"
+              size="compact-xs"
               flex="none"
               disabled={Boolean(obstacle)}
               leftSection={<Paperclip size={13} />}
