@@ -22,17 +22,18 @@ test.each([
 test("what the GPU did not give is never a number", () => {
   for (const unit of [NUMBER, PERCENT, NANOSECONDS, BYTES, FLOPS]) {
     for (const value of [undefined, NaN, Infinity]) {
-      expect(formatValue(value, unit, "sectors")).toBe("unavailable");
+      expect(formatValue(value, unit)).toBe("unavailable");
       expect(formatDelta(value, 1, unit) + formatDelta(1, value, unit)).toBe("");
     }
   }
-  expect(formatValue(0, NUMBER, "sectors")).toBe("0 sectors");
+  expect(formatValue(0, NUMBER)).toBe("0");
 });
 
 test("a percentage changes by points, and all else by a share", () => {
   expect(formatDelta(30, 20, PERCENT)).toBe("+10.0 pt");
   expect(formatDelta(15, 20, NANOSECONDS)).toBe("−25.0%");
-  expect(formatDelta(640, 20, BYTES)).toBe("32×");
+  expect(formatDelta(640, 20, BYTES)).toBe("×32");
+  expect(formatDelta(1, 8000, BYTES)).toBe("÷8,000");
   expect(formatDelta(5, 0, NUMBER)).toBe("from 0");
   expect(formatDelta(0, 0, NUMBER)).toBe("same");
 });

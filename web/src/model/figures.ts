@@ -24,7 +24,7 @@ export function isKnown(value: number | undefined): value is number {
   return value !== undefined && Number.isFinite(value);
 }
 
-export function formatValue(value: number | undefined, unit: FigureUnit, suffix = ""): string {
+export function formatValue(value: number | undefined, unit: FigureUnit): string {
   if (!isKnown(value)) return UNAVAILABLE;
   switch (unit) {
     case FigureUnit.PERCENT:
@@ -40,7 +40,7 @@ export function formatValue(value: number | undefined, unit: FigureUnit, suffix 
     case FigureUnit.FLOPS:
       return formatRate(value, "FLOP/s");
     default:
-      return `${formatNumber(value)} ${suffix}`.trim();
+      return formatNumber(value);
   }
 }
 
@@ -55,6 +55,7 @@ export function formatDelta(
   if (unit === FigureUnit.PERCENT) return formatPercentChange(value - baseline).replace("%", " pt");
   if (baseline === 0) return "from 0";
   const ratio = value / baseline;
-  if (ratio >= 10) return `${formatNumber(ratio)}×`;
+  if (ratio >= 10) return `×${formatNumber(ratio)}`;
+  if (ratio > 0 && ratio <= 0.1) return `÷${formatNumber(1 / ratio)}`;
   return formatPercentChange(((value - baseline) / Math.abs(baseline)) * 100);
 }

@@ -1,12 +1,15 @@
-import { Group, Paper, Text, Title, Tooltip } from "@mantine/core";
-import type { ReactNode } from "react";
+import { Button, Group, Paper, Text, Title, Tooltip } from "@mantine/core";
+import { useState, type ReactNode } from "react";
 import { Prose } from "../../components/Prose";
 import { useViewParams } from "../../components/useViewParams";
 import { FigureUnit, type Figure, type FigureSection } from "../../gen/warpline/v1/kernels_pb";
-import { formatValue, isKnown } from "../../model/figures";
+import { formatValue, isKnown, UNAVAILABLE } from "../../model/figures";
 import { cardId } from "./cards";
 import classes from "./KernelPage.module.css";
 import { Delta, Meter } from "./Marks";
+
+/** A bar chart shows this many until the rest is asked for. */
+const FIRST_BARS = 8;
 
 interface CardProps {
   id: string;
@@ -64,7 +67,7 @@ export function Term({ of, children }: { of: Defined; children: ReactNode }) {
       label={<Definition definition={of.definition} metrics={of.metrics} />}
       events={{ hover: true, focus: true, touch: true }}
       multiline
-      maw="min(440px, 92vw)"
+      maw="min(520px, 92vw)"
       position="top-start"
       openDelay={150}
       bg="var(--mantine-color-default)"
@@ -80,9 +83,11 @@ export function Term({ of, children }: { of: Defined; children: ReactNode }) {
 }
 
 export function Value({ figure: { value, unit, suffix } }: { figure: Figure }) {
+  if (!isKnown(value)) return <span className={classes.unavailable}>{UNAVAILABLE}</span>;
   return (
-    <span className={isKnown(value) ? undefined : classes.unavailable}>
-      {formatValue(value, unit, suffix)}
+    <span>
+      {formatValue(value, unit)}
+      {suffix && <span className={classes.suffix}> {suffix}</span>}
     </span>
   );
 }
@@ -93,49 +98,65 @@ interface Props {
   meters?: boolean;
   /** Spreads a long list over a wide card. */
   columns?: boolean;
+  /** The ids of figures that a chart shows. They are listed only with their definitions. */
+  charted?: (string | undefined)[];
   colorOf?: (figure: Figure) => string | undefined;
 }
 
-export function Figures({ section: { figures, bars }, meters, columns, colorOf }: Props) {
+export function Figures({ section: { figures, bars }, meters, columns, charted, colorOf }: Props) {
   const explains = useViewParams()[0].has("definitions");
   const largest = Math.max(
     ...figures.flatMap(({ value, baseline }) => [value, baseline]).filter(isKnown),
   );
   const hasBars = bars || meters;
+  const [unfolded, setUnfolded] = useState(false);
+  const listed = figures.filter(({ id }) => explains || !charted?.includes(id));
+  // What was large in the baseline stays in sight.
+  const least = figures[FIRST_BARS - 1]?.value ?? 0;
+  const shown = listed.filter(
+    ({ baseline = 0 }, index) => !bars || unfolded || index < FIRST_BARS || baseline > least,
+  );
   return (
-    <dl
-      className={classes.figures}
-      data-bars={hasBars || undefined}
-      data-columns={(columns && !hasBars) || undefined}
-    >
-      {figures.map((figure) => {
-        const { id, label, value, baseline, unit } = figure;
-        const isPercent = unit === FigureUnit.PERCENT;
-        return (
-          <div key={id} className={classes.figure}>
-            <dt>{explains ? label : <Term of={figure}>{label}</Term>}</dt>
-            {(bars || (meters && isPercent)) && isKnown(value) && (
-              <dd aria-hidden>
-                <Meter
-                  value={value}
-                  baseline={baseline}
-                  whole={isPercent ? 100 : largest || 1}
-                  color={colorOf?.(figure)}
-                />
+    <>
+      <dl
+        className={classes.figures}
+        data-bars={hasBars || undefined}
+        data-columns={(columns && !hasBars) || undefined}
+      >
+        {shown.map((figure) => {
+          const { id, label, value, baseline, unit } = figure;
+          const isPercent = unit === FigureUnit.PERCENT;
+          return (
+            <div key={id} className={classes.figure}>
+              <dt>{explains ? label : <Term of={figure}>{label}</Term>}</dt>
+              {(bars || (meters && isPercent)) && isKnown(value) && (
+                <dd aria-hidden>
+                  <Meter
+                    value={value}
+                    baseline={baseline}
+                    whole={isPercent ? 100 : largest || 1}
+                    color={colorOf?.(figure)}
+                  />
+                </dd>
+              )}
+              <dd className={classes.value}>
+                <Delta value={value} baseline={baseline} unit={unit} full />
+                <Value figure={figure} />
               </dd>
-            )}
-            <dd className={classes.value}>
-              <Delta value={value} baseline={baseline} unit={unit} full />
-              <Value figure={figure} />
-            </dd>
-            {explains && (
-              <dd className={classes.explanation}>
-                <Definition definition={figure.definition} metrics={figure.metrics} />
-              </dd>
-            )}
-          </div>
-        );
-      })}
-    </dl>
+              {explains && (
+                <dd className={classes.explanation}>
+                  <Definition definition={figure.definition} metrics={figure.metrics} />
+                </dd>
+              )}
+            </div>
+          );
+        })}
+      </dl>
+      {shown.length < listed.length && (
+        <Button size="compact-xs" variant="subtle" mt={6} ml={-7} onClick={() => setUnfolded(true)}>
+          Show {listed.length - shown.length} more
+        </Button>
+      )}
+    </>
   );
 }

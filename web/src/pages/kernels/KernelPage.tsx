@@ -1,4 +1,4 @@
-import { Anchor, Box, Button, Group, Select, Stack, Text } from "@mantine/core";
+import { Anchor, Box, Button, Group, Select, Stack, Switch, Text } from "@mantine/core";
 import { ChartGantt, ChevronLeft } from "lucide-react";
 import { Link } from "wouter";
 import { useKernel } from "../../api/kernels";
@@ -20,7 +20,7 @@ import { MeasureButton } from "./Measure";
 import { Sections } from "./Sections";
 
 export function KernelPage({ report, id }: { report: Report; id: number }) {
-  const [params] = useViewParams();
+  const [params, change] = useViewParams();
   const baseline = params.get("baseline") ?? "";
   const { data, error, refetch, isPlaceholderData } = useKernel({
     report: report.id,
@@ -39,6 +39,15 @@ export function KernelPage({ report, id }: { report: Report; id: number }) {
             All kernels
           </Group>
         </Anchor>
+        <Switch
+          size="xs"
+          mr="xs"
+          label="Show definitions"
+          checked={params.has("definitions")}
+          onChange={({ currentTarget }) =>
+            change({ definitions: currentTarget.checked ? "1" : "" })
+          }
+        />
         {data && data.launches.length > 1 && <LaunchPicker analysis={data} />}
         <BaselinePicker reportId={report.id} />
         {baseline && kernel && (

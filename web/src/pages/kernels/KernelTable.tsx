@@ -190,7 +190,7 @@ function CounterCells({ kernel }: { kernel: KernelRow }) {
         <Group gap={4}>
           {findings.map(({ id, title }) => (
             <Badge key={id} {...BADGE} variant="default" title={title} miw="max-content">
-              {id.replaceAll("_", " ")}
+              {id.replaceAll("_", " ").replace(/\b(ilp|fp64)\b/, (word) => word.toUpperCase())}
             </Badge>
           ))}
           {findings.length === 0 && BOUND_NAMES[bound] && (

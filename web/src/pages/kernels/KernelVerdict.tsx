@@ -2,6 +2,7 @@ import { Badge, Box, Button, Group, Paper, Stack, Text, Title } from "@mantine/c
 import { FileCode } from "lucide-react";
 import { Prose } from "../../components/Prose";
 import { useViewParams } from "../../components/useViewParams";
+import { asSentence } from "../../format/sentence";
 import { countOf, formatDuration, formatPercent } from "../../format/units";
 import {
   FigureUnit,
@@ -22,6 +23,12 @@ function headingOf({ bound, nearLimit, measuredLaunches }: KernelRow): string {
   return measuredLaunches > 0 ? "Too few metrics for a verdict" : "Traced, but not measured";
 }
 
+/** The verdict, without the words that the heading has said. */
+function reasonOf({ verdict, measuredLaunches }: KernelRow): string {
+  if (measuredLaunches === 0) return "Only hardware counters can tell what limits this kernel.";
+  return asSentence(verdict.replace(/^\w+-bound: /, ""));
+}
+
 export function KernelVerdict({ kernel, source }: { kernel: KernelRow; source?: KernelSource }) {
   const { durationNs, baseline, tracedLaunches, tracedNs, timePercent, findings } = kernel;
   const cured = baseline?.findings.filter(({ id }) => !findings.some((one) => one.id === id)) ?? [];
@@ -33,9 +40,7 @@ export function KernelVerdict({ kernel, source }: { kernel: KernelRow; source?: 
             {headingOf(kernel)}
           </Title>
           <Text fz={15} c="dimmed" mt={4}>
-            <Prose
-              text={kernel.verdict || "Only hardware counters can tell what limits this kernel."}
-            />
+            <Prose text={reasonOf(kernel)} />
           </Text>
           {cured.length > 0 && BOUND_NAMES[kernel.bound] && (
             <Text size="sm" mt={4}>

@@ -1,6 +1,5 @@
-import { Button, Group, Stack, Switch } from "@mantine/core";
+import { Button, Group, Stack } from "@mantine/core";
 import { useEffect, type ReactNode } from "react";
-import { useViewParams } from "../../components/useViewParams";
 import type { Figure, KernelAnalysis } from "../../gen/warpline/v1/kernels_pb";
 import { showCard } from "./cards";
 import { MemoryDiagram } from "./charts/MemoryDiagram";
@@ -25,6 +24,8 @@ const HINTS = new Map([
   ["speed_of_light", "How close each part of the GPU came to its peak."],
   ["roofline", "Work against DRAM traffic. No kernel can rise above its roof."],
   ["memory", "Arrows point the way that data moves."],
+  ["pipes", "Each of its own peak."],
+  ["stalls", "What warps did between their instructions."],
   ["source", "Where samples found the warps, and what they waited for."],
 ]);
 
@@ -40,6 +41,10 @@ function throughputColor({ id }: Figure): string | undefined {
 
 function partsOf({ sections, memory, occupancy, roofline, source }: KernelAnalysis) {
   const parts = new Map<string, Part>();
+  const charted = [
+    ...(memory?.flows.map(({ amount }) => amount?.id) ?? []),
+    ...(memory?.units.map(({ hitRate }) => hitRate?.id) ?? []),
+  ];
   for (const section of sections) {
     const { id, title } = section;
     const body =
@@ -48,7 +53,11 @@ function partsOf({ sections, memory, occupancy, roofline, source }: KernelAnalys
       ) : id === "stalls" ? (
         <Figures section={section} colorOf={({ id }) => stallColor(id.replace(/^stall_/, ""))} />
       ) : (
-        <Figures section={section} columns={id !== "scheduler" && id !== "occupancy"} />
+        <Figures
+          section={section}
+          columns={id !== "scheduler" && id !== "occupancy"}
+          charted={charted}
+        />
       );
     parts.set(id, { id, title, body });
   }
@@ -82,7 +91,6 @@ function partsOf({ sections, memory, occupancy, roofline, source }: KernelAnalys
 }
 
 export function Sections({ analysis }: { analysis: KernelAnalysis }) {
-  const [params, change] = useViewParams();
   useEffect(() => {
     const opened = new URLSearchParams(location.search);
     if (!opened.has("line") && !opened.has("instruction")) return undefined;
@@ -98,28 +106,19 @@ export function Sections({ analysis }: { analysis: KernelAnalysis }) {
   );
   return (
     <>
-      <Group gap="xs" justify="space-between">
-        <Group component="nav" aria-label="Sections" gap={0} ml={-8}>
-          {rows.flat().map(({ id, title }) => (
-            <Button
-              key={id}
-              size="compact-sm"
-              fz={13}
-              variant="subtle"
-              onClick={() => showCard(id)}
-            >
-              {title}
-            </Button>
-          ))}
-        </Group>
-        <Switch
-          size="xs"
-          label="Show definitions"
-          checked={params.has("definitions")}
-          onChange={({ currentTarget }) =>
-            change({ definitions: currentTarget.checked ? "1" : "" })
-          }
-        />
+      <Group component="nav" aria-label="Sections" gap={0} className={classes.contents}>
+        {rows.flat().map(({ id, title }) => (
+          <Button
+            key={id}
+            size="compact-sm"
+            fz={13}
+            fw={500}
+            variant="subtle"
+            onClick={() => showCard(id)}
+          >
+            {title}
+          </Button>
+        ))}
       </Group>
       {rows.map((row, index) => (
         <div key={index} className={classes.pair}>

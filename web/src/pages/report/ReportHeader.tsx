@@ -52,14 +52,16 @@ export function ReportHeader({ report, tab, isBelowTab }: Props) {
       <Tabs report={report} tab={tab} isBelowTab={isBelowTab} />
       <FlagBadges report={report} />
       <Group gap={6} ml="auto" py={6}>
-        <Button
-          {...ACTION}
-          component={Link}
-          href={compareHref("", report.id)}
-          leftSection={<GitCompareArrows size={14} />}
-        >
-          Compare
-        </Button>
+        {!hasOnlyCounters(report) && (
+          <Button
+            {...ACTION}
+            component={Link}
+            href={compareHref("", report.id)}
+            leftSection={<GitCompareArrows size={14} />}
+          >
+            Compare
+          </Button>
+        )}
         <DownloadButton report={report} />
         {mayOperate && <PinButton report={report} />}
         {mayOperate && hasCommand && (

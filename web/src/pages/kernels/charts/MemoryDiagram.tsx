@@ -67,7 +67,9 @@ function Amount({ figure }: { figure?: Figure }) {
       <Term of={figure}>
         <Value figure={figure} />
       </Term>{" "}
-      <Delta value={figure.value} baseline={figure.baseline} unit={figure.unit} />
+      {figure.value !== figure.baseline && (
+        <Delta value={figure.value} baseline={figure.baseline} unit={figure.unit} />
+      )}
     </span>
   );
 }

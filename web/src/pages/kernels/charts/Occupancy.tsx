@@ -28,7 +28,7 @@ export function OccupancyLimits({ occupancy }: { occupancy: Occupancy }) {
   return (
     <div>
       <Text size="sm">
-        A multiprocessor holds {countOf(blocks, "block")}, which {blocks === 1 ? "is" : "are"}{" "}
+        A multiprocessor holds {countOf(blocks, "block")}, which {blocks === 1 ? "takes" : "take"}{" "}
         {isLimited ? `${warps} of` : "all"} its {maxWarps} warps.
         {isLimited && <b> The limiter is {nameOfResource(limiter)}.</b>}
       </Text>
@@ -66,7 +66,7 @@ export function OccupancyChart({ occupancy }: { occupancy: Occupancy }) {
     <div className={classes.chart}>
       <div role="img" aria-label="Theoretical occupancy by block size">
         <ResponsiveContainer height={250}>
-          <LineChart data={points} margin={{ top: 20, right: 20, bottom: 14 }}>
+          <LineChart data={points} margin={{ top: 20, right: 36, bottom: 14 }}>
             <CartesianGrid stroke="var(--color-track)" />
             <XAxis
               {...AXIS}

@@ -114,7 +114,7 @@ function Plot({ roofline }: { roofline: Roofline }) {
           />
           {roofs.map(({ name, peakFlops: y, color, point }) => (
             <ReferenceLine
-              key={name}
+              key={`roof ${name}`}
               segment={[
                 { x: y / roofline.peakBytesPerSecond, y },
                 { x: right, y },
@@ -128,7 +128,7 @@ function Plot({ roofline }: { roofline: Roofline }) {
             ({ name, color, baseline }) =>
               baseline && (
                 <ReferenceDot
-                  key={name}
+                  key={`baseline ${name}`}
                   {...baseline}
                   r={6}
                   fill="var(--mantine-color-body)"
@@ -146,7 +146,7 @@ function Plot({ roofline }: { roofline: Roofline }) {
                   r={5.5}
                   fill={color}
                   stroke="var(--mantine-color-body)"
-                  label={{ value: name, position: "bottom" }}
+                  label={{ value: name, position: "right" }}
                 />
               ),
           )}
