@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "cli/output/kernel_text.h"
 #include "cli/output/kernel_view.h"
@@ -141,16 +142,22 @@ std::string KernelTableAsText(const v1::ListKernelsResponse& list, size_t width)
 std::string VerdictsAsText(const v1::ListKernelsResponse& list, size_t width) {
   constexpr size_t kShapeWidth = 24;
   const std::map<std::string_view, int> counts = CountNames(list);
+  std::set<std::string_view> reasons;
   std::string text;
   for (const Kernel& kernel : list.kernels()) {
     if (kernel.measured_launches() == 0) continue;
+    // Why there is no bound is said once.
+    const bool is_repeat =
+        kernel.bound() == v1::BOUND_UNSPECIFIED && !reasons.insert(kernel.verdict()).second;
+    if (is_repeat && kernel.findings().empty()) continue;
     const bool has_shape = counts.at(kernel.name()) > 1 && kernel.launch().grid_x() > 0;
     text += "\n" + ShortenSymbol(Printable(kernel.name()), std::min(width, kKernelProseWidth) -
                                                                (has_shape ? kShapeWidth : 0));
     if (has_shape) {
       text += Format(" <<<{}, {}>>>", GridAsText(kernel.launch()), BlockAsText(kernel.launch()));
     }
-    text += "\n" + Prose("", 2, kernel.verdict(), width) + KernelFindingsAsText(kernel, width);
+    text += "\n" + (is_repeat ? "" : Prose("", 2, kernel.verdict(), width)) +
+            KernelFindingsAsText(kernel, width);
   }
   return text;
 }

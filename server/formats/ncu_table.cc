@@ -13,23 +13,33 @@ namespace {
 constexpr size_t kMaxNcuColumns = 65536;
 constexpr const char* kNcuExport = "`ncu --import REPORT --csv --page raw`";
 
+// A data frame saves whole numbers as 3.0 if their column has a gap, as the row of units makes.
+std::optional<uint64_t> ParseNcuId(std::string_view text) {
+  if (text.ends_with(".0") || text.ends_with(",0")) text.remove_suffix(2);
+  return ParseInteger<uint64_t>(text);
+}
+
 class NcuHeader {
  public:
   // Also of a line that is cut short.
   static std::optional<NcuHeader> Parse(std::string_view line) {
-    if (Lowercase(line).find("kernel name") == std::string::npos) return std::nullopt;
+    const std::string lower = Lowercase(line);
+    if (lower.find("kernel name") == lower.npos && lower.find("process id") == lower.npos) {
+      return std::nullopt;
+    }
     for (const char delimiter : {',', ';', '\t'}) {
       NcuHeader header;
       header.delimiter = delimiter;
-      SplitCsv(line, delimiter, &header.titles);
+      SplitCsv(lower, delimiter, &header.titles);
       for (size_t i = 0; i < header.titles.size() && i <= kMaxNcuColumns; ++i) {
         if (header.titles[i].find("__") != std::string::npos) {
           header.metric_columns.push_back(i);
         } else {
-          header.positions_.emplace(Lowercase(header.titles[i]), i);
+          header.positions_.emplace(header.titles[i], i);
         }
       }
-      if (header.Has("kernel name") && (header.is_details() || !header.metric_columns.empty())) {
+      if ((header.Has("kernel name") || header.Has("process id")) &&
+          (header.is_details() || !header.metric_columns.empty())) {
         return header;
       }
     }
@@ -56,8 +66,8 @@ class NcuHeader {
       return Error(Code::kInvalidArgument,
                    "the file is a summary of launches; export each launch with {}", kNcuExport);
     }
-    for (const std::string_view title : {"ID", "Metric Unit", "Metric Value"}) {
-      if (Has(Lowercase(title)) || (title != "ID" && !is_details())) continue;
+    for (const std::string_view title : {"ID", "Kernel Name", "Metric Unit", "Metric Value"}) {
+      if (Has(Lowercase(title)) || (title.starts_with("Metric") && !is_details())) continue;
       return Error(Code::kInvalidArgument, "the header on line {} lacks the column '{}'", line,
                    title);
     }
@@ -65,6 +75,7 @@ class NcuHeader {
   }
 
   char delimiter = ',';
+  // In lower case.
   std::vector<std::string> titles;
   std::vector<size_t> metric_columns;
 
@@ -82,6 +93,12 @@ class NcuScanner {
       ASSIGN_OR_RETURN(const bool has_line, lines_.Next(&line));
       if (!has_line) break;
       RETURN_IF_ERROR(ReadLine(line));
+    }
+    if (rows_ == 0 && remainder_.malformed_rows > 0) {
+      return Error(
+          Code::kInvalidArgument,
+          "none of the table's {} rows has the header's cells, with an ID and a kernel's name",
+          remainder_.malformed_rows);
     }
     if (header_ || profiled_nothing_) return remainder_;
     if (!remainder_.first_error.empty()) {
@@ -105,7 +122,7 @@ class NcuScanner {
     bool is_whole = true;
     if (header_) {
       is_whole = SplitCsv(line, header_->delimiter, &cells_);
-      if (const auto id = ParseInteger<uint64_t>(header_->Cell(cells_, "id"))) {
+      if (const auto id = ParseNcuId(header_->Cell(cells_, "id"))) {
         if (!is_whole) {
           RETURN_IF_ERROR(lines_.ReadCells(line, header_->delimiter, &cells_));
         }
@@ -160,6 +177,7 @@ class NcuScanner {
       return {};
     }
     const auto cell = [&](std::string_view title) { return header_->Cell(cells_, title); };
+    ++rows_;
     row_.id = id;
     row_.pid = cell("process id");
     row_.process = cell("process name");
@@ -201,6 +219,7 @@ class NcuScanner {
   uint64_t has_blank_units_ = 0;
   std::vector<std::string> cells_;
   NcuRow row_;
+  uint64_t rows_ = 0;
   NcuRemainder remainder_;
   bool profiled_nothing_ = false;
 };
@@ -209,8 +228,8 @@ class NcuScanner {
 
 bool BeginsAsNcuOutput(const Input& input) {
   std::string head = LineReader::HeadOf(input);
-  // Such as an archive with a table inside.
-  if (head.find('\0') != std::string::npos) return false;
+  // A binary file, such as an archive, may have a table inside.
+  head.resize(std::min(head.size(), head.find('\0')));
   std::ranges::replace(head, '\r', '\n');
   return std::ranges::any_of(Split(head, '\n'), [](std::string_view line) {
     return line.starts_with("==PROF==") || line.starts_with("==ERROR== ") ||

@@ -44,7 +44,7 @@ def in_locale(thousands, decimal, **dialect):
 FORMS = {
     "plain": PAGE,
     "among other output": '\ufeff{"log": "an open quote}\n==PROF== Connected to process 4242\n'
-                          + 'step "1\n' * 20_000 + PAGE + "==PROF== Disconnected\n\nDone, really\n",
+                          + 'step "1\0\n' * 20_000 + PAGE + "==PROF== Done\n\nSo, done\n",
     "PowerShell": PAGE.replace("\n", "\r\n").encode("utf-16"),
     "big-endian": ("\ufeff" + PAGE).encode("utf-16-be"),
     "gzip": gzip.compress(PAGE.encode()),
@@ -52,6 +52,7 @@ FORMS = {
     "French": in_locale("\u202f", ","),
     "Swiss": in_locale("'", "."),
     "spreadsheet": in_locale("", ",", delimiter=";", quoting=csv.QUOTE_MINIMAL),
+    "data frame": PAGE.replace('\n"0",', '\n"0.0",'),
     "tabs": in_locale("", ".", delimiter="\t", quoting=csv.QUOTE_MINIMAL),
 }
 
@@ -110,7 +111,8 @@ def test_an_old_raw_page_gives_its_gpu_and_launch(cli):
     kernel = only_kernel(cli, table(zip(*columns, strict=True)))
     assert (kernel["gpu"], kernel["launches"][0]["passes"]) == ("NVIDIA A100", 9)
     assert [kernel["launch"][key] for key in ["grid_x", "block_x", "block_y"]] == [1024, 16, 8]
-    assert (kernel["theoretical_occupancy_percent"], kernel["occupancy_limiter"]) == (25, "registers")
+    assert kernel["theoretical_occupancy_percent"] == 25
+    assert kernel["occupancy_limiter"] == "registers"
     assert [kernel["figures"][key] for key in ["duration", "dram_read", "multiprocessors"]] == [
         1.25e6, 3.5e6, 108]
 
@@ -134,6 +136,8 @@ REFUSED = {
     "error": ("==ERROR== ERR_NVGPUCTRPERM - no permission\n", "ERR_NVGPUCTRPERM"),
     "summary": (table([["Kernel Name", "Invocations", "Metric Name", "Average"]]), "a summary"),
     "no ids": (table([DETAILS[1:]]), "lacks the column 'ID'"),
+    "no names": (table([DETAILS[:4] + DETAILS[5:]]), "lacks the column 'Kernel Name'"),
+    "no whole row": (table([DETAILS, lead(0, "k")]), "none of the table's 1 rows"),
     "no units": (table([RAW[0], RAW[2]]), "lacks its row of units"),
     "long line": (PAGE + "x" * (9 << 20), "line 20 is past the limit"),
     "many metrics": (table(details(("k", [["", f"m__{n}", "", 1] for n in range(65537)]))),

@@ -41,6 +41,7 @@ def test_kernels_are_ranked_with_their_bounds(cli, report):
         assert " ".join(kernels[0]["verdict"].split()) in " ".join(text.split())
         assert "no GPU work" not in text
     assert f"warpline kernels {report}" in printed(cli, "diagnose", report)
+    assert "`warpline kernels`" in cli.run("stats", report).stderr
 
 
 def test_what_was_not_measured_is_never_zero(cli, report):
@@ -79,6 +80,12 @@ def test_a_trace_has_occupancy_and_no_bound(cli):
         assert (kernel["bound"], kernel["findings"]) == (None, [])
         assert 0 < kernel["theoretical_occupancy_percent"] <= 100
     assert "warpline profile --" in printed(cli, "kernels", TRACE)
+
+
+def test_a_missing_bound_is_explained_once(cli):
+    path = save(cli, table(raw(("a", {DURATION: 1}), ("b", {DURATION: 2}))))
+    assert [kernel["bound"] for kernel in cli.json("kernels", path)["kernels"]] == [None, None]
+    assert printed(cli, "kernels", path).count("--set basic") == 1
 
 
 def test_names_stay_text(cli):

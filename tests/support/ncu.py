@@ -13,7 +13,8 @@ DETAILS = [*LEAD, "Section Name", "Metric Name", "Metric Unit", "Metric Value", 
 
 def table(rows, **dialect):
     text = io.StringIO()
-    csv.writer(text, **{"quoting": csv.QUOTE_ALL, "lineterminator": "\n", **dialect}).writerows(rows)
+    dialect = {"quoting": csv.QUOTE_ALL, "lineterminator": "\n", **dialect}
+    csv.writer(text, **dialect).writerows(rows)
     return text.getvalue()
 
 
