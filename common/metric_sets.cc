@@ -57,7 +57,6 @@ void AddBasic(MetricList* list) {
   list->Add("smsp__warps_", "active eligible", ".avg.per_cycle_active");
   list->Add("l1tex__m_xbar2l1tex_read_bytes.sum");
   list->Add("l1tex__t_sector_hit_rate.pct");
-  list->Add("l1tex__t_requests_pipe_lsu_mem_local_op_", "ld st", ".sum");
   list->Add("smsp__inst_executed_op_", "shared_ld ldsm shared_st", ".sum");
   list->Add("sm__inst_executed_pipe_", "fp16 fma_type_fp16", kOfActive);
 }
@@ -78,6 +77,7 @@ void AddArithmetic(MetricList* list) {
 }
 
 void AddDetail(MetricList* list) {
+  list->Add("l1tex__t_requests_pipe_lsu_mem_local_op_", "ld st", ".sum");
   list->Add("smsp__average_warp_latency_per_inst_issued.ratio");
   list->Add("smsp__average_warps_issue_stalled_",
             "barrier branch_resolving dispatch_stall drain gmma imc_miss lg_throttle "

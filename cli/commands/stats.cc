@@ -68,6 +68,7 @@ Result<std::vector<v1::Table>> FetchTables(const Client& client, v1::GetStatsReq
     ASSIGN_OR_RETURN(names, NamesOfSummaries(client, request.report()));
   }
   std::vector<v1::Table> tables;
+  std::string why_empty;
   for (const std::string& name : names) {
     request.set_table(ToUtf8(name));
     Result<v1::Table> table = fetch(request);
@@ -76,8 +77,10 @@ Result<std::vector<v1::Table>> FetchTables(const Client& client, v1::GetStatsReq
       continue;
     }
     RETURN_IF_ERROR(table.status());
+    if (&name == &names.front() && !table->notes().empty()) why_empty = *table->notes().rbegin();
     if (!overview || table->total_rows() > 0) tables.push_back(*std::move(table));
   }
+  if (tables.empty() && !why_empty.empty()) PrintMessage(Printable(why_empty));
   return tables;
 }
 

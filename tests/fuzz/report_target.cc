@@ -7,6 +7,8 @@
 #include "common/report/reader.h"
 #include "common/report/slice_codec.h"
 #include "server/analysis/diagnosis/diagnose.h"
+#include "server/analysis/kernels/analyze.h"
+#include "server/analysis/kernels/baseline.h"
 #include "server/analysis/stats/stats.h"
 #include "server/analysis/summary.h"
 #include "server/timeline/build.h"
@@ -62,7 +64,19 @@ std::string FileOf(std::string_view parts) {
   return file;
 }
 
+void AnalyseKernels(const server::Trace& trace) {
+  v1::ListKernelsResponse list = Must(server::kernels::ListKernels(trace, {}, {.max_rows = 2}));
+  server::kernels::AddBaseline(trace, &list);
+  ExpectSendable(list);
+  for (const v1::KernelRow& row : list.kernels()) {
+    v1::GetKernelRequest request;
+    request.set_kernel(row.id());
+    ExpectSendable(Must(server::kernels::AnalyzeKernel(trace, request)));
+  }
+}
+
 void Analyse(const server::Trace& trace) {
+  AnalyseKernels(trace);
   ExpectSendable(server::Summarize(trace));
   if (const auto diagnosis = server::DiagnoseTrace(trace); diagnosis.ok()) {
     ExpectSendable(*diagnosis);

@@ -52,11 +52,14 @@ v1::Bound BoundOf(const Figures& figures) {
 }
 
 std::string MemoryReason(const Case& seen) {
-  const double memory = std::max({seen.OrZero("memory_throughput"), seen.OrZero("dram_throughput")});
+  const double memory =
+      std::max({seen.OrZero("memory_throughput"), seen.OrZero("dram_throughput")});
   const double l1 = seen.OrZero("l1_throughput");
   const double l2 = seen.OrZero("l2_throughput");
-  if (seen.DramLimits()) return Format("DRAM runs at {} of its peak bandwidth", Percent(seen.OrZero("dram_throughput")));
-  if (std::max(l1, l2) < 0.9 * memory) return Format("the memory system runs at {} of its peak", Percent(memory));
+  if (seen.DramLimits())
+    return Format("DRAM runs at {} of its peak bandwidth", Percent(seen.OrZero("dram_throughput")));
+  if (std::max(l1, l2) < 0.9 * memory)
+    return Format("the memory system runs at {} of its peak", Percent(memory));
   return Format("{} at {} of the peak", l1 >= l2 ? "L1 and shared memory run" : "the L2 cache runs",
                 Percent(memory > 0 ? memory : l2));
 }
@@ -67,12 +70,14 @@ std::string ComputeReason(const Case& seen) {
   const FigureKind* pipe = LargestOf(seen.figures, "pipes");
   const double load = pipe != nullptr ? seen.figures.Read(*pipe).value : 0;
   if (load >= 0.9 * compute) return Format("{}, in the pipe '{}'", reason, pipe->blank.label());
-  return seen.OrZero("issue_slots") >= 0.9 * compute ? reason + ", in issuing instructions" : reason;
+  return seen.OrZero("issue_slots") >= 0.9 * compute ? reason + ", in issuing instructions"
+                                                     : reason;
 }
 
 std::string LatencyReason(const Case& seen) {
-  std::string reason = Format("compute runs at {} of its peak and memory at {}, so it mostly waits",
-      Percent(seen.OrZero("compute_throughput")), Percent(seen.OrZero("memory_throughput")));
+  std::string reason =
+      Format("compute runs at {} of its peak and memory at {}, so it mostly waits",
+             Percent(seen.OrZero("compute_throughput")), Percent(seen.OrZero("memory_throughput")));
   const FigureKind* stall = LargestOf(seen.figures, "stalls");
   if (const auto active = seen.figures["sm_active"]; active && *active < kUnevenActivePercent) {
     reason += Format(". The average multiprocessor has work for {} of the time", Percent(*active));
@@ -84,23 +89,35 @@ std::string LatencyReason(const Case& seen) {
 }
 
 std::string UnknownBound(const Figures& figures) {
-  const auto refused = [&](const char* id) { return figures.Read(FigureById(id)).state == Reading::kUnavailable; };
+  const auto refused = [&](const char* id) {
+    return figures.Read(FigureById(id)).state == Reading::kUnavailable;
+  };
   if (refused("compute_throughput") || refused("memory_throughput")) {
     return "The GPU gave no value for its compute or memory throughput, so the bound is unknown. "
            "`warpline doctor` checks the host's counters.";
   }
-  return "The bound needs both compute and memory throughput, which `warpline profile --set basic` collects.";
+  return "The bound needs both compute and memory throughput, which `warpline profile --set basic` "
+         "collects.";
 }
 
 std::string Outlook(const Case& seen, const v1::KernelRow& row) {
-  if (row.near_limit()) {
-    // One figure of each kind that the findings of a busy kernel need.
-    const bool checked = seen.figures["global_load_requests"] && seen.figures["bank_conflicts"] && seen.figures["pipe_fp64"];
-    return Format(" It is near the hardware's limit: {} make it faster{}.",
-                  row.bound() == v1::BOUND_MEMORY ? "only moving fewer bytes can" : "only less or cheaper arithmetic can",
-                  checked ? "" : ", though these metrics cannot show whether some are wasted");
+  // One figure of each kind that the findings of a busy kernel need.
+  const bool checked = seen.figures["global_load_requests"] && seen.figures["bank_conflicts"] &&
+                       seen.figures["pipe_fp64"];
+  if (row.near_limit() && !checked) {
+    return " It is near the hardware's limit, but these metrics cannot show whether some of that "
+           "work is wasted; `--set basic` can.";
   }
-  if (row.bound() == v1::BOUND_LATENCY && seen.figures["duration"].value_or(kShortKernelNs) < kShortKernelNs) {
+  if (row.near_limit()) {
+    return Format(
+        " It is near the hardware's limit: only {} can make it faster.",
+        row.bound() == v1::BOUND_MEMORY ? "moving fewer bytes" : "less or cheaper arithmetic");
+  }
+  if (checked && row.findings().empty() && row.bound() != v1::BOUND_LATENCY) {
+    return " No fault stands out.";
+  }
+  if (row.bound() == v1::BOUND_LATENCY &&
+      seen.figures["duration"].value_or(kShortKernelNs) < kShortKernelNs) {
     return " It is short enough for starting and ending to take a good part of its time.";
   }
   return "";
@@ -109,11 +126,15 @@ std::string Outlook(const Case& seen, const v1::KernelRow& row) {
 void AddFindings(const Case& seen, const Locate& locate, v1::KernelRow* row) {
   std::vector<std::pair<std::string_view, Fault>> found;
   for (const KernelRule& rule : kKernelRules) {
-    const auto is_cause = [&](const auto& one) { return std::ranges::count(rule.causes, one.first) > 0; };
+    const auto is_cause = [&](const auto& one) {
+      return std::ranges::count(rule.causes, one.first) > 0;
+    };
     if (std::ranges::any_of(found, is_cause)) continue;
-    if (std::optional<Fault> fault = rule.find(seen)) found.emplace_back(rule.id, *std::move(fault));
+    if (std::optional<Fault> fault = rule.find(seen))
+      found.emplace_back(rule.id, *std::move(fault));
   }
-  std::ranges::stable_sort(found, [](const auto& a, const auto& b) { return a.second.weight > b.second.weight; });
+  std::ranges::stable_sort(
+      found, [](const auto& a, const auto& b) { return a.second.weight > b.second.weight; });
   const bool of_library = !found.empty() && !FamilyOf(row->name()).title.empty();
   for (const auto& [id, fault] : found) {
     v1::KernelFinding* finding = row->add_findings();
@@ -122,7 +143,9 @@ void AddFindings(const Case& seen, const Locate& locate, v1::KernelRow* row) {
     finding->set_evidence(fault.evidence);
     finding->set_advice(fault.advice);
     if (of_library) {
-      *finding->mutable_advice() += " This kernel is a library's, so what you can change is its inputs' sizes, types and layout.";
+      *finding->mutable_advice() +=
+          " This kernel is a library's, so what you can change is its inputs' sizes, types and "
+          "layout.";
     }
     locate(fault.stalls, finding);
   }
@@ -144,9 +167,10 @@ void Judge(const Figures& figures, const v1::Gpu& gpu, const Locate& locate, v1:
   AddFindings(seen, locate, row);
   if (seen.bound == v1::BOUND_UNSPECIFIED) return row->set_verdict(UnknownBound(figures));
   row->set_near_limit(row->findings().empty() && seen.Busiest() >= kNearLimitPercent);
-  const std::string reason = seen.bound == v1::BOUND_MEMORY    ? "Memory-bound: " + MemoryReason(seen)
-                             : seen.bound == v1::BOUND_COMPUTE ? "Compute-bound: " + ComputeReason(seen)
-                                                               : "Latency-bound: " + LatencyReason(seen);
+  const std::string reason = seen.bound == v1::BOUND_MEMORY ? "Memory-bound: " + MemoryReason(seen)
+                             : seen.bound == v1::BOUND_COMPUTE
+                                 ? "Compute-bound: " + ComputeReason(seen)
+                                 : "Latency-bound: " + LatencyReason(seen);
   row->set_verdict(Format("{}.{}", reason, Outlook(seen, *row)));
 }
 
