@@ -18,9 +18,11 @@ Status KernelService::WithTrace(const Caller& caller, const std::string& referen
   return use(*trace);
 }
 
-Result<v1::ListKernelsResponse> KernelService::ListKernels(const Caller& caller, const v1::ListKernelsRequest& request) {
+Result<v1::ListKernelsResponse> KernelService::ListKernels(const Caller& caller,
+                                                           const v1::ListKernelsRequest& request) {
   ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
-  const kernels::RowRange rows = {static_cast<size_t>(range.after), range.max_items, range.max_bytes};
+  const kernels::RowRange rows = {static_cast<size_t>(range.after), range.max_items,
+                                  range.max_bytes};
   v1::ListKernelsResponse response;
   RETURN_IF_ERROR(WithTrace(caller, request.report(), [&](const Trace& trace) -> Status {
     ASSIGN_OR_RETURN(response, kernels::ListKernels(trace, request, rows));
@@ -36,7 +38,8 @@ Result<v1::ListKernelsResponse> KernelService::ListKernels(const Caller& caller,
   return response;
 }
 
-Result<v1::KernelAnalysis> KernelService::GetKernel(const Caller& caller, const v1::GetKernelRequest& request) {
+Result<v1::KernelAnalysis> KernelService::GetKernel(const Caller& caller,
+                                                    const v1::GetKernelRequest& request) {
   v1::KernelAnalysis analysis;
   RETURN_IF_ERROR(WithTrace(caller, request.report(), [&](const Trace& trace) -> Status {
     ASSIGN_OR_RETURN(analysis, kernels::AnalyzeKernel(trace, request));

@@ -9,11 +9,13 @@ namespace warpline::server {
 // Implements the calls of api.proto that look inside kernels.
 class KernelService {
  public:
-  KernelService(VisibleReports reports, ReportLibrary* library) : reports_(reports), library_(library) {}
+  KernelService(VisibleReports reports, ReportLibrary* library)
+      : reports_(reports), library_(library) {}
   void AddTo(Router* router);
 
  private:
-  Result<v1::ListKernelsResponse> ListKernels(const Caller& caller, const v1::ListKernelsRequest& request);
+  Result<v1::ListKernelsResponse> ListKernels(const Caller& caller,
+                                              const v1::ListKernelsRequest& request);
   Result<v1::KernelAnalysis> GetKernel(const Caller& caller, const v1::GetKernelRequest& request);
 
   // Holds the trace only while `use` runs, as the library asks of those who open another next.

@@ -70,7 +70,6 @@ class Examination {
   }
 
   void AddDetails(v1::KernelAnalysis* analysis) const {
-    AddSections(trace_, figures_, analysis);
     AddMemoryChart(figures_, analysis);
     AddRoofline(figures_, analysis);
     if (figures_.occupancy()) {
@@ -81,6 +80,7 @@ class Examination {
           "Theoretical occupancy needs the kernel's registers and a GPU architecture that Warpline "
           "knows.");
     }
+    AddSections(trace_, figures_, analysis);
     if (samples_) samples_->AddTo(analysis);
     if (measurement_ != nullptr) AddWhatIsMissing(analysis);
   }
@@ -121,7 +121,7 @@ class Examination {
   void AddWhatIsMissing(v1::KernelAnalysis* analysis) const {
     std::vector<std::string_view> missing;
     for (const auto& [id, words] :
-         {std::pair{"global_load_requests", "the memory workload"},
+         {std::pair{"global_load_requests", "sectors a request"},
           {"pipe_fma", "the pipes"},
           {"load_efficiency", "the use of each sector (which shows strides of 2 to 4)"},
           {"mix_fp32", "the instruction mix"},

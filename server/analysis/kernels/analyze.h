@@ -14,7 +14,8 @@ struct RowRange {
 };
 
 // These two ignore the request's report, baseline and page, and set no `next_page`.
-Result<v1::ListKernelsResponse> ListKernels(const Trace& trace, const v1::ListKernelsRequest& request,
+Result<v1::ListKernelsResponse> ListKernels(const Trace& trace,
+                                            const v1::ListKernelsRequest& request,
                                             const RowRange& range = {});
 Result<v1::KernelAnalysis> AnalyzeKernel(const Trace& trace, const v1::GetKernelRequest& request);
 

@@ -18,7 +18,8 @@ constexpr size_t kMaxRespelledKernels = 2000;
 constexpr size_t kMaxBaselineBytes = size_t{2} << 20;
 
 auto ShapeOf(const v1::KernelLaunch& launch) {
-  return std::tuple(launch.grid_x(), launch.grid_y(), launch.grid_z(), launch.block_x(), launch.block_y(), launch.block_z());
+  return std::tuple(launch.grid_x(), launch.grid_y(), launch.grid_z(), launch.block_x(),
+                    launch.block_y(), launch.block_z());
 }
 
 class Counterparts {
@@ -39,7 +40,9 @@ class Counterparts {
   }
 
  private:
-  const std::string& NameOf(const Kernel& kernel) const { return trace_.NameOf(trace_.labels[kernel.label]); }
+  const std::string& NameOf(const Kernel& kernel) const {
+    return trace_.NameOf(trace_.labels[kernel.label]);
+  }
 
   const std::vector<const Kernel*>& Named(const std::string& name) {
     if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
@@ -66,13 +69,15 @@ void CopyFigures(const v1::KernelAnalysis& base, v1::KernelAnalysis* analysis) {
     }
   }
   const auto fill = [&](v1::Figure* figure) {
-    if (const auto found = values.find(figure->id()); found != values.end()) figure->set_baseline(found->second);
+    if (const auto found = values.find(figure->id()); found != values.end())
+      figure->set_baseline(found->second);
   };
   for (v1::FigureSection& section : *analysis->mutable_sections()) {
     for (v1::Figure& figure : *section.mutable_figures()) fill(&figure);
   }
   if (!analysis->has_memory()) return;
-  for (v1::MemoryChart::Flow& flow : *analysis->mutable_memory()->mutable_flows()) fill(flow.mutable_amount());
+  for (v1::MemoryChart::Flow& flow : *analysis->mutable_memory()->mutable_flows())
+    fill(flow.mutable_amount());
   for (v1::MemoryChart::Unit& unit : *analysis->mutable_memory()->mutable_units()) {
     if (unit.has_hit_rate()) fill(unit.mutable_hit_rate());
     if (unit.has_busy()) fill(unit.mutable_busy());
@@ -114,11 +119,13 @@ void AddBaseline(const Trace& baseline, v1::ListKernelsResponse* response) {
     }
   }
   if (unmatched > 0) {
-    response->add_notes(Format("The baseline has no kernel with the name of {} of these.", FormatCount(unmatched)));
+    response->add_notes(
+        Format("The baseline has no kernel with the name of {} of these.", FormatCount(unmatched)));
   }
 }
 
-Status AddBaseline(const Trace& baseline, std::optional<uint32_t> kernel, v1::KernelAnalysis* analysis) {
+Status AddBaseline(const Trace& baseline, std::optional<uint32_t> kernel,
+                   v1::KernelAnalysis* analysis) {
   if (!kernel) {
     Counterparts counterparts(baseline);
     const Kernel* same = counterparts.Of(analysis->kernel());

@@ -11,6 +11,7 @@ namespace warpline::server::kernels {
 
 void AddBaseline(const Trace& baseline, v1::ListKernelsResponse* response);
 // `kernel` is a row of the baseline's. Without it, that of the same name is taken if there is one.
-Status AddBaseline(const Trace& baseline, std::optional<uint32_t> kernel, v1::KernelAnalysis* analysis);
+Status AddBaseline(const Trace& baseline, std::optional<uint32_t> kernel,
+                   v1::KernelAnalysis* analysis);
 
 }  // namespace warpline::server::kernels

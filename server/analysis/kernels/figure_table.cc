@@ -34,9 +34,9 @@ std::vector<FigureKind> StallKinds() {
         reason.id);
     const std::string definition =
         Format("The share of warps' time in the state {}. {}", reason.id, reason.definition);
-    kinds.push_back(KindOfRow({id.c_str(), reason.label, kPercent, "", formula.c_str(),
-                               definition.c_str(),
-                               reason.on_every_chip ? Shown::kAlways : Shown::kIfKnown}));
+    kinds.push_back(
+        KindOfRow({id.c_str(), reason.label, kPercent, "", formula.c_str(), definition.c_str(),
+                   reason.on_every_chip ? Shown::kAlways : Shown::kIfKnown}));
   }
   return kinds;
 }

@@ -17,7 +17,8 @@ Figures::Figures(MetricValues metrics, const v1::Gpu& gpu, const v1::KernelLaunc
   facts_["launch.warps"] = occupancy_->warps();
   facts_["launch.resident_blocks"] = occupancy_->blocks();
   readings_.clear();
-  if (const auto achieved = (*this)["achieved_occupancy"]) occupancy_->set_achieved_percent(*achieved);
+  if (const auto achieved = (*this)["achieved_occupancy"])
+    occupancy_->set_achieved_percent(*achieved);
 }
 
 void Figures::AddFacts(const v1::Gpu& gpu, const v1::KernelLaunch& launch) {
@@ -66,7 +67,10 @@ Reading Figures::Find(const std::string& name) const {
   const MetricValues& values = is_metric ? metrics_ : facts_;
   const auto found = values.find(name);
   if (found == values.end()) return {};
-  Reading reading = Reading::Of(found->second);
+  // No counter is negative or this large, but a file can say so.
+  constexpr double kMaxMetricValue = 1e30;
+  const double value = found->second;
+  Reading reading = Reading::Of(value >= 0 && value <= kMaxMetricValue ? value : NAN);
   if (is_metric) reading.metrics.emplace_back(name);
   return reading;
 }
@@ -74,6 +78,7 @@ Reading Figures::Find(const std::string& name) const {
 const Reading& Figures::Read(const FigureKind& kind) const {
   if (const auto found = readings_.find(&kind); found != readings_.end()) return found->second;
   Reading reading = kind.formula.Evaluate([this](const std::string& name) { return Find(name); });
+  if (reading.value < 0) reading.state = Reading::kUnavailable;
   return readings_.emplace(&kind, std::move(reading)).first->second;
 }
 

@@ -39,8 +39,11 @@ class Formula::Parser {
     int level;
   };
   static constexpr int kLevels = 3;
-  static constexpr std::array<Operator, 5> kOperators = {
-      {{"|", kFirst, 0}, {"+", kAdd, 1}, {"-", kSubtract, 1}, {"*", kMultiply, 2}, {"/", kDivide, 2}}};
+  static constexpr std::array<Operator, 5> kOperators = {{{"|", kFirst, 0},
+                                                          {"+", kAdd, 1},
+                                                          {"-", kSubtract, 1},
+                                                          {"*", kMultiply, 2},
+                                                          {"/", kDivide, 2}}};
 
   void Require(bool holds) const {
     if (!holds) throw std::logic_error(Format("malformed formula '{}'", text_));
@@ -118,7 +121,8 @@ class Formula::Parser {
       const size_t close = word.find('}', open);
       Require(close != word.npos);
       formula.kind_ = kFirst;
-      for (const auto part : Split(std::string_view(word).substr(open + 1, close - open - 1), ',')) {
+      for (const auto part :
+           Split(std::string_view(word).substr(open + 1, close - open - 1), ',')) {
         formula.operands_.push_back(
             Word(Format("{}{}{}", word.substr(0, open), part, word.substr(close + 1))));
       }

@@ -2,9 +2,9 @@
 //
 //   a + b, a - b, a * b, a / b, (a), 100    as usual; a quotient by zero is absent
 //   a | b                                   the first that is known; it binds least
-//   dram__bytes_{read,op_read}.sum          short for dram__bytes_read.sum | dram__bytes_op_read.sum
-//   sum(a, b)                               of those that are known
-//   min(a, b)
+//   dram__bytes_{read,op_read}.sum          short for dram__bytes_read.sum |
+//   dram__bytes_op_read.sum sum(a, b)                               of those that are known min(a,
+//   b)
 //
 // Operators stand between spaces.
 #pragma once

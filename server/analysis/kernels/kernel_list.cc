@@ -43,12 +43,14 @@ class KernelGatherer {
       Kernel& kernel = Of(measurement.label());
       kernel.measurements.push_back(&measurement);
       kernel.measured_ns += DurationOf(trace_, measurement).value_or(0);
-      if (kernel.gpu == nullptr && measurement.has_gpu()) kernel.gpu = &trace_.gpus[measurement.gpu()];
+      if (kernel.gpu == nullptr && measurement.has_gpu())
+        kernel.gpu = &trace_.gpus[measurement.gpu()];
     }
   }
 
   void AddLaunches(const Track& track) {
-    const v1::Gpu* gpu = track.description.has_gpu() ? &trace_.gpus[track.description.gpu()] : nullptr;
+    const v1::Gpu* gpu =
+        track.description.has_gpu() ? &trace_.gpus[track.description.gpu()] : nullptr;
     uint64_t done = 0;
     for (const Slice& slice : track.slices) {
       CheckDeadlineAt(done++);

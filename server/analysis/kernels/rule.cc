@@ -8,12 +8,15 @@
 namespace warpline::server::kernels {
 namespace {
 
-uint64_t Unsigned(double value) { return static_cast<uint64_t>(std::clamp(std::round(value), 0.0, 1e19)); }
+uint64_t Unsigned(double value) {
+  return static_cast<uint64_t>(std::clamp(std::round(value), 0.0, 1e19));
+}
 
 }  // namespace
 
 double Case::Busiest() const {
-  return std::max({OrZero("compute_throughput"), OrZero("memory_throughput"), OrZero("dram_throughput")});
+  return std::max(
+      {OrZero("compute_throughput"), OrZero("memory_throughput"), OrZero("dram_throughput")});
 }
 
 bool Case::DramLimits() const {
@@ -43,7 +46,8 @@ const FigureKind* LargestOf(const Figures& figures, std::string_view section) {
 }
 
 std::string Percent(double percent) {
-  std::string text = Format("{:.{}f}", percent, percent < 20 || (percent > 99 && percent < 100) ? 1 : 0);
+  std::string text =
+      Format("{:.{}f}", percent, percent < 20 || (percent > 99 && percent < 100) ? 1 : 0);
   if (text.ends_with(".0")) text.resize(text.size() - 2);
   return text + "%";
 }

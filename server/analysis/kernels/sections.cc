@@ -72,6 +72,10 @@ std::vector<std::string_view> OtherMetrics(const Trace& trace, const Figures& fi
       if (!figure.has_value() || figure.value() == value) shown.insert(figure.metrics(0));
     }
   }
+  for (const v1::Occupancy::Limit& limit : analysis.occupancy().limits()) {
+    const Reading& given = figures.Read(FigureById("limit_" + limit.resource()));
+    used.insert(given.metrics.begin(), given.metrics.end());
+  }
   const bool imported = !trace.origin.tool().empty();
   std::vector<std::string_view> others;
   for (const auto& [name, value] : figures.metrics()) {

@@ -6,6 +6,7 @@
 
 namespace warpline::server::kernels {
 
+// After the occupancy, whose metrics are then not listed again.
 void AddSections(const Trace& trace, const Figures& figures, v1::KernelAnalysis* analysis);
 
 // Each adds nothing where the figures lack what it needs.

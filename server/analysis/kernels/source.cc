@@ -26,7 +26,9 @@ constexpr size_t kNeighbours = 4;
 constexpr uint64_t kLeastSamplesOfLine = 10;
 constexpr uint64_t kFewSamples = 200;
 
-std::string Clipped(std::string_view text, size_t bytes = kMaxSourceNameBytes) { return ToUtf8(text.substr(0, bytes)); }
+std::string Clipped(std::string_view text, size_t bytes = kMaxSourceNameBytes) {
+  return ToUtf8(text.substr(0, bytes));
+}
 
 }  // namespace
 
@@ -34,7 +36,10 @@ std::string Clipped(std::string_view text, size_t bytes = kMaxSourceNameBytes) {
 class SampledKernel::Writer {
  public:
   Writer(const SampledKernel& kernel, v1::KernelAnalysis* analysis)
-      : kernel_(kernel), trace_(kernel.trace_), analysis_(analysis), source_(analysis->mutable_source()) {}
+      : kernel_(kernel),
+        trace_(kernel.trace_),
+        analysis_(analysis),
+        source_(analysis->mutable_source()) {}
 
   void Write() {
     *source_ = kernel_.head_;
@@ -50,7 +55,8 @@ class SampledKernel::Writer {
   using Stalls = google::protobuf::RepeatedPtrField<v1::KernelSource::Stall>;
 
   static std::vector<std::pair<uint32_t, uint64_t>> LargestFirst(const Tally& tally) {
-    std::vector<std::pair<uint32_t, uint64_t>> counts(tally.by_reason.begin(), tally.by_reason.end());
+    std::vector<std::pair<uint32_t, uint64_t>> counts(tally.by_reason.begin(),
+                                                      tally.by_reason.end());
     std::ranges::stable_sort(counts, std::greater(), [](const auto& one) { return one.second; });
     return counts;
   }
@@ -62,7 +68,9 @@ class SampledKernel::Writer {
       reason->set_id(Clipped(kernel_.reasons_[place], kMaxSassBytes));
       const StallReason* known = FindStallReason(reason->id());
       reason->set_label(known != nullptr ? known->label : reason->id());
-      reason->set_definition(known != nullptr ? known->definition : "A state of this GPU's warps that Warpline does not know.");
+      reason->set_definition(known != nullptr
+                                 ? known->definition
+                                 : "A state of this GPU's warps that Warpline does not know.");
       reason->set_samples(samples);
     }
   }
@@ -76,7 +84,8 @@ class SampledKernel::Writer {
   }
 
   std::optional<uint32_t> PlaceOfFile(uint32_t path) {
-    if (const auto found = std::ranges::find(files_, path); found != files_.end()) return found - files_.begin();
+    if (const auto found = std::ranges::find(files_, path); found != files_.end())
+      return found - files_.begin();
     if (files_.size() == kMaxSourceFiles) return std::nullopt;
     files_.push_back(path);
     source_->add_files()->set_path(Clipped(trace_.strings[path]));
@@ -84,7 +93,8 @@ class SampledKernel::Writer {
   }
 
   std::optional<uint32_t> PlaceOfFunction(uint32_t name) {
-    if (const auto found = std::ranges::find(functions_, name); found != functions_.end()) return found - functions_.begin();
+    if (const auto found = std::ranges::find(functions_, name); found != functions_.end())
+      return found - functions_.begin();
     if (functions_.size() == kMaxFunctions) return std::nullopt;
     functions_.push_back(name);
     source_->add_functions(Clipped(Demangle(trace_.strings[name])));
@@ -94,10 +104,12 @@ class SampledKernel::Writer {
   void WriteLines() {
     std::vector<std::pair<Key, const Tally*>> lines;
     for (const auto& [key, tally] : kernel_.lines_) lines.emplace_back(key, &tally);
-    std::ranges::stable_sort(lines, std::greater(), [](const auto& one) { return one.second->samples; });
+    std::ranges::stable_sort(lines, std::greater(),
+                             [](const auto& one) { return one.second->samples; });
     size_t bytes = 0;
     for (const auto& [key, tally] : lines) {
-      const std::optional<uint32_t> file = bytes < kMaxLineBytes ? PlaceOfFile(key.first) : std::nullopt;
+      const std::optional<uint32_t> file =
+          bytes < kMaxLineBytes ? PlaceOfFile(key.first) : std::nullopt;
       if (!file) continue;
       v1::KernelSource::Line* line = source_->add_lines();
       line->set_file(*file);
@@ -107,7 +119,8 @@ class SampledKernel::Writer {
       bytes += line->ByteSizeLong();
     }
     if (const size_t omitted = lines.size() - source_->lines_size(); omitted > 0) {
-      analysis_->add_notes(Format("{} with few samples left out.", CountOf(omitted, "source line is", "source lines are")));
+      analysis_->add_notes(Format("{} with few samples left out.",
+                                  CountOf(omitted, "source line is", "source lines are")));
     }
   }
 
@@ -115,7 +128,8 @@ class SampledKernel::Writer {
   static std::vector<bool> Choose(const std::vector<const Spot*>& spots) {
     std::vector<size_t> order(spots.size());
     for (size_t i = 0; i < order.size(); ++i) order[i] = i;
-    std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return spots[i]->tally.samples; });
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](size_t i) { return spots[i]->tally.samples; });
     std::vector<bool> chosen(spots.size());
     size_t bytes = 0;
     for (const size_t middle : order) {
@@ -125,7 +139,8 @@ class SampledKernel::Writer {
         if (chosen[i]) continue;
         chosen[i] = true;
         // At least what it takes on the wire.
-        bytes += 40 + std::min(spots[i]->instruction->sass().size(), kMaxSassBytes) + 16 * spots[i]->tally.by_reason.size();
+        bytes += 40 + std::min(spots[i]->instruction->sass().size(), kMaxSassBytes) +
+                 16 * spots[i]->tally.by_reason.size();
       }
     }
     return chosen;
@@ -136,12 +151,14 @@ class SampledKernel::Writer {
     for (const auto& [key, spot] : kernel_.spots_) spots.push_back(&spot);
     // The kernel before the functions that it calls.
     const uint32_t own = trace_.labels[kernel_.label_].name();
-    std::ranges::stable_partition(spots, [&](const Spot* spot) { return spot->instruction->function() == own; });
+    std::ranges::stable_partition(
+        spots, [&](const Spot* spot) { return spot->instruction->function() == own; });
     CheckDeadline();
     const std::vector<bool> chosen = Choose(spots);
     for (size_t i = 0; i < spots.size(); ++i) {
       const v1::Instruction& from = *spots[i]->instruction;
-      const std::optional<uint32_t> function = chosen[i] ? PlaceOfFunction(from.function()) : std::nullopt;
+      const std::optional<uint32_t> function =
+          chosen[i] ? PlaceOfFunction(from.function()) : std::nullopt;
       if (!function) continue;
       v1::KernelSource::Instruction* to = source_->add_instructions();
       to->set_function(*function);
@@ -175,34 +192,46 @@ class SampledKernel::Writer {
       }
     }
     const auto some = [](const std::vector<std::string>& paths) {
-      return paths.front() + (paths.size() > 1 ? " and " + CountOf(paths.size() - 1, "other file", "other files") : "");
+      return paths.front() + (paths.size() > 1
+                                  ? " and " + CountOf(paths.size() - 1, "other file", "other files")
+                                  : "");
     };
     if (!unread.empty()) {
-      analysis_->add_notes(Format("The report lacks the text of {}, which the program could not read on its host. "
-          "`warpline kernels --source-root DIR` reads a local copy.", some(unread)));
+      analysis_->add_notes(
+          Format("The report lacks the text of {}, which the program could not read on its host. "
+                 "`warpline kernels --source-root DIR` reads a local copy.",
+                 some(unread)));
     }
     if (!too_large.empty()) {
-      analysis_->add_notes(Format("The text of {} is left out: a kernel shows at most {} of source.", some(too_large),
-                                  FormatBytes(kMaxTextBytes)));
+      analysis_->add_notes(
+          Format("The text of {} is left out: a kernel shows at most {} of source.",
+                 some(too_large), FormatBytes(kMaxTextBytes)));
     }
   }
 
   void WriteNotes() {
     const uint64_t samples = source_->samples();
     if (samples < kFewSamples) {
-      analysis_->add_notes(Format("The kernel has {}, too few to rank its lines firmly. Sample more launches with -c, or give "
-          "it more work.", CountOf(samples, "sample", "samples")));
+      analysis_->add_notes(
+          Format("The kernel has {}, too few to rank its lines firmly. Sample more launches with "
+                 "-c, or give "
+                 "it more work.",
+                 CountOf(samples, "sample", "samples")));
     }
     if (source_->dropped() > 0) {
-      analysis_->add_notes(Format("The GPU dropped {} and kept {}.", CountOf(source_->dropped(), "sample", "samples"), FormatCount(samples)));
+      analysis_->add_notes(Format("The GPU dropped {} and kept {}.",
+                                  CountOf(source_->dropped(), "sample", "samples"),
+                                  FormatCount(samples)));
     }
     if (samples == 0) return;
     if (kernel_.lines_.empty()) {
-      analysis_->add_notes("The kernel has no line information. Compile it with -lineinfo to see source lines.");
+      analysis_->add_notes(
+          "The kernel has no line information. Compile it with -lineinfo to see source lines.");
     }
     const auto has_sass = [](const auto& one) { return !one.second.instruction->sass().empty(); };
     if (std::ranges::none_of(kernel_.spots_, has_sass)) {
-      analysis_->add_notes("The report has no SASS for the kernel. That takes nvdisasm on the GPU's host.");
+      analysis_->add_notes(
+          "The report has no SASS for the kernel. That takes nvdisasm on the GPU's host.");
     }
   }
 
@@ -243,19 +272,22 @@ void SampledKernel::Add(const v1::KernelSamples& samples) {
   for (const v1::Instruction& instruction : samples.instructions()) {
     CheckDeadlineAt(done++);
     Spot& spot = spots_[{instruction.function(), instruction.offset()}];
-    if (spot.instruction == nullptr || spot.instruction->sass().empty()) spot.instruction = &instruction;
+    if (spot.instruction == nullptr || spot.instruction->sass().empty())
+      spot.instruction = &instruction;
     for (int i = 0; i < instruction.reasons_size(); ++i) {
       const uint32_t reason = places[instruction.reasons(i)];
       const uint64_t count = instruction.samples(i);
       if (count == 0) continue;
       all_.Add(reason, count);
       spot.tally.Add(reason, count);
-      if (instruction.file() != 0) lines_[{instruction.file(), instruction.line()}].Add(reason, count);
+      if (instruction.file() != 0)
+        lines_[{instruction.file(), instruction.line()}].Add(reason, count);
     }
   }
 }
 
-void SampledKernel::Locate(std::span<const std::string_view> reasons, v1::KernelFinding* finding) const {
+void SampledKernel::Locate(std::span<const std::string_view> reasons,
+                           v1::KernelFinding* finding) const {
   uint64_t most = kLeastSamplesOfLine - 1;
   for (const auto& [key, tally] : lines_) {
     uint64_t samples = 0;

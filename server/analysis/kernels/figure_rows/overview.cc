@@ -7,8 +7,7 @@ namespace warpline::server::kernels {
 
 std::span<const FigureRow> SpeedOfLightRows() {
   static constexpr auto kRows = std::to_array<FigureRow>({
-      {"duration", "Duration", v1::FIGURE_UNIT_NANOSECONDS, "",
-       "gpu__time_duration.sum",
+      {"duration", "Duration", v1::FIGURE_UNIT_NANOSECONDS, "", "gpu__time_duration.sum",
        "How long the kernel ran, alone on the GPU."},
       {"compute_throughput", "Compute throughput", kPercent, "",
        "sm__throughput.avg.pct_of_peak_sustained_elapsed",
@@ -41,12 +40,9 @@ std::span<const FigureRow> SpeedOfLightRows() {
        "{sm,gpc,smsp}__cycles_elapsed.avg.per_second",
        "The mean clock rate of the multiprocessors while the kernel ran. Warpline never changes "
        "it."},
-      {"dram_clock", "DRAM clock", v1::FIGURE_UNIT_HERTZ, "",
-       "dram__cycles_elapsed.avg.per_second",
+      {"dram_clock", "DRAM clock", v1::FIGURE_UNIT_HERTZ, "", "dram__cycles_elapsed.avg.per_second",
        "The mean clock rate of the device memory while the kernel ran."},
-      {"all_sm_cycles", "", kNumber, "",
-       "cycles * multiprocessors",
-       "", Shown::kNever},
+      {"all_sm_cycles", "", kNumber, "", "cycles * multiprocessors", "", Shown::kNever},
   });
   return kRows;
 }
@@ -102,29 +98,20 @@ std::span<const FigureRow> OccupancyRows() {
        "theoretical_occupancy",
        "The warps that a multiprocessor held on average, while it had any work."},
       // Another profiler's own limits, for the occupancy chart.
-      {"limit_warps", "", kNumber, "",
-       "launch__occupancy_limit_warps",
-       "", Shown::kNever},
-      {"limit_blocks", "", kNumber, "",
-       "launch__occupancy_limit_blocks",
-       "", Shown::kNever},
-      {"limit_registers", "", kNumber, "",
-       "launch__occupancy_limit_registers",
-       "", Shown::kNever},
-      {"limit_shared_memory", "", kNumber, "",
-       "launch__occupancy_limit_shared_mem",
-       "", Shown::kNever},
+      {"limit_warps", "", kNumber, "", "launch__occupancy_limit_warps", "", Shown::kNever},
+      {"limit_blocks", "", kNumber, "", "launch__occupancy_limit_blocks", "", Shown::kNever},
+      {"limit_registers", "", kNumber, "", "launch__occupancy_limit_registers", "", Shown::kNever},
+      {"limit_shared_memory", "", kNumber, "", "launch__occupancy_limit_shared_mem", "",
+       Shown::kNever},
   });
   return kRows;
 }
 
 std::span<const FigureRow> LaunchRows() {
   static constexpr auto kRows = std::to_array<FigureRow>({
-      {"grid_blocks", "Grid", kNumber, "blocks",
-       "launch__grid_size | launch.grid",
+      {"grid_blocks", "Grid", kNumber, "blocks", "launch__grid_size | launch.grid",
        "The blocks of the launch."},
-      {"block_threads", "Block", kNumber, "threads",
-       "launch__block_size | launch.block",
+      {"block_threads", "Block", kNumber, "threads", "launch__block_size | launch.block",
        "The threads of one block."},
       {"registers", "Registers a thread", kNumber, "",
        "launch__registers_per_thread | launch.registers",
@@ -135,10 +122,10 @@ std::span<const FigureRow> LaunchRows() {
       {"dynamic_shared", "Dynamic shared memory", kBytes, "",
        "launch__shared_mem_per_block_dynamic | launch.dynamic_shared",
        "What the launch asked for, for each block, besides the static shared memory."},
-      {"local_per_thread", "Local memory a thread", kBytes, "",
-       "launch.local",
+      {"local_per_thread", "Local memory a thread", kBytes, "", "launch.local",
        "A thread's stack: spilled registers and arrays that are indexed at run time. It lies in "
-       "device memory.", Shown::kIfNotZero},
+       "device memory.",
+       Shown::kIfNotZero},
       {"multiprocessors", "Multiprocessors", kNumber, "",
        "launch__sm_count | device__attribute_multiprocessor_count | launch.multiprocessors",
        "How many the GPU has. A block runs on one of them from start to end."},

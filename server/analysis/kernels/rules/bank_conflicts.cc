@@ -29,7 +29,8 @@ std::optional<Fault> FindBankConflicts(const Case& seen) {
   return Fault{
       .title = "Shared memory accesses conflict",
       .evidence = evidence + ".",
-      .advice = "Give a warp's threads different banks; a 4-byte word's bank is its index modulo 32. Pad "
+      .advice =
+          "Give a warp's threads different banks; a 4-byte word's bank is its index modulo 32. Pad "
           "each row by one element, as in tile[32][33], or swizzle the column with the row "
           "(column ^ row), or let threadIdx.x index the last dimension.",
       .weight = cost ? std::min(*cost, 1.0) : 1 - 1 / *ways,

@@ -27,9 +27,12 @@ std::optional<Fault> FindDivergence(const Case& seen) {
   if (seen.OrZero("pipe_tensor") > std::max(issue, 10.0)) return std::nullopt;
   return Fault{
       .title = "Threads of a warp diverge",
-      .evidence = Format("The average instruction works for {:.1f} of a warp's {:.0f} threads, so {} of "
-          "the lanes are idle.", *threads, present, Percent(100 * (1 - *threads / present))),
-      .advice = "Let the threads of a warp take the same branches and loop equally often: branch on the "
+      .evidence =
+          Format("The average instruction works for {:.1f} of a warp's {:.0f} threads, so {} of "
+                 "the lanes are idle.",
+                 *threads, present, Percent(100 * (1 - *threads / present))),
+      .advice =
+          "Let the threads of a warp take the same branches and loop equally often: branch on the "
           "warp's index (threadIdx.x / 32) instead of the lane's, sort or group the items by the "
           "work they need, or have the whole warp share one long item.",
       .weight = (1 - *threads / present) * std::max(seen.OrZero("compute_throughput"), 50.0) / 100,

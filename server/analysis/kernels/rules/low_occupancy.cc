@@ -25,13 +25,16 @@ std::string BetterBlockSize(const Case& seen, const v1::Occupancy& now) {
   };
   const v1::Occupancy::Point* best = nullptr;
   for (const v1::Occupancy::Point& point : curve.by_block_size()) {
-    if (best == nullptr || std::pair(point.percent(), -distance(point)) > std::pair(best->percent(), -distance(*best))) {
+    if (best == nullptr || std::pair(point.percent(), -distance(point)) >
+                               std::pair(best->percent(), -distance(*best))) {
       best = &point;
     }
   }
-  if (best == nullptr || best->percent() < kWorthAnotherBlockSize * now.theoretical_percent()) return "";
+  if (best == nullptr || best->percent() < kWorthAnotherBlockSize * now.theoretical_percent())
+    return "";
   return Format(" Blocks of {} threads{} would reach {}.", best->block_threads(),
-                now.limiter() == "shared_memory" ? " with the same shared memory" : "", Percent(best->percent()));
+                now.limiter() == "shared_memory" ? " with the same shared memory" : "",
+                Percent(best->percent()));
 }
 
 // The most shared memory with which twice as many blocks fit, in KiB.
@@ -73,7 +76,8 @@ void ExplainLimiter(const Case& seen, const v1::Occupancy& now, Fault* fault) {
   } else if (now.limiter() == "registers") {
     const double registers = seen.OrZero("registers");
     cause = sized("The register count", registers, Count(registers) + " a thread");
-    fault->advice = "Use fewer registers: unroll less, or keep fewer values live." + FewerRegisters(now);
+    fault->advice =
+        "Use fewer registers: unroll less, or keep fewer values live." + FewerRegisters(now);
   } else if (now.limiter() == "blocks") {
     cause = "The hardware's limit on blocks";
     fault->advice = Format("Use larger blocks than {} threads.", now.block_threads());
@@ -81,8 +85,9 @@ void ExplainLimiter(const Case& seen, const v1::Occupancy& now, Fault* fault) {
     fault->advice = "Choose a block size that divides a multiprocessor's threads evenly.";
   }
   fault->advice += BetterBlockSize(seen, now);
-  fault->evidence = Format("{} allows {} block{} on a multiprocessor, which is {} of its {} warps. ", cause,
-                           now.blocks(), now.blocks() == 1 ? "" : "s", now.warps(), now.max_warps());
+  fault->evidence =
+      Format("{} allows {} block{} on a multiprocessor, which is {} of its {} warps. ", cause,
+             now.blocks(), now.blocks() == 1 ? "" : "s", now.warps(), now.max_warps());
 }
 
 }  // namespace
@@ -104,10 +109,13 @@ std::optional<Fault> FindLowOccupancy(const Case& seen) {
   if (capped && limits) {
     ExplainLimiter(seen, *limits, &fault);
   } else if (capped) {
-    fault.advice = "Use fewer registers or less shared memory, or another block size. The report does not say "
+    fault.advice =
+        "Use fewer registers or less shared memory, or another block size. The report does not say "
         "which of them is the limit.";
-  } else if (occupancy < kLeastAchievedShare * *theoretical && seen.figures["waves"].value_or(1) >= 1) {
-    fault.advice = "There is room for more warps, but it stays empty. Either blocks end faster than new ones "
+  } else if (occupancy < kLeastAchievedShare * *theoretical &&
+             seen.figures["waves"].value_or(1) >= 1) {
+    fault.advice =
+        "There is room for more warps, but it stays empty. Either blocks end faster than new ones "
         "start, so give each thread more work with a grid-stride loop; or a few warps or blocks "
         "outlast the rest, so share the work more evenly.";
   } else {

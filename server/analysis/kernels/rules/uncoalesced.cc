@@ -31,15 +31,18 @@ std::optional<SectorWaste> WasteOf(const Case& seen, const std::string& access, 
   const double use = measured > 0 ? measured : kSectorsOfWidest / per_request;
   if (use > (measured > 0 ? kMostMeasuredUse : kMostBoundedUse)) return std::nullopt;
 
-  SectorWaste waste = {Format("A global {} touches {:.1f} sectors a request, and the threads use {}{} of those bytes.",
-                              access, per_request, measured > 0 ? "" : "at most ", Percent(100 * use)),
-                       1 - use};
+  SectorWaste waste = {
+      Format(
+          "A global {} touches {:.1f} sectors a request, and the threads use {}{} of those bytes.",
+          access, per_request, measured > 0 ? "" : "at most ", Percent(100 * use)),
+      1 - use};
   const double sectors = seen.OrZero("global_" + access + "_sectors");
   if (sectors <= 0) return waste;
   const double wasted = sectors * (1 - use);
   waste.share = wasted / (seen.OrZero("global_load_sectors") + seen.OrZero("global_store_sectors") +
                           seen.OrZero("local_load_sectors") + seen.OrZero("local_store_sectors"));
-  if (waste.share < kLeastWasteShare || seen.PerCycle(wasted).value_or(1) < kLeastWastedSectorsPerCycle) {
+  if (waste.share < kLeastWasteShare ||
+      seen.PerCycle(wasted).value_or(1) < kLeastWastedSectorsPerCycle) {
     return std::nullopt;
   }
   // Where later requests use the rest of each sector, the caches keep the waste from DRAM.
@@ -63,8 +66,11 @@ std::optional<Fault> FindUncoalesced(const Case& seen) {
   const std::optional<SectorWaste> stores = WasteOf(seen, "store", "dram_written");
   if (!loads && !stores) return std::nullopt;
   Fault fault = {
-      .title = Format("Global {} are not coalesced", !stores ? "loads" : loads ? "loads and stores" : "stores"),
-      .advice = "Make neighbouring threads touch neighbouring addresses: let threadIdx.x run along the "
+      .title = Format("Global {} are not coalesced", !stores ? "loads"
+                                                     : loads ? "loads and stores"
+                                                             : "stores"),
+      .advice =
+          "Make neighbouring threads touch neighbouring addresses: let threadIdx.x run along the "
           "innermost dimension, and keep a structure of arrays instead of an array of structures. "
           "Where the order must differ, as in a transpose, pass a tile through shared memory.",
       .stalls = {"long_scoreboard", "lg_throttle"}};
