@@ -2,15 +2,20 @@
 // NAME=VALUE, from Steps() below: `fake_cuda init launch=5 await_flush kill`.
 
 #include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <set>
+#include <thread>
+#include <utility>
+#include <vector>
 
 #include "common/clock.h"
 #include "tests/fakes/driver_hooks.h"
@@ -23,12 +28,11 @@ namespace {
 using Value = const std::string&;
 
 constexpr uint64_t kWorkNs = 1000;
-constexpr ApiCall kLaunch = {CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
-                             CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel};
 
 Stream first_stream = {7};
 Stream second_stream = {8};
-uint32_t last_correlation;
+std::atomic<uint32_t> last_correlation;
+thread_local uint32_t grid_x = 2;
 uint32_t device;
 const char* kernel_name = "work";
 // Destroyed after the collector's exit handlers, which read the names.
@@ -55,9 +59,19 @@ const DriverHooks* Cupti() {
 uint64_t Now() { return Cupti() != nullptr ? Cupti()->now() : 0; }
 
 uint32_t Call(const ApiCall& call) {
-  ++last_correlation;
-  if (Cupti() != nullptr) Cupti()->call(call, last_correlation);
-  return last_correlation;
+  const uint32_t correlation = ++last_correlation;
+  if (Cupti() != nullptr) Cupti()->call(call, correlation);
+  return correlation;
+}
+
+uint32_t CallLaunch(Stream* stream = &first_stream, void (*effect)() = nullptr) {
+  const cuLaunchKernel_params params = {nullptr, grid_x, 3, 4, 32, 6, 5, 512,
+                                        reinterpret_cast<CUstream>(stream)};
+  return Call({.runtime_id = CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
+               .driver_id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
+               .driver_params = &params,
+               .kernel = kernel_name,
+               .effect = effect});
 }
 
 template <typename Record>
@@ -97,7 +111,7 @@ Record Work(CUpti_ActivityKind kind, uint32_t correlation) {
 newest::KernelRecord Kernel(uint32_t correlation) {
   auto kernel = Work<newest::KernelRecord>(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, correlation);
   kernel.name = kernel_name;
-  kernel.gridX = 2;
+  kernel.gridX = static_cast<int32_t>(grid_x);
   kernel.gridY = 3;
   kernel.gridZ = 4;
   kernel.blockX = 32;
@@ -173,7 +187,7 @@ void EveryKind() {
   fill.memoryKind = kDevice;
   Emit(fill);
   kernel_name = "_Z6shapedPf";
-  Emit(Kernel(Call(kLaunch)));
+  Emit(Kernel(CallLaunch()));
   Call({.driver_id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, .result = CUDA_ERROR_INVALID_VALUE});
   UseEvent();
   SyncStream();
@@ -181,11 +195,11 @@ void EveryKind() {
 }
 
 void Launch(Value count) {
-  for (int i = std::stoi(count); i > 0; --i) Emit(Kernel(Call(kLaunch)));
+  for (int i = std::stoi(count); i > 0; --i) Emit(Kernel(CallLaunch()));
 }
 
 void LaunchGraph(Value nodes) {
-  const uint32_t correlation = Call({CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000});
+  const uint32_t correlation = Call({CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch});
   for (int node = 1; node <= std::stoi(nodes); ++node) {
     newest::KernelRecord kernel = Kernel(correlation);
     kernel.graphNodeId = node;
@@ -193,11 +207,43 @@ void LaunchGraph(Value nodes) {
   }
 }
 
+// Thread n launches a grid of n.
+void LaunchFromThreads(Value count) {
+  std::vector<std::jthread> threads;
+  for (int n = 1; n <= std::stoi(count); ++n) {
+    threads.emplace_back([n] {
+      grid_x = n;
+      Launch("200");
+    });
+  }
+}
+
+void CallDriverOnSecondStream(const char* name) {
+  void* function = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name);
+  reinterpret_cast<CUresult (*)(Stream*, void*)>(function)(&second_stream, nullptr);
+}
+
+// A grid of 8 is captured, while a grid of 9 runs on another stream.
+void Capture() {
+  const cuStreamEndCapture_params params = {reinterpret_cast<CUstream>(&second_stream)};
+  Call({.driver_id = CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2,
+        .driver_params = &params,
+        .effect = [] { CallDriverOnSecondStream("cuStreamBeginCapture_v2"); }});
+  const uint32_t usual_grid = std::exchange(grid_x, 8);
+  CallLaunch(&second_stream);
+  grid_x = 9;
+  Launch("1");
+  grid_x = usual_grid;
+  Call({.driver_id = CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture,
+        .driver_params = &params,
+        .effect = [] { CallDriverOnSecondStream("cuStreamEndCapture"); }});
+}
+
 void LaunchWithInvalidTimes() {
   const uint64_t now = Now();
   for (const auto& [start, end] :
        {std::pair<uint64_t, uint64_t>{0, 0}, {0, now}, {now, 0}, {now, now - 1}}) {
-    newest::KernelRecord kernel = Kernel(Call(kLaunch));
+    newest::KernelRecord kernel = Kernel(CallLaunch());
     kernel.start = start;
     kernel.end = end;
     Emit(kernel);
@@ -235,6 +281,14 @@ std::map<std::string, std::function<void(Value)>> Steps() {
       {"device", [](Value number) { device = std::stoi(number); }},
       {"name", [](Value name) { kernel_name = names.insert(name).first->c_str(); }},
       {"launch", Launch},
+      {"grid", [](Value blocks) { grid_x = std::stoi(blocks); }},
+      {"threads", LaunchFromThreads},
+      {"capture", [](Value) { Capture(); }},
+      {"hang", [](Value) { CallLaunch(&first_stream, [] { pause(); }); }},
+      {"module", [](Value) { Cupti()->resource(CUPTI_CBID_RESOURCE_MODULE_LOADED); }},
+      {"reset", [](Value) { Cupti()->resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING); }},
+      {"push", [](Value name) { nvtxRangePushA(name.c_str()); }},
+      {"pop", [](Value) { nvtxRangePop(); }},
       {"graph", LaunchGraph},
       {"unlinked", [](Value correlation) { Emit(Kernel(std::stoi(correlation))); }},
       {"every_kind", [](Value) { EveryKind(); }},

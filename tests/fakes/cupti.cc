@@ -11,7 +11,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <fstream>
 #include <map>
 #include <mutex>
 #include <set>
@@ -21,6 +20,7 @@
 
 #include "agent/collector/cupti_api.h"
 #include "common/clock.h"
+#include "tests/fakes/cupti_profiler.h"
 #include "tests/fakes/driver_hooks.h"
 #include "tests/fakes/machine.h"
 #include "tests/fakes/newest_records.h"
@@ -96,12 +96,6 @@ const char* NameOf(CallKey call) {
   return nullptr;
 }
 
-CUptiResult Log(const std::string& event, const std::string& detail = "") {
-  std::ofstream(Setting("FAKE_CUPTI_LOG", "/dev/null"), std::ios::app)
-      << std::to_string(MonotonicNs()) + " " + event + " " + detail + "\n";
-  return CUPTI_SUCCESS;
-}
-
 uint64_t Now() { return UnixNs() + state.clock_step_ns; }
 
 // The program calls cuInit first, and on its main thread.
@@ -162,6 +156,17 @@ void DumpDevices() {
   }
 }
 
+CUcontext Context() { return reinterpret_cast<CUcontext>(&state); }
+
+// The module's code is gone once the callback has returned.
+void NotifyOfResource(CUpti_CallbackId id) {
+  if (const Lock lock(state.mutex); !state.callbacks[{CUPTI_CB_DOMAIN_RESOURCE, id}]) return;
+  const std::string code(kModule);
+  CUpti_ModuleResourceData module = {.cubinSize = code.size(), .pCubin = code.data()};
+  const CUpti_ResourceData data = {.context = Context(), .resourceDescriptor = &module};
+  state.subscriber(nullptr, CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+}
+
 void Notify(const ApiCall& call, uint32_t correlation, CUpti_ApiCallbackSite site) {
   if (const Lock lock(state.mutex); !state.callbacks[{kDriver, call.driver_id}]) return;
   auto result = static_cast<CUresult>(call.result);
@@ -169,6 +174,8 @@ void Notify(const ApiCall& call, uint32_t correlation, CUpti_ApiCallbackSite sit
                                    .functionName = NameOf({kDriver, call.driver_id}),
                                    .functionParams = call.driver_params,
                                    .functionReturnValue = &result,
+                                   .symbolName = call.kernel,
+                                   .context = Context(),
                                    .correlationId = correlation};
   state.subscriber(nullptr, kDriver, call.driver_id, &data);
 }
@@ -186,6 +193,11 @@ void Call(const ApiCall& call, uint32_t correlation) {
       .correlationId = correlation,
       .returnValue = call.result};
   Notify(call, correlation, CUPTI_API_ENTER);
+  if (call.kernel != nullptr) {
+    ShowLaunchToProfiler(call.kernel,
+                         static_cast<const cuLaunchKernel_params*>(call.driver_params)->gridDimX);
+  }
+  if (call.effect != nullptr) call.effect();
   Notify(call, correlation, CUPTI_API_EXIT);
   record.end = Now();
   const Lock lock(state.mutex);
@@ -237,6 +249,7 @@ extern const DriverHooks kFakeDriverHooks = {
     .take_over = [] { Locked([] { state.buffers.clear(); }); },
     .drop = [](size_t records) { state.dropped += records; },
     .step_clock = [](int64_t ns) { state.clock_step_ns += ns; },
+    .resource = NotifyOfResource,
     .is_tracing =
         [] {
           const Lock lock(state.mutex);

@@ -14,11 +14,16 @@ struct ApiCall {
   CUpti_CallbackId driver_id = 0;
   const void* driver_params = nullptr;
   uint32_t result = 0;
+  // Of a launch.
+  const char* kernel = nullptr;
+  // Runs between the call's two callbacks.
+  void (*effect)() = nullptr;
 };
 
 // What the fake's streams point at.
 struct Stream {
   uint32_t id;
+  bool capturing = false;
 };
 
 struct DriverHooks {
@@ -34,6 +39,7 @@ struct DriverHooks {
   void (*take_over)();
   void (*drop)(size_t records);
   void (*step_clock)(int64_t ns);
+  void (*resource)(CUpti_CallbackId id);
   bool (*is_tracing)();
   bool (*is_flushed)();
 };

@@ -31,7 +31,14 @@ int Dump(const char* path) {
     return Format(R"({{"track":{},"slices":{}}})", MessageToJson(t.description),
                   Array(t.slices, slice));
   };
-  std::cout << Format(R"({{"strings":{},"labels":{},"processes":{},"tracks":{}}})",
+  std::vector<std::string> sources;
+  for (const auto& [name, text] : trace->sources) {
+    sources.push_back(JsonString(name) + ":" + JsonString(text));
+  }
+  std::cout << Format(R"({{"measurements":{},"samples":{},"sources":{{{}}},)",
+                      Array(trace->measurements, MessageToJson),
+                      Array(trace->samples, MessageToJson), Join(sources, ","));
+  std::cout << Format(R"("strings":{},"labels":{},"processes":{},"tracks":{}}})",
                       Array(trace->strings, JsonString), Array(trace->labels, MessageToJson),
                       Array(trace->processes, MessageToJson), Array(trace->tracks, track));
   return 0;

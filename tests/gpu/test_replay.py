@@ -1,0 +1,113 @@
+"""Counter runs against a real driver and CUPTI."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support.counters import KERNEL_CASES, line_with, read_counters
+from support.harness import PROGRAMS, TESTS, Cli
+
+CASES = PROGRAMS / "replay_cases"
+WORKLOADS = TESTS / "workloads"
+OTHER_CUPTIS = [path for path in os.environ.get("WARPLINE_TEST_CUPTIS", "").split(":") if path]
+
+
+def measure(cli, *arguments):
+    report = cli.profile(*arguments)
+    run = read_counters(cli, report)
+    run.report, run.notes = report, " ".join(report["notes"])
+    assert not report["truncated"] and report["lost_events"] == 0
+    return run
+
+
+def hottest_line(run, name):
+    (kernel,) = [kernel for kernel in run.sampled if kernel.name == name]
+    return kernel.lines.most_common(1)[0][0]
+
+
+def check_source_lines(run):
+    for name, text in [("divergent", "r < rounds"), ("bank_conflicts", "sum += tile")]:
+        path, line = hottest_line(run, name)
+        assert line == line_with(text) and path.endswith(KERNEL_CASES.name)
+
+
+def test_the_nine_kernels(remote, keep):
+    run = measure(remote, "--set=full", "--", PROGRAMS / "kernel_cases")
+    keep(run.report, "kernel_cases")
+    assert len(run.measured) == len(run.sampled) == 9
+    check_source_lines(run)
+    assert not any(kernel.dropped for kernel in run.sampled)
+    assert all(each["sass"] for kernel in run.sampled for each in kernel.instructions)
+
+
+@pytest.mark.parametrize("cupti", OTHER_CUPTIS)
+def test_other_versions_of_cupti(host, tmp_path, cupti):
+    cli = Cli(tmp_path, WARPLINE_CUPTI=cupti)
+    check_source_lines(measure(cli, "--set=full", "-k", "divergent|bank", "--",
+                               PROGRAMS / "kernel_cases"))
+
+
+@pytest.mark.parametrize(("case", "flags", "grids"), [
+    ("counted", ["--launch-skip=2", "-c", 3], [3, 4, 5]),
+    ("threads", [], [1, 2, 3, 4]),
+    ("graph", [], [1, 5]),
+    ("bounded", ["--nvtx-range=wanted"], [1]),
+    ("bounded", ["--capture-range=cudaProfilerApi"], [1]),
+    ("reset", [], [1, 2]),
+    ("cooperative", [], [2]),
+])
+def test_a_replay_does_not_show_in_the_program(remote, case, flags, grids):
+    run = measure(remote, "--set=basic", "--source", *flags, "--", CASES, case)
+    assert sorted(launch.grid for launch in run.measured) == grids
+    assert sorted(kernel.grid for kernel in run.sampled) == grids
+
+
+def test_managed_and_pinned_memory_and_printf(remote):
+    run = measure(remote, "--set=full", "--source=false", "--", CASES, "every_memory")
+    assert len(run.measured) == 3
+    assert run.report["stderr"].count("spoken") == 1
+
+
+def test_the_program_sees_its_own_errors(remote):
+    alone = subprocess.check_output([CASES, "errors"], text=True).split()
+    run = measure(remote, "--set=basic", "--", CASES, "errors")
+    assert re.findall(r"cudaError\w+", run.report["stderr"]) == alone
+    assert [launch.name for launch in run.measured] == ["increment"]
+
+
+def test_the_watchdog(host, tmp_path):
+    cli = Cli(tmp_path, WARPLINE_REPLAY_TIMEOUT="3s")
+    result = cli.run("profile", "--set=basic", "--", CASES, "waits_for_host", status=1)
+    assert "wait_for" in result.stderr
+
+
+def test_runs_take_turns(host, tmp_path):
+    clis = [Cli(tmp_path / name) for name in "ab"]
+    runs = [cli.start("profile", "-c", 3, "--", CASES, "counted") for cli in clis]
+    for cli, run in zip(clis, runs, strict=True):
+        assert run.wait(timeout=60) == 0, run.stderr.read()
+        assert len(read_counters(cli, cli.json("show", "latest")).measured) == 3
+
+
+def test_deep_on_a_triton_kernel(remote, torch, keep):
+    program = WORKLOADS / "triton_cases.py"
+    run = measure(remote, "--deep", "--", sys.executable, program)
+    keep(run.report, "triton_deep")
+    assert re.findall(r"sum (\d+)", run.report["stderr"]) == [str(20 * 4096 * 4096)] * 3
+    assert run.measured[0].name == "add_transposed"
+    path, _ = hottest_line(run, "add_transposed")
+    assert run.sources[path] == program.read_text()
+
+
+def test_deep_leaves_the_loss_as_it_was(remote, torch, keep):
+    command = [sys.executable, WORKLOADS / "torch_cases.py", "seeded", "3"]
+    (alone,) = re.findall(r"loss (\S+)", subprocess.check_output(command, text=True))
+    run = measure(remote, "--deep", "--", *command)
+    keep(run.report, "train_deep")
+    assert re.findall(r"loss (\S+)", run.report["stderr"]) == [alone] * 3
+    assert "Chosen but not measured" not in run.notes
+    assert len(run.measured) >= 5
+    assert {kernel.label for kernel in run.sampled} == {launch.label for launch in run.measured}
