@@ -65,8 +65,8 @@ uint32_t Call(const ApiCall& call) {
 }
 
 uint32_t CallLaunch(Stream* stream = &first_stream, void (*effect)() = nullptr) {
-  const cuLaunchKernel_params params = {nullptr, grid_x, 3, 4, 32, 6, 5, 512,
-                                        reinterpret_cast<CUstream>(stream)};
+  const cuLaunchKernel_params params = {
+      nullptr, grid_x, 3, 4, 32, 6, 5, 512, reinterpret_cast<CUstream>(stream)};
   return Call({.runtime_id = CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
                .driver_id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
                .driver_params = &params,
@@ -199,7 +199,8 @@ void Launch(Value count) {
 }
 
 void LaunchGraph(Value nodes) {
-  const uint32_t correlation = Call({CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch});
+  const uint32_t correlation = Call(
+      {CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch});
   for (int node = 1; node <= std::stoi(nodes); ++node) {
     newest::KernelRecord kernel = Kernel(correlation);
     kernel.graphNodeId = node;

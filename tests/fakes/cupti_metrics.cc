@@ -13,14 +13,13 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <fstream>
 #include <list>
 #include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
 
-#include "common/clock.h"
+#include "tests/fakes/cupti_profiler.h"
 #include "tests/fakes/machine.h"
 
 #if __has_include(<cupti_profiler_host.h>)
@@ -105,10 +104,7 @@ std::optional<BaseMetric> LookUp(const std::string& name) {
   return {};
 }
 
-void LogMetricsCall(const char* event) {
-  std::ofstream(Setting("FAKE_CUPTI_LOG"), std::ios::app)
-      << std::to_string(MonotonicNs()) + " " + event + " " + Setting("CUDA_VISIBLE_DEVICES") + "\n";
-}
+void LogMetricsCall(const char* event) { Log(event, Setting("CUDA_VISIBLE_DEVICES")); }
 
 std::string CounterTrouble() {
   if (!Setting("CUDA_VISIBLE_DEVICES").starts_with(Setting("FAKE_CUPTI_ON_GPU"))) return {};
