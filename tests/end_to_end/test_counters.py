@@ -5,11 +5,11 @@ import math
 import pytest
 
 from support.counters import read_counters
-from support.harness import BUILD, Cli
+from support.fake_host import FAKES, fake_host
+from support.harness import Cli
 
 pytestmark = pytest.mark.agent
 
-FAKES = BUILD / "fakes"
 START = "load=libcuda.so.1 init module"
 SIX_GRIDS = " ".join(f"grid={n} launch=1" for n in range(1, 7))
 
@@ -17,8 +17,7 @@ SIX_GRIDS = " ".join(f"grid={n} launch=1" for n in range(1, 7))
 class Gpu:
     def __init__(self, directory):
         self.log = directory / "cupti.log"
-        self.cli = Cli(directory, LD_LIBRARY_PATH=str(FAKES), CUDA_VISIBLE_DEVICES="0",
-                       WARPLINE_CUPTI=str(FAKES / "libcupti.so.13"), FAKE_CUPTI_LOG=str(self.log))
+        self.cli = Cli(directory, **fake_host(FAKE_CUPTI_LOG=self.log))
 
     def play(self, steps, *flags, status=0):
         report = self.cli.profile(*flags, "--", FAKES / "fake_cuda", *f"{START} {steps}".split(),

@@ -36,9 +36,12 @@ size_t PcSampler::SendReasons(AgentLine* agent) {
   std::array<uint32_t, kMaxReasons> indexes{};
   std::array<char*, kMaxReasons> pointers{};
   for (size_t i = 0; i < count; ++i) pointers[i] = names[i].data();
-  CUpti_PCSamplingGetStallReasonsParams reasons = {
-      CUpti_PCSamplingGetStallReasonsParamsSize, nullptr, context_, count, indexes.data(),
-      pointers.data()};
+  CUpti_PCSamplingGetStallReasonsParams reasons = {CUpti_PCSamplingGetStallReasonsParamsSize,
+                                                   nullptr,
+                                                   context_,
+                                                   count,
+                                                   indexes.data(),
+                                                   pointers.data()};
   if (!profiler.Check(profiler.PCSamplingGetStallReasons(&reasons), kStartStep)) count = 0;
 
   constexpr std::string_view kPrefix = "smsp__pcsamp_warps_issue_stalled_";

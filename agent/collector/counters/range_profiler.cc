@@ -118,9 +118,9 @@ bool RangeProfiler::Start() {
   constexpr const char* kStep = "start the GPU's counters";
   auto clear = WL_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, target_,
                          counter_data_.size(), counter_data_.data());
-  auto config = WL_PARAMS(CUpti_RangeProfiler_SetConfig_Params, target_, config_.size(),
-                          config_.data(), counter_data_.size(), counter_data_.data(),
-                          CUPTI_AutoRange, CUPTI_KernelReplay);
+  auto config =
+      WL_PARAMS(CUpti_RangeProfiler_SetConfig_Params, target_, config_.size(), config_.data(),
+                counter_data_.size(), counter_data_.data(), CUPTI_AutoRange, CUPTI_KernelReplay);
   config.maxRangesPerPass = 1;
   config.numNestingLevels = config.minNestingLevel = config.targetNestingLevel = 1;
   auto start = WL_PARAMS(CUpti_RangeProfiler_Start_Params, target_);
@@ -153,7 +153,8 @@ bool RangeProfiler::Stop(AgentLine* agent) {
   std::array<double, wire::kMaxMetrics> values{};
   values.fill(std::numeric_limits<double>::quiet_NaN());
   for (size_t i = 0; i < metric_count_; ++i) values[positions_[i]] = known[i];
-  agent->Write(wire::Values{.passes = passes_}, AsText(values.data(), AskedCount(agent->options())));
+  agent->Write(wire::Values{.passes = passes_},
+               AsText(values.data(), AskedCount(agent->options())));
   return true;
 }
 

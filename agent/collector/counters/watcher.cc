@@ -88,8 +88,7 @@ void ExitLaunch(const CUpti_CallbackData& call) {
 }
 
 bool IsItsStreamCapturing(const CUpti_CallbackData& call) {
-  return IsCapturing(
-      MeantStream(call, *static_cast<const CUstream*>(call.functionParams)));
+  return IsCapturing(MeantStream(call, *static_cast<const CUstream*>(call.functionParams)));
 }
 
 void Enter(CUpti_CallbackId id, const CUpti_CallbackData& call) {

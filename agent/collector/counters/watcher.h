@@ -1,4 +1,5 @@
-// A counter run: watches the program's launches and measures the chosen ones, each alone on its GPU.
+// A counter run: watches the program's launches and measures the chosen ones, each alone on its
+// GPU.
 #pragma once
 
 #include "agent/collector/cupti_api.h"
