@@ -2,7 +2,7 @@ import { create, type MessageInitShape } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { RunSchema, RunState } from "../../gen/warpline/v1/api_pb";
 import { RunPhase } from "../../gen/warpline/v1/run_pb";
-import { statusOf, titleOf } from "./status";
+import { figuresOf, statusOf, titleOf } from "./status";
 
 const killed = { how: { case: "signal", value: 15 } } as const;
 const running = { state: RunState.RUNNING, hostOnline: true };
@@ -26,4 +26,11 @@ test("an exit that was not seen is not called normal", () => {
 test("an unnamed run goes by its script", () => {
   const run = create(RunSchema, { spec: { command: ["/bin/python3", "-u", "src/train.py"] } });
   expect(titleOf(run)).toBe("train.py");
+});
+
+test("a counter run says which execution it is in, and counts launches", () => {
+  const progress = { phase: RunPhase.SAMPLING, execution: 3, executions: 3, measuredLaunches: 1 };
+  const run = create(RunSchema, { ...running, progress });
+  expect(statusOf(run).label).toBe("Sampling");
+  expect(figuresOf(run)).toEqual(["Execution 3 of 3", "1 launch sampled"]);
 });

@@ -1,5 +1,12 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { useEffect, useId, useRef, type KeyboardEvent, type ReactNode } from "react";
+import {
+  useEffect,
+  useId,
+  useRef,
+  type CSSProperties,
+  type KeyboardEvent,
+  type ReactNode,
+} from "react";
 import classes from "./source.module.css";
 
 const ROW_HEIGHT = 20;
@@ -81,7 +88,7 @@ export function CodeList(props: Props) {
       className={classes.list}
       onKeyDown={onKeyDown}
     >
-      <div style={{ height: rows.getTotalSize(), "--columns": columns } as React.CSSProperties}>
+      <div style={{ height: rows.getTotalSize(), "--columns": columns } as CSSProperties}>
         {shown.map(({ index, start }) => (
           <div
             key={index}

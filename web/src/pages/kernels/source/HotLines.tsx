@@ -1,5 +1,6 @@
 import { Button, UnstyledButton } from "@mantine/core";
 import { useMemo, useState } from "react";
+import { formatCount } from "../../../format/units";
 import type { KernelSource } from "../../../gen/warpline/v1/kernels_pb";
 import { baseName, formatOffset, type Selection } from "./listing";
 import classes from "./source.module.css";
@@ -75,7 +76,7 @@ export function HotLines({ source, texts, selection, onSelect }: Props) {
       </div>
       {spots.length > shown && (
         <Button size="compact-xs" variant="subtle" onClick={() => setShown(shown + MORE_SHOWN)}>
-          Show more of the {spots.length.toLocaleString("en-US")}
+          Show more of the {formatCount(spots.length)}
         </Button>
       )}
     </div>

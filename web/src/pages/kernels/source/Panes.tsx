@@ -1,6 +1,6 @@
 import { Button, FileButton, NativeSelect, Text } from "@mantine/core";
 import { FolderOpen } from "lucide-react";
-import { useMemo } from "react";
+import { useMemo, useRef } from "react";
 import { shortenSymbol } from "../../../format/symbol";
 import { countOf } from "../../../format/units";
 import type { KernelSource } from "../../../gen/warpline/v1/kernels_pb";
@@ -31,6 +31,8 @@ export function FilePane({ source, selection, onSelect, text, local }: FileProps
   const columns = useMemo(() => rows.reduce((n, row) => Math.max(n, widthOf(row.text)), 0), [rows]);
   const most = useMemo(() => mostSamples(source.lines), [source]);
   const current = rows.findIndex(({ number }) => number === line);
+  // Lets the same file be opened again after it has changed.
+  const reset = useRef<() => void>(null);
   const picked = local.files.get(path);
   const problem = local.problem?.path === path && local.problem.message;
   const doubt =
@@ -59,8 +61,9 @@ export function FilePane({ source, selection, onSelect, text, local }: FileProps
         )}
         {stored === undefined && (
           <FileButton
+            resetRef={reset}
             inputProps={{ "aria-label": "Source file" }}
-            onChange={(chosen) => chosen && void local.open(path, chosen)}
+            onChange={(chosen) => chosen && void local.open(path, chosen).then(reset.current)}
           >
             {(props) => (
               <Button

@@ -1,5 +1,6 @@
 import { Group, Kbd, Stack, Text } from "@mantine/core";
-import { useMemo } from "react";
+import { useDebouncedCallback } from "@mantine/hooks";
+import { useMemo, useState } from "react";
 import { useViewParams } from "../../../components/useViewParams";
 import { countOf, formatCount } from "../../../format/units";
 import type { KernelSource } from "../../../gen/warpline/v1/kernels_pb";
@@ -16,8 +17,29 @@ import { FilePane, SassPane } from "./Panes";
 import classes from "./source.module.css";
 import { StallLegend } from "./Stalls";
 
-export function Source({ source }: { source: KernelSource }) {
+const ADDRESS_PAUSE_MS = 150;
+
+/** The address follows after a pause: browsers refuse as many changes as a held key makes. */
+function useSelection(source: KernelSource): [Selection, (selection: Selection) => void] {
   const [params, change] = useViewParams();
+  const [pending, setPending] = useState<URLSearchParams>();
+  const commit = useDebouncedCallback((changes: Record<string, string>) => {
+    change(changes);
+    setPending(undefined);
+  }, ADDRESS_PAUSE_MS);
+  function select({ file, line, instruction }: Selection) {
+    const changes = {
+      file: source.files.length > 0 ? String(file) : "",
+      line: line > 0 && instruction === undefined ? String(line) : "",
+      instruction: String(instruction ?? ""),
+    };
+    setPending(new URLSearchParams(changes));
+    commit(changes);
+  }
+  return [selectionOf(source, pending ?? params), select];
+}
+
+export function Source({ source }: { source: KernelSource }) {
   const local = useLocalFiles();
   const texts = useMemo(
     () =>
@@ -26,14 +48,7 @@ export function Source({ source }: { source: KernelSource }) {
       ),
     [source, local.files],
   );
-  const selection = selectionOf(source, params);
-  function onSelect({ file, line, instruction }: Selection) {
-    change({
-      file: source.files.length > 0 ? String(file) : "",
-      line: line > 0 && instruction === undefined ? String(line) : "",
-      instruction: String(instruction ?? ""),
-    });
-  }
+  const [selection, onSelect] = useSelection(source);
 
   const { samples, launches, dropped, reasons, instructions } = source;
   const stalls = reasons.map(({ samples }, reason) => ({ reason, samples }));
