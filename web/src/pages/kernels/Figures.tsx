@@ -96,14 +96,12 @@ interface Props {
   section: FigureSection;
   /** Gives percentages a bar, in a section that is not all bars. */
   meters?: boolean;
-  /** Spreads a long list over a wide card. */
-  columns?: boolean;
   /** The ids of figures that a chart shows. They are listed only with their definitions. */
   charted?: (string | undefined)[];
   colorOf?: (figure: Figure) => string | undefined;
 }
 
-export function Figures({ section: { figures, bars }, meters, columns, charted, colorOf }: Props) {
+export function Figures({ section: { figures, bars }, meters, charted, colorOf }: Props) {
   const explains = useViewParams()[0].has("definitions");
   const largest = Math.max(
     ...figures.flatMap(({ value, baseline }) => [value, baseline]).filter(isKnown),
@@ -118,11 +116,7 @@ export function Figures({ section: { figures, bars }, meters, columns, charted, 
   );
   return (
     <>
-      <dl
-        className={classes.figures}
-        data-bars={hasBars || undefined}
-        data-columns={(columns && !hasBars) || undefined}
-      >
+      <dl className={classes.figures} data-bars={hasBars || undefined}>
         {shown.map((figure) => {
           const { id, label, value, baseline, unit } = figure;
           const isPercent = unit === FigureUnit.PERCENT;

@@ -55,7 +55,7 @@ function partsOf({ sections, memory, occupancy, roofline, source }: KernelAnalys
       ) : (
         <Figures
           section={section}
-          columns={id !== "scheduler" && id !== "occupancy"}
+
           charted={charted}
         />
       );

@@ -24,13 +24,9 @@ export function Overview({ report }: { report: Report }) {
       <Provenance report={report} />
       <Caveats report={report} />
       <Verdict report={report} query={diagnosis} />
-      {diagnosis.data && (
-        <>
-          <Notes notes={diagnosis.data.notes} />
-          <Findings reportId={report.id} diagnosis={diagnosis.data} />
-        </>
-      )}
+      <Notes notes={diagnosis.data?.notes ?? []} />
       {summaryOf(report).measuredLaunches > 0 && <MeasuredKernels report={report} />}
+      {diagnosis.data && <Findings reportId={report.id} diagnosis={diagnosis.data} />}
       <Statistics report={report} />
     </Stack>
   );

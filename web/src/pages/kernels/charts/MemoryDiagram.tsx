@@ -11,7 +11,7 @@ function areaOf({ column, top, bottom }: Place) {
 }
 
 export function MemoryDiagram({ chart }: { chart: MemoryChart }) {
-  const { stages, places, links, others } = layOut(chart);
+  const { units, stages, places, links, others } = layOut(chart);
   const labelOf = (id: string) => chart.units.find((unit) => unit.id === id)?.label ?? id;
   const routeOf = ({ from, to }: MemoryChart_Flow) => `${labelOf(from)} to ${labelOf(to)}: `;
   const gridTemplateColumns = Array(stages)
@@ -20,7 +20,7 @@ export function MemoryDiagram({ chart }: { chart: MemoryChart }) {
   return (
     <div className={classes.scroller} role="group" aria-label="Memory diagram" tabIndex={0}>
       <div className={classes.diagram} style={{ gridTemplateColumns }}>
-        {chart.units.map(({ id, label, hitRate, busy }) => (
+        {units.map(({ id, label, hitRate, busy }) => (
           <div
             key={id}
             role="group"
@@ -36,6 +36,7 @@ export function MemoryDiagram({ chart }: { chart: MemoryChart }) {
         ))}
         {links.map((link, index) => (
           <div key={index} className={classes.link} style={areaOf(link)}>
+            {link.flows.length === 0 && <div className={classes.unmeasured}>not measured</div>}
             {link.flows.map(({ flow, rightwards }, position) => (
               <div
                 key={position}

@@ -13,7 +13,14 @@ function chartOf(units: string, ...flows: string[]) {
 
 test("flows lie between their units, loads above stores, and none is lost", () => {
   const { places, links, others } = layOut(
-    chartOf("dram l2 l1 shared global kernel", "l2>dram", "dram>l2", "shared>kernel", "l2>shared"),
+    chartOf(
+      "dram l2 l1 shared global kernel",
+      "l2>dram",
+      "dram>l2",
+      "global>l1",
+      "shared>kernel",
+      "l2>shared",
+    ),
   );
   expect(places.get("kernel")).toEqual({ column: 1, top: 1, bottom: 3 });
   expect(places.get("shared")).toEqual({ column: 3, top: 2, bottom: 3 });
@@ -21,13 +28,15 @@ test("flows lie between their units, loads above stores, and none is lost", () =
     links.map(({ column, top, flows }) => [column, top, flows.map((f) => f.rightwards)]),
   ).toEqual([
     [8, 1, [false, true]],
+    [4, 1, [true]],
     [2, 2, [false]],
+    [6, 1, []],
   ]);
   expect(others).toMatchObject([{ from: "l2", to: "shared" }]);
 });
 
 test("units that were not measured leave no gap", () => {
-  expect(layOut(chartOf("l2 dram", "dram>l2"))).toMatchObject({
+  expect(layOut(chartOf("kernel local l2 dram", "dram>l2"))).toMatchObject({
     stages: 2,
     links: [{ column: 2 }],
   });

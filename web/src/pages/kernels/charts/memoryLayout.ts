@@ -7,6 +7,7 @@ export interface Place {
   bottom: number;
 }
 
+/** Without flows, it stands for traffic that was not measured. */
 export interface Link extends Place {
   flows: { flow: MemoryChart_Flow; rightwards: boolean }[];
 }
@@ -14,7 +15,11 @@ export interface Link extends Place {
 const STAGES = [["kernel"], ["global", "local", "shared"], ["l1"], ["l2"], ["dram"]];
 
 /** Left to right from the kernel to DRAM, without gaps for the units that a report lacks. */
-export function layOut({ units, flows }: MemoryChart) {
+export function layOut({ units: all, flows }: MemoryChart) {
+  const units = all.filter(
+    ({ id, hitRate, busy }) =>
+      hitRate || busy || flows.some(({ from, to }) => from === id || to === id),
+  );
   const known = STAGES.map((ids) => ids.filter((id) => units.some((unit) => unit.id === id)));
   const strangers = units.filter(({ id }) => !STAGES.flat().includes(id)).map(({ id }) => [id]);
   const stages = [...known, ...strangers].filter((ids) => ids.length > 0);
@@ -45,5 +50,9 @@ export function layOut({ units, flows }: MemoryChart) {
     link.flows[rightwards ? "push" : "unshift"]({ flow, rightwards });
     links.set(key, link);
   }
-  return { stages: stages.length, places, links: [...links.values()], others };
+  for (let column = 2; column < 2 * stages.length; column += 2) {
+    if ([...links.values()].some((link) => link.column === column)) continue;
+    links.set(String(column), { column, top: 1, bottom: rows + 1, flows: [] });
+  }
+  return { units, stages: stages.length, places, links: [...links.values()], others };
 }
