@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support.counters import KERNEL_CASES, line_with, read_counters
+from support.counters import JUDGEMENTS, KERNEL_CASES, line_with, read_counters
 from support.harness import PROGRAMS, TESTS, Cli
 
 CASES = PROGRAMS / "replay_cases"
@@ -21,6 +21,12 @@ def measure(cli, *arguments):
     run.report, run.notes = report, " ".join(report["notes"])
     assert not report["truncated"] and report["lost_events"] == 0
     return run
+
+
+def judgements(cli, report):
+    return {kernel["name"].partition("(")[0]:
+            (kernel["bound"], [finding["id"] for finding in kernel["findings"]])
+            for kernel in cli.json("kernels", report["id"])["kernels"]}
 
 
 def hottest_line(run, name):
@@ -38,9 +44,42 @@ def test_the_nine_kernels(remote, keep):
     run = measure(remote, "--set=full", "--", PROGRAMS / "kernel_cases")
     keep(run.report, "kernel_cases")
     assert len(run.measured) == len(run.sampled) == 9
+    assert judgements(remote, run.report) == JUDGEMENTS
     check_source_lines(run)
     assert not any(kernel.dropped for kernel in run.sampled)
     assert all(each["sass"] for kernel in run.sampled for each in kernel.instructions)
+
+
+def test_the_basic_set_judges_them_as_the_full_one_does(remote, keep):
+    basic = measure(remote, "--set=basic", "--", PROGRAMS / "kernel_cases")
+    keep(basic.report, "kernel_cases_basic")
+    assert judgements(remote, basic.report) == JUDGEMENTS
+
+
+def test_the_other_findings(remote, keep):
+    run = measure(remote, "--set=full", "--", PROGRAMS / "more_kernel_cases")
+    keep(run.report, "more_kernel_cases")
+    found = {name: ids for name, (_, ids) in judgements(remote, run.report).items()}
+    assert "low_ilp" in found["one_load_at_a_time"]
+    assert "tensor_cores_unused" in found["void plain_matmul<__half>"]
+    assert "tensor_cores_unused" not in found["tensor_matmul"] and found["wide_shared"] == []
+
+
+def test_theoretical_occupancy_is_cudas_own(remote):
+    report = remote.profile("--", CASES, "occupancy")
+    expected = dict(re.findall(r"^(\d+) (\d+)$", report["stderr"], re.MULTILINE))
+    kernels = remote.json("kernels", report["id"], "--all")["kernels"]
+    assert len(expected) > 150
+    assert {str(k["launch"]["grid_x"]): str(k["occupancy"]["blocks"]) for k in kernels} == expected
+
+
+def test_metrics_are_listed_and_can_be_asked_for_by_name(remote):
+    assert "dram__bytes_read" in remote.run("metrics", "dram", "read").stdout
+    run = measure(remote, "--metrics=sm__warps_launched.sum", "-k", "small_grid", "--",
+                  PROGRAMS / "kernel_cases")
+    assert run.measured[0].values["sm__warps_launched.sum"] == 4 * 64 / 32
+    assert "nonesuch" in remote.run("profile", "--metrics=sm__nonesuch.sum", "--", "true",
+                                    status=1).stderr
 
 
 @pytest.mark.parametrize("cupti", OTHER_CUPTIS)

@@ -8,6 +8,18 @@ from types import SimpleNamespace
 from support.harness import PROGRAMS, TESTS
 
 KERNEL_CASES = TESTS / "workloads" / "kernel_cases.cu"
+# Each kernel's bound and findings.
+JUDGEMENTS = {
+    "stream_copy": ("memory", []),
+    "strided_read": ("memory", ["uncoalesced"]),
+    "fma_heavy": ("compute", []),
+    "fp64_heavy": ("compute", ["fp64"]),
+    "small_grid": ("latency", ["small_grid"]),
+    "shared_limited": ("latency", ["low_occupancy"]),
+    "bank_conflicts": ("memory", ["bank_conflicts"]),
+    "divergent": ("compute", ["divergence"]),
+    "spilling": ("memory", ["register_spills"]),
+}
 
 
 def read_counters(cli, report):
