@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/kernel_name.h"
 #include "common/units.h"
 #include "server/analysis/compare/kernel_names.h"
 
@@ -123,6 +124,10 @@ std::string Outlook(const Case& seen, const v1::KernelRow& row) {
   return "";
 }
 
+bool IsOfLibrary(const std::string& name) {
+  return FunctionName(name).starts_with("at::native::") || !FamilyOf(name).title.empty();
+}
+
 void AddFindings(const Case& seen, const Locate& locate, v1::KernelRow* row) {
   std::vector<std::pair<std::string_view, Fault>> found;
   for (const KernelRule& rule : kKernelRules) {
@@ -135,7 +140,7 @@ void AddFindings(const Case& seen, const Locate& locate, v1::KernelRow* row) {
   }
   std::ranges::stable_sort(
       found, [](const auto& a, const auto& b) { return a.second.weight > b.second.weight; });
-  const bool of_library = !found.empty() && !FamilyOf(row->name()).title.empty();
+  const bool of_library = !found.empty() && IsOfLibrary(row->name());
   for (const auto& [id, fault] : found) {
     v1::KernelFinding* finding = row->add_findings();
     finding->set_id(std::string(id));

@@ -98,7 +98,8 @@ std::span<const FigureRow> MemoryRows() {
        "sum(l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum, "
        "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum)",
        "The rounds in which shared memory served its requests. A round takes a cycle and reaches "
-       "one word in each of the 32 banks."},
+       "one word in each of the 32 banks. "
+       "Other operations share the path, so a kernel without shared memory has a few too."},
       {"bank_conflicts", "Bank conflicts", kNumber, "wavefronts",
        "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum | "
        "sum(l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum, "

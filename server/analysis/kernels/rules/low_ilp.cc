@@ -47,7 +47,7 @@ std::optional<Fault> ChainedLoads(const Case& seen) {
   // A kernel without shared memory seldom has barriers to wait at.
   const bool by_cycles =
       cycles >= kLeastCyclesOfLoads &&
-      seen.figures["shared_wavefronts"].value_or(1) < seen.OrZero("global_load_requests") / 4 &&
+      seen.figures["shared_load_requests"].value_or(1) < seen.OrZero("global_load_requests") / 4 &&
       seen.OrZero("global_load_requests") >=
           kLeastLoadsPerInstruction * seen.OrZero("warp_instructions");
   if (occupancy < kLeastOccupancyForLoads || (share ? *share < kLeastStallShare : !by_cycles))

@@ -173,6 +173,10 @@ TEST(KernelFindings, LowIlp) {
   EXPECT_TRUE(Mentions(Judged(15, 20, waiting("long_scoreboard")).findings(0).advice(), "float4"));
   EXPECT_TRUE(Mentions(Judged(15, 20, waiting("wait")).findings(0).advice(), "accumulators"));
   EXPECT_EQ(Found(15, 20, waiting("wait")), Texts{"low_ilp"});
+  const Counters basic = {
+      {kIssue, 15}, {kWarpCycles, 100}, {kLoads, 1e6}, {"smsp__inst_executed_op_shared_ld.sum", 0}};
+  EXPECT_TRUE(Mentions(Judged(15, 20, basic, {}, "void at::native::f()").findings(0).advice(),
+                       "library's"));
   EXPECT_EQ(Found(15, 20, waiting("barrier")), Texts{});
   EXPECT_EQ(Found(15, 88, waiting("long_scoreboard")), Texts{});
 
