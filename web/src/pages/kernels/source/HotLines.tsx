@@ -1,6 +1,5 @@
 import { Button, UnstyledButton } from "@mantine/core";
 import { useMemo, useState } from "react";
-import { formatCount } from "../../../format/units";
 import type { KernelSource } from "../../../gen/warpline/v1/kernels_pb";
 import { baseName, formatOffset, type Selection } from "./listing";
 import classes from "./source.module.css";
@@ -76,7 +75,7 @@ export function HotLines({ source, texts, selection, onSelect }: Props) {
       </div>
       {spots.length > shown && (
         <Button size="compact-xs" variant="subtle" onClick={() => setShown(shown + MORE_SHOWN)}>
-          Show more of the {formatCount(spots.length)}
+          Show {Math.min(MORE_SHOWN, spots.length - shown)} more
         </Button>
       )}
     </div>

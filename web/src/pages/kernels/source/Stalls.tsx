@@ -1,5 +1,5 @@
 import { ColorSwatch, Group, Text } from "@mantine/core";
-import { formatPercent } from "../../../format/units";
+import { countOf, formatPercent } from "../../../format/units";
 import type { KernelSource, KernelSource_Stall } from "../../../gen/warpline/v1/kernels_pb";
 import { Term } from "../Figures";
 import { stallColor } from "./colors";
@@ -55,19 +55,34 @@ export function StallBar({
   );
 }
 
-/** Each reason with its share of `of`. */
+/** Each reason with its share of `of`. Those under a 200th are added up. */
 export function StallLegend({ source, of }: Props) {
-  return of.stalls.map(({ reason: position, samples }) => {
-    const reason = source.reasons[position];
-    if (!reason || samples === 0n) return null;
-    return (
-      <Group key={position} gap={5} wrap="nowrap" fz={12.5}>
-        <ColorSwatch color={stallColor(reason.id)} size={10} radius={3} withShadow={false} />
-        <Term of={reason}>{reason.label}</Term>
-        <Text span inherit fw={600}>
-          {shareOf(samples, of.samples)}
+  const small = of.stalls.filter(({ samples }) => samples > 0n && samples * 200n < of.samples);
+  const named = of.stalls.filter((stall) => stall.samples > 0n && !small.includes(stall));
+  const rest = small.reduce((sum, { samples }) => sum + samples, 0n);
+  return (
+    <>
+      {named.map(({ reason: position, samples }) => {
+        const reason = source.reasons[position];
+        return (
+          reason && (
+            <Group key={position} gap={5} wrap="nowrap" fz={12.5}>
+              <ColorSwatch color={stallColor(reason.id)} size={10} radius={3} withShadow={false} />
+              <Term of={reason}>{reason.label}</Term>
+              <b>{shareOf(samples, of.samples)}</b>
+            </Group>
+          )
+        );
+      })}
+      {small.length > 0 && (
+        <Text
+          fz={12.5}
+          c="dimmed"
+          title={small.map(({ reason }) => source.reasons[reason]?.label).join("\n")}
+        >
+          {countOf(small.length, "other")} {shareOf(rest, of.samples)}
         </Text>
-      </Group>
-    );
-  });
+      )}
+    </>
+  );
 }
