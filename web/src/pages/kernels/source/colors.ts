@@ -14,6 +14,7 @@ const COLORS = new Map([
   ["membar", "#5560a8"],
   ["branch_resolving", "#3aa6b0"],
   ["no_instruction", "#6b7483"],
+  ["no_instructions", "#6b7483"],
   ["selected", "#009e73"],
   ["not_selected", "#8fd0a8"],
 ]);
