@@ -97,7 +97,7 @@ Result<SassListing> Disassembler::List(std::string_view cubin, const std::set<ui
   LaunchPlan plan = plan_;
   plan.arguments = {plan.program,
                     "--print-code",
-                    "--print-line-info",
+                    "--print-line-info-inline",
                     "--no-dataflow",
                     "--cuda-function-index",
                     Join(indices, ","),

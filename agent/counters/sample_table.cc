@@ -23,7 +23,7 @@ void LearnPaths(const SampleTable::Function& function, const SassListing& listin
   for (const SassLine& line : lines) {
     const auto sampled = function.instructions.find(line.offset - lines.front().offset);
     if (sampled != function.instructions.end() && sampled->second.file != 0 &&
-        sampled->second.line == line.line) {
+        sampled->second.line == line.line && !line.at_caller) {
       path_ids->emplace(line.file, sampled->second.file);
     }
   }
@@ -96,7 +96,7 @@ bool SampleTable::Annotate(Function* function, const Kernel& others, const SassL
     Instruction* instruction = InstructionOf(function, line.offset - start);
     if (instruction == nullptr || !Charge(line.text.size())) return false;
     instruction->sass = line.text;
-    if (instruction->file != 0 || line.file == 0) continue;
+    if ((instruction->file != 0 && !line.at_caller) || line.file == 0) continue;
     const auto [path, added] = path_ids->try_emplace(line.file);
     if (added) path->second = writer_->InternString(listing.files()[line.file]);
     if (path->second == ReportWriter::kNoRoom) continue;

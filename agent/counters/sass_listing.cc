@@ -1,6 +1,7 @@
 #include "agent/counters/sass_listing.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpline::agent {
 namespace {
@@ -15,6 +16,14 @@ std::string_view TakeUntil(std::string_view* text, std::string_view end) {
   const std::string_view taken = text->substr(0, at);
   text->remove_prefix(at + end.size());
   return taken;
+}
+
+// Nobody can act on a line of such a file, such as the one that multiplies two halves.
+bool IsLanguageFile(std::string_view path) {
+  const auto has = [path](std::string_view part) { return path.find(part) != path.npos; };
+  return has("/triton/language/") ||
+         (has("/include/") &&
+          (has("/targets/") || has("/cuda/") || has("/cuda-") || has("/site-packages/nvidia/")));
 }
 
 // "/*00a0*/   @!P0 BRA `(.L_x_1) ;"
@@ -33,6 +42,8 @@ SassListing SassListing::Parse(std::string_view output) {
   SassListing listing;
   TextMap<uint32_t> file_ids = {{"", 0}};
   SassLine place;
+  // An inlined instruction has a line for each caller, innermost first.
+  bool in_callers = false;
   while (output.find('\n') != output.npos) {
     std::string_view line = Trim(TakeUntil(&output, "\n"));
     if (line.starts_with(".section")) {
@@ -42,6 +53,9 @@ SassListing SassListing::Parse(std::string_view output) {
     if (listing.sections_.empty()) continue;
     std::vector<SassLine>& section = listing.sections_.back();
     if (line.starts_with(kFilePrefix)) {
+      const bool is_caller = std::exchange(in_callers, line.find(" inlined at ") != line.npos);
+      if (is_caller && !IsLanguageFile(listing.files_[place.file])) continue;
+      place.at_caller = is_caller;
       line.remove_prefix(kFilePrefix.size());
       const std::string_view path = TakeUntil(&line, "\", line ").substr(0, kMaxListedPathBytes);
       const auto [file, added] = file_ids.try_emplace(std::string(path), listing.files_.size());
@@ -55,6 +69,7 @@ SassListing SassListing::Parse(std::string_view output) {
       }
       instruction->file = place.file;
       instruction->line = place.line;
+      instruction->at_caller = place.at_caller;
       section.push_back(*std::move(instruction));
     } else if (line.ends_with(':') && !line.starts_with('.')) {
       line.remove_suffix(1);

@@ -16,9 +16,11 @@ struct SassLine {
   // A position in SassListing::files().
   uint32_t file = 0;
   uint32_t line = 0;
+  // The code was inlined from the CUDA Toolkit or Triton, and this is the line that called it.
+  bool at_caller = false;
 };
 
-// What `nvdisasm --print-code --print-line-info` prints. Lines that it does not know are skipped.
+// What `nvdisasm --print-code --print-line-info-inline` prints. Unknown lines are skipped.
 class SassListing {
  public:
   static SassListing Parse(std::string_view output);

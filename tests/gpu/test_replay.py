@@ -19,6 +19,7 @@ def measure(cli, *arguments):
     report = cli.profile(*arguments)
     run = read_counters(cli, report)
     run.report, run.notes = report, " ".join(report["notes"])
+    assert run.measured, run.notes
     assert not report["truncated"] and report["lost_events"] == 0
     return run
 
@@ -60,6 +61,8 @@ def test_the_other_findings(remote, keep):
     run = measure(remote, "--set=full", "--", PROGRAMS / "more_kernel_cases")
     keep(run.report, "more_kernel_cases")
     found = {name: ids for name, (_, ids) in judgements(remote, run.report).items()}
+    assert hottest_line(run, "tensor_matmul")[0].endswith("more_kernel_cases.cu")
+    assert "low_cache_hit_rate" in found["random_rows"]
     assert "low_ilp" in found["one_load_at_a_time"]
     assert "tensor_cores_unused" in found["void plain_matmul<__half>"]
     assert "tensor_cores_unused" not in found["tensor_matmul"] and found["wide_shared"] == []
@@ -104,10 +107,10 @@ def test_a_replay_does_not_show_in_the_program(remote, case, flags, grids):
     assert sorted(kernel.grid for kernel in run.sampled) == grids
 
 
-def test_managed_and_pinned_memory_and_printf(remote):
+def test_managed_and_pinned_memory_are_restored_but_printf_repeats(remote):
     run = measure(remote, "--set=full", "--source=false", "--", CASES, "every_memory")
     assert len(run.measured) == 3
-    assert run.report["stderr"].count("spoken") == 1
+    assert run.report["stderr"].count("spoken") == run.measured[2].passes
 
 
 def test_the_program_sees_its_own_errors(remote):

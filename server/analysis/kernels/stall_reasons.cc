@@ -18,9 +18,9 @@ constexpr auto kStallReasons = std::to_array<StallReason>({
      "instructions would fill them."},
     {"math_pipe_throttle", "Pipe busy",
      "The arithmetic pipe that the next instruction needs is taken by other warps."},
-    {"mio_throttle", "Shared memory queue full",
-     "The queue for shared memory accesses, shuffles and special functions has no room. Fewer, "
-     "wider or conflict-free accesses drain it sooner."},
+    {"mio_throttle", "Memory and function queue full",
+     "The queue that leads to the memory pipes, shuffles and special functions has no room. Shared "
+     "memory fills it most often. Fewer, wider or conflict-free accesses drain it sooner."},
     {"lg_throttle", "Global memory queue full",
      "The queue for global and local accesses has no room: there are very many of them, or each "
      "touches many sectors."},

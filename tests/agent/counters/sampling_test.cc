@@ -104,6 +104,30 @@ TEST(Sampling, KeepsTheSamplesWhenNvdisasmFails) {
   }
 }
 
+TEST(SassListing, PutsTheToolkitsInlinedCodeOnTheLineThatCalledIt) {
+  const SassListing listing = SassListing::Parse(R"(.section .text.k
+k:
+  //## File "/opt/cuda/include/half.hpp", line 9 inlined at "/src/tile.h", line 4
+  //## File "/src/tile.h", line 4 inlined at "/src/k.cu", line 2
+  //## File "/src/k.cu", line 2
+  /*0000*/ HFMA2 R1 ;
+  //## File "/src/tile.h", line 5 inlined at "/src/k.cu", line 2
+  //## File "/src/k.cu", line 2
+  /*0010*/ NOP ;
+  //## File "/opt/cuda/include/half.hpp", line 7
+  /*0020*/ NOP ;
+  //## File "/src/k.cu", line 3
+  /*0030*/ EXIT ;
+)");
+  Texts places;
+  for (const SassLine& line : listing.From("k")) {
+    places.push_back(
+        Format("{}:{}{}", listing.files()[line.file], line.line, line.at_caller ? " caller" : ""));
+  }
+  EXPECT_EQ(places, Texts({"/src/tile.h:4 caller", "/src/tile.h:5", "/opt/cuda/include/half.hpp:7",
+                           "/src/k.cu:3"}));
+}
+
 TEST(Disassembler, EndsWhenInterrupted) {
   const Scratch scratch;
   const std::string started = scratch.Path("started");
