@@ -51,6 +51,11 @@ def test_the_first_launch_of_each_kernel_and_shape_is_measured(gpu):
     assert gpu.holds() == ["TakeCounters"]
 
 
+def test_cupti_12(gpu):
+    gpu.cli.env |= {"WARPLINE_CUPTI": str(FAKES / "libcupti.so.12"), "FAKE_CUPTI_VERSION": "26"}
+    assert gpu.play("launch=1 grid=5 launch=1", "--set=basic").grids == [2, 5]
+
+
 def test_skip_and_count_and_the_counters_are_given_back(gpu):
     run = gpu.play(SIX_GRIDS, "--launch-skip=2", "-c", 3)
     assert run.grids == [3, 4, 5]

@@ -41,6 +41,7 @@ constexpr auto kReasons = std::to_array<const char*>(
 
 std::atomic<bool> taken;
 std::atomic<bool> started;
+bool pushed;
 std::atomic<int> launches_seen;
 const char* seen_name;
 uint32_t seen_blocks;
@@ -60,6 +61,7 @@ CUptiResult Start() {
   if (!Setting("FAKE_CUPTI_START").empty()) return CUPTI_ERROR_HARDWARE_BUSY;
   if (!taken || started.exchange(true)) std::abort();
   launches_seen = 0;
+  pushed = false;
   return CUPTI_SUCCESS;
 }
 
@@ -95,6 +97,15 @@ CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params*) { ret
 CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params*) { return Start(); }
 CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params*) { return Stop(); }
 
+CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params*) {
+  pushed = true;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiRangeProfilerPopRange(CUpti_RangeProfiler_PopRange_Params*) {
+  return pushed ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+}
+
 CUptiResult cuptiRangeProfilerGetCounterDataSize(
     CUpti_RangeProfiler_GetCounterDataSize_Params* params) {
   params->counterDataSize = 1;
@@ -117,7 +128,7 @@ CUptiResult cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params*)
 
 CUptiResult cuptiRangeProfilerGetCounterDataInfo(
     CUpti_RangeProfiler_GetCounterDataInfo_Params* params) {
-  params->numTotalRanges = launches_seen;
+  params->numTotalRanges = pushed || FAKE_CUDA_MAJOR >= 13 ? launches_seen.load() : 0;
   return CUPTI_SUCCESS;
 }
 

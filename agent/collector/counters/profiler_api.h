@@ -31,6 +31,8 @@
   X(RangeProfilerSetConfig)                  \
   X(RangeProfilerStart)                      \
   X(RangeProfilerStop)                       \
+  X(RangeProfilerPushRange)                  \
+  X(RangeProfilerPopRange)                   \
   X(RangeProfilerDecodeData)                 \
   X(RangeProfilerGetCounterDataInfo)         \
   X(PCSamplingEnable)                        \

@@ -17,6 +17,9 @@ size_t AskedCount(const wire::CounterOptions& options) {
   return std::min<size_t>(options.metric_count, wire::kMaxMetrics);
 }
 
+// CUPTI 12 makes a kernel's automatic range only inside a pushed one.
+bool NeedsPushedRange() { return CudaMajorOfCupti(profiler.cupti->version) == 12; }
+
 }  // namespace
 
 bool RangeProfiler::OpenHost(CUcontext context, uint32_t device) {
@@ -124,18 +127,22 @@ bool RangeProfiler::Start() {
   config.maxRangesPerPass = 1;
   config.numNestingLevels = config.minNestingLevel = config.targetNestingLevel = 1;
   auto start = WL_PARAMS(CUpti_RangeProfiler_Start_Params, target_);
+  auto push = WL_PARAMS(CUpti_RangeProfiler_PushRange_Params, target_, "launch");
   return profiler.Check(profiler.RangeProfilerCounterDataImageInitialize(&clear), kStep) &&
          profiler.Check(profiler.RangeProfilerSetConfig(&config), kStep) &&
-         profiler.Check(profiler.RangeProfilerStart(&start), kStep);
+         profiler.Check(profiler.RangeProfilerStart(&start), kStep) &&
+         (!NeedsPushedRange() || profiler.Check(profiler.RangeProfilerPushRange(&push), kStep));
 }
 
 bool RangeProfiler::Stop(AgentLine* agent) {
   constexpr const char* kStep = "read the GPU's counters";
+  auto pop = WL_PARAMS(CUpti_RangeProfiler_PopRange_Params, target_);
   auto stop = WL_PARAMS(CUpti_RangeProfiler_Stop_Params, target_);
   auto decode = WL_PARAMS(CUpti_RangeProfiler_DecodeData_Params, target_);
   auto info = WL_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, counter_data_.data(),
                         counter_data_.size());
-  if (!profiler.Check(profiler.RangeProfilerStop(&stop), kStep) ||
+  if ((NeedsPushedRange() && !profiler.Check(profiler.RangeProfilerPopRange(&pop), kStep)) ||
+      !profiler.Check(profiler.RangeProfilerStop(&stop), kStep) ||
       !profiler.Check(profiler.RangeProfilerDecodeData(&decode), kStep) ||
       !profiler.Check(profiler.RangeProfilerGetCounterDataInfo(&info), kStep)) {
     return false;
