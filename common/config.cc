@@ -42,6 +42,8 @@ std::vector<SetVariableOption> FindVariables(CLI::App* app, bool only_named) {
       }
     }
     if (std::string value = GetVariable(variable.c_str()); !value.empty()) {
+      // CLI11 would apply it, and not name it in an error.
+      option->envname("");
       found.push_back({option, std::move(variable), std::move(value)});
     }
   }

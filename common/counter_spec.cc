@@ -66,6 +66,11 @@ Status ValidateCombination(const v1::RunSpec& spec) {
     return {Code::kInvalidArgument,
             "--deep chooses the launches from its trace; leave it or --launch-skip out"};
   }
+  if (spec.wait_primary_only() && CountExecutions(spec) > 1) {
+    return {Code::kInvalidArgument,
+            "--wait primary would leave one execution's processes running during the next; leave "
+            "it out, or measure in one execution, with --source=false and without --deep"};
+  }
   if (!traces("cuda")) {
     return {Code::kInvalidArgument, "measuring kernels needs cuda in --trace, or no --trace"};
   }
@@ -76,6 +81,11 @@ Status ValidateCombination(const v1::RunSpec& spec) {
 }
 
 }  // namespace
+
+int CountExecutions(const v1::RunSpec& spec) {
+  if (!spec.has_counters()) return 1;
+  return 1 + (spec.counters().deep() ? 1 : 0) + (SamplesSource(spec.counters()) ? 1 : 0);
+}
 
 Status ValidateSetName(const std::string& set) {
   if (!MetricsOfSet(set).empty()) return {};

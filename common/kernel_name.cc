@@ -48,6 +48,8 @@ Result<KernelPattern> KernelPattern::Parse(const std::string& pattern) {
                ToUtf8(parsed.expression_->error()));
 }
 
+const std::string& KernelPattern::text() const { return expression_->pattern(); }
+
 bool KernelPattern::Matches(std::string_view name) const {
   const std::string_view function = FunctionName(name);
   return RE2::PartialMatch({function.data(), function.size()}, *expression_);

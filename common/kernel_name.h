@@ -26,6 +26,7 @@ class KernelPattern {
   static Result<KernelPattern> Parse(const std::string& pattern);
 
   bool Matches(std::string_view name) const;
+  const std::string& text() const;
 
  private:
   std::shared_ptr<const re2::RE2> expression_;

@@ -7,6 +7,12 @@
 
 namespace warpline::agent {
 
+// Completes "The program ran".
+inline const char* PurposeOf(wire::Mode mode) {
+  if (mode == wire::Mode::kTrace) return "to trace it";
+  return mode == wire::Mode::kCounters ? "to measure kernels" : "to sample source lines";
+}
+
 // What the processes of one execution that counts or samples share.
 struct CounterJob {
   CounterJob(ReportWriter* writer, Selection* chosen) : selection(chosen), samples(writer) {}
@@ -23,7 +29,7 @@ struct CounterJob {
   // Of each measured label: its duration times its GPU's multiprocessors, or 0 if unknown.
   std::map<uint32_t, double> multiprocessor_ns;
   std::array<uint64_t, wire::kMissedCount> missed{};
-  // The first that a collector wrote.
+  // The first that a collector wrote. It is not yet in the report.
   std::string collector_note;
 };
 

@@ -46,7 +46,9 @@ bool CounterRecorder::Dispatch(wire::Type type, std::string_view record) {
 }
 
 void CounterRecorder::AddNote(std::string_view note) {
-  if (job_->collector_note.empty()) job_->collector_note = ToUtf8(note);
+  const std::string text = ToUtf8(note);
+  if (job_->collector_note.empty()) job_->collector_note = text;
+  if (text != job_->collector_note) writer_->AddNote(text);
 }
 
 void CounterRecorder::Answer(const wire::Question& question, std::string_view name) {
@@ -70,7 +72,9 @@ void CounterRecorder::Add(const wire::Measuring& measuring, std::string_view nam
   launch_ = measuring;
   name_ = name;
   if (job_->options.mode == wire::Mode::kSamples && discard_cause_ == nullptr) {
-    samples_.BeginLaunch(LabelOfLaunch(measuring.shape), name);
+    const uint32_t label = LabelOfLaunch(measuring.shape);
+    untypical_ = !job_->selection->IsTypical(name, sampled_[label]++);
+    samples_.BeginLaunch(untypical_ ? ReportWriter::kNoRoom : label, name);
   }
 }
 
@@ -107,7 +111,7 @@ void CounterRecorder::Add(const wire::Values& values, std::string_view doubles) 
 }
 
 void CounterRecorder::Add(const wire::Sampled& sampled) {
-  if (!TakeLaunch(wire::Mode::kSamples)) return;
+  if (!TakeLaunch(wire::Mode::kSamples) || untypical_) return;
   samples_.EndLaunch(sampled.dropped);
   ++job_->launches;
 }

@@ -19,6 +19,7 @@ class CounterRecorder {
 
   // False if the record is too short for its type, or is not of a counter run.
   bool Dispatch(wire::Type type, std::string_view record);
+  // The job's first note is held back, since it may be the cause of what the job missed.
   void AddNote(std::string_view note);
   // From now on no kernel is wanted, and launches are counted as lost, for `cause`.
   void Discard(const char* cause) { discard_cause_ = cause; }
@@ -45,6 +46,10 @@ class CounterRecorder {
   std::optional<wire::Measuring> launch_;
   // Of the latest launch; mangled.
   std::string name_;
+  // By label: how many launches have been sampled.
+  std::map<uint32_t, uint32_t> sampled_;
+  // Whether the latest launch's samples would misrepresent its kernel.
+  bool untypical_ = false;
   // Null while launches are kept.
   const char* discard_cause_ = nullptr;
 };

@@ -5,6 +5,7 @@
 
 #include "agent/counters/job_notes.h"
 #include "common/clock.h"
+#include "common/counter_spec.h"
 #include "common/metric_sets.h"
 #include "common/units.h"
 
@@ -156,9 +157,12 @@ void CounterRun::WriteSamples(const std::function<bool()>& cancelled) {
 
 void CounterRun::End(const std::function<bool()>& cancelled) {
   const bool sampled = job_->options.mode == wire::Mode::kSamples;
-  if (job_->launches == 0 && !cancelled()) {
-    Alert(Format("No kernel was {}: {}", sampled ? "sampled" : "measured",
-                 WhyNothingWasTaken(*job_, *spec_)));
+  if (job_->launches == 0) {
+    // Without a fault, a cancel is cause enough.
+    if (!cancelled() || !job_->collector_note.empty() || job_->missed[wire::kMissedFailure] > 0) {
+      Alert(WarningOfNothingTaken(*job_, *spec_));
+    }
+    if (!sampled && !spec_->counters().deep()) writer_->AddNote(kUntracedNote);
   }
   for (const std::string& note : NotesOnMissed(*job_, spec_->counters())) writer_->AddNote(note);
   if (sampled) WriteSamples(cancelled);

@@ -14,9 +14,6 @@ namespace {
 constexpr size_t kMostHotKernels = 10;
 constexpr double kEnoughShare = 0.9;
 constexpr double kTrivialShare = 0.01;
-// Only where there are so many that a slower execution is still sure to reach the next.
-constexpr uint32_t kWarmUpLaunches = 3;
-constexpr uint64_t kManyLaunches = 16;
 
 // Null if all its launches came from graphs.
 const ShapeTime* DominantShape(const KernelTime& kernel) {
@@ -29,8 +26,6 @@ const ShapeTime* DominantShape(const KernelTime& kernel) {
 
 HotKernel Describe(const KernelTime& kernel, const ShapeTime& shape) {
   const v1::KernelLaunch& launch = shape.launch;
-  const bool many = std::ranges::all_of(
-      shape.direct_launches, [](const auto& process) { return process.second >= kManyLaunches; });
   return {.name = kernel.name,
           .label = shape.label,
           .shape = {.grid = {launch.grid_x(), launch.grid_y(), launch.grid_z()},
@@ -39,7 +34,7 @@ HotKernel Describe(const KernelTime& kernel, const ShapeTime& shape) {
                     .static_shared_bytes = launch.static_shared_bytes(),
                     .dynamic_shared_bytes = launch.dynamic_shared_bytes(),
                     .local_bytes_per_thread = launch.local_bytes_per_thread()},
-          .skip = many ? kWarmUpLaunches : 0};
+          .typical = FindTypicalLaunch(kernel, shape)};
 }
 
 double ShareOf(int64_t part_ns, int64_t whole_ns) {
@@ -69,7 +64,7 @@ Candidates Classify(const std::vector<KernelTime>& kernels, const KernelPattern&
     const std::string name = Demangle(kernel.name);
     if (!pattern.Matches(name)) {
       found.unmatched.Add(name);
-    } else if (WaitsForPeers(name)) {
+    } else if (WaitsForPeers(name, pattern.text())) {
       found.communication.Add(name);
     } else if (DominantShape(kernel) == nullptr) {
       found.graph_only.Add(name);

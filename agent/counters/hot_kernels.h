@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "agent/collector/counter_protocol.h"
+#include "agent/counters/typical_launch.h"
 #include "common/kernel_name.h"
 #include "warpline/v1/run.pb.h"
 
@@ -16,8 +17,7 @@ struct HotKernel {
   // The label and shape in which it spent the most time.
   uint32_t label = 0;
   wire::LaunchShape shape{};
-  // How many launches of that shape to pass over, as warm-up.
-  uint32_t skip = 0;
+  TypicalLaunch typical;
 };
 
 struct HotKernels {

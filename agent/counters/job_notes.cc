@@ -27,14 +27,62 @@ std::string WhereSought(const v1::RunSpec& spec) {
   return timed ? where + " in the time that --delay and --duration leave" : where;
 }
 
+const char* Taken(const CounterJob& job) {
+  return job.options.mode == wire::Mode::kCounters ? "measured" : "sampled";
+}
+
+std::string WithCollectorNote(const std::string& sentence, const CounterJob& job) {
+  return job.collector_note.empty() ? sentence : sentence + " " + job.collector_note;
+}
+
+// Empty if nothing went wrong.
+std::string NoteOnTrouble(const CounterJob& job) {
+  const uint64_t count = job.missed[wire::kMissedFailure];
+  if (count == 0) return job.collector_note;
+  return WithCollectorNote(Format("{} could not be {}.", Launches(count), Taken(job)), job);
+}
+
+// The end of a sentence, with its full stop.
+std::string WhyNothingWasTaken(const CounterJob& job, const v1::RunSpec& spec) {
+  const Selection& selection = *job.selection;
+  const v1::CounterSpec& counters = spec.counters();
+  if (const uint64_t count = job.missed[wire::kMissedFailure]; count > 0) {
+    return Launches(count) + " failed.";
+  }
+  if (job.options.mode == wire::Mode::kSamples || counters.deep()) {
+    return "the program did not launch the same kernels when it ran again.";
+  }
+  const std::string where = WhereSought(spec);
+  const char* graphs = job.missed[wire::kMissedGraph] > 0
+                           ? ", except from CUDA graphs, which cannot be replayed"
+                           : "";
+  if (!selection.wanted().empty()) {
+    if (counters.launch_skip() > 0) {
+      return Format("--launch-skip {} passed over every launch of {}{}.", counters.launch_skip(),
+                    selection.wanted().Text(), where);
+    }
+    if (job.missed[wire::kMissedDuringCapture] > 0) {
+      return "the kernels were launched only while a stream was being captured into a graph.";
+    }
+    return Format("no launch of {} was completed{}{}.", selection.wanted().Text(), where, graphs);
+  }
+  if (!selection.communication().empty()) {
+    return "only communication kernels were left to choose from.";
+  }
+  if (!selection.unmatched().empty()) {
+    return Format("no kernel matched '{}'{}. The program launched {}{}.", counters.kernel_pattern(),
+                  graphs, selection.unmatched().Text(), where);
+  }
+  return Format("the program launched no kernel{}{}.", where, graphs);
+}
+
 }  // namespace
 
 std::vector<std::string> NotesOnMissed(const CounterJob& job, const v1::CounterSpec& spec) {
   const bool counting = job.options.mode == wire::Mode::kCounters;
   std::vector<std::string> notes;
-  if (const uint64_t count = job.missed[wire::kMissedFailure]; count > 0) {
-    notes.push_back(
-        Format("{} could not be {}.", Launches(count), counting ? "measured" : "sampled"));
+  if (const std::string trouble = NoteOnTrouble(job); job.launches > 0 && !trouble.empty()) {
+    notes.push_back(trouble);
   }
   // The sampling passes over the same launches.
   if (!counting) return notes;
@@ -43,7 +91,8 @@ std::vector<std::string> NotesOnMissed(const CounterJob& job, const v1::CounterS
                            Launches(count)));
   }
   if (spec.deep()) {
-    if (const std::string missing = UnmeasuredHotKernels(job); !missing.empty()) {
+    if (const std::string missing = UnmeasuredHotKernels(job);
+        job.launches > 0 && !missing.empty()) {
       notes.push_back(Format(
           "Chosen but not measured: {}. The second execution did not launch them as the first "
           "had, unless another note gives the cause.",
@@ -72,40 +121,16 @@ std::vector<std::string> NotesOnMissed(const CounterJob& job, const v1::CounterS
   return notes;
 }
 
-std::string WhyNothingWasTaken(const CounterJob& job, const v1::RunSpec& spec) {
+std::string WarningOfNothingTaken(const CounterJob& job, const v1::RunSpec& spec) {
   const Selection& selection = *job.selection;
-  const v1::CounterSpec& counters = spec.counters();
+  const std::string nothing = Format("No kernel was {}", Taken(job));
   const bool all_refused = selection.wanted().empty() &&
                            !(selection.unmatched().empty() && selection.communication().empty());
-  if (!job.collector_note.empty() && !all_refused) {
-    return "the collector reported this. " + job.collector_note;
+  if (job.collector_note.empty() || all_refused || job.missed[wire::kMissedFailure] > 0) {
+    return WithCollectorNote(Format("{}: {}", nothing, WhyNothingWasTaken(job, spec)), job);
   }
-  if (job.missed[wire::kMissedFailure] > 0) return "every attempt failed.";
-  if (job.options.mode == wire::Mode::kSamples || counters.deep()) {
-    return "the program did not launch the same kernels when it ran again.";
-  }
-  const std::string where = WhereSought(spec);
-  const char* graphs = job.missed[wire::kMissedGraph] > 0
-                           ? ", except from CUDA graphs, which cannot be replayed"
-                           : "";
-  if (!selection.wanted().empty()) {
-    if (counters.launch_skip() > 0) {
-      return Format("--launch-skip {} passed over every launch of {}{}.", counters.launch_skip(),
-                    selection.wanted().Text(), where);
-    }
-    if (job.missed[wire::kMissedDuringCapture] > 0) {
-      return "the kernels were launched only while a stream was being captured into a graph.";
-    }
-    return Format("no launch of {} was completed{}{}.", selection.wanted().Text(), where, graphs);
-  }
-  if (!selection.communication().empty()) {
-    return "only communication kernels were left to choose from.";
-  }
-  if (!selection.unmatched().empty()) {
-    return Format("no kernel matched '{}'{}. The program launched {}{}.", counters.kernel_pattern(),
-                  graphs, selection.unmatched().Text(), where);
-  }
-  return Format("the program launched no kernel{}{}.", where, graphs);
+  if (job.collector_note.starts_with(nothing)) return job.collector_note;
+  return WithCollectorNote(nothing + ".", job);
 }
 
 }  // namespace warpline::agent

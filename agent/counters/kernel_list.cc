@@ -32,16 +32,19 @@ std::string WithoutTemplateArguments(std::string_view name) {
 
 }  // namespace
 
-bool WaitsForPeers(std::string_view name) {
+bool WaitsForPeers(std::string_view name, std::string_view pattern) {
   std::string plain = Lowercase(WithoutTemplateArguments(name));
   if (IsCommunicationKernel(plain)) return true;
   std::erase(plain, '_');
-  return std::ranges::any_of(kCollectiveWords,
-                             [&](std::string_view word) { return plain.find(word) != plain.npos; });
+  std::string spelled = Lowercase(pattern);
+  std::erase(spelled, '_');
+  return std::ranges::any_of(kCollectiveWords, [&](std::string_view word) {
+    return plain.find(word) != plain.npos && spelled.find(word) == spelled.npos;
+  });
 }
 
 void KernelList::Add(std::string_view name) {
-  const std::string plain = WithoutTemplateArguments(name);
+  const std::string plain(FunctionName(name));
   std::string shown = ToUtf8(plain.substr(0, kMaxListedNameBytes));
   if (plain.size() > kMaxListedNameBytes) shown += "…";
   if (shown_.size() < kMaxListedKernels && std::ranges::count(shown_, shown) == 0) {
@@ -57,8 +60,9 @@ std::string KernelList::Text() const {
 
 std::string CommunicationNote(const KernelList& kernels) {
   return Format(
-      "Communication kernels are never measured, because a replay would wait for ever for the "
-      "other GPUs: {}.",
+      "Communication kernels were left out, because a replay would wait for ever for the other "
+      "GPUs: {}. To measure one that needs no other GPU, and is not NCCL's or NVSHMEM's, give its "
+      "name to -k.",
       kernels.Text());
 }
 

@@ -7,10 +7,11 @@
 namespace warpline::agent {
 
 // Whether the kernel waits for other GPUs, which would never answer its second pass. Takes a
-// demangled name.
-bool WaitsForPeers(std::string_view name);
+// demangled name. Beyond NCCL and NVSHMEM this is a guess from words in the name, and a word that
+// the user's `pattern` spells out does not count.
+bool WaitsForPeers(std::string_view name, std::string_view pattern);
 
-// Names a few kernels in a note, and counts the others.
+// Names a few kernels in a note as -k sees them, and counts the others.
 class KernelList {
  public:
   // Takes a demangled name.

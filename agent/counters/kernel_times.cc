@@ -113,7 +113,9 @@ Result<std::vector<KernelTime>> ReadKernelTimes(const std::string& report,
     if (calls && !std::ranges::binary_search(*calls, kernel.link)) return;
     ShapeTime& shape = by_label[kernel.label];
     shape.ns += kernel.duration_ns;
-    if (kernel.object == 0) ++shape.direct_launches[scan.ProcessOf(kernel)];
+    if (kernel.object != 0) return;
+    std::vector<LaunchTime>& launches = shape.direct_launches[scan.ProcessOf(kernel)];
+    if (launches.size() < kMaxKeptLaunches) launches.push_back({kernel.link, kernel.duration_ns});
   }));
 
   std::map<uint32_t, KernelTime> by_name;

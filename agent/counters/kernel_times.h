@@ -9,13 +9,22 @@
 
 namespace warpline::agent {
 
+struct LaunchTime {
+  // Rises with the order in which a process made its calls.
+  uint64_t link = 0;
+  int64_t ns = 0;
+};
+
+// Of a shape in a process. Later ones add only to its time.
+constexpr size_t kMaxKeptLaunches = 100'000;
+
 // The traced launches of one kernel in one shape.
 struct ShapeTime {
   uint32_t label = 0;
   v1::KernelLaunch launch;
   int64_t ns = 0;
-  // By process. Launches from a CUDA graph are not counted here.
-  std::map<uint32_t, uint64_t> direct_launches;
+  // By process. Launches from a CUDA graph are not among them.
+  std::map<uint32_t, std::vector<LaunchTime>> direct_launches;
 };
 
 struct KernelTime {

@@ -23,20 +23,28 @@ wire::Verdict Selection::Judge(std::string_view name) {
   if (hot_) {
     const HotKernel* kernel = FindHot(name);
     if (kernel == nullptr) return {};
-    return {.wanted = true, .only_shape = true, .skip = kernel->skip, .shape = kernel->shape};
+    return {
+        .wanted = true, .only_shape = true, .skip = kernel->typical.skip, .shape = kernel->shape};
   }
   if (const auto known = judged_.find(name); known != judged_.end()) {
     return {.wanted = known->second};
   }
   const std::string demangled = Demangle(std::string(name));
   KernelList* list = &unmatched_;
-  if (pattern_.Matches(demangled)) list = WaitsForPeers(demangled) ? &communication_ : &wanted_;
+  if (pattern_.Matches(demangled))
+    list = WaitsForPeers(demangled, pattern_.text()) ? &communication_ : &wanted_;
   list->Add(demangled);
   if (judged_bytes_ < kMaxJudgedBytes) {
     judged_bytes_ += name.size() + kJudgedOverheadBytes;
     judged_.emplace(name, list == &wanted_);
   }
   return {.wanted = list == &wanted_};
+}
+
+bool Selection::IsTypical(std::string_view name, uint32_t earlier) const {
+  const HotKernel* kernel = FindHot(name);
+  if (kernel == nullptr) return true;
+  return earlier < kernel->typical.alike.size() && kernel->typical.alike[earlier];
 }
 
 std::optional<uint32_t> Selection::TracedLabel(std::string_view name,

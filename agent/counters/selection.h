@@ -18,8 +18,11 @@ class Selection {
   void LimitTo(std::vector<HotKernel> kernels) { hot_ = std::move(kernels); }
   const std::optional<std::vector<HotKernel>>& hot() const { return hot_; }
 
-  // These two take a mangled name.
+  // These three take a mangled name.
   wire::Verdict Judge(std::string_view name);
+  // False for a hot kernel's launch whose traced duration was unlike the measured one's. `earlier`
+  // is how many of the kernel's launches the process has taken before it.
+  bool IsTypical(std::string_view name, uint32_t earlier) const;
   // The label that the trace gave a hot kernel. The trace and the launch's own attributes may
   // differ on its static shared and local bytes, so those do not count.
   std::optional<uint32_t> TracedLabel(std::string_view name, const wire::LaunchShape& shape) const;

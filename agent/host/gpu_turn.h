@@ -26,7 +26,8 @@ class GpuTurn {
   explicit GpuTurn(const std::vector<std::string>& uuids);
 
   // False while another holds one of the GPUs. Those before it stay taken, and all take them in one
-  // order, so two callers that keep trying cannot block each other.
+  // order, so two callers that keep trying cannot block each other, and one that needs several is
+  // not starved by those that need one.
   Result<bool> TryTake();
 
  private:

@@ -6,6 +6,7 @@
 #include "agent/run/supervisor.h"
 #include "common/clock.h"
 #include "common/process.h"
+#include "common/stdin_mark.h"
 
 namespace warpline::agent {
 namespace {
@@ -33,11 +34,6 @@ class SpooledProgram : public Program {
   ProcessTree* tree_;
   OutputSpooler* output_;
 };
-
-const char* PurposeOf(wire::Mode mode) {
-  if (mode == wire::Mode::kTrace) return "to trace it";
-  return mode == wire::Mode::kCounters ? "to measure kernels" : "to sample source lines";
-}
 
 // A program that Warpline ended after the duration has not failed.
 bool ProgramFailed(const v1::RunOutcome& outcome) {
@@ -128,6 +124,7 @@ class Executions {
     ASSIGN_OR_RETURN(const File keeper_file,
                      File::Open(ready_.paths.keeper, O_WRONLY | O_CREAT | O_TRUNC));
     const Collection collection = CollectionOf(job);
+    if (ready_.plan.inherit_files && !done_.empty()) input_.Rewind();
     const int64_t start_ns = done_.empty() ? ready_.origin.start_ns() : MonotonicNs();
     ASSIGN_OR_RETURN(const std::unique_ptr<ProcessTree> tree,
                      ProcessTree::Start(PlanOf(collection, socket)));
@@ -176,10 +173,7 @@ class Executions {
     if (done_.size() < 2) return;
     std::vector<std::string> purposes;
     for (const wire::Mode mode : done_) purposes.emplace_back(PurposeOf(mode));
-    Note(Format(
-        "The program ran {} times: {}. A GPU does only one of these at a time. The report's times "
-        "are those of the first execution.",
-        done_.size(), Join(purposes, ", then ")));
+    Note(Format("The program ran {} times: {}.", done_.size(), Join(purposes, ", then ")));
   }
 
   Status Finish(const Status& status) {
@@ -195,6 +189,7 @@ class Executions {
   OutputSpooler* output_;
   v1::RunOutcome* outcome_;
   ProcessRoster roster_;
+  StdinMark input_;
   std::vector<wire::Mode> done_;
   // Of the latest execution.
   v1::RunOutcome last_;

@@ -138,8 +138,11 @@ bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_
 }
 
 void ProcessRecorder::AddNote(std::string_view note) {
-  writer_->AddNote(note.substr(0, kMaxNoteBytes));
-  if (counters_) counters_->AddNote(note.substr(0, kMaxNoteBytes));
+  if (counters_) {
+    counters_->AddNote(note.substr(0, kMaxNoteBytes));
+  } else {
+    writer_->AddNote(note.substr(0, kMaxNoteBytes));
+  }
   wrote_note_ = true;
 }
 

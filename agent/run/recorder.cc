@@ -11,6 +11,12 @@ constexpr size_t kMaxLiveProcesses = 1024;
 constexpr int kMaxAdmissionsInPoll = 64;
 constexpr int64_t kExitCheckPeriodNs = 100 * kMillisecond;
 
+// For a note on an execution that may be one of several; empty, or with a space in front.
+std::string WhichExecution(const Execution& execution) {
+  if (execution.job == nullptr) return {};
+  return Format(" in the execution {}", PurposeOf(execution.job->options.mode));
+}
+
 }  // namespace
 
 Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options options)
@@ -109,9 +115,10 @@ std::optional<std::string> Recorder::KernelStuckSince(int64_t time_ns) const {
 
 void Recorder::ExplainAbsence() {
   if (!any_process_) {
-    writer_->AddNote(
-        "The collector was never loaded: the program made no CUDA or NVTX call. If it did, it is "
-        "setuid, clears its environment or runs in another container.");
+    writer_->AddNote(Format(
+        "The collector was never loaded{}: the program made no CUDA or NVTX call. If it did, it is "
+        "setuid, clears its environment or runs in another container.",
+        WhichExecution(options_.execution)));
   } else if (!options_.collection.cuda || any_gpu_work_ || any_note_ || discard_cause_ != nullptr ||
              options_.execution.job != nullptr) {
     return;
@@ -127,7 +134,9 @@ void Recorder::ExplainAbsence() {
 bool Recorder::Finish(int64_t end_ns) {
   RetireIf(end_ns, [](const ProcessRecorder&) { return true; });
   if (end_ns < options_.window.start_ns) {
-    writer_->AddNote("The program ended before the delay had passed, so nothing was recorded.");
+    writer_->AddNote(
+        Format("The program ended before the delay had passed, so nothing was recorded{}.",
+               WhichExecution(options_.execution)));
   } else {
     ExplainAbsence();
   }

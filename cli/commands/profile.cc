@@ -1,4 +1,6 @@
+#include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,6 +20,7 @@
 #include "common/metric_sets.h"
 #include "common/process.h"
 #include "common/quantity.h"
+#include "common/stdin_mark.h"
 #include "common/text.h"
 
 namespace warpline::cli {
@@ -73,6 +76,18 @@ void TellOfExecutions(const v1::RunSpec& spec) {
   } else if (deep) {
     PrintMessage("The program will run twice: to trace it, and to measure its kernels.");
   }
+}
+
+void WarnIfInputCannotRepeat() {
+  struct stat file = {};
+  if (fstat(STDIN_FILENO, &file) != 0 || !(S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)))
+    return;
+  pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+  const bool closed_and_empty = poll(&input, 1, 0) == 1 && input.revents == POLLHUP;
+  if (closed_and_empty) return;
+  PrintMessage(
+      "warning: stdin is a pipe, so what the program reads is gone when it runs again; if it needs "
+      "input, redirect a file with <");
 }
 
 // What a local program would have got from this shell, and a remote one does not.
@@ -148,6 +163,9 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   if (!local) request.set_host(ToUtf8(options.host));
   ASSIGN_OR_RETURN(Repeats repeats, Repeats::Plan(options, request.mutable_spec()));
   TellOfExecutions(request.spec());
+  if (local && (options.repeat > 1 || CountExecutions(request.spec()) > 1))
+    WarnIfInputCannotRepeat();
+  const StdinMark input;
 
   // A local run gets a server and an agent of its own even beside `warpline up`, so that the
   // program has this shell's variables, terminal and limits.
@@ -165,6 +183,7 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   const auto run_once = [&](int number) -> Result<int> {
     if (const int signal = signals.Wait({}, 0); signal > 0) return kSignalStatusBase + signal;
     if (local && !terminal) terminal.emplace();
+    if (local && number > 0) input.Rewind();
     ASSIGN_OR_RETURN(const int interrupt, sender.Upload(client, signals, &request));
     if (interrupt > 0) return kSignalStatusBase + interrupt;
     // The server reads all that was sent before it answers.

@@ -37,7 +37,8 @@ std::string DescribeStage(const v1::Run& run) {
   const std::string execution = DescribeExecution(run.progress());
   switch (run.progress().phase()) {
     case v1::RUN_PHASE_AWAITING_TURN:
-      return "Waiting for the GPU's counters, which another run is using. Ctrl-C cancels.";
+      return "Waiting for the GPU's counters, which another run is using or has reserved. Ctrl-C "
+             "cancels.";
     case v1::RUN_PHASE_MEASURING:
       return Format("Measuring kernels in run {} on {}{}.", run.id(), run.host(), execution);
     case v1::RUN_PHASE_SAMPLING:
@@ -77,6 +78,13 @@ std::string DescribeWork(const v1::RunProgress& progress) {
     default:
       return Format("Running{}: {}", execution, events);
   }
+}
+
+const char* DescribeCancel(v1::RunPhase phase) {
+  const bool started = phase != v1::RUN_PHASE_UNSPECIFIED && phase != v1::RUN_PHASE_RECEIVING &&
+                       phase != v1::RUN_PHASE_AWAITING_TURN;
+  return started ? "Ending the program; the report so far is kept. Another Ctrl-C kills it at once."
+                 : "Cancelling the run.";
 }
 
 std::string DescribeCounts(const v1::RunProgress& progress) {
@@ -138,7 +146,7 @@ Status RunFollower::HandleSignals(const v1::Run& run) {
                    run.id());
     }
     if (signal_count_ == 1 && run.state() == v1::RUN_STATE_RUNNING) {
-      Say("Ending the program; the report so far is kept. Another Ctrl-C kills it at once.");
+      Say(DescribeCancel(run.progress().phase()));
     }
     cancel_due_ = true;
   }

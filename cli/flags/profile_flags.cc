@@ -55,6 +55,13 @@ std::string WithoutSlash(std::string range) {
 // Nsight Compute writes DOMAIN@NAME.
 std::string FromNvtxInclude(const std::string& include) {
   std::string range = WithoutSlash(include);
+  if (range.find_first_of("/,[]\\") != std::string::npos || range.starts_with("regex:")) {
+    throw CLI::ValidationError(
+        "--nvtx-include",
+        Format("'{}' is an expression, and only one range can be named: give the innermost, or "
+               "use --nvtx-range, which takes a name as it is written",
+               ToUtf8(include)));
+  }
   const size_t at = range.find('@');
   if (at == std::string::npos) return range;
   return Format("{}@{}", range.substr(at + 1), range.substr(0, at));

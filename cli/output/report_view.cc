@@ -1,9 +1,11 @@
 #include "cli/output/report_view.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "cli/output/terminal.h"
+#include "common/counter_spec.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -131,6 +133,8 @@ std::string Totals(const v1::Summary& summary, size_t width) {
     } else {
       parts = {launches, "no timeline"};
     }
+  } else if (std::ranges::count(summary.notes(), kUntracedNote) > 0) {
+    parts = {"no launch measured", "no timeline"};
   }
   if (summary.range_count() > 0) {
     parts.push_back(CountOf(summary.range_count(), "NVTX range", "NVTX ranges"));

@@ -31,6 +31,10 @@ MANY = ",".join(f"a__{number}.sum" for number in range(512))
     (["-c", "0"], "--launch-count: '0' is no number from 1"),
     (["--launch-skip=-1"], "--launch-skip: '-1' is no number from 0"),
     (["--deep", "--launch-skip", "2"], "leave it or --launch-skip out"),
+    (["--set", "full", "--wait", "primary"], "--wait primary would leave"),
+    (["--deep", "--source=false", "--wait", "primary"], "--wait primary would leave"),
+    (["--nvtx-include", "outer/inner/"], "give the innermost, or use --nvtx-range"),
+    (["--nvtx-include", "a,b"], "only one range can be named"),
     (["--source", "-t", "nvtx"], "needs cuda in --trace"),
     (["--nvtx-range", "a", "-t", "cuda"], "needs nvtx in --trace"),
     (["--set", "basic", "--repeat", "2"], "use --launch-count"),
@@ -278,8 +282,21 @@ def test_counter_runs_on_a_gpu_take_turns(contend, tmp_path):
     cancelled = contend("GPU-1111", "-k", ".").waits()
     assert stop(cancelled.process, signal.SIGINT) == 128 + signal.SIGINT
     assert not cancelled.marker.exists() and not second.marker.exists()
+    said = cancelled.log.read_text()
+    assert "Cancelling the run." in said and "Ending the program" not in said
     first.release()
     second.runs()
+
+
+@pytest.mark.agent
+def test_a_run_that_waits_for_two_gpus_is_not_overtaken(contend):
+    first = contend("GPU-2222", "-k", ".").runs()
+    both = contend("0,1", "-k", ".").waits()
+    late = contend("GPU-1111", "-k", ".").waits()
+    assert "or has reserved" in late.log.read_text()
+    first.release()
+    both.runs().release()
+    late.runs()
 
 
 @pytest.mark.agent

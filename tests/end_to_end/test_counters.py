@@ -96,6 +96,27 @@ def test_communication_kernels_are_never_replayed(gpu):
     assert "ncclDevKernel_AllReduce" in run.notes
 
 
+def test_a_pattern_that_spells_a_collective_word_overrides_it(gpu):
+    steps = " ".join(f"name={name} launch=1" for name in (
+        "block_allreduce", "nccl_allreduce", "multimem_allreduce"))
+    run = gpu.play(steps, "-k", "allreduce")
+    assert [m.name for m in run.measured] == ["block_allreduce"]
+    assert "nccl_allreduce, multimem_allreduce" in run.notes and "name to -k" in run.notes
+    assert not gpu.play(steps, "-k", "block").measured
+
+
+def test_a_run_that_measured_nothing_does_not_deny_the_gpu_work(gpu):
+    result = gpu.cli.run("profile", "-k", "k<int>", "--", FAKES / "fake_cuda",
+                         *f"{START} name=_Z1kIfEvv launch=1".split())
+    assert "The program launched k<float>." in result.stderr
+    assert "no launch measured; no timeline" in result.stdout and "no GPU work" not in result.stdout
+
+
+def test_a_bad_replay_timeout_names_its_variable(gpu):
+    gpu.cli.env["WARPLINE_REPLAY_TIMEOUT"] = "abc"
+    assert "WARPLINE_REPLAY_TIMEOUT" in gpu.cli.run("profile", "true", status=1).stderr
+
+
 def test_graphs_are_left_alone_and_counted(gpu):
     run = gpu.play("launch=1 capture graph=3 graph=3 grid=5 launch=1", "--set=basic")
     assert run.grids == [2, 5]
@@ -118,8 +139,8 @@ def test_the_counters_do_not_outlive_their_context(gpu):
 def test_counters_that_turn_busy_leave_the_program_running(gpu):
     run = gpu.play("launch=1 print=HOME", "--set=basic", "--env=FAKE_CUPTI_START=1")
     assert not run.measured and "HOME=" in run.report["stderr"]
-    assert "Another process has the GPU's counters" in run.notes
-    assert "1 launch could not be measured" in run.notes
+    assert run.notes.count("Another process has the GPU's counters") == 1
+    assert run.notes.count("measured") == 1 and "1 launch failed" in run.notes
 
 
 def test_samples_come_from_a_second_execution_with_their_source(gpu, tmp_path):

@@ -77,3 +77,23 @@ def test_a_cancel_ends_a_later_execution_and_the_run(gpu):
     report = gpu.json("show", "latest")
     assert report["kernel_count"] == 1 and not report["truncated"]
     assert "to sample source lines, because the run was cancelled" in " ".join(report["notes"])
+
+
+@pytest.mark.parametrize("flag", ["--deep", "--repeat=3"])
+def test_each_execution_reads_a_file_on_stdin_from_where_it_stood(gpu, flag):
+    (gpu.directory / "in").write_text("taken\nfirst\nsecond\n")
+    with (gpu.directory / "in").open("rb", buffering=0) as file:
+        file.seek(len("taken\n"))
+        command = gpu.start("profile", flag, "sh", "-c", f"read x; echo $x >> got; {LAUNCH}",
+                            stdin=file)
+        stderr = command.communicate(timeout=60)[1]
+    assert command.returncode == 0 and "stdin" not in stderr, stderr
+    assert (gpu.directory / "got").read_text() == "first\n" * 3
+
+
+def test_a_pipe_on_stdin_gets_a_warning_and_the_note_names_its_execution(gpu):
+    program = ("sh", "-c", f"read x && {LAUNCH}; true")
+    assert "stdin" not in gpu.run("profile", "--set=basic", *program, input="x\n").stderr
+    assert "stdin is a pipe" in gpu.run("profile", "--deep", *program, input="x\n").stderr
+    notes = " ".join(gpu.json("show", "latest")["notes"])
+    assert "never loaded in the execution to measure kernels" in notes

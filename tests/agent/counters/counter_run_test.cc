@@ -1,3 +1,4 @@
+#include "common/counter_spec.h"
 #include "tests/support/scripted_run.h"
 
 namespace warpline::agent {
@@ -32,7 +33,7 @@ TEST(CounterRun, MeasuresWhatThePatternMatchesAndNeverACollective) {
   EXPECT_EQ(measured.values(0), 1500);
   EXPECT_TRUE(std::isnan(measured.values(1)));
   for (const char* part : {"12 CUDA graph launches", "1 launch could not be measured",
-                           "vllm::cross_device_reduce_1stage, oneShotAllReduceKernel."}) {
+                           "vllm::cross_device_reduce_1stage<half, 2>, "}) {
     EXPECT_TRUE(Mentions(NotesOf(trace), part));
   }
   EXPECT_EQ(run.warnings(), Texts{});
@@ -67,6 +68,22 @@ TEST(CounterRun, SaysWhyItMeasuredNothing) {
                        "--launch-skip 9 passed over every launch of a."));
   EXPECT_TRUE(Mentions(warning([](auto&) {}, {}, 4), "no kernel, except from CUDA graphs"));
   EXPECT_TRUE(Mentions(warning([](auto&) {}, {"ncclKernel"}), "only communication kernels"));
+}
+
+TEST(CounterRun, TellsOfAFailureOnce) {
+  const auto notes = [](bool another_measured) {
+    ScriptedRun run;
+    run.Begin(wire::Mode::kCounters);
+    run.Ask("a");
+    run.Write(WireBytes(wire::Note{}, "CUPTI broke."));
+    run.control().missed[wire::kMissedFailure] = 2;
+    if (another_measured) run.Measure("a", 1);
+    run.End();
+    return NotesOf(run.Load());
+  };
+  EXPECT_EQ(notes(true), "2 launches could not be measured. CUPTI broke.");
+  EXPECT_EQ(notes(false),
+            Format("No kernel was measured: 2 launches failed. CUPTI broke.\n{}", kUntracedNote));
 }
 
 TEST(CounterRun, CountsValuesThatFitNoLaunch) {
@@ -151,6 +168,62 @@ TEST(DeepRun, MeasuresTheKernelsThatHoldTheTimeUnderTheirTracedLabels) {
         "Chosen but not measured: norm."}) {
     EXPECT_TRUE(Mentions(NotesOf(trace), part));
   }
+}
+
+TEST(DeepRun, KeepsOnlyTheSamplesOfTypicalLaunches) {
+  ScriptedRun run;
+  run.counters().set_deep(true);
+  run.Begin(wire::Mode::kTrace);
+  for (const int64_t ns : {9000, 1000, 9000}) run.Trace("add", 1, ns);
+  run.End();
+  run.Begin(wire::Mode::kCounters);
+  run.Measure("add", 9000);
+  run.End();
+  run.Begin(wire::Mode::kSamples);
+  for (const uint64_t dropped : {1U, 10U, 100U}) {
+    run.Write(WireBytes(wire::Measuring{.shape = kWideShape}, "add") +
+              WireBytes(wire::Sampled{.dropped = dropped}));
+  }
+  run.End();
+  const server::Trace trace = run.Load();
+  EXPECT_EQ(trace.samples.at(0).launches(), 2U);
+  EXPECT_EQ(trace.samples.at(0).dropped(), 101U);
+  EXPECT_TRUE(trace.losses.empty());
+}
+
+TEST(DeepRun, MeasuresTheEarliestTypicalLaunch) {
+  const auto skip = [](auto trace, const char* range = "") {
+    ScriptedRun run;
+    run.counters().set_deep(true);
+    run.counters().set_nvtx_range(range);
+    run.Begin(wire::Mode::kTrace);
+    trace(run);
+    run.End();
+    run.Begin(wire::Mode::kCounters);
+    return run.Ask("add").skip;
+  };
+  // Most launches are short, but most of the time is in those of about 9 µs.
+  const auto mixed = [](ScriptedRun& run) {
+    run.Trace("add", 1, 900'000);
+    run.Trace("add", 20, 1000);
+    run.Trace("add", 1, 20'000);
+    run.Trace("add", 1, 9500);
+    run.Trace("add", 8, 9000);
+  };
+  EXPECT_EQ(skip(mixed), 22U);
+
+  const auto among_others = [&](ScriptedRun& run) {
+    wire::LaunchShape counted_alike = kWideShape;
+    counted_alike.static_shared_bytes += 64;
+    run.Trace("add", 5, 1000);
+    run.Push("", "step");
+    run.Trace("add", 7, 1000, kNarrowShape);
+    run.Trace("add", 4, 1000, kWideShape, 9);
+    run.Trace("add", 1, 1000, counted_alike);
+    mixed(run);
+    run.Pop();
+  };
+  EXPECT_EQ(skip(among_others, "step"), 23U);
 }
 
 TEST(DeepRun, HonoursThePatternTheCountAndTheRange) {
