@@ -44,6 +44,16 @@ Result<v1::ListKernelsResponse> FetchMeasured(const Client& client, const v1::Re
   return FetchKernels(client, std::move(request), limit);
 }
 
+Status CheckFitsCsv(const KernelParts& parts) {
+  std::string flag = parts.sass ? "--sass" : "";
+  for (const std::string& section : parts.sections) {
+    if (section == "roofline" || section == "source") flag = "--section " + section;
+  }
+  if (flag.empty()) return {};
+  return Error(Code::kInvalidArgument,
+               "{} does not fit CSV's one row for each kernel; use --format json", flag);
+}
+
 class KernelsCommand {
  public:
   KernelsCommand(const KernelsOptions* options, const Client* client,
@@ -154,6 +164,7 @@ class KernelsCommand {
 }  // namespace
 
 Status Kernels(const KernelsOptions& options, OutputFormat format) {
+  if (format == OutputFormat::kCsv) RETURN_IF_ERROR(CheckFitsCsv(options.parts));
   std::optional<SourceRoot> sources;
   if (!options.source_root.empty()) {
     ASSIGN_OR_RETURN(sources, SourceRoot::Open(options.source_root));

@@ -219,12 +219,7 @@ Status Stats(const StatsOptions& options, OutputFormat format) {
   ASSIGN_OR_RETURN(*request.mutable_filter(), EventFilterOf(options));
   ASSIGN_OR_RETURN(const OpenedReport opened, OpenReport(options.report));
   request.set_report(opened.report.id());
-  const v1::Summary& summary = opened.report.summary();
-  WarnOfLosses(summary);
-  if (summary.measured_launches() > 0 && !summary.has_headline()) {
-    PrintMessage(
-        "The report's kernels were measured and not traced: `warpline kernels` shows them.");
-  }
+  WarnOfLosses(opened.report.summary());
   const Client& client = opened.client;
   if (format == OutputFormat::kTable) return PrintStatsAsText(client, request, options);
 

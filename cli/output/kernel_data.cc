@@ -153,11 +153,15 @@ void KernelCsv::AddRow(const v1::KernelRow& kernel) {
   Set("traced_launches", std::to_string(kernel.traced_launches()));
   Set("traced_ns", std::to_string(kernel.traced_ns()));
   Set("measured_launches", std::to_string(kernel.measured_launches()));
-  SetNumber("time_percent", true, kernel.time_percent());
+  SetNumber("time_percent", kernel.has_time_percent(), kernel.time_percent());
   SetNumber("duration_ns", kernel.has_duration_ns(), kernel.duration_ns());
   if (with_baseline_) {
     const v1::KernelRow& old = kernel.baseline();
-    SetNumber("baseline_duration_ns", old.has_duration_ns(), old.duration_ns());
+    const bool is_alike = (old.measured_launches() > 0) == (kernel.measured_launches() > 0);
+    SetNumber("baseline_duration_ns", is_alike && old.has_duration_ns(), old.duration_ns());
+    const v1::DurationChange& change = kernel.change();
+    SetNumber("change_percent", change.baseline_ns() > 0,
+              100 * (change.duration_ns() / change.baseline_ns() - 1));
   }
   SetNumber("compute_percent", kernel.has_compute_percent(), kernel.compute_percent());
   SetNumber("memory_percent", kernel.has_memory_percent(), kernel.memory_percent());
@@ -167,6 +171,8 @@ void KernelCsv::AddRow(const v1::KernelRow& kernel) {
   SetNumber("theoretical_occupancy_percent", kernel.has_theoretical_occupancy_percent(),
             kernel.theoretical_occupancy_percent());
   Set("occupancy_limiter", kernel.occupancy_limiter());
+  Set("occupancy_limiters", Join(kernel.occupancy_limiters(), " "));
+  Set("checked", kernel.checked() ? "true" : "false");
 }
 
 void KernelCsv::Add(const v1::KernelAnalysis& analysis, const KernelParts& parts) {

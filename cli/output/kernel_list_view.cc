@@ -1,3 +1,4 @@
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -27,7 +28,7 @@ struct KernelColumn {
 
 // A measured kernel may still lack a figure.
 std::string PercentCell(const Kernel& kernel, bool known, double percent) {
-  if (known) return Format("{:.0f}%", percent);
+  if (known) return Format("{:.{}f}%", percent, percent == std::round(percent) ? 0 : 1);
   return kernel.measured_launches() > 0 ? "n/a" : "";
 }
 
@@ -41,19 +42,21 @@ std::string OccupancyCell(const Kernel& kernel) {
 }
 
 std::string LimiterCell(const Kernel& kernel) {
-  return kernel.theoretical_occupancy_percent() < 100 ? InWords(kernel.occupancy_limiter()) : "";
+  if (kernel.theoretical_occupancy_percent() >= 100) return "";
+  return InWords(Join(kernel.occupancy_limiters(), ", "));
 }
 
 std::string FindingsCell(const Kernel& kernel) {
   std::vector<std::string_view> ids;
   for (const v1::KernelFinding& finding : kernel.findings()) ids.emplace_back(finding.id());
+  if (ids.empty() && !kernel.checked()) return kernel.measured_launches() > 0 ? "not checked" : "";
   return kernel.near_limit() ? "near its limit" : Join(ids, ", ");
 }
 
 std::string ChangeCell(const Kernel& kernel) {
   if (!kernel.has_baseline()) return "new";
-  if (!kernel.has_duration_ns() || !kernel.baseline().has_duration_ns()) return "n/a";
-  return ChangeAsText(kernel.baseline().duration_ns(), kernel.duration_ns(),
+  if (!kernel.has_change()) return "n/a";
+  return ChangeAsText(kernel.change().baseline_ns(), kernel.change().duration_ns(),
                       v1::FIGURE_UNIT_NANOSECONDS);
 }
 
@@ -66,7 +69,9 @@ std::string SharedCell(const Kernel& kernel) {
 constexpr auto kKernelColumns = std::to_array<KernelColumn>({
     {"Kernel", v1::UNIT_SYMBOL, 0, When::kAlways, [](const Kernel& k) { return k.name(); }},
     {"Share", v1::UNIT_PERCENT, 2, When::kAlways,
-     [](const Kernel& k) { return Format("{:.1f}%", k.time_percent()); }},
+     [](const Kernel& k) {
+       return k.has_time_percent() ? Format("{:.1f}%", k.time_percent()) : "n/a";
+     }},
     {"Launches", v1::UNIT_COUNT, 3, When::kTracedOnly,
      [](const Kernel& k) { return FormatCount(k.traced_launches()); }},
     {"Duration", v1::UNIT_NANOSECONDS, 0, When::kAlways,

@@ -49,9 +49,10 @@ std::string DescribeBaseline(const v1::KernelRow& kernel) {
   std::string text = DescribeShape(old);
   if (old.bound() != v1::BOUND_UNSPECIFIED) text += Format("; {}-bound", BoundWord(old.bound()));
   for (const v1::KernelFinding& finding : old.findings()) text += ", " + finding.id();
-  if (old.has_duration_ns() && kernel.has_duration_ns()) {
-    text += Format("; took {}, now {}", FormatDuration(old.duration_ns()),
-                   FormatDuration(kernel.duration_ns()));
+  if (kernel.has_change()) {
+    const v1::DurationChange& change = kernel.change();
+    text += Format("; {} {}, now {}", change.traced() ? "its traced mean was" : "took",
+                   FormatDuration(change.baseline_ns()), FormatDuration(change.duration_ns()));
   }
   return text;
 }
@@ -215,7 +216,7 @@ std::string RooflineAsText(const v1::Roofline& roofline, size_t width) {
   for (const v1::Roofline::Precision& one : roofline.precisions()) {
     peaks.push_back(one.name() + " " + InUnit(one.peak_flops(), v1::FIGURE_UNIT_FLOPS));
     if (one.has_flops()) {
-      add(one.name(), one.flops(),
+      add(one.name() + (one.at_most() ? ", at most" : ""), one.flops(),
           one.has_flop_per_byte() ? std::optional(one.flop_per_byte()) : std::nullopt,
           one.peak_flops());
     }

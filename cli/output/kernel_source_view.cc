@@ -70,8 +70,8 @@ std::string HottestLines(const Source& source, const SourceLines& files, int mos
 std::string SassListing(const Source& source, const SourceLines& files, size_t width) {
   if (std::ranges::all_of(source.instructions(),
                           [](const auto& one) { return one.sass().empty(); })) {
-    return "\n" +
-           Prose("", 0, "No SASS was recorded: that takes nvdisasm on the GPU's host.", width);
+    // A note says why.
+    return "";
   }
   TextRows rows;
   for (const Source::Instruction& one : source.instructions()) {

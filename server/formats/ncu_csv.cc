@@ -217,6 +217,7 @@ class NcuReader {
       v1::MetricInfo info;
       info.set_name(ToUtf8(name));
       if (unit) info.set_unit(ReportBuilder::ShortText(CuptiUnitOf(name, unit->base)));
+      info.set_description(std::string(NcuDescription(metric.name)));
       report_->AddMetric(info);
     }
     NcuValue value = {NAN, INFINITY, found->second};

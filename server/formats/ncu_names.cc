@@ -125,6 +125,25 @@ std::optional<NcuUnit> ParseNcuUnit(std::string_view unit) {
   return parsed;
 }
 
+std::string_view NcuDescription(std::string_view name) {
+  static const TextMap<std::string_view> descriptions = {
+      {"mem busy", "The share of its peak of the busiest part inside the caches and DRAM."},
+      {"max bandwidth",
+       "The share of its peak of the busiest link between the multiprocessors, the caches and "
+       "DRAM."},
+      {"mem pipes busy",
+       "The share of their peak at which the multiprocessors issued memory instructions."},
+      {"sm busy", "The share of its peak of the multiprocessors' busiest pipe or issue stage."},
+      {"no eligible", "The share of a scheduler's active cycles in which no warp was ready."},
+      {"warp cycles per executed instruction",
+       "The mean cycles from one executed instruction of a warp to its next."},
+      {"branch efficiency", "The share of branches at which all of a warp's threads went one way."},
+      {"branch instructions", "Branches, counted for each warp that ran them."},
+  };
+  const auto found = descriptions.find(Lowercase(name));
+  return found == descriptions.end() ? "" : found->second;
+}
+
 std::string NcuMetricName(std::string_view section, std::string_view name, std::string_view unit) {
   if (name.find("__") != std::string_view::npos) return std::string(name);
   std::string lower = Lowercase(name);

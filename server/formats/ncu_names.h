@@ -20,4 +20,7 @@ std::optional<NcuUnit> ParseNcuUnit(std::string_view unit);
 // named "`section`: `name`".
 std::string NcuMetricName(std::string_view section, std::string_view name, std::string_view unit);
 
+// What a row means that has no name of CUPTI's here. Empty if that is not known.
+std::string_view NcuDescription(std::string_view name);
+
 }  // namespace warpline::server

@@ -73,6 +73,17 @@ def test_samples_name_the_loop(full, kernel, loop):
     assert full[kernel]["source"]["lines"][0]["line"] == finding["line"]
 
 
+def test_constant_loads_are_no_fp16_work(full):
+    figures = {one["id"]: one.get("value")
+               for section in full["fp64_heavy"]["sections"] for one in section["figures"]}
+    points = [one.get("flop_per_byte", 0) for one in full["fp64_heavy"]["roofline"]["precisions"]]
+    assert "fp16_rate" not in figures and figures["intensity"] == pytest.approx(sum(points))
+
+
+def test_low_occupancy_names_a_line(full):
+    assert full["shared_limited"]["kernel"]["findings"][0]["line"] > 0
+
+
 def test_the_other_findings_and_a_kernel_that_only_resembles_one(analyses):
     kernels = analyses("more_kernel_cases")
     assert {name: judgement(analysis)[1] for name, analysis in kernels.items()} == {

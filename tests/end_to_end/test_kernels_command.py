@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from support.harness import FIXTURES
-from support.ncu import raw, save, table
+from support.ncu import details, raw, save, table
 
 TRACE = FIXTURES / "kineto" / "pageable.json.gz"
 DURATION = "gpu__time_duration.sum"
@@ -37,11 +37,11 @@ def test_kernels_are_ranked_with_their_bounds(cli, report):
         text = printed(cli, command, report)
         rows = [line.split()[:7] for line in text.splitlines() if "µs  " in line]
         assert rows == [["copy", "88.9%", "8.00", "µs", "memory", "5%", "90%"],
-                        ["multiply", "11.1%", "3.00", "µs", "compute", "95%", "10%"]]
+                        ["multiply", "11.1%", "3.00", "µs", "compute", "95.2%", "10%"]]
         assert " ".join(kernels[0]["verdict"].split()) in " ".join(text.split())
         assert "no GPU work" not in text
     assert f"warpline kernels {report}" in printed(cli, "diagnose", report)
-    assert "`warpline kernels`" in cli.run("stats", report).stderr
+    assert cli.run("stats", report).stderr.count("`warpline kernels`") == 1
 
 
 def test_what_was_not_measured_is_never_zero(cli, report):
@@ -71,6 +71,56 @@ def test_a_baseline_may_be_stored_while_the_report_is_a_file(cli, report):
     assert (copy["baseline_figures"]["duration"], multiply["baseline"]) == (16000, None)
     assert "-50.0%" in printed(cli, "kernels", report, "--baseline", "old")
     assert "+45.0 points" in printed(cli, "kernels", report, "--baseline", "old", "-k", "copy")
+
+
+def test_a_tiny_change_has_no_sign(cli):
+    old = save(cli, table(raw(("k", measured(100001, 5, 90.01)))), "old.csv")
+    text = printed(cli, "kernels", save(cli, table(raw(("k", measured(100000, 5, 90))))),
+                   "--baseline", old)
+    assert " 0.0%" in text and " 0.0 points" in text and "-0.0" not in text
+
+
+def test_a_sum_is_not_zero_for_want_of_its_parts(cli):
+    tensor = "sm__ops_path_tensor_src_{}.sum".format
+    types = {tensor(name): 0 for name in ["fp16", "bf16_dst_fp32", "tf32_dst_fp32", "fp8"]}
+    ldsm, loads = "smsp__inst_executed_op_ldsm.sum", "smsp__inst_executed_op_shared_ld.sum"
+    path = save(cli, table(raw(
+        ("whole", {DURATION: 3, **types, ldsm: 0, loads: 0, tensor("fp64"): "n/a"}),
+        ("busy", {DURATION: 2, tensor("bf16_dst_fp32"): 8, ldsm: 5}),
+        ("part", {DURATION: 1, tensor("bf16_dst_fp32"): 0, ldsm: 0}))))
+    assert [(one["figures"]["tensor_operations"], one["figures"]["shared_load_requests"])
+            for one in cli.json("kernels", path)["kernels"]] == [(0, 0), (8, None), (None, None)]
+
+
+def test_nothing_is_claimed_from_metrics_that_are_missing(cli):
+    sectors = "l1tex__t_sectors_pipe_lsu_mem_{}_op_ld.sum".format
+    path = save(cli, table(raw(
+        ("busy", measured(9000, 5, 90)), ("untimed", measured("n/a", 5, 70)),
+        ("spills", measured(8000, 5, 70, **{sectors("local"): 1024, sectors("global"): 8})))))
+    busy, spills, untimed = cli.json("kernels", path)["kernels"]
+    assert (busy["checked"], untimed["time_percent"]) == (False, None)
+    assert spills["findings"][0]["evidence"] == "It loads 32.0 KiB from local memory."
+    text = printed(cli, "kernels", path)
+    assert text.count("not checked") == 2 and "near its limit" not in text and "0.0%" not in text
+
+
+@pytest.mark.parametrize("name, of_library", [
+    ("enable_if<!T7, void>::type kernel<int, cublasGemvParamsEx<int, float>>(T13)", True),
+    ("void cudnn::engines_precompiled::nchwToNhwcKernel<float>(float*)", True),
+    ("mine(cublasOperation_t, at::native::Vec)", False),
+])
+def test_a_librarys_code_is_not_for_the_user_to_edit(cli, name, of_library):
+    strided = {"l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.ratio": 32}
+    path = save(cli, table(raw((name, measured(9000, 5, 70, **strided)))))
+    [finding] = cli.json("kernels", path)["kernels"][0]["findings"]
+    assert ("library's" in finding["advice"]) == of_library
+    assert ("threadIdx" in finding["advice"]) != of_library
+
+
+def test_a_display_name_is_not_sent_to_the_list_of_metrics(cli):
+    rows = [["Memory Workload Analysis", name, "%", 5, "", "", ""] for name in ["Mem Busy", "New"]]
+    text = printed(cli, "kernels", save(cli, table(details(("k", rows)))), "--explain")
+    assert "busiest part" in text and "manual" in text and "warpline metrics" not in text
 
 
 def test_a_trace_has_occupancy_and_no_bound(cli):
@@ -108,6 +158,9 @@ def test_a_long_list_is_cut_only_for_people(cli):
     (["-k", "("], 2, "("),
     (["-k", "copy", "--launch", "3"], 1, "copy: there is no launch 3"),
     (["--section", "nope"], 2, "speed_of_light"),
+    (["--section", "roofline", "--format", "csv"], 2, "--section roofline does not fit CSV"),
+    (["--section", "source", "--format", "csv"], 2, "--format json"),
+    (["--sass", "--format", "csv"], 2, "--sass does not fit CSV"),
     (["--source-root", "absent"], 2, "takes a directory"),
     (["--baseline", "./absent"], 1, "no file or report"),
 ])

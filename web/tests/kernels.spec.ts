@@ -70,7 +70,7 @@ test("a traced kernel has its occupancy, and leads to the form", async ({ page, 
   await expect(page.getByLabel("Search kernels")).not.toBeEmpty();
   await page.getByRole("link", { name: "Find on the timeline" }).first().click();
   await expect(page.getByText(/ matches$/)).toBeVisible();
-  await page.getByRole("textbox", { name: "Search events" }).press("Enter");
+  await expect(page).toHaveURL(/event=/);
   await page.getByRole("link", { name: "Look inside it" }).click();
   await expect(region(page, "Verdict")).toContainText("Traced, but not measured");
   await expect(region(page, "Occupancy")).toContainText(/Theoretical occupancy[\d.]+%/);

@@ -5,6 +5,8 @@
 #include <array>
 #include <vector>
 
+#include "common/kernel_name.h"
+
 namespace warpline::server {
 namespace {
 
@@ -80,6 +82,16 @@ KernelFamily FamilyOf(const std::string& name) {
       {R"(([<,])-?\d+\b)", R"(\1#)"},
   }};
   return {Rewritten(KernelKey(name), tunings), ""};
+}
+
+bool IsLibraryKernel(const std::string& name) {
+  // Nsight Compute drops namespaces, which may leave the library's name only in a template
+  // argument. A parameter's type says nothing: anyone's kernel may take a library's.
+  static const RE2 library(
+      R"(\b(cublas\w*Params|cublas(Lt)?::|cudnn\w*::|cudnn\w*Struct|cusparse::|at::native::|)"
+      R"(at::cuda::|at_cuda_detail::|pytorch_flash::)|^(cudnn|cublas|nccl(Dev)?Kernel|native::))");
+  return RE2::PartialMatch(std::string(FunctionName(name)), library) ||
+         !FamilyOf(name).title.empty();
 }
 
 std::string CallKey(const std::string& name) {

@@ -20,4 +20,7 @@ KernelFamily FamilyOf(const std::string& name);
 // Without the version and per-thread-stream suffixes that only some tools show.
 std::string CallKey(const std::string& name);
 
+// Whether it is cuBLAS's, cuDNN's, PyTorch's or the like, which users cannot edit or compile.
+bool IsLibraryKernel(const std::string& name);
+
 }  // namespace warpline::server

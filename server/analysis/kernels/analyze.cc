@@ -16,6 +16,8 @@ namespace {
 
 constexpr size_t kMaxListedLaunches = 5000;
 constexpr size_t kMaxKernelNameBytes = size_t{64} << 10;
+// The ratio between a measured duration and the traced mean that deserves a note.
+constexpr double kUntypicalRatio = 1.5;
 
 using Notes = google::protobuf::RepeatedPtrField<std::string>;
 
@@ -54,7 +56,7 @@ class Examination {
     row.set_gpu(gpu_.name());
     row.set_traced_launches(kernel_.traced_launches);
     row.set_traced_ns(kernel_.traced_ns);
-    row.set_time_percent(kernel_.time_percent);
+    if (kernel_.time_percent) row.set_time_percent(*kernel_.time_percent);
     row.set_measured_launches(kernel_.measurements.size());
     AddHeadlineFigures(&row);
     if (measurement_ == nullptr) {
@@ -102,11 +104,8 @@ class Examination {
 
   void AddHeadlineFigures(v1::KernelRow* row) const {
     if (const auto ns =
-            measurement_ != nullptr ? DurationOf(trace_, *measurement_) : std::nullopt) {
+            measurement_ != nullptr ? DurationOf(trace_, *measurement_) : TracedMeanOf(*row)) {
       row->set_duration_ns(*ns);
-    } else if (kernel_.traced_launches > 0) {
-      row->set_duration_ns(static_cast<double>(kernel_.traced_ns) /
-                           static_cast<double>(kernel_.traced_launches));
     }
     if (const auto value = figures_["compute_throughput"]) row->set_compute_percent(*value);
     if (const auto value = figures_["memory_throughput"]) row->set_memory_percent(*value);
@@ -115,7 +114,10 @@ class Examination {
       row->set_theoretical_occupancy_percent(*value);
     if (const auto value = figures_["achieved_occupancy"])
       row->set_achieved_occupancy_percent(*value);
-    if (figures_.occupancy()) row->set_occupancy_limiter(figures_.occupancy()->limiter());
+    if (const auto& occupancy = figures_.occupancy()) {
+      row->set_occupancy_limiter(occupancy->limiter());
+      *row->mutable_occupancy_limiters() = occupancy->limiters();
+    }
   }
 
   void AddWhatIsMissing(v1::KernelAnalysis* analysis) const {
@@ -176,6 +178,20 @@ void AddLaunches(const Trace& trace, const Kernel& kernel, v1::KernelAnalysis* a
   }
 }
 
+void NoteUntypicalDuration(v1::KernelAnalysis* analysis) {
+  const v1::KernelRow& row = analysis->kernel();
+  const std::optional<double> mean_ns = TracedMeanOf(row);
+  if (!mean_ns || !row.has_duration_ns()) return;
+  if (std::max(*mean_ns, row.duration_ns()) <=
+      kUntypicalRatio * std::min(*mean_ns, row.duration_ns()))
+    return;
+  analysis->add_notes(
+      Format("The measured launch took {}, and the traced ones {} on average, so its figures may "
+             "not be typical. Launches of one shape can differ in their work, and a measured one "
+             "runs alone, with other clocks and cache contents.",
+             FormatDuration(row.duration_ns()), FormatDuration(*mean_ns)));
+}
+
 // Many shapes share a name, which is matched once.
 Status KeepMatching(const Trace& trace, const std::string& text, std::vector<Kernel>* kernels) {
   if (text.empty()) return {};
@@ -194,6 +210,11 @@ Status KeepMatching(const Trace& trace, const std::string& text, std::vector<Ker
 }
 
 }  // namespace
+
+std::optional<double> TracedMeanOf(const v1::KernelRow& row) {
+  if (row.traced_launches() == 0) return std::nullopt;
+  return static_cast<double>(row.traced_ns()) / static_cast<double>(row.traced_launches());
+}
 
 v1::KernelRow RowOf(const Trace& trace, const Kernel& kernel) {
   CheckDeadline();
@@ -239,6 +260,7 @@ Result<v1::KernelAnalysis> AnalyzeKernel(const Trace& trace, const v1::GetKernel
   AddLaunches(trace, *kernel, &analysis);
   const Examination examination(trace, *kernel, analysis.launch());
   *analysis.mutable_kernel() = examination.Row();
+  NoteUntypicalDuration(&analysis);
   examination.AddDetails(&analysis);
   AddReportNotes(trace, analysis.mutable_notes());
   return analysis;

@@ -22,4 +22,7 @@ Result<v1::KernelAnalysis> AnalyzeKernel(const Trace& trace, const v1::GetKernel
 // Of the launch of median duration.
 v1::KernelRow RowOf(const Trace& trace, const Kernel& kernel);
 
+// Nothing if no launch was traced.
+std::optional<double> TracedMeanOf(const v1::KernelRow& row);
+
 }  // namespace warpline::server::kernels

@@ -17,6 +17,10 @@ constexpr size_t kMaxRespelledKernels = 2000;
 // What the baseline may add to a page.
 constexpr size_t kMaxBaselineBytes = size_t{2} << 20;
 
+constexpr const char* kUnlikeDurations =
+    "the durations differ in kind and are not compared: one is of a measured launch, and the other "
+    "a traced mean";
+
 auto ShapeOf(const v1::KernelLaunch& launch) {
   return std::tuple(launch.grid_x(), launch.grid_y(), launch.grid_z(), launch.block_x(),
                     launch.block_y(), launch.block_z());
@@ -28,12 +32,15 @@ class Counterparts {
     for (const Kernel& kernel : kernels_) by_name_[NameOf(kernel)].push_back(&kernel);
   }
 
-  // Of that name: measured if the row is, then of the same shape, then with the most time.
+  // Of that name: traced with the same shape if the row is traced, then measured if the row is,
+  // then of the same shape, then with the most time.
   const Kernel* Of(const v1::KernelRow& row) {
     CheckDeadline();
     const auto merit = [&](const Kernel* kernel) {
-      return std::pair(row.measured_launches() > 0 && kernel->measured(),
-                       ShapeOf(trace_.labels[kernel->label].launch()) == ShapeOf(row.launch()));
+      const bool same_shape =
+          ShapeOf(trace_.labels[kernel->label].launch()) == ShapeOf(row.launch());
+      return std::tuple(same_shape && row.traced_launches() > 0 && kernel->traced_launches > 0,
+                        row.measured_launches() > 0 && kernel->measured(), same_shape);
     };
     const std::vector<const Kernel*>& named = Named(row.name());
     return named.empty() ? nullptr : *std::ranges::max_element(named, {}, merit);
@@ -60,6 +67,24 @@ class Counterparts {
   std::unordered_map<std::string_view, std::vector<const Kernel*>> by_name_;
   TextMap<std::vector<const Kernel*>> by_key_;
 };
+
+// Sets `change` of a row that has its baseline. False if their durations differ in kind.
+bool CompareDurations(v1::KernelRow* row) {
+  const v1::KernelRow& base = row->baseline();
+  const std::optional<double> base_mean_ns = TracedMeanOf(base);
+  const std::optional<double> mean_ns = TracedMeanOf(*row);
+  if (base_mean_ns && mean_ns) {
+    row->mutable_change()->set_traced(true);
+    row->mutable_change()->set_baseline_ns(*base_mean_ns);
+    row->mutable_change()->set_duration_ns(*mean_ns);
+    return true;
+  }
+  if (!base.has_duration_ns() || !row->has_duration_ns()) return true;
+  if (base.measured_launches() == 0 || row->measured_launches() == 0) return false;
+  row->mutable_change()->set_baseline_ns(base.duration_ns());
+  row->mutable_change()->set_duration_ns(row->duration_ns());
+  return true;
+}
 
 void CopyFigures(const v1::KernelAnalysis& base, v1::KernelAnalysis* analysis) {
   TextMap<double> values;
@@ -99,6 +124,7 @@ void CopyRoofline(const v1::Roofline& base, v1::Roofline* roofline) {
 void AddBaseline(const Trace& baseline, v1::ListKernelsResponse* response) {
   Counterparts counterparts(baseline);
   uint64_t unmatched = 0;
+  uint64_t unlike = 0;
   size_t bytes = 0;
   for (v1::KernelRow& row : *response->mutable_kernels()) {
     const Kernel* kernel = counterparts.Of(row);
@@ -107,6 +133,7 @@ void AddBaseline(const Trace& baseline, v1::ListKernelsResponse* response) {
       continue;
     }
     v1::KernelRow& base = *row.mutable_baseline() = RowOf(baseline, *kernel);
+    if (!CompareDurations(&row)) ++unlike;
     bytes += base.ByteSizeLong();
     if (bytes <= kMaxBaselineBytes) continue;
     // The figures and the findings' ids are what is compared.
@@ -121,6 +148,16 @@ void AddBaseline(const Trace& baseline, v1::ListKernelsResponse* response) {
   if (unmatched > 0) {
     response->add_notes(
         Format("The baseline has no kernel with the name of {} of these.", FormatCount(unmatched)));
+  }
+  if (unlike > 0) {
+    response->add_notes(Format("For {} of these, {}.", FormatCount(unlike), kUnlikeDurations));
+  }
+  if (std::ranges::any_of(response->kernels(), [](const v1::KernelRow& row) {
+        return row.change().traced() && row.measured_launches() > 0;
+      })) {
+    response->add_notes(
+        "Where both reports traced a kernel, the change is that of its traced mean, not of the "
+        "measured duration beside it.");
   }
 }
 
@@ -147,6 +184,8 @@ Status AddBaseline(const Trace& baseline, std::optional<uint32_t> kernel,
     analysis->add_notes(Format("The baseline ran on {}.", base->kernel().gpu()));
   }
   *analysis->mutable_kernel()->mutable_baseline() = base->kernel();
+  if (!CompareDurations(analysis->mutable_kernel()))
+    analysis->add_notes(Format("Against the baseline, {}.", kUnlikeDurations));
   CopyFigures(*base, analysis);
   if (analysis->has_roofline()) CopyRoofline(base->roofline(), analysis->mutable_roofline());
   return {};

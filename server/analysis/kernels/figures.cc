@@ -30,6 +30,12 @@ void Figures::AddFacts(const v1::Gpu& gpu, const v1::KernelLaunch& launch) {
   unless_zero("launch.multiprocessors", gpu.multiprocessors());
   // The tensor peaks that CUPTI gives are for sparse matrices, on GPUs that can skip zeros.
   if (gpu.compute_major() != 0) facts_["launch.sparsity_gain"] = gpu.compute_major() >= 8 ? 2 : 1;
+  // What a chip lacks is stored like what it refused, but counts as none.
+  if (const uint32_t capability = 10 * gpu.compute_major() + gpu.compute_minor(); capability != 0) {
+    if (capability < 75) facts_["launch.no_ldsm"] = 0;
+    if (capability < 80) facts_["launch.no_bf16"] = 0;
+    if (capability < 89) facts_["launch.no_fp8"] = 0;
+  }
   // A source that gives no registers gives no memory sizes either, so its zeros mean nothing.
   if (launch.registers_per_thread() == 0) return;
   facts_["launch.registers"] = launch.registers_per_thread();
@@ -51,10 +57,8 @@ std::optional<v1::Occupancy> Figures::ImportedOccupancy() const {
     v1::Occupancy::Limit* limit = occupancy.add_limits();
     limit->set_resource(resource);
     limit->set_blocks(WholeNumber(*blocks));
-    if (!occupancy.limiter().empty() && limit->blocks() >= occupancy.blocks()) continue;
-    occupancy.set_limiter(resource);
-    occupancy.set_blocks(limit->blocks());
   }
+  FindLimiters(&occupancy);
   const double warps = occupancy.blocks() * std::ceil(occupancy.block_threads() / 32.0);
   occupancy.set_warps(WholeNumber((*this)["theoretical_warps"].value_or(warps)));
   occupancy.set_max_warps(WholeNumber(100.0 * occupancy.warps() / *percent));

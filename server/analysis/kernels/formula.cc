@@ -78,13 +78,13 @@ class Formula::Parser {
 
   Formula Operand() {
     Formula formula;
-    if (Take("min(")) {
-      formula.kind_ = kMin;
+    if (const bool is_min = Take("min("); is_min || Take("unless_idle(")) {
+      formula.kind_ = is_min ? kMin : kUnlessIdle;
       formula.operands_.push_back(Expression(0));
       Require(Take(","));
       formula.operands_.push_back(Expression(0));
-    } else if (Take("sum(")) {
-      formula.kind_ = kSum;
+    } else if (const bool is_sum = Take("sum("); is_sum || Take("some(")) {
+      formula.kind_ = is_sum ? kSum : kSome;
       do formula.operands_.push_back(Expression(0));
       while (Take(","));
     } else if (Take("(")) {
@@ -136,20 +136,45 @@ class Formula::Parser {
 
 Formula Formula::Parse(std::string_view text) { return Parser(text).Whole(); }
 
-Reading Formula::Gather(const Lookup& lookup) const {
+Reading Formula::First(const Lookup& lookup) const {
   Reading best;
   for (const Formula& operand : operands_) {
     Reading next = operand.Evaluate(lookup);
-    if (next.state > best.state) {
-      best = std::move(next);
-    } else if (next.state == Reading::kKnown) {
-      best.value += next.value;
-      AddMetrics(next, &best);
-    }
-    if (kind_ == kFirst && best.state == Reading::kKnown) break;
+    if (next.state > best.state) best = std::move(next);
+    if (best.state == Reading::kKnown) break;
   }
-  if (!std::isfinite(best.value)) best.state = Reading::kUnavailable;
   return best;
+}
+
+Reading Formula::Total(const Lookup& lookup) const {
+  Reading total = {Reading::kKnown};
+  Reading refused;
+  bool is_whole = true;
+  for (const Formula& operand : operands_) {
+    const Reading part = operand.Evaluate(lookup);
+    if (part.state == Reading::kKnown) {
+      total.value += part.value;
+      AddMetrics(part, &total);
+      continue;
+    }
+    is_whole = false;
+    refused.state = std::max(refused.state, part.state);
+    AddMetrics(part, &refused);
+  }
+  if (!is_whole && total.value == 0) return refused;
+  if (kind_ == kSum && refused.state == Reading::kUnavailable) return refused;
+  if (!std::isfinite(total.value)) total.state = Reading::kUnavailable;
+  return total;
+}
+
+Reading Formula::UnlessIdle(const Lookup& lookup) const {
+  Reading result = operands_[1].Evaluate(lookup);
+  const Reading load = operands_[0].Evaluate(lookup);
+  if (result.state == Reading::kKnown && load.state == Reading::kKnown && load.value == 0) {
+    result.value = 0;
+    AddMetrics(load, &result);
+  }
+  return result;
 }
 
 double Formula::Apply(double left, double right) const {
@@ -185,7 +210,9 @@ Reading Formula::Calculate(const Lookup& lookup) const {
 Reading Formula::Evaluate(const Lookup& lookup) const {
   if (kind_ == kNumber) return Reading::Of(number_);
   if (kind_ == kName) return lookup(name_);
-  return kind_ == kFirst || kind_ == kSum ? Gather(lookup) : Calculate(lookup);
+  if (kind_ == kFirst) return First(lookup);
+  if (kind_ == kUnlessIdle) return UnlessIdle(lookup);
+  return kind_ == kSum || kind_ == kSome ? Total(lookup) : Calculate(lookup);
 }
 
 std::vector<std::string> Formula::Names() const {

@@ -1,11 +1,13 @@
 // Arithmetic over metrics, any of which may be missing.
 //
-//   a + b, a - b, a * b, a / b, (a), 100    as usual; a quotient by zero is absent
-//   a | b                                   the first that is known; it binds least
-//   dram__bytes_{read,op_read}.sum          short for dram__bytes_read.sum |
-//   dram__bytes_op_read.sum sum(a, b)                               of those that are known min(a,
-//   b)
+//   a + b, a - b, a * b, a / b, (a), 100, min(a, b)   as usual; a quotient by zero is absent
+//   a | b               the first that is known; it binds least
+//   x_{a,b}.sum         short for x_a.sum | x_b.sum
+//   sum(a, b)           of those that were asked for, and unavailable if one of them is
+//   some(a, b)          of those that are known, for parts that a chip may lack
+//   unless_idle(a, b)   b, or 0 if a is 0
 //
+// sum and some give 0 only if every part is known.
 // Operators stand between spaces.
 #pragma once
 
@@ -46,9 +48,23 @@ class Formula {
 
  private:
   class Parser;
-  enum Kind { kNumber, kName, kFirst, kSum, kMin, kAdd, kSubtract, kMultiply, kDivide };
+  enum Kind {
+    kNumber,
+    kName,
+    kFirst,
+    kSum,
+    kSome,
+    kUnlessIdle,
+    kMin,
+    kAdd,
+    kSubtract,
+    kMultiply,
+    kDivide
+  };
 
-  Reading Gather(const Lookup& lookup) const;
+  Reading First(const Lookup& lookup) const;
+  Reading Total(const Lookup& lookup) const;
+  Reading UnlessIdle(const Lookup& lookup) const;
   double Apply(double left, double right) const;
   Reading Calculate(const Lookup& lookup) const;
 

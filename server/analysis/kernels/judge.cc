@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "common/kernel_name.h"
 #include "common/units.h"
 #include "server/analysis/compare/kernel_names.h"
 
@@ -102,10 +101,7 @@ std::string UnknownBound(const Figures& figures) {
 }
 
 std::string Outlook(const Case& seen, const v1::KernelRow& row) {
-  // One figure of each kind that the findings of a busy kernel need.
-  const bool checked = seen.figures["global_load_requests"] && seen.figures["bank_conflicts"] &&
-                       seen.figures["pipe_fp64"];
-  if (row.near_limit() && !checked) {
+  if (row.near_limit() && !row.checked()) {
     return " It is near the hardware's limit, but these metrics cannot show whether some of that "
            "work is wasted; `--set basic` can.";
   }
@@ -114,7 +110,7 @@ std::string Outlook(const Case& seen, const v1::KernelRow& row) {
         " It is near the hardware's limit: only {} can make it faster.",
         row.bound() == v1::BOUND_MEMORY ? "moving fewer bytes" : "less or cheaper arithmetic");
   }
-  if (checked && row.findings().empty() && row.bound() != v1::BOUND_LATENCY) {
+  if (row.checked() && row.findings().empty() && row.bound() != v1::BOUND_LATENCY) {
     return " No fault stands out.";
   }
   if (row.bound() == v1::BOUND_LATENCY &&
@@ -124,8 +120,14 @@ std::string Outlook(const Case& seen, const v1::KernelRow& row) {
   return "";
 }
 
-bool IsOfLibrary(const std::string& name) {
-  return FunctionName(name).starts_with("at::native::") || !FamilyOf(name).title.empty();
+// What a caller can do, in place of advice about the code.
+std::string LibraryAdvice(std::string_view id, const Fault& fault) {
+  const std::string lead =
+      "This kernel is a library's, so what you can change is its inputs' sizes, types and layout.";
+  if (id == "tensor_cores_unused") return Format("{} {}", lead, fault.advice);
+  if (id == "small_grid") return lead + " Give each call more work, such as a larger batch.";
+  if (id == "uncoalesced") return lead + " Look for inputs that are transposed or not contiguous.";
+  return lead + (id == "fp64" ? " Look for float64 inputs." : "");
 }
 
 void AddFindings(const Case& seen, const Locate& locate, v1::KernelRow* row) {
@@ -140,18 +142,13 @@ void AddFindings(const Case& seen, const Locate& locate, v1::KernelRow* row) {
   }
   std::ranges::stable_sort(
       found, [](const auto& a, const auto& b) { return a.second.weight > b.second.weight; });
-  const bool of_library = !found.empty() && IsOfLibrary(row->name());
+  const bool of_library = !found.empty() && IsLibraryKernel(row->name());
   for (const auto& [id, fault] : found) {
     v1::KernelFinding* finding = row->add_findings();
     finding->set_id(std::string(id));
     finding->set_title(fault.title);
     finding->set_evidence(fault.evidence);
-    finding->set_advice(fault.advice);
-    if (of_library) {
-      *finding->mutable_advice() +=
-          " This kernel is a library's, so what you can change is its inputs' sizes, types and "
-          "layout.";
-    }
+    finding->set_advice(of_library ? LibraryAdvice(id, fault) : fault.advice);
     locate(fault.stalls, finding);
   }
 }
@@ -170,6 +167,9 @@ void Judge(const Figures& figures, const v1::Gpu& gpu, const Locate& locate, v1:
     return;
   }
   AddFindings(seen, locate, row);
+  // One figure of each kind that the findings of a busy kernel need.
+  row->set_checked(figures["global_load_requests"] && figures["bank_conflicts"] &&
+                   figures["pipe_fp64"]);
   if (seen.bound == v1::BOUND_UNSPECIFIED) return row->set_verdict(UnknownBound(figures));
   row->set_near_limit(row->findings().empty() && seen.Busiest() >= kNearLimitPercent);
   const std::string reason = seen.bound == v1::BOUND_MEMORY ? "Memory-bound: " + MemoryReason(seen)

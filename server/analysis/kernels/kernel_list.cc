@@ -79,7 +79,8 @@ std::vector<Kernel> KernelsOf(const Trace& trace) {
   double total_ns = 0;
   for (const Kernel& kernel : kernels) total_ns += time_ns(kernel);
   for (Kernel& kernel : kernels) {
-    kernel.time_percent = total_ns > 0 ? 100 * time_ns(kernel) / total_ns : 0;
+    const bool is_timed = traced ? kernel.traced_launches > 0 : kernel.measured_ns > 0;
+    if (is_timed && total_ns > 0) kernel.time_percent = 100 * time_ns(kernel) / total_ns;
     if (kernel.gpu == nullptr && trace.gpus.size() == 1) kernel.gpu = trace.gpus.data();
   }
   std::ranges::sort(kernels, {}, [&](const Kernel& kernel) {

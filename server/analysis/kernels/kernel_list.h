@@ -1,6 +1,7 @@
 // The kernels of a report, and what it holds of each.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "server/trace/trace.h"
@@ -16,7 +17,8 @@ struct Kernel {
   std::vector<const v1::Measurement*> measurements;
   double measured_ns = 0;
   bool sampled = false;
-  double time_percent = 0;
+  // Nothing if its time is unknown.
+  std::optional<double> time_percent = std::nullopt;
 
   bool measured() const { return sampled || !measurements.empty(); }
 };

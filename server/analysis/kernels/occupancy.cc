@@ -14,8 +14,8 @@ constexpr uint64_t kRegisterFile = 65536;
 constexpr uint64_t kRegisterUnit = 256;
 constexpr uint64_t kSharedKibibyte = 1024;
 
-// What one multiprocessor holds. From the CUDA Programming Guide's table of compute capabilities
-// and the toolkit's cuda_occupancy.h.
+// What one multiprocessor holds. From the toolkit's cuda_occupancy.h and CCCL's table of
+// architectures.
 struct Architecture {
   uint32_t major;
   uint32_t minor;
@@ -75,10 +75,6 @@ v1::Occupancy OccupancyWith(const Architecture& gpu, const v1::KernelLaunch& lau
   const auto warps = static_cast<uint32_t>(WholeUnits(threads, kThreadsInWarp) / kThreadsInWarp);
   v1::Occupancy occupancy;
   const auto add_limit = [&](const char* resource, uint32_t blocks) {
-    if (occupancy.limits().empty() || blocks < occupancy.blocks()) {
-      occupancy.set_limiter(resource);
-      occupancy.set_blocks(blocks);
-    }
     v1::Occupancy::Limit* limit = occupancy.add_limits();
     limit->set_resource(resource);
     limit->set_blocks(blocks);
@@ -88,6 +84,7 @@ v1::Occupancy OccupancyWith(const Architecture& gpu, const v1::KernelLaunch& lau
   add_limit("registers", BlocksByRegisters(gpu, launch.registers_per_thread(), warps));
   const uint64_t shared = uint64_t{launch.static_shared_bytes()} + launch.dynamic_shared_bytes();
   if (const auto blocks = BlocksBySharedMemory(gpu, shared)) add_limit("shared_memory", *blocks);
+  FindLimiters(&occupancy);
 
   occupancy.set_block_threads(threads);
   occupancy.set_warps(occupancy.blocks() * warps);
@@ -117,6 +114,15 @@ std::optional<v1::Occupancy> TheoreticalOccupancy(const v1::Gpu& gpu,
     return std::nullopt;
   }
   return OccupancyWith(*architecture, launch, static_cast<uint32_t>(threads));
+}
+
+void FindLimiters(v1::Occupancy* occupancy) {
+  occupancy->set_blocks(
+      std::ranges::min_element(occupancy->limits(), {}, &v1::Occupancy::Limit::blocks)->blocks());
+  for (const v1::Occupancy::Limit& limit : occupancy->limits()) {
+    if (limit.blocks() == occupancy->blocks()) occupancy->add_limiters(limit.resource());
+  }
+  occupancy->set_limiter(occupancy->limiters(0));
 }
 
 void AddBlockSizeCurve(const v1::Gpu& gpu, const v1::KernelLaunch& launch,

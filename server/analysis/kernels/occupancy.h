@@ -17,6 +17,9 @@ namespace warpline::server {
 std::optional<v1::Occupancy> TheoreticalOccupancy(const v1::Gpu& gpu,
                                                   const v1::KernelLaunch& launch);
 
+// Sets `blocks`, `limiter` and `limiters` from `limits`, which must not be empty.
+void FindLimiters(v1::Occupancy* occupancy);
+
 // Fills `by_block_size` for every whole number of warps. Leaves it empty where
 // TheoreticalOccupancy gives nothing.
 void AddBlockSizeCurve(const v1::Gpu& gpu, const v1::KernelLaunch& launch,

@@ -52,8 +52,15 @@ v1::Figure FigureOfMetric(std::string_view name, double value, const v1::MetricI
   figure.set_unit(UnitOfMetric(name, info != nullptr ? info->unit() : ""));
   if (std::isfinite(value)) figure.set_value(value);
   const bool described = info != nullptr && !info->description().empty();
-  figure.set_definition(described ? ToUtf8(info->description().substr(0, kMaxDescriptionBytes))
-                                  : "The report does not describe it; `warpline metrics` may.");
+  if (described) {
+    figure.set_definition(ToUtf8(info->description().substr(0, kMaxDescriptionBytes)));
+  } else if (IsMetricName(name)) {
+    figure.set_definition("The report does not describe it; `warpline metrics` may.");
+  } else {
+    figure.set_definition(
+        "A row of the imported file, under the name that its profiler shows. That profiler's "
+        "manual defines it.");
+  }
   return figure;
 }
 
@@ -194,8 +201,8 @@ void AddRoofline(const Figures& figures, v1::KernelAnalysis* analysis) {
     precision->set_name(name);
     precision->set_peak_flops(peak);
     const double rate = figures[id + "_rate"].value_or(0);
-    // The FP16 instructions with which the compiler loads constants bypass that pipe.
-    if (rate <= 0 || (id == "fp16" && figures["pipe_fp16"] == 0.0)) continue;
+    if (rate <= 0) continue;
+    precision->set_at_most(id == "fp16");
     precision->set_flops(rate);
     if (bytes >= 1) precision->set_flop_per_byte(figures[id + "_operations"].value_or(0) / bytes);
   }

@@ -6,6 +6,7 @@
 #include "common/demangle.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "server/analysis/compare/kernel_names.h"
 #include "server/analysis/kernels/stall_reasons.h"
 
 namespace warpline::server::kernels {
@@ -177,14 +178,13 @@ class SampledKernel::Writer {
   // The files are in the order of their busiest lines.
   void WriteTexts() {
     size_t bytes = 0;
-    std::vector<std::string> unread;
     std::vector<std::string> too_large;
     for (int i = 0; i < source_->files_size(); ++i) {
       v1::KernelSource::File* file = source_->mutable_files(i);
       const auto found = trace_.sources.find(trace_.strings[files_[i]]);
-      if (found == trace_.sources.end()) {
-        unread.push_back(file->path());
-      } else if (bytes + found->second.size() > kMaxTextBytes) {
+      // The client says that a text is missing, since it may have a copy.
+      if (found == trace_.sources.end()) continue;
+      if (bytes + found->second.size() > kMaxTextBytes) {
         too_large.push_back(file->path());
       } else {
         file->set_text(found->second);
@@ -196,12 +196,6 @@ class SampledKernel::Writer {
                                   ? " and " + CountOf(paths.size() - 1, "other file", "other files")
                                   : "");
     };
-    if (!unread.empty()) {
-      analysis_->add_notes(
-          Format("The report lacks the text of {}, which the program could not read on its host. "
-                 "`warpline kernels --source-root DIR` reads a local copy.",
-                 some(unread)));
-    }
     if (!too_large.empty()) {
       analysis_->add_notes(
           Format("The text of {} is left out: a kernel shows at most {} of source.",
@@ -225,11 +219,18 @@ class SampledKernel::Writer {
     }
     if (samples == 0) return;
     if (kernel_.lines_.empty()) {
-      analysis_->add_notes(
-          "The kernel has no line information. Compile it with -lineinfo to see source lines.");
+      analysis_->add_notes(IsLibraryKernel(trace_.NameOf(trace_.labels[kernel_.label_]))
+                               ? "The kernel is a library's, built without line information, so it "
+                                 "has no source lines."
+                               : "The kernel has no line information. Compile it with -lineinfo to "
+                                 "see source lines.");
     }
     const auto has_sass = [](const auto& one) { return !one.second.instruction->sass().empty(); };
-    if (std::ranges::none_of(kernel_.spots_, has_sass)) {
+    const auto says_why = [](const std::string& note) {
+      return note.find("nvdisasm") != note.npos;
+    };
+    if (std::ranges::none_of(kernel_.spots_, has_sass) &&
+        std::ranges::none_of(trace_.notes, says_why)) {
       analysis_->add_notes(
           "The report has no SASS for the kernel. That takes nvdisasm on the GPU's host.");
     }

@@ -19,6 +19,11 @@ export function nameOfResource(resource: string): string {
   return RESOURCES.get(resource) ?? resource.replaceAll("_", " ");
 }
 
+/** "registers and shared memory" */
+export function nameOfResources(resources: string[]): string {
+  return new Intl.ListFormat("en-GB").format(resources.map(nameOfResource));
+}
+
 function formatSize(...sides: number[]): string {
   const used = sides.findLastIndex((side) => side > 1) + 1;
   return sides.slice(0, Math.max(1, used)).map(formatCount).join("×");

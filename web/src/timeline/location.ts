@@ -94,6 +94,12 @@ export function parseViewState(query: string): ViewState {
   };
 }
 
+/** Whether the address is a link to a search's matches, and not to a place of its own. */
+export function leadsToMatch(query: string): boolean {
+  const { search, view, event, selection } = parseViewState(query);
+  return search !== "" && !view && !event && !selection;
+}
+
 /** With its "?", or empty if everything is at its default. */
 export function formatViewState(state: Partial<ViewState>): string {
   const { event, scope = "all", sort = "start", descending } = state;

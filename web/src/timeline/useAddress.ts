@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "react";
 import { useSearch } from "wouter";
-import { formatViewState } from "./location";
+import { formatViewState, leadsToMatch } from "./location";
 import type { TimelineModel } from "./model";
 
 /** Browsers limit how often the address may change. */
@@ -12,9 +12,11 @@ export function useAddress(model: TimelineModel): void {
 
   const search = useSearch();
   useEffect(() => {
-    if (location.search === known.current) return;
-    known.current = location.search;
-    model.load(location.search);
+    if (location.search !== known.current) {
+      known.current = location.search;
+      model.load(location.search);
+    }
+    if (leadsToMatch(location.search)) void model.findNext(false);
   }, [model, search]);
 
   useEffect(() => {

@@ -162,23 +162,25 @@ std::span<const FigureRow> ArithmeticRows() {
        "{sm,smsp}__sass_thread_inst_executed_op_hmul_pred_on.sum | "
        "smsp__sass_thread_inst_executed_op_hmul_pred_on.sum.per_cycle_elapsed * cycles",
        "", Shown::kNever},
-      {"fp16_operations", "FP16 operations", kNumber, "FLOP",
-       "2 * (fp16_adds + fp16_products + 2 * fp16_fmas)",
+      {"fp16_operations", "FP16 operations, at most", kNumber, "FLOP",
+       "unless_idle(pipe_fp16, 2 * (fp16_adds + fp16_products + 2 * fp16_fmas))",
        "Sums and products. A fused multiply-add counts as two. Each instruction is taken to work "
-       "on a pair of values."},
-      {"fp16_rate", "FP16 rate", v1::FIGURE_UNIT_FLOPS, "",
+       "on a pair of values, so code on single halves does half as many. Instructions that only "
+       "load constants bypass the FP16 pipe, and count as none if it is idle."},
+      {"fp16_rate", "FP16 rate, at most", v1::FIGURE_UNIT_FLOPS, "",
        "1000000000 * fp16_operations / duration", "Those operations, a second.", Shown::kIfNotZero},
       {"fp16_peak", "FP16 peak", v1::FIGURE_UNIT_FLOPS, "",
        "4 * {sm,smsp}__sass_thread_inst_executed_op_hfma_pred_on.sum.peak_sustained * sm_clock",
        "The rate of nothing but fused multiply-adds, at the measured clock."},
       {"tensor_operations", "Tensor operations", kNumber, "FLOP",
-       "sum(tensor_fp16, tensor_bf16, tensor_tf32, tensor_fp8, tensor_int8, tensor_fp64)",
+       "some(tensor_fp16, tensor_bf16, tensor_tf32, tensor_fp8, tensor_int8, tensor_fp64) | "
+       "sum(tensor_fp16, tensor_bf16 + tensor_tf32 | launch.no_bf16, tensor_fp8 | launch.no_fp8)",
        "Sums and products on the tensor cores, with inputs of any type."},
       {"tensor_rate", "Tensor rate", v1::FIGURE_UNIT_FLOPS, "",
        "1000000000 * tensor_operations / duration", "Those operations, a second.",
        Shown::kIfNotZero},
       {"tensor_peak", "Tensor peak", v1::FIGURE_UNIT_FLOPS, "",
-       "sm_clock * (tensor_operations / sum(tensor_fp16 / tensor_fp16_peak, tensor_bf16 / "
+       "sm_clock * (tensor_operations / some(tensor_fp16 / tensor_fp16_peak, tensor_bf16 / "
        "tensor_bf16_peak, tensor_tf32 / tensor_tf32_peak, tensor_fp8 / tensor_fp8_peak, "
        "tensor_int8 / tensor_int8_peak, tensor_fp64 / tensor_fp64_peak) | tensor_fp16_peak)",
        "The tensor cores' highest rate on dense matrices for the kernel's input types, or for "
@@ -222,9 +224,9 @@ std::span<const FigureRow> ArithmeticRows() {
       {"tensor_fp64_peak", "", kNumber, "", "sm__ops_path_tensor_src_fp64.sum.peak_sustained", "",
        Shown::kNever},
       {"intensity", "Arithmetic intensity", kNumber, "FLOP a byte",
-       "(fp32_operations + sum(0, fp64_operations, fp16_operations, tensor_operations)) / "
-       "dram_bytes",
-       "All measured operations for each byte of DRAM traffic: the roofline's horizontal axis."},
+       "sum(fp32_operations, fp64_operations, fp16_operations, tensor_operations) / dram_bytes",
+       "All measured operations for each byte of DRAM traffic: the roofline's horizontal axis. "
+       "With FP16 operations it is an upper bound, as they are."},
   });
   return kRows;
 }

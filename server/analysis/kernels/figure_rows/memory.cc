@@ -87,7 +87,8 @@ std::span<const FigureRow> MemoryRows() {
        "The 32-byte sectors that local stores touched in L1, in bytes, for spilled registers and "
        "arrays on the stack."},
       {"shared_load_requests", "Shared loads", kNumber, "requests",
-       "sum({sm,smsp}__inst_executed_op_shared_ld.sum, smsp__inst_executed_op_ldsm.sum)",
+       "sum({sm,smsp}__inst_executed_op_shared_ld.sum, smsp__inst_executed_op_ldsm.sum | "
+       "launch.no_ldsm)",
        "Loads from shared memory, of matrix fragments too. One instruction of one warp is one "
        "request."},
       {"shared_store_requests", "Shared stores", kNumber, "requests",

@@ -28,21 +28,33 @@ std::string SpillAdvice(const Case& seen) {
       registers > 0 ? Format("than {} registers a thread", Count(registers)) : "registers", arrays);
 }
 
+// Only what was collected.
+std::string LocalTraffic(const Figures& figures, double share) {
+  const std::optional<double> loaded = figures["local_load_bytes"];
+  const std::optional<double> stored = figures["local_store_bytes"];
+  if (!loaded) return Format("It stores {} to local memory.", Bytes(stored.value_or(0)));
+  const std::string loads = Format("It loads {} from local memory", Bytes(*loaded));
+  if (!stored) return loads + ".";
+  const bool is_whole = figures["global_load_sectors"] && figures["global_store_sectors"];
+  return Format(
+      "{} and stores {}{}.", loads, Bytes(*stored),
+      is_whole ? Format(", which is {} of its traffic through L1", Percent(100 * share)) : "");
+}
+
 }  // namespace
 
 std::optional<Fault> FindRegisterSpills(const Case& seen) {
-  const double loaded = seen.OrZero("local_load_sectors");
-  const double stored = seen.OrZero("local_store_sectors");
-  const double local = loaded + stored;
+  const double local = seen.OrZero("local_load_sectors") + seen.OrZero("local_store_sectors");
   if (local <= 0) return std::nullopt;
   const double share =
       local / (local + seen.OrZero("global_load_sectors") + seen.OrZero("global_store_sectors"));
-  if (share < kLeastLocalShare || seen.PerCycle(local).value_or(1) < kLeastLocalSectorsPerCycle) {
+  const std::optional<double> per_cycle = seen.PerCycle(local);
+  // With nothing to weigh it against, any amount would be too much.
+  if (!per_cycle && !seen.figures["global_load_sectors"]) return std::nullopt;
+  if (share < kLeastLocalShare || per_cycle.value_or(1) < kLeastLocalSectorsPerCycle) {
     return std::nullopt;
   }
-  std::string evidence =
-      Format("It loads {} from local memory and stores {}, which is {} of its traffic through L1.",
-             Bytes(32 * loaded), Bytes(32 * stored), Percent(100 * share));
+  std::string evidence = LocalTraffic(seen.figures, share);
   if (const double stack = seen.OrZero("local_per_thread"); stack > 0) {
     evidence += Format(" Each thread has {} there.", Bytes(stack));
   }

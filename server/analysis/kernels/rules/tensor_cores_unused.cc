@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/kernel_name.h"
+#include "server/analysis/compare/kernel_names.h"
 #include "server/analysis/kernels/rule.h"
 
 namespace warpline::server::kernels {
@@ -70,8 +71,10 @@ std::optional<Fault> FindTensorCoresUnused(const Case& seen) {
           "tensor cores are idle.",
           named ? "Its name suggests" : "Multiply-adds on loaded and reused data suggest",
           Percent(multiplying)),
-      .advice = Format("Run it on the tensor cores, through cuBLAS, cuDNN, CUTLASS, Triton's "
-                       "tl.dot or the wmma API. {}",
+      .advice = Format("Run it on the tensor cores{}. {}",
+                       IsLibraryKernel(std::string(seen.name))
+                           ? ""
+                           : ", through cuBLAS, cuDNN, CUTLASS, Triton's tl.dot or the wmma API",
                        precision),
       .weight = named ? 0.75 : 0.5,
       .stalls = {"selected", "not_selected", "math_pipe_throttle", "mio_throttle"}};

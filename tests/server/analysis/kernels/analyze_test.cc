@@ -142,7 +142,6 @@ TEST_F(KernelSourceTest, MergesLaunchesAndPlacesAFindingByItsStalls) {
   EXPECT_EQ(source.files(0).text(), "text");
   EXPECT_FALSE(source.files(1).has_text());
   EXPECT_EQ(analysis.kernel().findings(0).line(), 8);
-  EXPECT_TRUE(Mentions(Notes(), "lacks the text of b.h"));
   for (const char* part : {"-lineinfo", "nvdisasm", "too few"})
     EXPECT_FALSE(Mentions(Notes(), part));
 }
@@ -153,6 +152,15 @@ TEST_F(KernelSourceTest, SaysWhatIsMissing) {
   Sample(0, "", 0, 0, 3);
   for (const char* part : {"-lineinfo", "nvdisasm", "too few", "dropped 40 samples"})
     EXPECT_TRUE(Mentions(Notes(), part));
+}
+
+TEST_F(KernelSourceTest, NeitherRepeatsTheReportNorAsksToCompileALibrary) {
+  Begin({"wait"});
+  Sample(0, "", 0, 0, 3);
+  report_.trace.notes.emplace_back("The host has no nvdisasm.");
+  report_.trace.labels.back().set_name(report_.Text("void at::native::reduce_kernel<4>(int)"));
+  EXPECT_TRUE(Mentions(Notes(), "a library's"));
+  for (const char* part : {"-lineinfo", "takes nvdisasm"}) EXPECT_FALSE(Mentions(Notes(), part));
 }
 
 TEST_F(KernelSourceTest, KeepsTheHottestOfAHugeKernelWithinOneReply) {

@@ -20,7 +20,8 @@ TEST(Formula, Calculates) {
   EXPECT_EQ(Evaluated("1 + two * 3 - 8 / two / two").value, 5);
   EXPECT_EQ(Evaluated("(1 + two) * min(3, two)").value, 6);
   EXPECT_EQ(Evaluated("missing * 2 | refused | t{en,wo} + 1 | 9").value, 3);
-  EXPECT_EQ(Evaluated("sum(refused, two, missing, 3)").value, 5);
+  EXPECT_EQ(Evaluated("some(refused, two, missing, 3)").value, 5);
+  EXPECT_EQ(Evaluated("unless_idle(0, 3) + unless_idle(missing, two)").value, 2);
   EXPECT_THROW(Formula::Parse("(two +"), std::logic_error);
 }
 
@@ -28,6 +29,9 @@ TEST(Formula, TellsUnavailableFromAbsent) {
   EXPECT_EQ(Evaluated("two + refused").state, Reading::kUnavailable);
   EXPECT_EQ(Evaluated("missing | refused").state, Reading::kUnavailable);
   EXPECT_EQ(Evaluated("refused + missing").state, Reading::kAbsent);
+  EXPECT_EQ(Evaluated("sum(two, refused)").state, Reading::kUnavailable);
+  EXPECT_EQ(Evaluated("some(0, refused)").state, Reading::kUnavailable);
+  EXPECT_EQ(Evaluated("sum(0, missing)").state, Reading::kAbsent);
   EXPECT_EQ(Evaluated("two / 0").state, Reading::kAbsent);
 }
 

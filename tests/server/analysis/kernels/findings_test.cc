@@ -115,6 +115,12 @@ TEST(KernelFindings, LowOccupancyNamesItsLimitersFix) {
   EXPECT_TRUE(Mentions(advice({.threads = 64, .shared_bytes = 48'000}),
                        "27 KiB would give 25%. Blocks of 512"));
   EXPECT_TRUE(Mentions(advice({.registers = 200}), "__launch_bounds__(256, 2) caps them at 128"));
+  const std::string tied = advice({.registers = 200, .shared_bytes = 200'000});
+  for (const char* part : {"tied", "(256, 2) caps them at 128", "113 KiB would give 25%"})
+    EXPECT_TRUE(Mentions(tied, part));
+  // Shared memory has room for five blocks, so a cap for six would be in vain.
+  EXPECT_TRUE(Mentions(advice({.threads = 128, .registers = 128, .shared_bytes = 44'000}),
+                       "(128, 5) caps them at 96"));
   EXPECT_TRUE(Mentions(advice({.threads = 32}, 40), "Blocks of 64 threads would reach 100%"));
   EXPECT_TRUE(Mentions(advice({}, 20), "grid-stride loop"));
   EXPECT_EQ(advice({}, 70), "none");

@@ -8,11 +8,11 @@ import { countOf, formatPercent } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { FigureUnit, type KernelRow } from "../../gen/warpline/v1/kernels_pb";
 import { formatValue, isKnown, UNAVAILABLE } from "../../model/figures";
-import { bareName, BOUND_NAMES, describeShape, nameOfResource } from "../../model/kernels";
+import { bareName, BOUND_NAMES, describeShape, nameOfResources } from "../../model/kernels";
 import { kernelHref, searchHref } from "../../model/links";
 import { summaryOf } from "../../model/report";
 import classes from "./kernels.module.css";
-import { BADGE, BoundBadge, Delta, Meter } from "./Marks";
+import { BADGE, BoundBadge, Delta, DurationDelta, Meter } from "./Marks";
 import { MeasureIcon } from "./Measure";
 
 const { NANOSECONDS, PERCENT } = FigureUnit;
@@ -107,7 +107,7 @@ function TimeCells({ kernel, hasBaseline }: { kernel: KernelRow; hasBaseline: bo
       <Table.Td>
         <div className={classes.gauge}>
           <Meter value={timePercent} color="var(--mantine-color-dimmed)" />
-          {formatPercent(timePercent)}
+          {formatValue(timePercent, PERCENT)}
         </div>
         <div className={classes.under}>
           {countOf(tracedLaunches || measuredLaunches, "launch", "launches")}
@@ -116,7 +116,7 @@ function TimeCells({ kernel, hasBaseline }: { kernel: KernelRow; hasBaseline: bo
       <Table.Td className={table.number}>
         {formatValue(durationNs, NANOSECONDS)}
         <div className={classes.under}>
-          <Delta value={durationNs} baseline={baseline?.durationNs} unit={NANOSECONDS} />
+          <DurationDelta kernel={kernel} />
           {hasBaseline && !baseline && "not in baseline"}
         </div>
       </Table.Td>
@@ -132,7 +132,7 @@ function OccupancyCell({ kernel }: { kernel: KernelRow }) {
   const isLimited = isKnown(most) && most < 100 && kernel.occupancyLimiter;
   const remarks = [
     isKnown(achieved) ? isKnown(most) && `of ${formatPercent(most)}` : "at most",
-    isLimited && `by ${nameOfResource(kernel.occupancyLimiter)}`,
+    isLimited && `by ${nameOfResources(kernel.occupancyLimiters)}`,
   ];
   return (
     <Table.Td>
@@ -193,7 +193,12 @@ function CounterCells({ kernel }: { kernel: KernelRow }) {
               {id.replaceAll("_", " ").replace(/\b(ilp|fp64)\b/, (word) => word.toUpperCase())}
             </Badge>
           ))}
-          {findings.length === 0 && BOUND_NAMES[bound] && (
+          {findings.length === 0 && !kernel.checked && (
+            <Text inherit c="dimmed" title={kernel.verdict}>
+              Not checked
+            </Text>
+          )}
+          {findings.length === 0 && kernel.checked && BOUND_NAMES[bound] && (
             <Text inherit c={kernel.nearLimit ? "var(--color-occupancy)" : "dimmed"}>
               {kernel.nearLimit ? "Near its limit" : "None"}
             </Text>

@@ -3,7 +3,7 @@ import { FileCode } from "lucide-react";
 import { Prose } from "../../components/Prose";
 import { useViewParams } from "../../components/useViewParams";
 import { asSentence } from "../../format/sentence";
-import { countOf, formatDuration, formatPercent } from "../../format/units";
+import { countOf, formatDuration } from "../../format/units";
 import {
   FigureUnit,
   type KernelFinding,
@@ -14,12 +14,12 @@ import { formatValue } from "../../model/figures";
 import { BOUND_NAMES } from "../../model/kernels";
 import { showCard } from "./cards";
 import classes from "./KernelPage.module.css";
-import { BADGE, Delta } from "./Marks";
+import { BADGE, DurationDelta } from "./Marks";
 import { baseName } from "./source/listing";
 
-function headingOf({ bound, nearLimit, measuredLaunches }: KernelRow): string {
+function headingOf({ bound, nearLimit, checked, measuredLaunches }: KernelRow): string {
   const name = BOUND_NAMES[bound];
-  if (name) return nearLimit ? `${name}-bound, and near the limit` : `${name}-bound`;
+  if (name) return nearLimit && checked ? `${name}-bound, and near the limit` : `${name}-bound`;
   return measuredLaunches > 0 ? "Too few metrics for a verdict" : "Traced, but not measured";
 }
 
@@ -42,7 +42,7 @@ export function KernelVerdict({ kernel, source }: { kernel: KernelRow; source?: 
           <Text fz={15} c="dimmed" mt={4}>
             <Prose text={reasonOf(kernel)} />
           </Text>
-          {cured.length > 0 && BOUND_NAMES[kernel.bound] && (
+          {cured.length > 0 && kernel.checked && BOUND_NAMES[kernel.bound] && (
             <Text size="sm" mt={4}>
               Found only in the baseline: {cured.map(({ title }) => title).join("; ")}.
             </Text>
@@ -55,19 +55,14 @@ export function KernelVerdict({ kernel, source }: { kernel: KernelRow; source?: 
           <Text fz={23} fw={600} lh={1.3}>
             {formatValue(durationNs, FigureUnit.NANOSECONDS)}
           </Text>
-          <Delta
-            value={durationNs}
-            baseline={baseline?.durationNs}
-            unit={FigureUnit.NANOSECONDS}
-            full
-          />
+          <DurationDelta kernel={kernel} full />
         </div>
         <div role="group" aria-label="Share of kernel time">
           <Text size="xs" fw={500}>
             Share of {tracedLaunches > 0n ? "kernel" : "measured"} time
           </Text>
           <Text fz={23} fw={600} lh={1.3}>
-            {formatPercent(timePercent)}
+            {formatValue(timePercent, FigureUnit.PERCENT)}
           </Text>
           {tracedLaunches > 0n && (
             <Text size="xs" c="dimmed">

@@ -66,6 +66,30 @@ interface DeltaProps {
   full?: boolean;
 }
 
+/** How the kernel's duration changed, between figures of one kind. */
+export function DurationDelta({ kernel, full }: { kernel: KernelRow; full?: boolean }) {
+  const { change, baseline, durationNs, measuredLaunches } = kernel;
+  if (!change) {
+    if (!isKnown(durationNs) || !isKnown(baseline?.durationNs)) return null;
+    return (
+      <span className={classes.delta} title="One is a measured launch, and the other a traced mean">
+        not comparable
+      </span>
+    );
+  }
+  return (
+    <>
+      {change.traced && measuredLaunches > 0 && <span className={classes.delta}>traced mean </span>}
+      <Delta
+        value={change.durationNs}
+        baseline={change.baselineNs}
+        unit={FigureUnit.NANOSECONDS}
+        full={full}
+      />
+    </>
+  );
+}
+
 /** Only a time is coloured: whether more of anything else is better depends on the kernel. */
 export function Delta({ value, baseline, unit, full }: DeltaProps) {
   if (!isKnown(baseline)) return null;

@@ -55,7 +55,7 @@ export function DropAnywhere() {
         <EmptyState
           icon={Upload}
           title="Drop to import"
-          detail="PyTorch profiler traces, Nsight Systems SQLite exports and .wlr files"
+          detail="PyTorch profiler traces, Nsight Systems SQLite exports, Nsight Compute CSVs and .wlr files"
         />
       </Center>
     </Dropzone.FullScreen>

@@ -113,7 +113,7 @@ function NoReports() {
     <EmptyState
       icon={Files}
       title="No reports yet"
-      detail="Profile a program, and its report appears here. Or drop a PyTorch profiler trace, an Nsight Systems SQLite export or a .wlr file on this page."
+      detail="Profile a program, and its report appears here. Or drop a PyTorch profiler trace, an Nsight Systems SQLite export, an Nsight Compute CSV or a .wlr file on this page."
     >
       <Copyable text="warpline profile -- ./app" what="command" />
     </EmptyState>

@@ -13,7 +13,7 @@ import {
 import { countOf, formatCount, formatPercent } from "../../../format/units";
 import type { Occupancy } from "../../../gen/warpline/v1/kernels_pb";
 import { isKnown } from "../../../model/figures";
-import { nameOfResource } from "../../../model/kernels";
+import { nameOfResource, nameOfResources } from "../../../model/kernels";
 import { Meter } from "../Marks";
 import classes from "./charts.module.css";
 
@@ -22,7 +22,7 @@ const AXIS = { type: "number", tickLine: false, stroke: "var(--color-border)" } 
 const TICK_THREADS = 128;
 
 export function OccupancyLimits({ occupancy }: { occupancy: Occupancy }) {
-  const { blocks, warps, maxWarps, limiter, limits } = occupancy;
+  const { blocks, warps, maxWarps, limiters, limits } = occupancy;
   const whole = Math.max(1, ...limits.map((limit) => limit.blocks));
   const isLimited = warps < maxWarps;
   return (
@@ -30,14 +30,19 @@ export function OccupancyLimits({ occupancy }: { occupancy: Occupancy }) {
       <Text size="sm">
         A multiprocessor holds {countOf(blocks, "block")}, which {blocks === 1 ? "takes" : "take"}{" "}
         {isLimited ? `${warps} of` : "all"} its {maxWarps} warps.
-        {isLimited && <b> The limiter is {nameOfResource(limiter)}.</b>}
+        {isLimited && (
+          <b>
+            {" "}
+            The {limiters.length > 1 ? "limiters are" : "limiter is"} {nameOfResources(limiters)}.
+          </b>
+        )}
       </Text>
       <Text size="xs" c="dimmed" mt="xs" mb={6}>
         How many blocks each resource alone has room for
       </Text>
       <div className={classes.limits} role="list" aria-label="Limits">
         {limits.map(({ resource, blocks }) => {
-          const isLimiter = isLimited && resource === limiter;
+          const isLimiter = isLimited && limiters.includes(resource);
           return (
             <div key={resource} role="listitem" data-limiter={isLimiter || undefined}>
               <div>{nameOfResource(resource)}</div>

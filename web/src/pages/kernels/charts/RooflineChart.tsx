@@ -70,6 +70,8 @@ export function RooflineChart({ roofline }: { roofline: Roofline }) {
       <Text size="xs" c="dimmed" mt={4}>
         The slope is DRAM’s peak of {formatValue(bandwidth, FigureUnit.BYTES_PER_SECOND)}.
         {points.some(({ baseline }) => baseline) && " A hollow point is the baseline."}
+        {precisions.some(({ atMost }) => atMost) &&
+          " FP16 instructions are taken to work on pairs; on single values they do half as much."}
         {precisions.every(({ flops }) => !flops) &&
           " This kernel did no floating-point work, so it has no point."}
       </Text>
@@ -138,7 +140,7 @@ function Plot({ roofline }: { roofline: Roofline }) {
               ),
           )}
           {roofs.map(
-            ({ name, color, point }) =>
+            ({ name, color, point, atMost }) =>
               point && (
                 <ReferenceDot
                   key={name}
@@ -146,7 +148,7 @@ function Plot({ roofline }: { roofline: Roofline }) {
                   r={5.5}
                   fill={color}
                   stroke="var(--mantine-color-body)"
-                  label={{ value: name, position: "right" }}
+                  label={{ value: atMost ? `${name}, at most` : name, position: "right" }}
                 />
               ),
           )}
@@ -170,7 +172,7 @@ function Row({ precision, bandwidth, color }: RowProps) {
       <th scope="row">
         <Group gap={6} wrap="nowrap">
           <ColorSwatch color={color} size={9} withShadow={false} />
-          {name}
+          {precision.atMost ? `${name}, at most` : name}
         </Group>
       </th>
       {isKnown(flops) ? (
