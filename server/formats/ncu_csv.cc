@@ -235,7 +235,8 @@ class NcuReader {
   static void KeepFinestValues(std::vector<NcuValue>* values) {
     std::ranges::stable_sort(*values, {},
                              [](const NcuValue& v) { return std::pair(v.metric, v.scale); });
-    values->erase(std::ranges::unique(*values, {}, &NcuValue::metric).begin(), values->end());
+    const auto same = [](const NcuValue& a, const NcuValue& b) { return a.metric == b.metric; };
+    values->erase(std::unique(values->begin(), values->end(), same), values->end());
   }
 
   NcuValue* Find(NcuLaunch* launch, const std::string& name) const {

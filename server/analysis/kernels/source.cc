@@ -152,8 +152,8 @@ class SampledKernel::Writer {
     for (const auto& [key, spot] : kernel_.spots_) spots.push_back(&spot);
     // The kernel before the functions that it calls.
     const uint32_t own = trace_.labels[kernel_.label_].name();
-    std::ranges::stable_partition(
-        spots, [&](const Spot* spot) { return spot->instruction->function() == own; });
+    std::stable_partition(spots.begin(), spots.end(),
+                          [&](const Spot* spot) { return spot->instruction->function() == own; });
     CheckDeadline();
     const std::vector<bool> chosen = Choose(spots);
     for (size_t i = 0; i < spots.size(); ++i) {
