@@ -176,7 +176,10 @@ void Disable() {
   for (const auto kind : kWorkKinds) cupti.ActivityDisable(kind);
 }
 
-void FlushFinished() { cupti.ActivityFlushAll(0); }
+void FlushFinished() {
+  cupti.ActivityFlushAll(0);
+  if (counter_run) watcher::ReleaseUnused();
+}
 
 void FlushEverything() {
   const uint64_t expected = buffers_given;

@@ -17,7 +17,7 @@ bool Open(wire::SharedMemory* memory);
 void Enable(bool during_init);
 void Disable();
 
-// Takes the buffers whose work has all ended.
+// Takes the buffers whose work has all ended, and gives back counters that lie unused.
 void FlushFinished();
 // Takes every buffer. Work that has not ended is counted as lost.
 void FlushEverything();

@@ -304,7 +304,7 @@ struct ThreadName {
 
 // ---- Records of a counter run, all from one writer. Questions aside, a launch's are a Measuring
 // and then its Values, or a Measuring, what its samples need and a Sampled. A launch that fails
-// has a Measuring alone.
+// has a Measuring alone, and any launch's may come twice.
 
 // Is this kernel wanted? The process waits for the Verdict. Text: its mangled name.
 struct Question {

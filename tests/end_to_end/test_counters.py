@@ -136,10 +136,26 @@ def test_the_counters_do_not_outlive_their_context(gpu):
     assert gpu.holds() == ["TakeCounters", "GiveBack", "TakeCounters"]
 
 
-def test_counters_that_turn_busy_leave_the_program_running(gpu):
-    run = gpu.play("launch=1 print=HOME", "--set=basic", "--env=FAKE_CUPTI_START=1")
+@pytest.mark.parametrize("flag", ["--set=basic", "--duration=1s"])
+def test_counters_that_lie_unused_are_given_back(gpu, flag):
+    assert gpu.play("launch=1 sleep_ms=1500", "-k", "work", flag).grids == [2]
+    assert gpu.holds() == ["TakeCounters", "GiveBack"]
+
+
+def test_waiting_for_one_gpu_does_not_hold_up_a_launch_on_another(gpu):
+    gpu.cli.env["WARPLINE_REPLAY_TIMEOUT"] = "10s"
+    assert [m.name for m in gpu.play("collective launch=1", "--set=basic").measured] == ["work"]
+
+
+def test_a_launch_waits_for_counters_that_are_busy(gpu):
+    run = gpu.play("launch=1", "--set=basic", "--env=FAKE_CUPTI_START=busy")
+    assert run.grids == [2] and run.notes == ""
+
+
+def test_counters_that_fail_leave_the_program_running(gpu):
+    run = gpu.play("launch=1 print=HOME", "--set=basic", "--env=FAKE_CUPTI_START=denied")
     assert not run.measured and "HOME=" in run.report["stderr"]
-    assert run.notes.count("Another process has the GPU's counters") == 1
+    assert run.notes.count("The driver denies this user") == 1
     assert run.notes.count("measured") == 1 and "1 launch failed" in run.notes
 
 

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <utility>
 
 #include "tests/fakes/driver_hooks.h"
 
@@ -13,6 +14,7 @@ using warpline::fakes::Stream;
 
 std::atomic<int> open_captures;
 int loaded_function;
+void (*before_sync)();
 
 CUresult SetCapturing(CUstream stream, bool capturing) {
   reinterpret_cast<Stream*>(stream)->capturing = capturing;
@@ -25,9 +27,13 @@ CUresult SetCapturing(CUstream stream, bool capturing) {
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
+// The next synchronisation ends only when `work` has.
+void FakeDelaySync(void (*work)()) { before_sync = work; }
+
 // The real one would break the capture.
 CUresult cuCtxSynchronize() {
   if (open_captures > 0) std::abort();
+  if (before_sync != nullptr) std::exchange(before_sync, nullptr)();
   return CUDA_SUCCESS;
 }
 

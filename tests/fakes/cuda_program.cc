@@ -33,6 +33,7 @@ Stream first_stream = {7};
 Stream second_stream = {8};
 std::atomic<uint32_t> last_correlation;
 thread_local uint32_t grid_x = 2;
+thread_local CUcontext context;
 uint32_t device;
 const char* kernel_name = "work";
 // Destroyed after the collector's exit handlers, which read the names.
@@ -71,6 +72,7 @@ uint32_t CallLaunch(Stream* stream = &first_stream, void (*effect)() = nullptr) 
                .driver_id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
                .driver_params = &params,
                .kernel = kernel_name,
+               .context = context,
                .effect = effect});
 }
 
@@ -219,9 +221,20 @@ void LaunchFromThreads(Value count) {
   }
 }
 
-void CallDriverOnSecondStream(const char* name) {
-  void* function = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name);
-  reinterpret_cast<CUresult (*)(Stream*, void*)>(function)(&second_stream, nullptr);
+template <typename... Args>
+void CallDriver(const char* name, Args... arguments) {
+  reinterpret_cast<void (*)(Args...)>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name))(arguments...);
+}
+
+void CallDriverOnSecondStream(const char* name) { CallDriver(name, &second_stream, nullptr); }
+
+// As in a collective, the GPU's work ends only once another thread has launched on another GPU.
+void AwaitPeer() {
+  kernel_name = "ncclDevKernel";
+  std::jthread([] {
+    context = reinterpret_cast<CUcontext>(&second_stream);
+    CallLaunch();
+  }).join();
 }
 
 // A grid of 8 is captured, while a grid of 9 runs on another stream.
@@ -285,6 +298,7 @@ std::map<std::string, std::function<void(Value)>> Steps() {
       {"grid", [](Value blocks) { grid_x = std::stoi(blocks); }},
       {"threads", LaunchFromThreads},
       {"capture", [](Value) { Capture(); }},
+      {"collective", [](Value) { CallDriver("FakeDelaySync", &AwaitPeer); }},
       {"hang", [](Value) { CallLaunch(&first_stream, [] { pause(); }); }},
       {"module", [](Value) { Cupti()->resource(CUPTI_CBID_RESOURCE_MODULE_LOADED); }},
       {"reset", [](Value) { Cupti()->resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING); }},

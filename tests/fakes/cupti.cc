@@ -175,7 +175,7 @@ void Notify(const ApiCall& call, uint32_t correlation, CUpti_ApiCallbackSite sit
                                    .functionParams = call.driver_params,
                                    .functionReturnValue = &result,
                                    .symbolName = call.kernel,
-                                   .context = Context(),
+                                   .context = call.context != nullptr ? call.context : Context(),
                                    .correlationId = correlation};
   state.subscriber(nullptr, kDriver, call.driver_id, &data);
 }

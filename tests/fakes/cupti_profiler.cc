@@ -6,7 +6,7 @@
 // has 5,000; they are on lines 1, 2 and 3 in turn.
 //
 // FAKE_CUPTI_SOURCE  the file that those lines are in
-// FAKE_CUPTI_START   if set, starting to count or sample fails as busy
+// FAKE_CUPTI_START   "busy": the first two starts fail as busy. "denied": all fail
 
 #include "tests/fakes/cupti_profiler.h"
 
@@ -58,7 +58,9 @@ CUptiResult GiveBack() {
 }
 
 CUptiResult Start() {
-  if (!Setting("FAKE_CUPTI_START").empty()) return CUPTI_ERROR_HARDWARE_BUSY;
+  static int attempts = 0;
+  if (Setting("FAKE_CUPTI_START") == "denied") return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+  if (Setting("FAKE_CUPTI_START") == "busy" && ++attempts <= 2) return CUPTI_ERROR_HARDWARE_BUSY;
   if (!taken || started.exchange(true)) std::abort();
   launches_seen = 0;
   pushed = false;

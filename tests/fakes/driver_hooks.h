@@ -16,6 +16,8 @@ struct ApiCall {
   uint32_t result = 0;
   // Of a launch.
   const char* kernel = nullptr;
+  // Null for the usual one.
+  CUcontext context = nullptr;
   // Runs between the call's two callbacks.
   void (*effect)() = nullptr;
 };

@@ -99,6 +99,7 @@ def test_other_versions_of_cupti(host, tmp_path, cupti):
     ("bounded", ["--nvtx-range=wanted"], [1]),
     ("bounded", ["--capture-range=cudaProfilerApi"], [1]),
     ("reset", [], [1, 2]),
+    ("pauses", [], [1, 2]),
     ("cooperative", [], [2]),
 ])
 def test_a_replay_does_not_show_in_the_program(remote, case, flags, grids):
@@ -124,6 +125,13 @@ def test_the_watchdog(host, tmp_path):
     cli = Cli(tmp_path, WARPLINE_REPLAY_TIMEOUT="3s")
     result = cli.run("profile", "--set=basic", "--", CASES, "waits_for_host", status=1)
     assert "wait_for" in result.stderr
+
+
+def test_processes_of_one_run_share_the_counters(remote):
+    both = '"$0" pauses & "$0" pauses && wait $!'
+    run = measure(remote, "--set=basic", "--source", "--", "sh", "-c", both, CASES)
+    assert sorted(launch.grid for launch in run.measured) == [1, 1, 2, 2], run.notes
+    assert "could not" not in run.notes
 
 
 def test_runs_take_turns(host, tmp_path):

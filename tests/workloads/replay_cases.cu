@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -131,6 +132,18 @@ void Reset() {
   }
 }
 
+// The pause is long enough for the counters to be given back, while the GPU is at work.
+void Pauses() {
+  int* value = NewCounter();
+  increment<<<1, 1>>>(value);
+  for (int i = 0; i < 1500; ++i) {
+    increment<<<1, 1>>>(value);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  increment<<<2, 1>>>(value);
+  Expect(value, 1503);
+}
+
 void Cooperative() {
   int* value = NewCounter();
   void* arguments[] = {&value};
@@ -169,8 +182,8 @@ void Occupancy() {
     for (int threads : {1, 32, 48, 96, 160, 256, 416, 640, 1024}) {
       for (int dynamic_bytes : {0, 777, 6300, 16000}) {
         int blocks = 0;
-        CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads,
-                                                            dynamic_bytes));
+        CHECK(
+            cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, dynamic_bytes));
         if (blocks == 0) continue;
         kernel<<<++grid, threads, dynamic_bytes>>>(data, 1);
         CHECK(cudaGetLastError());
@@ -183,15 +196,11 @@ void Occupancy() {
 
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> cases = {
-      {"counted", Counted},
-      {"every_memory", EveryMemory},
-      {"threads", Threads},
-      {"graph", Graph},
-      {"bounded", Bounded},
-      {"reset", Reset},
-      {"cooperative", Cooperative},
-      {"errors", Errors},
-      {"waits_for_host", WaitsForHost},
+      {"counted", Counted},     {"every_memory", EveryMemory},
+      {"threads", Threads},     {"graph", Graph},
+      {"bounded", Bounded},     {"reset", Reset},
+      {"pauses", Pauses},       {"cooperative", Cooperative},
+      {"errors", Errors},       {"waits_for_host", WaitsForHost},
       {"occupancy", Occupancy},
   };
   const auto found = cases.find(argc == 2 ? argv[1] : "");

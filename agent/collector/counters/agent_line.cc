@@ -30,6 +30,20 @@ std::optional<wire::Verdict> AgentLine::Ask(std::string_view kernel) {
   return std::nullopt;
 }
 
+void AgentLine::StartWatchdog() {
+  ++watched_;
+  control().measuring_since_ns = MonotonicNs();
+}
+
+void AgentLine::StopWatchdog() {
+  --watched_;
+  // Another thread may start or stop between the reading and the store.
+  for (bool on = watched_ > 0, settled = false; !settled; on = !on) {
+    control().measuring_since_ns = on ? MonotonicNs() : 0;
+    settled = on == (watched_ > 0);
+  }
+}
+
 void AgentLine::Break() {
   if (!broken_) WriteNote("The agent was slow to respond, so later kernels were not measured.");
   broken_ = true;

@@ -9,10 +9,13 @@ namespace warpline::collector {
 
 // A counter run's conversation with the agent. A record that is dropped would spoil those after
 // it, so this waits for room. Once the agent has failed to respond, it says nothing more.
-// One thread at a time may use it.
+// A thread writes and asks only between Take and Give.
 class AgentLine {
  public:
   void Open(wire::SharedMemory* memory) { writer_ = BlockWriter(memory, 0); }
+
+  void Take() { pthread_mutex_lock(&mutex_); }
+  void Give() { pthread_mutex_unlock(&mutex_); }
 
   template <typename Record>
   void Write(const Record& record, std::string_view text = {}) {
@@ -25,6 +28,9 @@ class AgentLine {
   void WritePieces(wire::PieceOf of, uint64_t id, std::string_view bytes);
   std::optional<wire::Verdict> Ask(std::string_view kernel);
 
+  // Around anything that waits for the GPU, and so may never end. They nest, across threads too.
+  void StartWatchdog();
+  void StopWatchdog();
   void CountMissed(wire::Missed cause) const { control().missed[cause].fetch_add(1); }
   wire::CounterControl& control() const { return writer_.memory()->control.counters; }
   const wire::CounterOptions& options() const { return writer_.memory()->control.options.counters; }
@@ -35,6 +41,8 @@ class AgentLine {
 
   void Break();
 
+  std::atomic<uint32_t> watched_ = 0;
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   BlockWriter writer_;
   uint32_t last_question_ = 0;
   bool broken_ = false;

@@ -5,6 +5,10 @@
 namespace warpline::collector {
 namespace {
 
+// For counters that another of the program's processes has.
+constexpr int64_t kBusyPatienceNs = 60 * kSecond;
+constexpr int64_t kBusyRetryNs = 200 * kMillisecond;
+
 bool IsSampling(const AgentLine& agent) { return agent.options().mode == wire::Mode::kSamples; }
 
 // An error here is one that stays with the context, so the program still meets it.
@@ -17,48 +21,69 @@ bool WaitForGpu() {
 }  // namespace
 
 bool Meter::Begin(AgentLine* agent, const Launch& launch, uint64_t index) {
-  uint32_t device = 0;
-  profiler.GetDeviceId(launch.context, &device);
-  agent->Write(wire::Measuring{.device = device, .launch = index, .shape = launch.shape},
-               launch.name);
-  agent->control().measuring_since_ns = MonotonicNs();
-  if (!agent->broken() && WaitForGpu() && Start(agent, launch.context, device)) return true;
+  wire::Measuring record = {.launch = index, .shape = launch.shape};
+  profiler.GetDeviceId(launch.context, &record.device);
+  // Earlier work may wait for a launch on another GPU, which needs the line. So the line is free
+  // during this wait, and the launch is announced before it, for the watchdog, and after it.
+  agent->Take();
+  agent->Write(record, launch.name);
+  agent->StartWatchdog();
+  agent->Give();
+  const bool idle = WaitForGpu();
+  agent->Take();
+  agent->Write(record, launch.name);
+  if (idle && !agent->broken() && StartWhenFree(agent, launch.context, record.device)) return true;
   Finish(agent, false);
   return false;
+}
+
+bool Meter::StartWhenFree(AgentLine* agent, CUcontext context, uint32_t device) {
+  const int64_t deadline = MonotonicNs() + kBusyPatienceNs;
+  while (!Start(agent, context, device)) {
+    if (!ProfilerApi::FailedAsBusy() || waited_in_vain_) return false;
+    Release(agent);
+    SleepNs(kBusyRetryNs);
+    waited_in_vain_ = MonotonicNs() > deadline;
+  }
+  ProfilerApi::ForgetFailure();
+  return true;
 }
 
 bool Meter::Start(AgentLine* agent, CUcontext context, uint32_t device) {
   // CUPTI starts threads, and the program's signals must not be delivered to them.
   const BlockSignals block_signals;
-  if (context_ != context) {
-    Release();
-    context_ = context;
-    const bool acquired = IsSampling(*agent) ? sampler_.Acquire(agent, context)
-                                             : counters_.Acquire(*agent, context, device);
+  if (!holds_counters_.exchange(true)) {
+    const bool acquired = IsSampling(*agent) ? sampler_.Acquire(agent->options(), context)
+                                             : counters_.Acquire(agent->options(), context, device);
     if (!acquired) return false;
   }
-  return IsSampling(*agent) ? sampler_.Start() : counters_.Start();
+  return IsSampling(*agent) ? sampler_.Start(agent) : counters_.Start();
 }
 
-void Meter::End(AgentLine* agent, bool launched) {
+void Meter::End(AgentLine* agent, SourceMap* sources, bool launched) {
   if (!launched) WriteNote("A launch that was to be measured returned an error.");
   Finish(agent, launched && WaitForGpu() &&
-                    (IsSampling(*agent) ? sampler_.Stop(agent) : counters_.Stop(agent)));
+                    (IsSampling(*agent) ? sampler_.Stop(agent, sources) : counters_.Stop(agent)));
 }
 
 void Meter::Finish(AgentLine* agent, bool succeeded) {
   if (!succeeded) {
+    profiler.NoteFailure();
     agent->CountMissed(wire::kMissedFailure);
-    Release();
+    Release(agent);
   }
   last_used_ns_ = MonotonicNs();
-  agent->control().measuring_since_ns = 0;
+  agent->StopWatchdog();
+  agent->Give();
 }
 
-void Meter::Release() {
+void Meter::Release(AgentLine* agent) {
+  if (!holds_counters_) return;
+  agent->StartWatchdog();
   counters_.Release();
   sampler_.Release();
-  context_ = nullptr;
+  agent->StopWatchdog();
+  holds_counters_ = false;
 }
 
 }  // namespace warpline::collector

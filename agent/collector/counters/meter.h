@@ -6,28 +6,29 @@
 
 namespace warpline::collector {
 
-// Measures launches with the instrument that the run's mode names. It holds one context's counters
-// from one launch to the next, because taking them costs about as much as a measurement.
+// Measures one context's launches with the instrument that the run's mode names. It holds the
+// counters from one launch to the next, because taking them costs about as much as a measurement.
 //
-// One thread at a time may use it, and no other may launch between Begin and End.
+// Begin, End and Release need the context to themselves: nothing else may launch in it meanwhile.
 class Meter {
  public:
-  // End must follow if this returns true.
+  // End must follow if this returns true, and the agent's line is taken until then.
   bool Begin(AgentLine* agent, const Launch& launch, uint64_t index);
-  void End(AgentLine* agent, bool launched);
-  void Release();
+  void End(AgentLine* agent, SourceMap* sources, bool launched);
+  void Release(AgentLine* agent);
 
-  // Any thread may call these three.
-  CUcontext held_context() const { return context_; }
+  // Any thread may call these two.
+  bool holds_counters() const { return holds_counters_; }
   int64_t last_used_ns() const { return last_used_ns_; }
-  void AddModule(const CUpti_ModuleResourceData& module) { sampler_.sources().AddModule(module); }
 
  private:
+  bool StartWhenFree(AgentLine* agent, CUcontext context, uint32_t device);
   bool Start(AgentLine* agent, CUcontext context, uint32_t device);
   void Finish(AgentLine* agent, bool succeeded);
 
-  std::atomic<CUcontext> context_ = nullptr;
+  std::atomic<bool> holds_counters_ = false;
   std::atomic<int64_t> last_used_ns_ = 0;
+  bool waited_in_vain_ = false;
   RangeProfiler counters_;
   PcSampler sampler_;
 };

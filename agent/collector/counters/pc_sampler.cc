@@ -24,15 +24,10 @@ bool PcSampler::Batch::Reset(size_t reason_count) {
 
 // CUPTI counts each sample under its reason, again under REASON_not_issued if the scheduler was
 // idle, and again in a total. Only the first is sent.
-size_t PcSampler::SendReasons(AgentLine* agent) {
-  size_t count = 0;
-  CUpti_PCSamplingGetNumStallReasonsParams number = {CUpti_PCSamplingGetNumStallReasonsParamsSize,
-                                                     nullptr, context_, &count};
+bool PcSampler::SendReasons(AgentLine* agent) {
+  size_t count = reason_count_;
   HeapArray<std::array<char, CUPTI_STALL_REASON_STRING_SIZE>> names;
-  if (!profiler.Check(profiler.PCSamplingGetNumStallReasons(&number), kStartStep) ||
-      count > kMaxReasons || !names.Reset(count)) {
-    return 0;
-  }
+  if (!names.Reset(count)) return false;
   std::array<uint32_t, kMaxReasons> indexes{};
   std::array<char*, kMaxReasons> pointers{};
   for (size_t i = 0; i < count; ++i) pointers[i] = names[i].data();
@@ -42,7 +37,7 @@ size_t PcSampler::SendReasons(AgentLine* agent) {
                                                    count,
                                                    indexes.data(),
                                                    pointers.data()};
-  if (!profiler.Check(profiler.PCSamplingGetStallReasons(&reasons), kStartStep)) count = 0;
+  if (!ProfilerApi::Check(profiler.PCSamplingGetStallReasons(&reasons), kStartStep)) count = 0;
 
   constexpr std::string_view kPrefix = "smsp__pcsamp_warps_issue_stalled_";
   is_sent_reason_ = {};
@@ -56,7 +51,7 @@ size_t PcSampler::SendReasons(AgentLine* agent) {
     agent->Write(wire::StallReason{.index = indexes[i]}, name);
   }
   names.Reset();
-  return count;
+  return count != 0;
 }
 
 bool PcSampler::Configure(uint32_t period_log2) {
@@ -73,16 +68,18 @@ bool PcSampler::Configure(uint32_t period_log2) {
   CUpti_PCSamplingConfigurationInfoParams params = {CUpti_PCSamplingConfigurationInfoParamsSize,
                                                     nullptr, context_, attributes.size(),
                                                     attributes.data()};
-  return profiler.Check(profiler.PCSamplingSetConfigurationAttribute(&params), kStartStep);
+  return ProfilerApi::Check(profiler.PCSamplingSetConfigurationAttribute(&params), kStartStep);
 }
 
-bool PcSampler::Acquire(AgentLine* agent, CUcontext context) {
+bool PcSampler::Acquire(const wire::CounterOptions& options, CUcontext context) {
   CUpti_PCSamplingEnableParams enable = {CUpti_PCSamplingEnableParamsSize, nullptr, context};
-  if (!profiler.Check(profiler.PCSamplingEnable(&enable), kStartStep)) return false;
+  if (!ProfilerApi::Check(profiler.PCSamplingEnable(&enable), kStartStep)) return false;
   context_ = context;
-  const size_t reasons = SendReasons(agent);
-  return reasons != 0 && configured_.Reset(reasons) && fetched_.Reset(reasons) &&
-         Configure(agent->options().sampling_period_log2);
+  CUpti_PCSamplingGetNumStallReasonsParams number = {CUpti_PCSamplingGetNumStallReasonsParamsSize,
+                                                     nullptr, context_, &reason_count_};
+  return ProfilerApi::Check(profiler.PCSamplingGetNumStallReasons(&number), kStartStep) &&
+         reason_count_ <= kMaxReasons && configured_.Reset(reason_count_) &&
+         fetched_.Reset(reason_count_) && Configure(options.sampling_period_log2);
 }
 
 void PcSampler::Release() {
@@ -92,13 +89,14 @@ void PcSampler::Release() {
   context_ = nullptr;
 }
 
-bool PcSampler::Start() {
+// The reasons go with each launch, since the last may have been on another kind of GPU.
+bool PcSampler::Start(AgentLine* agent) {
   CUpti_PCSamplingStartParams start = {CUpti_PCSamplingStartParamsSize, nullptr, context_};
-  return profiler.Check(profiler.PCSamplingStart(&start), kStartStep);
+  return SendReasons(agent) && ProfilerApi::Check(profiler.PCSamplingStart(&start), kStartStep);
 }
 
 // A function's name is CUPTI's to share with later records, so it is never freed.
-void PcSampler::SendBatch(AgentLine* agent) {
+void PcSampler::SendBatch(AgentLine* agent, SourceMap* sources) {
   for (size_t i = 0; i < std::min(fetched_.data.totalNumPcs, kBatchPcs); ++i) {
     const CUpti_PCSamplingPCData& pc = fetched_.pcs[i];
     std::array<wire::StallCount, kMaxReasons> counts{};
@@ -112,16 +110,16 @@ void PcSampler::SendBatch(AgentLine* agent) {
     if (const std::pair<uint64_t, uint32_t> function(pc.cubinCrc, pc.functionIndex);
         function_ != function) {
       function_ = function;
-      sources_.EnterFunction(agent, pc);
+      sources->EnterFunction(agent, pc);
     }
-    agent->Write(sources_.Locate(agent, pc), AsText(counts.data(), used));
+    agent->Write(sources->Locate(agent, pc), AsText(counts.data(), used));
   }
 }
 
-bool PcSampler::Stop(AgentLine* agent) {
+bool PcSampler::Stop(AgentLine* agent, SourceMap* sources) {
   constexpr const char* kStep = "read the samples of source lines";
   CUpti_PCSamplingStopParams stop = {CUpti_PCSamplingStopParamsSize, nullptr, context_};
-  if (!profiler.Check(profiler.PCSamplingStop(&stop), kStep)) return false;
+  if (!ProfilerApi::Check(profiler.PCSamplingStop(&stop), kStep)) return false;
   function_.reset();
   uint64_t dropped = 0;
   CUpti_PCSamplingData& data = fetched_.data;
@@ -130,9 +128,9 @@ bool PcSampler::Stop(AgentLine* agent) {
     data.totalNumPcs = data.droppedSamples = 0;
     CUpti_PCSamplingGetDataParams get = {CUpti_PCSamplingGetDataParamsSize, nullptr, context_,
                                          &data};
-    if (!profiler.Check(profiler.PCSamplingGetData(&get), kStep)) return false;
+    if (!ProfilerApi::Check(profiler.PCSamplingGetData(&get), kStep)) return false;
     dropped += data.droppedSamples;
-    SendBatch(agent);
+    SendBatch(agent, sources);
   }
   agent->Write(wire::Sampled{.dropped = dropped});
   return true;

@@ -9,17 +9,15 @@ namespace warpline::collector {
 
 // Samples where a launch's warps are, and why they wait. The kernel runs once, at full speed.
 //
-// Each step that fails writes a note. Release may follow any of them.
+// A step that fails leaves its cause with ProfilerApi::Check. Release may follow any of them.
 class PcSampler {
  public:
-  bool Acquire(AgentLine* agent, CUcontext context);
+  bool Acquire(const wire::CounterOptions& options, CUcontext context);
   void Release();
 
   // Around one launch, which must have ended before Stop.
-  bool Start();
-  bool Stop(AgentLine* agent);
-
-  SourceMap& sources() { return sources_; }
+  bool Start(AgentLine* agent);
+  bool Stop(AgentLine* agent, SourceMap* sources);
 
  private:
   static constexpr size_t kMaxReasons = 256;
@@ -33,19 +31,18 @@ class PcSampler {
     HeapArray<CUpti_PCSamplingStallReason> stalls;
   };
 
-  // Returns how many there are, or 0.
-  size_t SendReasons(AgentLine* agent);
+  bool SendReasons(AgentLine* agent);
   bool Configure(uint32_t period_log2);
-  void SendBatch(AgentLine* agent);
+  void SendBatch(AgentLine* agent, SourceMap* sources);
 
   CUcontext context_ = nullptr;
+  size_t reason_count_ = 0;
   // CUPTI fills the first by itself, and each request moves samples on to the second.
   Batch configured_{};
   Batch fetched_{};
   std::array<bool, kMaxReasons> is_sent_reason_{};
   // The module and symbol of the launch's last sample.
   std::optional<std::pair<uint64_t, uint32_t>> function_;
-  SourceMap sources_;
 };
 
 }  // namespace warpline::collector

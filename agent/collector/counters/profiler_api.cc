@@ -13,6 +13,13 @@
 namespace warpline::collector {
 namespace {
 
+struct Failure {
+  CUptiResult result;
+  const char* step;
+};
+
+constinit thread_local Failure failure;
+
 const char* RemedyFor(CUptiResult result) {
   switch (result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
@@ -64,11 +71,20 @@ bool ProfilerApi::Load(const CuptiApi* base) {
   return complete;
 }
 
-bool ProfilerApi::Check(CUptiResult result, const char* step) const {
-  if (result == CUPTI_SUCCESS) return true;
-  WriteNote("CUPTI could not %s: it answered %s.%s", step, cupti->Describe(result),
-            RemedyFor(result));
-  return false;
+bool ProfilerApi::Check(CUptiResult result, const char* step) {
+  if (result != CUPTI_SUCCESS) failure = {result, step};
+  return result == CUPTI_SUCCESS;
+}
+
+bool ProfilerApi::FailedAsBusy() { return failure.result == CUPTI_ERROR_HARDWARE_BUSY; }
+
+void ProfilerApi::ForgetFailure() { failure = {}; }
+
+void ProfilerApi::NoteFailure() const {
+  if (failure.result == CUPTI_SUCCESS) return;
+  WriteNote("CUPTI could not %s: it answered %s.%s", failure.step, cupti->Describe(failure.result),
+            RemedyFor(failure.result));
+  ForgetFailure();
 }
 
 }  // namespace warpline::collector

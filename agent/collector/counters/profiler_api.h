@@ -47,7 +47,7 @@
   X(GetSassToSourceCorrelation)
 
 #define WL_DRIVER_FUNCTIONS(X) \
-  X(CtxSynchronize) X(FuncGetAttribute) X(KernelGetFunction) X(StreamIsCapturing)
+  X(CtxSetCurrent) X(CtxSynchronize) X(FuncGetAttribute) X(KernelGetFunction) X(StreamIsCapturing)
 
 // A parameter struct of the profiler's, with its size set and then its inputs in their order.
 #define WL_PARAMS(type, ...) \
@@ -66,8 +66,12 @@ struct ProfilerApi {
 
   // On failure it writes a note that says why.
   bool Load(const CuptiApi* base);
-  // Writes a note unless `result` is success. `step` completes "could not".
-  bool Check(CUptiResult result, const char* step) const;
+  // Unless `result` is success, it becomes the thread's failure. `step` completes "could not".
+  static bool Check(CUptiResult result, const char* step);
+  static bool FailedAsBusy();
+  static void ForgetFailure();
+  // Writes it as a note, if there is one, and forgets it.
+  void NoteFailure() const;
 
   const CuptiApi* cupti = nullptr;
 };

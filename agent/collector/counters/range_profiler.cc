@@ -9,8 +9,8 @@ namespace warpline::collector {
 namespace {
 
 bool Allocate(HeapArray<uint8_t>* image, size_t bytes) {
-  return profiler.Check(image->Reset(bytes) ? CUPTI_SUCCESS : CUPTI_ERROR_OUT_OF_MEMORY,
-                        "be given its buffers");
+  return ProfilerApi::Check(image->Reset(bytes) ? CUPTI_SUCCESS : CUPTI_ERROR_OUT_OF_MEMORY,
+                            "be given its buffers");
 }
 
 size_t AskedCount(const wire::CounterOptions& options) {
@@ -29,17 +29,17 @@ bool RangeProfiler::OpenHost(CUcontext context, uint32_t device) {
   // Which counters this GPU, or its slice of one, has. The first call gives only the size.
   auto available = WL_PARAMS(CUpti_Profiler_GetCounterAvailability_Params, context);
   HeapArray<uint8_t> image;
-  if (!profiler.Check(profiler.ProfilerInitialize(&initialize), kStep) ||
-      !profiler.Check(profiler.DeviceGetChipName(&chip), kStep) ||
-      !profiler.Check(profiler.ProfilerGetCounterAvailability(&available), kStep) ||
+  if (!ProfilerApi::Check(profiler.ProfilerInitialize(&initialize), kStep) ||
+      !ProfilerApi::Check(profiler.DeviceGetChipName(&chip), kStep) ||
+      !ProfilerApi::Check(profiler.ProfilerGetCounterAvailability(&available), kStep) ||
       !Allocate(&image, available.counterAvailabilityImageSize)) {
     return false;
   }
   available.pCounterAvailabilityImage = image.data();
   auto host = WL_PARAMS(CUpti_Profiler_Host_Initialize_Params, CUPTI_PROFILER_TYPE_RANGE_PROFILER,
                         chip.pChipName, image.data());
-  if (!profiler.Check(profiler.ProfilerGetCounterAvailability(&available), kStep) ||
-      !profiler.Check(profiler.ProfilerHostInitialize(&host), "list the GPU's metrics")) {
+  if (!ProfilerApi::Check(profiler.ProfilerGetCounterAvailability(&available), kStep) ||
+      !ProfilerApi::Check(profiler.ProfilerHostInitialize(&host), "list the GPU's metrics")) {
     image.Reset();
     return false;
   }
@@ -80,8 +80,8 @@ bool RangeProfiler::Configure(const wire::CounterOptions& options, CUcontext con
   auto add =
       WL_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, host_, metrics_.data(), metric_count_);
   auto size = WL_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, host_);
-  if (!profiler.Check(profiler.ProfilerHostConfigAddMetrics(&add), kStep) ||
-      !profiler.Check(profiler.ProfilerHostGetConfigImageSize(&size), kStep) ||
+  if (!ProfilerApi::Check(profiler.ProfilerHostConfigAddMetrics(&add), kStep) ||
+      !ProfilerApi::Check(profiler.ProfilerHostGetConfigImageSize(&size), kStep) ||
       !Allocate(&config_, size.configImageSize)) {
     return false;
   }
@@ -89,8 +89,8 @@ bool RangeProfiler::Configure(const wire::CounterOptions& options, CUcontext con
       WL_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, host_, config_.size(), config_.data());
   auto passes =
       WL_PARAMS(CUpti_Profiler_Host_GetNumOfPasses_Params, config_.size(), config_.data());
-  if (!profiler.Check(profiler.ProfilerHostGetConfigImage(&image), kStep) ||
-      !profiler.Check(profiler.ProfilerHostGetNumOfPasses(&passes), kStep)) {
+  if (!ProfilerApi::Check(profiler.ProfilerHostGetConfigImage(&image), kStep) ||
+      !ProfilerApi::Check(profiler.ProfilerHostGetNumOfPasses(&passes), kStep)) {
     return false;
   }
   passes_ = passes.numOfPasses;
@@ -98,15 +98,16 @@ bool RangeProfiler::Configure(const wire::CounterOptions& options, CUcontext con
   return true;
 }
 
-bool RangeProfiler::Acquire(const AgentLine& agent, CUcontext context, uint32_t device) {
-  if (configured_device_ != device && !Configure(agent.options(), context, device)) return false;
+bool RangeProfiler::Acquire(const wire::CounterOptions& options, CUcontext context,
+                            uint32_t device) {
+  if (configured_device_ != device && !Configure(options, context, device)) return false;
   constexpr const char* kStep = "take the GPU's counters";
   auto enable = WL_PARAMS(CUpti_RangeProfiler_Enable_Params, context);
-  if (!profiler.Check(profiler.RangeProfilerEnable(&enable), kStep)) return false;
+  if (!ProfilerApi::Check(profiler.RangeProfilerEnable(&enable), kStep)) return false;
   target_ = enable.pRangeProfilerObject;
   auto size = WL_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, target_, metrics_.data(),
                         metric_count_, /*maxNumOfRanges=*/1, /*maxNumRangeTreeNodes=*/1);
-  return profiler.Check(profiler.RangeProfilerGetCounterDataSize(&size), kStep) &&
+  return ProfilerApi::Check(profiler.RangeProfilerGetCounterDataSize(&size), kStep) &&
          Allocate(&counter_data_, size.counterDataSize);
 }
 
@@ -128,10 +129,10 @@ bool RangeProfiler::Start() {
   config.numNestingLevels = config.minNestingLevel = config.targetNestingLevel = 1;
   auto start = WL_PARAMS(CUpti_RangeProfiler_Start_Params, target_);
   auto push = WL_PARAMS(CUpti_RangeProfiler_PushRange_Params, target_, "launch");
-  return profiler.Check(profiler.RangeProfilerCounterDataImageInitialize(&clear), kStep) &&
-         profiler.Check(profiler.RangeProfilerSetConfig(&config), kStep) &&
-         profiler.Check(profiler.RangeProfilerStart(&start), kStep) &&
-         (!NeedsPushedRange() || profiler.Check(profiler.RangeProfilerPushRange(&push), kStep));
+  return ProfilerApi::Check(profiler.RangeProfilerCounterDataImageInitialize(&clear), kStep) &&
+         ProfilerApi::Check(profiler.RangeProfilerSetConfig(&config), kStep) &&
+         ProfilerApi::Check(profiler.RangeProfilerStart(&start), kStep) &&
+         (!NeedsPushedRange() || ProfilerApi::Check(profiler.RangeProfilerPushRange(&push), kStep));
 }
 
 bool RangeProfiler::Stop(AgentLine* agent) {
@@ -141,10 +142,10 @@ bool RangeProfiler::Stop(AgentLine* agent) {
   auto decode = WL_PARAMS(CUpti_RangeProfiler_DecodeData_Params, target_);
   auto info = WL_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, counter_data_.data(),
                         counter_data_.size());
-  if ((NeedsPushedRange() && !profiler.Check(profiler.RangeProfilerPopRange(&pop), kStep)) ||
-      !profiler.Check(profiler.RangeProfilerStop(&stop), kStep) ||
-      !profiler.Check(profiler.RangeProfilerDecodeData(&decode), kStep) ||
-      !profiler.Check(profiler.RangeProfilerGetCounterDataInfo(&info), kStep)) {
+  if ((NeedsPushedRange() && !ProfilerApi::Check(profiler.RangeProfilerPopRange(&pop), kStep)) ||
+      !ProfilerApi::Check(profiler.RangeProfilerStop(&stop), kStep) ||
+      !ProfilerApi::Check(profiler.RangeProfilerDecodeData(&decode), kStep) ||
+      !ProfilerApi::Check(profiler.RangeProfilerGetCounterDataInfo(&info), kStep)) {
     return false;
   }
   if (info.numTotalRanges == 0) {
@@ -155,7 +156,7 @@ bool RangeProfiler::Stop(AgentLine* agent) {
   auto evaluate = WL_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, host_,
                             counter_data_.data(), counter_data_.size(), /*rangeIndex=*/0,
                             metrics_.data(), metric_count_, known.data());
-  if (!profiler.Check(profiler.ProfilerHostEvaluateToGpuValues(&evaluate), kStep)) return false;
+  if (!ProfilerApi::Check(profiler.ProfilerHostEvaluateToGpuValues(&evaluate), kStep)) return false;
 
   std::array<double, wire::kMaxMetrics> values{};
   values.fill(std::numeric_limits<double>::quiet_NaN());

@@ -9,11 +9,11 @@ namespace warpline::collector {
 // Fills a launch's counters by kernel replay: CUPTI saves the memory that the kernel can write,
 // and runs it once for each pass from that same state.
 //
-// Each step that fails writes a note. Release may follow any of them.
+// A step that fails leaves its cause with ProfilerApi::Check. Release may follow any of them.
 class RangeProfiler {
  public:
   // Takes the counters of the context's GPU.
-  bool Acquire(const AgentLine& agent, CUcontext context, uint32_t device);
+  bool Acquire(const wire::CounterOptions& options, CUcontext context, uint32_t device);
   void Release();
 
   // Around one launch.

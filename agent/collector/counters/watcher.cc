@@ -1,8 +1,9 @@
 #include "agent/collector/counters/watcher.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "agent/collector/counters/meter.h"
+#include "agent/collector/counters/context_gate.h"
 #include "agent/collector/counters/range_filter.h"
 #include "agent/collector/counters/selector.h"
 
@@ -30,61 +31,55 @@ constexpr auto kCaptureCallIds = std::to_array<CUpti_CallbackId>({
 struct Call {
   // CUPTI and the driver may make calls of their own inside it.
   uint32_t depth;
+  ContextGate* gate;
   bool measuring;
   bool was_capturing;
 };
 
 constinit thread_local Call current_call;
 std::atomic<bool> is_active;
+std::atomic<bool> is_exhausted;
 std::atomic<uint64_t> launch_count;
 // Waiting for the GPU while any stream is being captured would break that capture.
 std::atomic<int32_t> open_captures;
 
-// Every watched call holds this from entry to exit: alone if it is measured, and otherwise shared,
-// so that a launch that blocks holds up no other.
-pthread_rwlock_t gpu_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-// With `gpu_lock` shared, this guards `agent` and `selector`. Holding that alone guards all three.
-pthread_mutex_t choice_mutex = PTHREAD_MUTEX_INITIALIZER;
+// Its lock comes after a gate's, and guards the other two as well.
 constinit AgentLine agent;
 constinit Selector selector;
-constinit Meter meter;
+constinit SourceMap sources;
 
 bool Has(std::span<const CUpti_CallbackId> ids, CUpti_CallbackId id) {
   return std::ranges::find(ids, id) != ids.end();
 }
 
-template <typename Condition>
-void ReleaseIf(Condition condition) {
-  if (meter.held_context() == nullptr || !condition()) return;
-  pthread_rwlock_wrlock(&gpu_lock);
-  if (condition()) meter.Release();
-  pthread_rwlock_unlock(&gpu_lock);
+void Release(ContextGate* gate) {
+  if (!gate->meter.holds_counters()) return;
+  pthread_rwlock_wrlock(&gate->lock);
+  gate->meter.Release(&agent);
+  pthread_rwlock_unlock(&gate->lock);
 }
 
 bool Choose(Launch* launch) {
   if (!is_active || launch->name.empty()) return false;
-  const Lock lock(&choice_mutex);
-  return selector.Choose(&agent, launch, open_captures <= 0);
+  agent.Take();
+  const bool chosen = selector.Choose(&agent, launch, open_captures <= 0);
+  is_exhausted = selector.exhausted(agent);
+  agent.Give();
+  return chosen;
 }
 
-void EnterLaunch(Launch launch) {
-  ReleaseIf([] { return !is_active || MonotonicNs() - meter.last_used_ns() > kIdleNs; });
-  pthread_rwlock_rdlock(&gpu_lock);
+void EnterLaunch(ContextGate* gate, Launch launch) {
+  if (!is_active) Release(gate);
+  pthread_rwlock_rdlock(&gate->lock);
   // A captured launch only adds a node to a graph.
   if (IsCapturing(launch.stream)) return;
   const uint64_t index = launch_count.fetch_add(1);
   if (!Choose(&launch)) return;
-  pthread_rwlock_unlock(&gpu_lock);
-  pthread_rwlock_wrlock(&gpu_lock);
+  if (!gate->can_measure()) return agent.CountMissed(wire::kMissedFailure);
+  pthread_rwlock_unlock(&gate->lock);
+  pthread_rwlock_wrlock(&gate->lock);
   if (open_captures > 0) return agent.CountMissed(wire::kMissedDuringCapture);
-  current_call.measuring = meter.Begin(&agent, launch, index);
-}
-
-void ExitLaunch(const CUpti_CallbackData& call) {
-  if (!current_call.measuring) return;
-  current_call.measuring = false;
-  meter.End(&agent, *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS);
-  if (selector.exhausted(agent)) meter.Release();
+  current_call.measuring = gate->meter.Begin(&agent, launch, index);
 }
 
 bool IsItsStreamCapturing(const CUpti_CallbackData& call) {
@@ -92,10 +87,11 @@ bool IsItsStreamCapturing(const CUpti_CallbackData& call) {
 }
 
 void Enter(CUpti_CallbackId id, const CUpti_CallbackData& call) {
-  if (Has(LaunchCallIds(), id)) return EnterLaunch(Launch::Of(id, call));
+  ContextGate* gate = current_call.gate = ContextGate::Of(call.context);
+  if (Has(LaunchCallIds(), id)) return EnterLaunch(gate, Launch::Of(id, call));
   // Graphs are built and run as if there were no profiler.
-  ReleaseIf([] { return true; });
-  pthread_rwlock_rdlock(&gpu_lock);
+  Release(gate);
+  pthread_rwlock_rdlock(&gate->lock);
   if (Has(kCaptureCallIds, id)) {
     current_call.was_capturing = IsItsStreamCapturing(call);
   } else if (is_active && range_filter::Passes(agent.options())) {
@@ -104,20 +100,27 @@ void Enter(CUpti_CallbackId id, const CUpti_CallbackData& call) {
 }
 
 void Exit(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  ContextGate* gate = current_call.gate;
   if (Has(kCaptureCallIds, id)) {
     const int change = int{IsItsStreamCapturing(call)} - int{current_call.was_capturing};
     // A capture may have begun before the watch did.
     if (change > 0 || open_captures > 0) open_captures += change;
   }
-  ExitLaunch(call);
-  pthread_rwlock_unlock(&gpu_lock);
+  if (std::exchange(current_call.measuring, false)) {
+    const auto result = *static_cast<const CUresult*>(call.functionReturnValue);
+    gate->meter.End(&agent, &sources, result == CUDA_SUCCESS);
+    if (is_exhausted || !is_active) gate->meter.Release(&agent);
+  }
+  pthread_rwlock_unlock(&gate->lock);
 }
 
 void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
   if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
-    meter.AddModule(*static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor));
-  } else if (current_call.depth == 0) {
-    ReleaseIf([&] { return meter.held_context() == resource.context; });
+    sources.AddModule(*static_cast<const CUpti_ModuleResourceData*>(resource.resourceDescriptor));
+    return;
+  }
+  for (ContextGate& gate : ContextGate::All()) {
+    if (gate.context == resource.context && current_call.depth == 0) Release(&gate);
   }
 }
 
@@ -141,6 +144,23 @@ bool Open(const CuptiApi* cupti, CUpti_SubscriberHandle subscriber, wire::Shared
 }
 
 void SetActive(bool active) { is_active = active; }
+
+void ReleaseUnused() {
+  const auto is_unused = [](const Meter& meter) {
+    return meter.holds_counters() && open_captures <= 0 &&
+           (!is_active || is_exhausted || MonotonicNs() - meter.last_used_ns() > kIdleNs);
+  };
+  ++current_call.depth;
+  for (ContextGate& gate : ContextGate::All()) {
+    if (!is_unused(gate.meter) || pthread_rwlock_trywrlock(&gate.lock) != 0) continue;
+    if (is_unused(gate.meter) && profiler.CtxSetCurrent(gate.context) == CUDA_SUCCESS) {
+      gate.meter.Release(&agent);
+      profiler.CtxSetCurrent(nullptr);
+    }
+    pthread_rwlock_unlock(&gate.lock);
+  }
+  --current_call.depth;
+}
 
 void OnCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (domain == CUPTI_CB_DOMAIN_RESOURCE) {

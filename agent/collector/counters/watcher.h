@@ -13,6 +13,9 @@ bool Open(const CuptiApi* cupti, CUpti_SubscriberHandle subscriber, wire::Shared
 // Launches are chosen only while it is active.
 void SetActive(bool active);
 
+// For the collector's thread, now and then. It waits for no call.
+void ReleaseUnused();
+
 void OnCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
 }  // namespace warpline::collector::watcher

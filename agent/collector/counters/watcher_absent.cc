@@ -11,6 +11,7 @@ bool Open(const CuptiApi*, CUpti_SubscriberHandle, wire::SharedMemory*) {
 }
 
 void SetActive(bool) {}
+void ReleaseUnused() {}
 void OnCallback(CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}
 
 }  // namespace warpline::collector::watcher
