@@ -1,8 +1,8 @@
 # The range profiler came with CUDA 12.6.
 set(counters watcher_absent)
 if(cuda_version GREATER_EQUAL 12060)
-  set(counters agent_line context_gate launch meter pc_sampler profiler_api range_profiler selector
-               source_map watcher)
+  set(counters agent_line context_gate gpu_claim launch meter pc_sampler profiler_api
+               range_profiler selector source_map watcher)
 endif()
 list(APPEND counters range_filter)
 list(TRANSFORM counters REPLACE ".+" "counters/\\0.cc")

@@ -103,7 +103,7 @@ class Supervisor {
     KernelList name;
     name.Add(*kernel);
     hang_ = Error(Code::kDeadlineExceeded,
-                  "the program was ended, because one launch of {} had been measured for {}. A "
+                  "the program was ended, because a launch of {}, or work before it, took {}. A "
                   "kernel that waits for another kernel, another GPU or the host cannot be "
                   "measured; choose others with -k. If it is only slow, raise the agent's "
                   "--replay-timeout (WARPLINE_REPLAY_TIMEOUT)",

@@ -147,6 +147,13 @@ def test_waiting_for_one_gpu_does_not_hold_up_a_launch_on_another(gpu):
     assert [m.name for m in gpu.play("collective launch=1", "--set=basic").measured] == ["work"]
 
 
+def test_processes_on_one_gpu_have_its_counters_in_turn(gpu):
+    one = f"{FAKES / 'fake_cuda'} {START} launch=1 sleep_ms=1300"
+    report = gpu.cli.profile("--set=basic", "--", "sh", "-c", f"{one} & {one}; wait")
+    assert report["measured_launches"] == 2
+    assert gpu.holds() == ["TakeCounters", "GiveBack"] * 2
+
+
 def test_a_launch_waits_for_counters_that_are_busy(gpu):
     run = gpu.play("launch=1", "--set=basic", "--env=FAKE_CUPTI_START=busy")
     assert run.grids == [2] and run.notes == ""

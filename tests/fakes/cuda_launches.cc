@@ -51,6 +51,13 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   return CUDA_SUCCESS;
 }
 
+// Named by a label, because the headers rename it in some versions.
+CUresult DeviceGetUuid(CUuuid* uuid, CUdevice device) __asm__("cuDeviceGetUuid");
+CUresult DeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  *uuid = {{static_cast<char>(device)}};
+  return CUDA_SUCCESS;
+}
+
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel /*kernel*/) {
   *function = reinterpret_cast<CUfunction>(&loaded_function);
   return CUDA_SUCCESS;

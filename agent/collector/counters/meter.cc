@@ -53,6 +53,9 @@ bool Meter::Start(AgentLine* agent, CUcontext context, uint32_t device) {
   // CUPTI starts threads, and the program's signals must not be delivered to them.
   const BlockSignals block_signals;
   if (!holds_counters_.exchange(true)) {
+    if (!claim_.Take(device)) {
+      return ProfilerApi::Check(CUPTI_ERROR_HARDWARE_BUSY, "take the GPU's counters");
+    }
     const bool acquired = IsSampling(*agent) ? sampler_.Acquire(agent->options(), context)
                                              : counters_.Acquire(agent->options(), context, device);
     if (!acquired) return false;
@@ -82,6 +85,7 @@ void Meter::Release(AgentLine* agent) {
   agent->StartWatchdog();
   counters_.Release();
   sampler_.Release();
+  claim_.Drop();
   agent->StopWatchdog();
   holds_counters_ = false;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/collector/counters/gpu_claim.h"
 #include "agent/collector/counters/launch.h"
 #include "agent/collector/counters/pc_sampler.h"
 #include "agent/collector/counters/range_profiler.h"
@@ -17,6 +18,9 @@ class Meter {
   void End(AgentLine* agent, SourceMap* sources, bool launched);
   void Release(AgentLine* agent);
 
+  // For a forked child.
+  void DropClaim() { claim_.Drop(); }
+
   // Any thread may call these two.
   bool holds_counters() const { return holds_counters_; }
   int64_t last_used_ns() const { return last_used_ns_; }
@@ -29,6 +33,7 @@ class Meter {
   std::atomic<bool> holds_counters_ = false;
   std::atomic<int64_t> last_used_ns_ = 0;
   bool waited_in_vain_ = false;
+  GpuClaim claim_;
   RangeProfiler counters_;
   PcSampler sampler_;
 };

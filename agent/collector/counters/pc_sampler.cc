@@ -72,6 +72,11 @@ bool PcSampler::Configure(uint32_t period_log2) {
 }
 
 bool PcSampler::Acquire(const wire::CounterOptions& options, CUcontext context) {
+  // Sampling does not fail cleanly when the counters are busy, so that is asked first.
+  HeapArray<uint8_t> availability;
+  const bool available = profiler.ReadAvailability(context, &availability);
+  availability.Reset();
+  if (!available) return false;
   CUpti_PCSamplingEnableParams enable = {CUpti_PCSamplingEnableParamsSize, nullptr, context};
   if (!ProfilerApi::Check(profiler.PCSamplingEnable(&enable), kStartStep)) return false;
   context_ = context;

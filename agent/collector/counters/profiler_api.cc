@@ -18,7 +18,7 @@ struct Failure {
   const char* step;
 };
 
-constinit thread_local Failure failure;
+constinit thread_local Failure failure{};
 
 const char* RemedyFor(CUptiResult result) {
   switch (result) {
@@ -69,6 +69,20 @@ bool ProfilerApi::Load(const CuptiApi* base) {
         base->version);
   }
   return complete;
+}
+
+// The first call gives only the size.
+bool ProfilerApi::ReadAvailability(CUcontext context, HeapArray<uint8_t>* image) const {
+  constexpr const char* kStep = "reach the GPU's counters";
+  auto initialize = WL_PARAMS(CUpti_Profiler_Initialize_Params);
+  auto available = WL_PARAMS(CUpti_Profiler_GetCounterAvailability_Params, context);
+  if (!Check(ProfilerInitialize(&initialize), kStep) ||
+      !Check(ProfilerGetCounterAvailability(&available), kStep) ||
+      !image->Reset(available.counterAvailabilityImageSize)) {
+    return false;
+  }
+  available.pCounterAvailabilityImage = image->data();
+  return Check(ProfilerGetCounterAvailability(&available), kStep);
 }
 
 bool ProfilerApi::Check(CUptiResult result, const char* step) {

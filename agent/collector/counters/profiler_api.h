@@ -8,6 +8,7 @@
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
 
+#include "agent/collector/counters/heap_array.h"
 #include "agent/collector/cupti_api.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -47,7 +48,8 @@
   X(GetSassToSourceCorrelation)
 
 #define WL_DRIVER_FUNCTIONS(X) \
-  X(CtxSetCurrent) X(CtxSynchronize) X(FuncGetAttribute) X(KernelGetFunction) X(StreamIsCapturing)
+  X(CtxSetCurrent)             \
+  X(CtxSynchronize) X(DeviceGetUuid) X(FuncGetAttribute) X(KernelGetFunction) X(StreamIsCapturing)
 
 // A parameter struct of the profiler's, with its size set and then its inputs in their order.
 #define WL_PARAMS(type, ...) \
@@ -66,6 +68,9 @@ struct ProfilerApi {
 
   // On failure it writes a note that says why.
   bool Load(const CuptiApi* base);
+  // Which counters this GPU, or its slice of one, has. It fails cleanly if they are busy.
+  bool ReadAvailability(CUcontext context, HeapArray<uint8_t>* image) const;
+
   // Unless `result` is success, it becomes the thread's failure. `step` completes "could not".
   static bool Check(CUptiResult result, const char* step);
   static bool FailedAsBusy();

@@ -23,30 +23,16 @@ bool NeedsPushedRange() { return CudaMajorOfCupti(profiler.cupti->version) == 12
 }  // namespace
 
 bool RangeProfiler::OpenHost(CUcontext context, uint32_t device) {
-  constexpr const char* kStep = "reach the GPU's counters";
-  auto initialize = WL_PARAMS(CUpti_Profiler_Initialize_Params);
+  constexpr const char* kStep = "list the GPU's metrics";
   auto chip = WL_PARAMS(CUpti_Device_GetChipName_Params, device);
-  // Which counters this GPU, or its slice of one, has. The first call gives only the size.
-  auto available = WL_PARAMS(CUpti_Profiler_GetCounterAvailability_Params, context);
-  HeapArray<uint8_t> image;
-  if (!ProfilerApi::Check(profiler.ProfilerInitialize(&initialize), kStep) ||
-      !ProfilerApi::Check(profiler.DeviceGetChipName(&chip), kStep) ||
-      !ProfilerApi::Check(profiler.ProfilerGetCounterAvailability(&available), kStep) ||
-      !Allocate(&image, available.counterAvailabilityImageSize)) {
+  if (!profiler.ReadAvailability(context, &availability_) ||
+      !ProfilerApi::Check(profiler.DeviceGetChipName(&chip), kStep)) {
     return false;
   }
-  available.pCounterAvailabilityImage = image.data();
   auto host = WL_PARAMS(CUpti_Profiler_Host_Initialize_Params, CUPTI_PROFILER_TYPE_RANGE_PROFILER,
-                        chip.pChipName, image.data());
-  if (!ProfilerApi::Check(profiler.ProfilerGetCounterAvailability(&available), kStep) ||
-      !ProfilerApi::Check(profiler.ProfilerHostInitialize(&host), "list the GPU's metrics")) {
-    image.Reset();
-    return false;
-  }
+                        chip.pChipName, availability_.data());
+  if (!ProfilerApi::Check(profiler.ProfilerHostInitialize(&host), kStep)) return false;
   host_ = host.pHostObject;
-  // The host object may point into it.
-  availability_.Reset();
-  availability_ = image;
   return true;
 }
 

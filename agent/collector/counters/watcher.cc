@@ -36,7 +36,7 @@ struct Call {
   bool was_capturing;
 };
 
-constinit thread_local Call current_call;
+constinit thread_local Call current_call{};
 std::atomic<bool> is_active;
 std::atomic<bool> is_exhausted;
 std::atomic<uint64_t> launch_count;
@@ -129,6 +129,9 @@ void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
 bool Open(const CuptiApi* cupti, CUpti_SubscriberHandle subscriber, wire::SharedMemory* memory) {
   if (!profiler.Load(cupti)) return false;
   agent.Open(memory);
+  pthread_atfork(nullptr, nullptr, [] {
+    for (ContextGate& gate : ContextGate::All()) gate.meter.DropClaim();
+  });
   for (const auto ids : {LaunchCallIds(), {kGraphCallIds}, {kCaptureCallIds}}) {
     for (const CUpti_CallbackId id : ids) {
       cupti->EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
