@@ -73,7 +73,7 @@ void CounterRecorder::Add(const wire::Measuring& measuring, std::string_view nam
   name_ = name;
   if (job_->options.mode == wire::Mode::kSamples && discard_cause_ == nullptr) {
     const uint32_t label = LabelOfLaunch(measuring.shape);
-    untypical_ = !job_->selection->IsTypical(name, sampled_[label]++);
+    untypical_ = !job_->selection->IsTypical(name, sampled_[label]);
     samples_.BeginLaunch(untypical_ ? ReportWriter::kNoRoom : label, name);
   }
 }
@@ -111,7 +111,11 @@ void CounterRecorder::Add(const wire::Values& values, std::string_view doubles) 
 }
 
 void CounterRecorder::Add(const wire::Sampled& sampled) {
-  if (!TakeLaunch(wire::Mode::kSamples) || untypical_) return;
+  const std::optional<wire::Measuring> launch = TakeLaunch(wire::Mode::kSamples);
+  if (!launch) return;
+  // Counted here, since a launch may be announced twice.
+  ++sampled_[LabelOfLaunch(launch->shape)];
+  if (untypical_) return;
   samples_.EndLaunch(sampled.dropped);
   ++job_->launches;
 }

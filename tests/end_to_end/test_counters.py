@@ -191,6 +191,10 @@ def test_a_deep_run_measures_the_kernels_of_its_trace(gpu):
     assert gpu.cli.counts(run.report, "cuda_gpu_kern_sum") == {"hot": 200, "rare": 1}
 
 
+def test_a_deep_run_samples_a_kernel_that_is_launched_once(gpu):
+    assert [kernel.launches for kernel in gpu.play("launch=1", "--deep").sampled] == [1]
+
+
 def test_the_watchdog_ends_a_replay_that_hangs_and_keeps_the_rest(gpu):
     gpu.cli.env["WARPLINE_REPLAY_TIMEOUT"] = "1s"
     result = gpu.cli.run("profile", "--set=basic", "--", FAKES / "fake_cuda",

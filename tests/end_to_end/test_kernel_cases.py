@@ -3,7 +3,7 @@
 import base64
 
 import pytest
-from support.counters import JUDGEMENTS, line_with
+from support.counters import JUDGEMENTS, line_with, line_with
 from support.guarded import Guarded
 from support.harness import FIXTURES
 
@@ -95,3 +95,9 @@ def test_the_other_findings_and_a_kernel_that_only_resembles_one(analyses):
         "tensor_matmul": ["uncoalesced"],
         "wide_shared": [],
     }
+
+
+def test_a_triton_kernel_is_judged_at_its_python_line(analyses):
+    finding, = analyses("triton_deep")["add_transposed"]["kernel"]["findings"]
+    assert finding["id"] == "uncoalesced"
+    assert finding["line"] == line_with("values = tl.load", TESTS / "workloads/triton_cases.py")
