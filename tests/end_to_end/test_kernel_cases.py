@@ -3,9 +3,9 @@
 import base64
 
 import pytest
-from support.counters import JUDGEMENTS, line_with, line_with
+from support.counters import JUDGEMENTS, line_with
 from support.guarded import Guarded
-from support.harness import FIXTURES
+from support.harness import FIXTURES, TESTS
 
 MIB = 2**20
 
