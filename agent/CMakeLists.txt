@@ -4,7 +4,7 @@ add_subdirectory(launcher)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/agent/(collector/.*|launcher/.*|main)\\.cc$")
 add_library(warpline_agent_core STATIC ${sources})
-target_link_libraries(warpline_agent_core PUBLIC warpline_common cuda_headers)
+target_link_libraries(warpline_agent_core PUBLIC warpline_common cuda_headers lib_dwarf)
 
 warpline_program(warpline-agent main.cc)
 target_link_libraries(warpline-agent PRIVATE warpline_agent_core)

@@ -26,6 +26,7 @@ warpline_archives(lib_base grpc++ grpc gpr upb address_sorting protobuf re2 care
 if(NOT WARPLINE_CLI_ONLY)
   warpline_archives(lib_sqlite SQLiteCpp sqlite3)
   warpline_archives(lib_demangle iberty)
+  warpline_archives(lib_dwarf dw elf z)
   # Headers only.
   find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
 endif()

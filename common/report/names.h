@@ -8,6 +8,9 @@
 
 namespace warpline {
 
+// The outermost frame of a stack that could not be unwound to its thread's entry.
+constexpr const char* kIncompleteStackName = "[incomplete stack]";
+
 struct CopyDescription {
   // As Nsight Systems names it.
   const char* name;

@@ -32,6 +32,9 @@ inline bool HasValidTimes(const Slice& slice) {
 constexpr uint64_t kMaxSlices = 100'000'000;
 constexpr uint32_t kMaxLabels = 1'000'000;
 constexpr uint32_t kMaxTracks = 250'000;
+constexpr uint32_t kMaxFrames = 2'000'000;
+constexpr uint32_t kMaxStacks = 10'000'000;
+constexpr uint32_t kMaxThreadCounts = 1'000'000;
 constexpr uint64_t kMaxStringBytes = uint64_t{128} << 20;
 // Of measurements, samples and source files together.
 constexpr uint64_t kMaxCounterBytes = uint64_t{256} << 20;

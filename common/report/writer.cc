@@ -50,6 +50,33 @@ uint32_t ReportWriter::InternLabel(const v1::Label& label) {
   return id;
 }
 
+uint32_t ReportWriter::InternFrame(const v1::Frame& frame) {
+  if (std::max({frame.name(), frame.file(), frame.module()}) == kNoRoom) return kNoRoom;
+  std::string key = frame.SerializeAsString();
+  if (const auto found = frames_.find(key); found != frames_.end()) return found->second;
+  if (frames_.size() == kMaxFrames) return kNoRoom;
+  metadata_bytes_ += key.size() + sizeof(uint32_t);
+  *metadata_.add_frames() = frame;
+  const uint32_t id = frames_.emplace(std::move(key), frames_.size()).first->second;
+  FlushIfFull();
+  return id;
+}
+
+uint32_t ReportWriter::InternStack(uint32_t caller, uint32_t frame) {
+  const uint64_t key = uint64_t{caller} << 32 | frame;
+  if (const auto found = stacks_.find(key); found != stacks_.end()) return found->second;
+  if (frame == kNoRoom || stacks_.size() == kMaxStacks) {
+    AddNote("Some call stacks lack frames, because the report reached its limit on them.");
+    return caller;
+  }
+  metadata_bytes_ += sizeof key;
+  metadata_.add_stack_frames(frame);
+  metadata_.add_stack_callers(caller);
+  const uint32_t id = stacks_.emplace(key, stacks_.size() + 1).first->second;
+  FlushIfFull();
+  return id;
+}
+
 bool ReportWriter::HasSpareLabels() const {
   return labels_.size() < size_t{kMaxLabels} / 4 * 3 && string_bytes_ < kMaxStringBytes / 4 * 3;
 }
@@ -125,6 +152,17 @@ void ReportWriter::Add(const v1::SourceFile& source) {
 
 void ReportWriter::Add(const v1::MetricInfo& metric) {
   if (ChargeCounters(metric.ByteSizeLong())) *metadata_.add_metrics() = metric;
+  FlushIfFull();
+}
+
+void ReportWriter::Add(const v1::ThreadCount& count) {
+  if (count.name() == kNoRoom) return AddLoss(kNoRoomForNames, 1);
+  if (thread_count_entries_ == kMaxThreadCounts) {
+    return AddLoss("past the limit on CPU counts in a report", 1);
+  }
+  ++thread_count_entries_;
+  metadata_bytes_ += count.ByteSizeLong();
+  *metadata_.add_thread_counts() = count;
   FlushIfFull();
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "common/file.h"
@@ -27,6 +28,10 @@ class ReportWriter {
   // Equal arguments give the same id.
   uint32_t InternString(std::string_view text);
   uint32_t InternLabel(const v1::Label& label);
+  uint32_t InternFrame(const v1::Frame& frame);
+  // The stack of `frame`, called by the stack `caller` or, if that is 0, by nothing. Past a limit
+  // it returns `caller`, and the report gets a note.
+  uint32_t InternStack(uint32_t caller, uint32_t frame);
   // False once three quarters of the room for labels is taken. A source of unbounded names should
   // stop adding them then, to leave room for kernels.
   bool HasSpareLabels() const;
@@ -47,6 +52,7 @@ class ReportWriter {
   // Of several with one path or name, the first stays.
   void Add(const v1::SourceFile& source);
   void Add(const v1::MetricInfo& metric);
+  void Add(const v1::ThreadCount& count);
   void AddClockPair(int64_t monotonic_ns, int64_t unix_ns);
   void AddLoss(std::string_view cause, uint64_t events);
   // Repeats are dropped.
@@ -79,6 +85,9 @@ class ReportWriter {
 
   TextMap<uint32_t> strings_ = {{"", 0}};
   TextMap<uint32_t> labels_;
+  TextMap<uint32_t> frames_;
+  // By the caller and the frame.
+  std::unordered_map<uint64_t, uint32_t> stacks_;
   std::vector<std::string> notes_;
   uint64_t string_bytes_ = 0;
   uint64_t counter_bytes_ = 0;
@@ -86,6 +95,7 @@ class ReportWriter {
   uint64_t lost_count_ = 0;
   int64_t total_ns_ = 0;
   uint32_t process_count_ = 0;
+  uint32_t thread_count_entries_ = 0;
   uint32_t gpu_count_ = 0;
   uint32_t track_count_ = 0;
 };

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "server/trace/append.h"
 #include "server/trace/load_counters.h"
+#include "server/trace/load_stacks.h"
 
 namespace warpline::server {
 namespace {
@@ -41,6 +42,7 @@ class TraceLoader : public ReportSink {
     RETURN_IF_ERROR(AddLabels(metadata));
     RETURN_IF_ERROR(AddEntries(metadata));
     RETURN_IF_ERROR(AddCounters(metadata, &trace_, &counter_bytes_));
+    RETURN_IF_ERROR(AddStacks(metadata, &trace_));
     AddRemarks(metadata);
     if (metadata.has_origin()) trace_.origin = metadata.origin();
     if (metadata.has_ending()) trace_.ending = metadata.ending();
@@ -60,6 +62,9 @@ class TraceLoader : public ReportSink {
     for (const Slice& slice : slices) {
       if (slice.track >= trace_.tracks.size() || slice.label >= trace_.labels.size()) {
         return Damaged("an event has no track or no label");
+      }
+      if (HasStack(trace_.KindOf(slice)) && slice.object >= trace_.stacks.size()) {
+        return Damaged("an event's call stack is missing");
       }
       if (!HasValidTimes(slice)) return Damaged("an event's time is out of range");
       // Analyses add durations up, and need not check each sum if the total fits.

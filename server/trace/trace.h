@@ -17,9 +17,19 @@ struct Track {
   std::vector<Slice> slices;
 };
 
+struct Stack {
+  uint32_t frame = 0;
+  uint32_t caller = 0;
+};
+
 inline bool IsGpuWork(v1::SliceKind kind) {
   return kind == v1::SLICE_KIND_KERNEL || kind == v1::SLICE_KIND_COPY ||
          kind == v1::SLICE_KIND_MEMSET;
+}
+// Its `object` is a position in Trace::stacks.
+inline bool HasStack(v1::SliceKind kind) {
+  return kind == v1::SLICE_KIND_SAMPLE || kind == v1::SLICE_KIND_BLOCKED ||
+         kind == v1::SLICE_KIND_OS_CALL || kind == v1::SLICE_KIND_BACKTRACE;
 }
 inline TimeWindow WindowOf(const Slice& slice) { return {slice.start_ns, slice.end_ns()}; }
 inline Links::ThreadId ThreadOf(const v1::Track& track) {
@@ -58,6 +68,10 @@ struct Trace {
   // Text, by path.
   std::map<std::string, std::string> sources;
   std::map<std::string, v1::MetricInfo> metrics;
+  std::vector<v1::Frame> frames;
+  // By id. The first stands for no stack, and each one's caller comes before it.
+  std::vector<Stack> stacks = {{}};
+  std::vector<v1::ThreadCount> thread_counts;
   // Points into `tracks`.
   Links links;
 };
