@@ -28,12 +28,15 @@ function describeWindow({ startNs, endNs }: Breakdown, steady: boolean): string 
     : `First to last GPU work: the ${length} from ${start} to ${end} after the program started.`;
 }
 
-function describeHostWork({ rangeCount, apiCallCount }: Summary): string {
+function describeHostWork(summary: Summary): string {
+  const { rangeCount, apiCallCount, cpuSampleCount, osCallCount } = summary;
   const held = [];
   if (rangeCount > 0n) held.push(countOf(rangeCount, "NVTX range"));
   if (apiCallCount > 0n) held.push(countOf(apiCallCount, "CUDA call"));
+  if (cpuSampleCount > 0n) held.push(countOf(cpuSampleCount, "CPU sample"));
+  if (osCallCount > 0n) held.push(countOf(osCallCount, "OS call"));
   return held.length > 0
-    ? `The report holds ${held.join(" and ")}, but no kernels or copies.`
+    ? `The report holds ${new Intl.ListFormat("en-GB").format(held)}, but no kernels or copies.`
     : "The report holds no kernels, copies, CUDA calls or NVTX ranges.";
 }
 

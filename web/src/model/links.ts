@@ -1,6 +1,7 @@
 import type { Subject } from "../gen/warpline/v1/comparison_pb";
-import { formatViewState, timelineHref } from "../timeline/location";
+import { formatViewState, timelineHref, type Span } from "../timeline/location";
 import { bareName, kernelPattern } from "./kernels";
+import { writeTime } from "./statsFilter";
 import { comparedName, subjectOf } from "./subjects";
 
 /** The server limits names and addresses; it matches a name by a part of it too. */
@@ -30,6 +31,34 @@ export function kernelsHref(reportId: string, { name = "", baseline = "" } = {})
 
 export function kernelHref(reportId: string, kernel: number, baseline = ""): string {
   return withQuery(`${reportHref(reportId)}/kernels/${kernel}`, [["baseline", baseline]]);
+}
+
+export function cpuHref(reportId: string): string {
+  return `${reportHref(reportId)}/cpu`;
+}
+
+/** The flame graph of a time. Chosen threads may have spent it waiting, so that counts for them. */
+export function flameHref(
+  reportId: string,
+  { startNs, endNs }: Span,
+  threads: readonly { pid: number; thread: number }[],
+): string {
+  return withQuery(cpuHref(reportId), [
+    ["from", writeTime(BigInt(Math.floor(startNs)))],
+    ["to", writeTime(BigInt(Math.ceil(endNs)))],
+    ["pids", [...new Set(threads.map(({ pid }) => pid))].join(",")],
+    ["threads", threads.map(({ thread }) => thread).join(",")],
+    ["time", threads.length > 0 ? "both" : ""],
+  ]);
+}
+
+/** The run form, set to sample the report's program. */
+export function sampleHref(reportId: string): string {
+  return withQuery("/runs/new", [
+    ["from", reportId],
+    ["mode", "trace"],
+    ["sample", "cpu"],
+  ]);
 }
 
 /** The run form, set to measure one kernel of the report's program. */

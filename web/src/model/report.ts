@@ -16,6 +16,11 @@ export function hasOnlyCounters(report: Report): boolean {
   return measuredLaunches > 0 && !headline;
 }
 
+export function hasCpuStacks(report: Report): boolean {
+  const { cpuSampleCount, osCallCount } = summaryOf(report);
+  return cpuSampleCount + osCallCount > 0n;
+}
+
 /** A report that comes with Warpline, which must never pass for a live run. */
 export function isRecording(report: Report): boolean {
   return report.tags.source === "recording";

@@ -3,7 +3,7 @@ import { formatCount, formatDuration, formatPercent } from "../format/units";
 import type { CounterHit, SliceHit } from "./hit";
 import { HEADER_WIDTH_PX } from "./layout";
 import type { TimelineModel } from "./model";
-import { formatCounterValue, idleCauseOf, kindName, shortName } from "./names";
+import { formatCounterValue, kindName, meaningOf, shortName } from "./names";
 import { useStore } from "./store";
 import { Swatch } from "./Swatch";
 import { formatInstant } from "./ticks";
@@ -51,7 +51,7 @@ function Slice({ hit }: { hit: SliceHit }) {
           {duration}
         </div>
       )}
-      <div>{idleCauseOf(label)?.meaning}</div>
+      <div>{meaningOf(label)}</div>
     </>
   );
 }

@@ -16,6 +16,11 @@ const COLLECTIVE = 0x009e73;
 const MEMSET = 0xddcc77;
 const WAIT = IDLE_COLORS.blocked;
 const GREY = 0xc2c8d1;
+const RUNNING = 0x009e73;
+const PREEMPTED = 0xd55e00;
+/** Most threads are blocked most of the time, so it stays in the background. */
+const BLOCKED = { light: 0xd5cfe6, dark: 0x46415c };
+const OS_CALLS = { light: [0xb7a3e3, 0xc9a6d9, 0xa5a3e0], dark: [0x6f59a8, 0x815a99, 0x5c5aa3] };
 
 const IDLE: Record<number, number> = {
   [IdleCause.LAUNCHING]: IDLE_COLORS.launching,
@@ -26,7 +31,7 @@ const IDLE: Record<number, number> = {
 };
 
 /** By the FNV-1a hash of the name. */
-function pick(colors: number[], name: string): number {
+export function pick(colors: number[], name: string): number {
   let hash = 0x811c9dc5;
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
   return colors[(hash >>> 8) % colors.length]!;
@@ -65,6 +70,14 @@ export function colorOf(label: TimelineLabel, isDark: boolean): number {
     case SliceKind.STREAM_SYNC:
     case SliceKind.EVENT_SYNC:
       return WAIT;
+    case SliceKind.RUNNING:
+      return RUNNING;
+    case SliceKind.PREEMPTED:
+      return PREEMPTED;
+    case SliceKind.BLOCKED:
+      return BLOCKED[isDark ? "dark" : "light"];
+    case SliceKind.OS_CALL:
+      return pick(OS_CALLS[isDark ? "dark" : "light"], label.name);
     default:
       return hostColor(label, isDark);
   }

@@ -1,8 +1,8 @@
 import { create } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
-import { RowKind, TimelineSchema } from "../gen/warpline/v1/timeline_pb";
+import { GroupKind, RowKind, TimelineSchema } from "../gen/warpline/v1/timeline_pb";
 import { laneAt } from "./hit";
-import { bandsOf, laneTop, layOut, placeRow, treeTop, type Folding } from "./layout";
+import { bandsOf, foldedGroups, laneTop, layOut, placeRow, treeTop, type Folding } from "./layout";
 
 const timeline = create(TimelineSchema, {
   groups: [
@@ -47,4 +47,37 @@ test("a lane is found where it is drawn, pinned or scrolled", () => {
     expect(laneAt(bands, laneTop(placed, lane) + 1)).toEqual({ row: timeline.rows[row], lane });
   }
   expect(laneAt(bands, 5)).toBeUndefined();
+});
+
+const { PROCESS, THREAD } = GroupKind;
+const sampled = (firstKind: RowKind) =>
+  create(TimelineSchema, {
+    groups: [
+      { id: 0, kind: PROCESS },
+      { id: 1, parent: 0, kind: THREAD },
+      { id: 2, parent: 0, kind: THREAD },
+      { id: 3, kind: PROCESS },
+      ...[4, 5, 6].map((id) => ({ id, parent: 3, kind: THREAD })),
+    ],
+    rows: [
+      { group: 1, kind: firstKind, eventCount: 9n },
+      { group: 1, kind: RowKind.THREAD_STATE, eventCount: 99n },
+      { group: 2, kind: RowKind.THREAD_STATE, eventCount: 99n },
+      { group: 2, kind: RowKind.SAMPLES, eventCount: 5n },
+      { group: 4, kind: RowKind.THREAD_STATE, eventCount: 999n },
+      { group: 5, kind: RowKind.SAMPLES, eventCount: 5n },
+      { group: 6, kind: RowKind.SAMPLES, eventCount: 5n },
+    ].map((row, id) => ({ ...row, id, laneCount: 1 })),
+  });
+
+test("threads and processes that were only sampled open folded, and show their samples", () => {
+  const timeline = sampled(RowKind.API);
+  expect(foldedGroups(timeline, [])).toEqual(new Set([2, 3, 4, 5, 6]));
+  const { tree } = layOut(timeline, { pinnedRows: [], toggledGroups: [], toggledRows: [] });
+  expect(tree.map(({ row }) => row?.id)).toEqual([undefined, undefined, 0, 1, 3, 5]);
+  expect(tree[3]!.heightPx).toBeLessThan(tree[2]!.heightPx);
+});
+
+test("where nothing else was recorded, the most sampled threads open unfolded", () => {
+  expect(foldedGroups(sampled(RowKind.SAMPLES), [])).toEqual(new Set([4]));
 });

@@ -14,12 +14,19 @@ export const RULER_HEIGHT_PX = 28;
 export const LANE_PX = 20;
 export const ROW_PADDING_PX = 3;
 const GROUP_PX = 26;
-const COUNTER_PX = 34;
+const LANE_PX_OF: Partial<Record<RowKind, number>> = {
+  [RowKind.COUNTER]: 34,
+  [RowKind.THREAD_STATE]: 11,
+};
 /** Pinned rows leave at least the rest of the height to the tree. */
 export const MAX_PINNED_SHARE = 0.6;
 /** Deeper rows, such as Python stacks, open folded. */
 const MAX_OPEN_LANES = 8;
 const MAX_OPEN_PROCESSES = 8;
+/** Every thread of a sampled program has these, however little it has to do with a GPU. */
+const CPU_ROWS = [RowKind.SAMPLES, RowKind.THREAD_STATE, RowKind.OS_CALL];
+/** In a report that has no other rows. */
+const MAX_OPEN_CPU_THREADS = 4;
 
 export interface Entry {
   /** Set for a group's heading. */
@@ -72,9 +79,37 @@ export function groupsOf(timeline: Timeline, row: TimelineRow): TimelineGroup[] 
   return groups;
 }
 
+/** The threads that these rows belong to, each once. */
+export function threadsOf(timeline: Timeline, rowIds: readonly number[]): TimelineGroup[] {
+  const rows = rowIds.flatMap((id) => timeline.rows[id] ?? []);
+  const groups = new Set(rows.flatMap((row) => groupsOf(timeline, row)));
+  return [...groups].filter(({ kind }) => kind === GroupKind.THREAD);
+}
+
+/** The rows whose groups open unfolded: all but the CPU's, or else the most sampled threads'. */
+function leadingRows({ rows }: Timeline): TimelineRow[] {
+  const others = rows.filter(({ kind }) => !CPU_ROWS.includes(kind));
+  if (others.length > 0) return others;
+  const ranked = rows.toSorted(
+    (a, b) => rankOf(b) - rankOf(a) || Number(b.eventCount - a.eventCount),
+  );
+  const groups = [...new Set(ranked.map(({ group }) => group))].slice(0, MAX_OPEN_CPU_THREADS);
+  return rows.filter(({ group }) => groups.includes(group));
+}
+
+/** How well a row stands for its group, before their events are counted. */
+function rankOf({ kind }: TimelineRow): number {
+  if (kind === RowKind.SAMPLES) return 1;
+  return CPU_ROWS.includes(kind) ? 0 : 2;
+}
+
 export function foldedGroups(timeline: Timeline, toggled: number[]): Set<number> {
-  const processes = timeline.groups.filter(({ kind }) => kind === GroupKind.PROCESS);
-  const folded = new Set(processes.slice(MAX_OPEN_PROCESSES).map(({ id }) => id));
+  const leading = new Set(leadingRows(timeline).flatMap((row) => groupsOf(timeline, row)));
+  const processes = timeline.groups.filter(
+    (one) => one.kind === GroupKind.PROCESS && leading.has(one),
+  );
+  const others = timeline.groups.filter((one) => one.kind !== GroupKind.HOST && !leading.has(one));
+  const folded = new Set([...processes.slice(MAX_OPEN_PROCESSES), ...others].map(({ id }) => id));
   for (const id of toggled) if (!folded.delete(id)) folded.add(id);
   return folded;
 }
@@ -87,7 +122,7 @@ function squeeze(row: TimelineRow, roomPx: number): Pick<Entry, "lanePx" | "lane
 function rowEntry(row: TimelineRow, depth: number, topPx: number, toggled: number[]): Entry {
   const folded = row.laneCount > MAX_OPEN_LANES !== toggled.includes(row.id) && row.laneCount > 1;
   const laneCount = Math.max(row.laneCount, 1);
-  const lanePx = row.kind === RowKind.COUNTER ? COUNTER_PX : LANE_PX;
+  const lanePx = LANE_PX_OF[row.kind] ?? LANE_PX;
   const roomPx = folded ? LANE_PX * (laneCount > MAX_OPEN_LANES ? 2 : 1) : laneCount * lanePx;
   const lanes = folded ? squeeze(row, roomPx) : { laneCount, lanePx };
   return { row, depth, folded, topPx, heightPx: roomPx + 2 * ROW_PADDING_PX, ...lanes };
@@ -100,7 +135,8 @@ function bottomOf(entries: Entry[]): number {
 
 function summarizeIn(heading: Entry, row: TimelineRow): void {
   if (row.kind === RowKind.COUNTER || row.kind === RowKind.IDLE) return;
-  if (heading.row && heading.row.eventCount >= row.eventCount) return;
+  const shown = heading.row;
+  if (shown && (rankOf(shown) - rankOf(row) || shown.eventCount - row.eventCount) >= 0) return;
   Object.assign(heading, { row }, squeeze(row, GROUP_PX - 2 * ROW_PADDING_PX));
 }
 

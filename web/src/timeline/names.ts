@@ -46,6 +46,16 @@ export const IDLE_CAUSES = [
   },
 ];
 
+export const THREAD_STATES = [
+  { kind: SliceKind.RUNNING, title: "Running", meaning: "The thread was on a core." },
+  { kind: SliceKind.BLOCKED, title: "Blocked", meaning: "The thread gave up its core to wait." },
+  {
+    kind: SliceKind.PREEMPTED,
+    title: "Preempted",
+    meaning: "The thread's core was taken from it.",
+  },
+];
+
 const KINDS: Record<SliceKind, string> = {
   [SliceKind.UNSPECIFIED]: "GPU idle",
   [SliceKind.KERNEL]: "Kernel",
@@ -62,19 +72,35 @@ const KINDS: Record<SliceKind, string> = {
   [SliceKind.STREAM_WAIT]: "Stream wait",
   [SliceKind.OPERATOR]: "Operator",
   [SliceKind.FUNCTION]: "Function",
+  [SliceKind.SAMPLE]: "CPU sample",
+  [SliceKind.RUNNING]: "Thread state",
+  [SliceKind.BLOCKED]: "Thread state",
+  [SliceKind.PREEMPTED]: "Thread state",
+  [SliceKind.OS_CALL]: "OS call",
+  [SliceKind.BACKTRACE]: "Backtrace",
 };
 
 export function kindName(label: TimelineLabel | undefined): string {
   return KINDS[label?.kind ?? SliceKind.UNSPECIFIED] ?? "Event";
 }
 
-export function idleCauseOf(label: TimelineLabel | undefined) {
+function idleCauseOf(label: TimelineLabel | undefined) {
   return IDLE_CAUSES.find(({ cause }) => Number(cause) === label?.idleCause);
 }
 
+const threadStateOf = (label?: TimelineLabel) =>
+  THREAD_STATES.find(({ kind }) => kind === label?.kind);
+
+/** What an idle gap's cause or a thread's state means. */
+export function meaningOf(label: TimelineLabel | undefined): string | undefined {
+  return (threadStateOf(label) ?? idleCauseOf(label))?.meaning;
+}
+
 export function shortName(label: TimelineLabel | undefined): string {
-  const name = label?.kind === SliceKind.KERNEL ? shortenSymbol(label.name) : (label?.name ?? "");
-  if (label?.kind !== SliceKind.UNSPECIFIED) return name || "(unnamed)";
+  const isSymbol = label?.kind === SliceKind.KERNEL || label?.kind === SliceKind.SAMPLE;
+  const name = isSymbol ? shortenSymbol(label.name) : (label?.name ?? "");
+  if (label?.kind !== SliceKind.UNSPECIFIED)
+    return name || (threadStateOf(label)?.title ?? "(unnamed)");
   const title = idleCauseOf(label)?.title ?? "Idle";
   return name ? `${title}: ${name}` : title;
 }

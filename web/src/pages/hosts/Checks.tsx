@@ -60,14 +60,21 @@ export function Checks({ checks }: { checks: Check[] }) {
               <Icon size={15} />
               {word}
             </Group>
-            <div>
-              <WithCode text={check.detail} />
-              {check.fix && <Fix text={check.fix} title={title} />}
-            </div>
+            <Advice check={check} />
           </li>
         );
       })}
     </ul>
+  );
+}
+
+/** What a check found, and its fix. */
+export function Advice({ check }: { check: Check }) {
+  return (
+    <div>
+      <WithCode text={check.detail} />
+      {check.fix && <Fix text={check.fix} title={lookOf(check).title} />}
+    </div>
   );
 }
 

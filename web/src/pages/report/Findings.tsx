@@ -1,6 +1,7 @@
 import { Accordion, Anchor, Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
 import { ChartGantt } from "lucide-react";
 import { Link } from "wouter";
+import { CallStack } from "../../components/CallStack";
 import { Prose } from "../../components/Prose";
 import { useViewParams } from "../../components/useViewParams";
 import { shortenIfSymbol } from "../../format/symbol";
@@ -10,6 +11,7 @@ import { gpuSpanHref, searchHref } from "../../model/links";
 import classes from "./Findings.module.css";
 
 const MOST_OCCURRENCES = 5;
+const STACK_FRAMES = 4;
 
 const lengthOf = ({ startNs, endNs }: TimeRange) => endNs - startNs;
 
@@ -85,6 +87,7 @@ function Details({ reportId, gpuNumber, finding }: FindingProps) {
   return (
     <Stack gap="sm">
       <Text size="sm">{finding.evidence}</Text>
+      {finding.stack.length > 0 && <CallStack stack={finding.stack} most={STACK_FRAMES} />}
       <div className={classes.changes}>
         <Change title="What to change" text={finding.advice} />
         <Change title="In CUDA" text={finding.cudaAdvice} />

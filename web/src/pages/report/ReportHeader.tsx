@@ -4,6 +4,7 @@ import {
   ChartGantt,
   Cpu,
   Download,
+  Flame,
   Gauge,
   GitCompareArrows,
   Pin,
@@ -19,7 +20,7 @@ import { useMayOperate } from "../../api/session";
 import { FlagBadges } from "../../components/ReportBadges";
 import { formatBytes } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { compareHref, kernelsHref, reportHref } from "../../model/links";
+import { compareHref, cpuHref, kernelsHref, reportHref } from "../../model/links";
 import { hasOnlyCounters, nameOf } from "../../model/report";
 import { timelineHref } from "../../timeline/location";
 import classes from "./ReportPage.module.css";
@@ -30,6 +31,7 @@ const TABS = [
   { tab: "overview", label: "Overview", Icon: Gauge, hrefOf: reportHref },
   { tab: "timeline", label: "Timeline", Icon: ChartGantt, hrefOf: timelineHref },
   { tab: "kernels", label: "Kernels", Icon: Cpu, hrefOf: kernelsHref },
+  { tab: "cpu", label: "CPU", Icon: Flame, hrefOf: cpuHref },
 ] as const;
 
 export type Tab = (typeof TABS)[number]["tab"];
@@ -81,7 +83,7 @@ export function ReportHeader({ report, tab, isBelowTab }: Props) {
 
 /** Each tab leads back to the view in which it was left. */
 function Tabs({ report, tab: current, isBelowTab }: Props) {
-  const [queries, setQueries] = useState({ overview: "", timeline: "", kernels: "" });
+  const [queries, setQueries] = useState({ overview: "", timeline: "", kernels: "", cpu: "" });
   const search = useSearch();
   if (!isBelowTab && queries[current] !== search) setQueries({ ...queries, [current]: search });
   const tabs = TABS.filter(({ tab }) => tab !== "overview" || !hasOnlyCounters(report));

@@ -24,6 +24,8 @@ const KernelPage = lazy(async () => ({
   default: (await import("../kernels/KernelPage")).KernelPage,
 }));
 
+const CpuTab = lazy(async () => ({ default: (await import("../cpu/CpuTab")).CpuTab }));
+
 interface Props {
   /** An id, a name or "latest". */
   reference: string;
@@ -34,7 +36,8 @@ interface Props {
 export function ReportPage({ reference, tab, kernel }: Props) {
   const { data: report, error, refetch } = useReport(reference);
   const kernelId = tab === "kernels" ? parseIndex(kernel) : undefined;
-  if (tab !== undefined && tab !== "timeline" && tab !== "kernels") return <NotFoundPage />;
+  if (tab !== undefined && tab !== "timeline" && tab !== "kernels" && tab !== "cpu")
+    return <NotFoundPage />;
   if (kernel !== undefined && kernelId === undefined) return <NotFoundPage />;
   if (hasStatus(error, 404)) {
     const detail = `This server has no report “${reference}”. It may have been deleted.`;
@@ -55,11 +58,11 @@ export function ReportPage({ reference, tab, kernel }: Props) {
 
 function LoadedReport({ report, tab, kernel }: { report: Report; tab: Tab; kernel?: number }) {
   usePageTitle(nameOf(report));
-  const fillsWindow = tab === "timeline" && !hasOnlyCounters(report);
+  const fillsWindow = tab === "cpu" || (tab === "timeline" && !hasOnlyCounters(report));
   return (
     <div data-full-width className={fillsWindow ? classes.viewport : undefined}>
       <ReportHeader report={report} tab={tab} isBelowTab={kernel !== undefined} />
-      <div className={fillsWindow ? classes.timeline : classes.overview}>
+      <div className={fillsWindow ? classes.filling : classes.overview}>
         <Content report={report} tab={tab} kernel={kernel} />
       </div>
     </div>
@@ -71,6 +74,13 @@ function Content({ report, tab, kernel }: { report: Report; tab: Tab; kernel?: n
   if (tab === "timeline") {
     const View = hasOnlyCounters(report) ? NoTimeline : TimelineView;
     return <View report={report} />;
+  }
+  if (tab === "cpu") {
+    return (
+      <Suspense fallback={<LoadingRows height={40} />}>
+        <CpuTab report={report} />
+      </Suspense>
+    );
   }
   if (kernel === undefined) return <KernelsTab report={report} />;
   return (

@@ -22,6 +22,7 @@ function hostTotals(s: Summary): Total[] {
   return [
     ["NVTX ranges", formatCount(s.rangeCount), "in the whole report"],
     ["CUDA calls", formatCount(s.apiCallCount), "in the whole report"],
+    ["CPU samples", formatCount(s.cpuSampleCount), "of all threads"],
   ];
 }
 

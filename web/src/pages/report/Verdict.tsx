@@ -11,7 +11,8 @@ import {
   Title,
 } from "@mantine/core";
 import type { UseQueryResult } from "@tanstack/react-query";
-import { TriangleAlert } from "lucide-react";
+import { Flame, TriangleAlert } from "lucide-react";
+import { Link } from "wouter";
 import { BreakdownBar, BreakdownLegend } from "../../components/BreakdownBar";
 import { RangeInput } from "../../components/RangeInput";
 import { useViewParams } from "../../components/useViewParams";
@@ -20,7 +21,8 @@ import type { Report } from "../../gen/warpline/v1/api_pb";
 import type { Diagnosis } from "../../gen/warpline/v1/diagnosis_pb";
 import { splitVerdict } from "../../model/gpuTime";
 import { headlineOf } from "../../model/headline";
-import { gpuOptions, summaryOf } from "../../model/report";
+import { cpuHref } from "../../model/links";
+import { gpuOptions, hasCpuStacks, summaryOf } from "../../model/report";
 import { Phases } from "./Phases";
 import { TimeChart } from "./TimeChart";
 
@@ -45,6 +47,11 @@ export function Verdict({ report, query }: { report: Report; query: UseQueryResu
             </Text>
           </Box>
           {summary.headline && <Scope report={report} />}
+          {!summary.headline && hasCpuStacks(report) && (
+            <Button component={Link} href={cpuHref(report.id)} leftSection={<Flame size={16} />}>
+              See what the CPU did
+            </Button>
+          )}
         </Group>
         {diagnosis ? (
           <TimeChart reportId={report.id} diagnosis={diagnosis} />

@@ -67,7 +67,11 @@ function NewRun({ params }: { params: URLSearchParams }) {
       <RunForm
         hosts={hosts.data}
         wantedHost={params.get("host") ?? earlier.data?.host}
-        initial={{ ...draftOf(earlier.data?.spec), ...presetOf(params) }}
+        initial={{
+          ...draftOf(earlier.data?.spec),
+          ...presetOf(params),
+          ...(params.get("sample") === "cpu" && { sampleCpu: true }),
+        }}
         earlierId={earlier.data?.reportId}
       />
     </>

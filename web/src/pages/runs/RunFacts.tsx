@@ -9,6 +9,7 @@ import type { CounterSpec, RunSpec } from "../../gen/warpline/v1/run_pb";
 import { describePlacement } from "../../model/placement";
 import { listTags } from "../reports/tags";
 import { samplesSource, setOf } from "./counters";
+import { DEFAULT_SAMPLE_HZ } from "./cpu";
 import classes from "./runs.module.css";
 
 function describeTrace({ trace, allApiCalls }: RunSpec): string {
@@ -32,6 +33,16 @@ function counterFacts(spec: CounterSpec): Record<string, string> {
   };
 }
 
+function cpuFacts(spec: RunSpec): Record<string, string> {
+  const rate = formatCount(spec.sampleHz || DEFAULT_SAMPLE_HZ);
+  return {
+    Sampling: spec.sampleCpu ? `${rate} Hz` : "",
+    "OS calls": spec.osCallThresholdNs ? `From ${formatDuration(spec.osCallThresholdNs)}` : "",
+    Backtraces: spec.backtrace ? "Yes" : "",
+    "CPU events": spec.cpuCounters.join(", "),
+  };
+}
+
 export function RunFacts({ run, spec }: { run: Run; spec: RunSpec }) {
   const facts = {
     Host: run.host,
@@ -47,6 +58,7 @@ export function RunFacts({ run, spec }: { run: Run; spec: RunSpec }) {
         : spec.sent.map(({ path }) => path).join(", "),
     Trace: spec.counters?.deep === false ? "" : describeTrace(spec),
     ...(spec.counters && counterFacts(spec.counters)),
+    ...cpuFacts(spec),
     Capture: spec.captureProfilerApi ? "From cudaProfilerStart" : "",
     Delay: spec.delayNs ? formatDuration(spec.delayNs) : "",
     Duration: spec.durationNs ? formatDuration(spec.durationNs) : "",

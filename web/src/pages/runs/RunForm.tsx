@@ -22,6 +22,7 @@ import { describeHost } from "../hosts/describe";
 import { oneValueEach } from "../reports/tags";
 import { Attachments } from "./Attachments";
 import { CounterFields, ModeChoice } from "./CounterFields";
+import { CpuFields } from "./CpuFields";
 import { specOf, type Draft } from "./draft";
 import classes from "./runs.module.css";
 import { RunSummary } from "./RunSummary";
@@ -209,6 +210,10 @@ export function RunForm({ hosts, wantedHost, initial, earlierId }: Props) {
               />
             </Stack>
           </SimpleGrid>
+        </Section>
+
+        <Section title="CPU">
+          <CpuFields host={host} draft={draft} errors={errors} change={change} />
         </Section>
 
         <Section title="Report">

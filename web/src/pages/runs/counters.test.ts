@@ -8,7 +8,8 @@ import { attach, filesProblem, withAdded } from "./sending";
 
 type Counters = MessageInitShape<typeof CounterSpecSchema>;
 
-const specWith = (counters: Counters) => create(RunSpecSchema, { command: ["./app"], counters });
+const specWith = (counters: Counters) =>
+  create(RunSpecSchema, { command: ["./app"], sampleCpu: true, counters });
 
 // Node 18 has no File.
 const fileOf = (text: string, name: string) => Object.assign(new Blob([text]), { name }) as File;

@@ -1,13 +1,15 @@
 import { create } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { RunSpecSchema } from "../../gen/warpline/v1/run_pb";
-import { commandLineOf, draftOf, parseTime, specOf, type Draft } from "./draft";
+import { commandLineOf, draftOf, specOf, type Draft } from "./draft";
+import { parseTime } from "./time";
 
 const SPEC = create(RunSpecSchema, {
   command: ["python3", "my train.py"],
   directory: "/src",
   environment: { A: "two\nlines" },
   trace: ["cuda"],
+  sampleCpu: true,
   allApiCalls: true,
   delayNs: 1_500_000_000n,
   durationNs: 120_000_000_000n,
@@ -27,6 +29,32 @@ test("its command line has every option", () => {
   );
 });
 
+test.each<[Partial<Draft>, string]>([
+  [{}, ""],
+  [{ sampleCpu: false, sampleRate: "bad", osCallThreshold: "bad" }, "--sample none "],
+  [
+    { sampleRate: "250", backtrace: true, cpuCounters: ["cycles", "PAPI_TOT_INS"] },
+    "--sample-rate 250 --backtrace --cpu-counters cycles,PAPI_TOT_INS ",
+  ],
+  [
+    { trace: ["osrt", "nvtx", "cuda"], osCallThreshold: "0.5ms" },
+    "--trace cuda,nvtx,osrt --osrt-threshold 500us ",
+  ],
+  [{ trace: ["nvtx", "osrt"], backtrace: true }, "--trace nvtx,osrt "],
+  [{ trace: ["osrt"], osCallThreshold: "0" }, "--trace osrt --osrt-threshold 1ns "],
+  [{ trace: [] }, "--trace none "],
+  [{ mode: "counters", set: "basic", cpuCounters: ["cycles"] }, "--set basic "],
+])("the CPU's options become flags, and survive a second run (%#)", (change, flags) => {
+  const { spec, problems } = specOf({ ...draftOf(), command: "./app", ...change });
+  expect(problems).toEqual({});
+  expect(commandLineOf("", spec)).toBe(`warpline profile ${flags}-- ./app`);
+  expect(specOf(draftOf(spec)).spec).toEqual(spec);
+});
+
+test("a run must trace or sample something", () => {
+  expect(specOf({ ...draftOf(SPEC), trace: [], sampleCpu: false }).problems.trace).toBeDefined();
+});
+
 test("times are read as the command line reads them", () => {
   expect(["", "2", ".5 s", "3us"].map(parseTime)).toEqual([
     0n,
@@ -41,8 +69,9 @@ test.each<Partial<Draft>>([
   { command: "" },
   { command: "CUDA_VISIBLE_DEVICES=1 ./app" },
   { variables: [{ name: "", value: "1" }] },
-  { trace: [] },
   { duration: "soon" },
+  { sampleRate: "1e3" },
+  { sampleRate: "0" },
   { name: "latest" },
   { tags: ["=v"] },
 ])("%j is a problem of its own field", (change) => {

@@ -4,8 +4,10 @@ import { RunSpecSchema, type RunSpec } from "../../gen/warpline/v1/run_pb";
 import { tagMapOf } from "../../model/subjects";
 import { listTags } from "../reports/tags";
 import { counterDraftOf, counterFlagsOf, countersOf, type CounterDraft } from "./counters";
+import { cpuDraftOf, cpuFlagsOf, cpuSpecOf, type CpuDraft } from "./cpu";
 import type { Attachment } from "./sending";
 import { splitCommand } from "./splitCommand";
+import { parseTime, timeText } from "./time";
 
 export interface Variable {
   name: string;
@@ -13,7 +15,7 @@ export interface Variable {
 }
 
 /** A run as it stands in the form. */
-export interface Draft extends CounterDraft {
+export interface Draft extends CounterDraft, CpuDraft {
   command: string;
   directory: string;
   /** Holds only for a directory that came from an earlier run and was not edited. */
@@ -33,35 +35,10 @@ export interface Draft extends CounterDraft {
 
 export type Problems = Partial<Record<keyof Draft, string>>;
 
-const TRACE_PARTS = ["cuda", "nvtx"];
-const UNITS = new Map([
-  ["h", 3600e9],
-  ["m", 60e9],
-  ["min", 60e9],
-  ["s", 1e9],
-  ["", 1e9],
-  ["ms", 1e6],
-  ["us", 1e3],
-  ["ns", 1],
-]);
-const LONGEST_NS = 365 * 24 * 3600e9;
+const DEFAULT_TRACE = ["cuda", "nvtx"];
+const TRACE_PARTS = [...DEFAULT_TRACE, "osrt"];
 
-/** As the command line reads it. Empty is 0, and undefined means that it is no time. */
-export function parseTime(text: string): bigint | undefined {
-  if (text.trim() === "") return 0n;
-  const [, number, unit = ""] = /^(\d+\.?\d*|\.\d+) *([a-z]*)$/.exec(text.trim()) ?? [];
-  const ns = Number(number) * (UNITS.get(unit) ?? NaN);
-  return ns <= LONGEST_NS ? BigInt(Math.round(ns)) : undefined;
-}
-
-/** Exactly, in the largest unit that divides it. */
-function timeText(ns: bigint): string {
-  if (ns === 0n) return "";
-  const [unit, size] = [...UNITS].find(([, size]) => ns % BigInt(size) === 0n) ?? ["ns", 1];
-  return `${ns / BigInt(size)}${unit}`;
-}
-
-export function draftOf(spec: RunSpec = create(RunSpecSchema)): Draft {
+export function draftOf(spec: RunSpec = create(RunSpecSchema, { sampleCpu: true })): Draft {
   const trace = TRACE_PARTS.filter((part) => spec.trace.includes(part));
   return {
     command: formatCommand(spec.command),
@@ -72,7 +49,8 @@ export function draftOf(spec: RunSpec = create(RunSpecSchema)): Draft {
       .map((name) => ({ name, value: spec.environment[name] ?? "" })),
     files: spec.sent.map(({ path, executable }) => ({ path, executable })),
     ...counterDraftOf(spec.counters),
-    trace: trace.length > 0 ? trace : TRACE_PARTS,
+    ...cpuDraftOf(spec),
+    trace: trace.length > 0 || spec.trace.includes("none") ? trace : DEFAULT_TRACE,
     allApiCalls: spec.allApiCalls,
     captureProfilerApi: spec.captureProfilerApi,
     delay: timeText(spec.delayNs),
@@ -101,8 +79,8 @@ function variablesProblem(variables: Variable[]): string | undefined {
   return twice && `${twice} is set twice.`;
 }
 
-function traceProblem({ trace, mode, nvtxRange }: Draft): string | undefined {
-  if (trace.length === 0) return "Trace at least one of these.";
+function traceProblem({ trace, mode, nvtxRange, sampleCpu }: Draft): string | undefined {
+  if (trace.length === 0 && !sampleCpu) return "Trace at least one of these, or sample the CPU.";
   if (mode === "trace") return undefined;
   if (!trace.includes("cuda")) return "Measuring kernels needs CUDA.";
   return nvtxRange && !trace.includes("nvtx") ? "The NVTX range above needs NVTX." : undefined;
@@ -118,13 +96,17 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
   const delayNs = captureProfilerApi ? 0n : parseTime(draft.delay);
   const durationNs = parseTime(draft.duration);
   const { counters, problems: counterProblems } = countersOf(draft);
+  const cpu = cpuSpecOf(draft);
+  const trace = TRACE_PARTS.filter((part) => draft.trace.includes(part));
+  if (trace.length === 0) trace.push("none");
   const sends = draft.files.length > 0;
   const spec = create(RunSpecSchema, {
     command: splitCommand(draft.command).words,
     directory: sends ? "" : draft.directory.trim(),
     directoryIsOptional: draft.directoryIsOptional && !sends,
     environment: Object.fromEntries(variables.map(({ name, value }) => [name, value])),
-    trace: draft.trace.length === TRACE_PARTS.length ? [] : draft.trace,
+    trace: trace.join() === DEFAULT_TRACE.join() ? [] : trace,
+    ...cpu.fields,
     allApiCalls: draft.allApiCalls && tracesCuda,
     captureProfilerApi,
     delayNs,
@@ -142,6 +124,7 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
     variables: variablesProblem(variables),
     trace: traceProblem(draft),
     ...counterProblems,
+    ...cpu.problems,
     delay: delayNs === undefined ? badTime : undefined,
     duration: durationNs === undefined ? badTime : undefined,
     name: spec.name === "latest" ? "“latest” always means the newest report." : undefined,
@@ -160,6 +143,7 @@ export function commandLineOf(host: string, spec: RunSpec): string {
   for (const { path } of spec.sent) add("--send", path);
   if (spec.counters) words.push(...counterFlagsOf(spec.counters));
   add("--trace", spec.trace.join(","));
+  words.push(...cpuFlagsOf(spec));
   add("--cuda-api", spec.allApiCalls && "all");
   add("--capture-range", spec.captureProfilerApi && "cudaProfilerApi");
   add("--delay", timeText(spec.delayNs));

@@ -28,6 +28,7 @@ async function load(reference: string, signal: AbortSignal): Promise<EarlierRun>
         command,
         directory,
         directoryIsOptional: true,
+        sampleCpu: true,
         name: report.name,
         tags,
         counters:

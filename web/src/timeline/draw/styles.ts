@@ -2,6 +2,7 @@ import type { TimelineLabel } from "../../gen/warpline/v1/timeline_pb";
 import { colorOf, inkOn, mix } from "../colors";
 import { shortName } from "../names";
 import type { Theme } from "./frame";
+import { TextFitter } from "./text";
 
 /** How each of a window's labels looks. */
 export interface LabelStyles {
@@ -15,7 +16,7 @@ export interface LabelStyles {
 /** Colours and fitted text for one theme and one search, worked out once. */
 export class Styles {
   private readonly windows = new WeakMap<TimelineLabel[], LabelStyles>();
-  private readonly widthsPx = new Map<string, number>();
+  private readonly fitter = new TextFitter();
 
   constructor(
     readonly theme: Theme,
@@ -39,26 +40,9 @@ export class Styles {
     return styles;
   }
 
-  /** As much of a label as fits. Adding up letters is far quicker than measuring or clipping. */
+  /** As much of a label as fits. */
   fit(context: CanvasRenderingContext2D, labels: TimelineLabel[], place: number, roomPx: number) {
     const text = (this.of(labels).texts[place] ??= shortName(labels[place]));
-    const ellipsisPx = this.widthOf(context, "…");
-    let usedPx = 0;
-    let kept = 0;
-    for (const letter of text) {
-      usedPx += this.widthOf(context, letter);
-      if (usedPx > roomPx) return kept > 1 ? `${text.slice(0, kept)}…` : "";
-      if (usedPx + ellipsisPx <= roomPx) kept += letter.length;
-    }
-    return text;
-  }
-
-  private widthOf(context: CanvasRenderingContext2D, letter: string): number {
-    let widthPx = this.widthsPx.get(letter);
-    if (widthPx === undefined) {
-      widthPx = context.measureText(letter).width;
-      this.widthsPx.set(letter, widthPx);
-    }
-    return widthPx;
+    return this.fitter.fit(context, text, roomPx);
   }
 }

@@ -1,6 +1,7 @@
 import { Badge, Button, UnstyledButton } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
+import { CallStack } from "../../components/CallStack";
 import { Copyable } from "../../components/Copyable";
 import { formatCount, formatDuration } from "../../format/units";
 import type { Event } from "../../gen/warpline/v1/timeline_pb";
@@ -8,12 +9,15 @@ import { kernelHref } from "../../model/links";
 import { formatCell } from "../../model/stats";
 import { eventQuery, spanOf } from "../data/queries";
 import type { TimelineModel } from "../model";
-import { idleCauseOf, kindName, rowName, shortName } from "../names";
+import { kindName, meaningOf, rowName, shortName } from "../names";
 import { useStore } from "../store";
 import { Swatch } from "../Swatch";
 import { formatInstant } from "../ticks";
+import { FlameLink } from "./FlameLink";
 import { Notice, Pending } from "./Notice";
 import classes from "./Panel.module.css";
+
+const STACK_FRAMES = 8;
 
 export function Details({ model }: { model: TimelineModel }) {
   const key = useStore(model.state, (state) => state.event);
@@ -24,7 +28,7 @@ export function Details({ model }: { model: TimelineModel }) {
   if (!key) return <Notice text="Click an event, or step to one with the arrow keys." />;
   if (!query.data?.event) return <Pending query={query} />;
 
-  const { event, fullName, properties, call, work, enclosing, kernel } = query.data;
+  const { event, fullName, properties, call, work, enclosing, kernel, stack } = query.data;
   const name = shortName(event.label);
   const exact = event.durationNs >= 1000n ? ` (${formatCount(event.durationNs)} ns)` : "";
   const facts = [
@@ -33,7 +37,7 @@ export function Details({ model }: { model: TimelineModel }) {
     ["Row", rowName(model.timeline, event.id?.row ?? 0)],
     ...properties.map(({ title, value, unit }) => [title, formatCell(value, unit)]),
   ];
-  const meaning = idleCauseOf(event.label)?.meaning;
+  const meaning = meaningOf(event.label);
   return (
     <section className={classes.details} aria-label="Event details">
       <header className={classes.heading}>
@@ -52,6 +56,9 @@ export function Details({ model }: { model: TimelineModel }) {
           >
             Look inside it
           </Button>
+        )}
+        {event.durationNs > 0n && (
+          <FlameLink model={model} span={spanOf(event)} rows={[event.id?.row ?? 0]} />
         )}
         <Button size="compact-xs" variant="default" flex="none" onClick={() => model.focus()}>
           Zoom to it
@@ -81,6 +88,12 @@ export function Details({ model }: { model: TimelineModel }) {
         <Links model={model} title="Launched by" events={call ? [call] : []} />
         <Links model={model} title="Launched" events={work} />
         <Links model={model} title="Inside" events={enclosing} />
+        {stack.length > 0 && (
+          <div className={classes.links}>
+            <h3>{call ? "Call stack of its launch" : "Call stack"}</h3>
+            <CallStack stack={stack} most={STACK_FRAMES} />
+          </div>
+        )}
       </div>
     </section>
   );

@@ -11,6 +11,7 @@ import { ToolButton } from "../ToolButton";
 import { clamp, lengthOf } from "../viewport";
 import { Details } from "./Details";
 import { EventsTable } from "./EventsTable";
+import { FlameLink } from "./FlameLink";
 import { Narrowing } from "./Narrowing";
 import classes from "./Panel.module.css";
 import { Statistics } from "./Statistics";
@@ -23,6 +24,7 @@ const KEY_STEP_PX = 32;
 export function Panel({ model }: { model: TimelineModel }) {
   const tab = useStore(model.state, (state) => state.tab);
   const selection = useStore(model.state, (state) => state.selection);
+  const pinnedRows = useStore(model.state, (state) => state.pinnedRows);
   const panel = useRef<HTMLDivElement>(null);
   const [heightPx, setHeightPx] = useLocalStorage({
     key: "warpline-timeline-panel-height",
@@ -77,6 +79,7 @@ export function Panel({ model }: { model: TimelineModel }) {
               `${formatInstant(selection.startNs)} to ${formatInstant(selection.endNs)}`
             : "Wheel zooms · drag pans · Shift + drag selects a range"}
         </Text>
+        {selection && <FlameLink model={model} span={selection} rows={pinnedRows} />}
         <ToolButton
           icon={tab ? ChevronDown : ChevronUp}
           label={tab ? "Close the panel" : "Open the panel"}

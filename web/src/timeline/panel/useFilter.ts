@@ -8,7 +8,7 @@ import { useStore } from "../store";
 const KINDS_IN: Record<Scope, RowKind[]> = {
   all: [],
   gpu: [RowKind.STREAM],
-  host: [RowKind.NVTX, RowKind.OPERATOR, RowKind.FUNCTION, RowKind.API],
+  host: [RowKind.NVTX, RowKind.OPERATOR, RowKind.FUNCTION, RowKind.API, RowKind.OS_CALL],
   idle: [RowKind.IDLE],
 };
 

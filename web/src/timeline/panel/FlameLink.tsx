@@ -1,0 +1,32 @@
+import { Button } from "@mantine/core";
+import { Link } from "wouter";
+import { flameHref } from "../../model/links";
+import { hasCpuStacks } from "../../model/report";
+import { threadsOf } from "../layout";
+import type { Span } from "../location";
+import type { TimelineModel } from "../model";
+
+interface Props {
+  model: TimelineModel;
+  span: Span;
+  /** The graph covers the threads that these belong to, or all threads if none does. */
+  rows: readonly number[];
+}
+
+export function FlameLink({ model, span, rows }: Props) {
+  if (!hasCpuStacks(model.report)) return null;
+  const threads = threadsOf(model.timeline, rows);
+  const names = threads.map(({ title }) => title).join(", ");
+  return (
+    <Button
+      component={Link}
+      href={flameHref(model.report.id, span, threads)}
+      title={`What ${names || "all threads"} did in this time`}
+      size="compact-xs"
+      variant="light"
+      flex="none"
+    >
+      Flame graph
+    </Button>
+  );
+}
