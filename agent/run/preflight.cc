@@ -5,6 +5,7 @@
 #include "agent/collector/counter_protocol.h"
 #include "agent/host/inspect.h"
 #include "common/counter_spec.h"
+#include "common/cpu_spec.h"
 #include "common/text.h"
 
 namespace warpline::agent {
@@ -52,6 +53,7 @@ Status PlanCuda(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* c
 
 Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& host) {
   RETURN_IF_ERROR(ValidateCounters(spec));
+  RETURN_IF_ERROR(ValidateCpuOptions(spec));
   Collection collection;
   collection.cuda = collection.nvtx = spec.trace().empty();
   std::vector<std::string> unsupported;

@@ -104,7 +104,12 @@ struct ProfileOptions {
   std::vector<std::string> send;
   std::vector<std::string> variables;
   std::vector<std::string> trace;
-  std::string sample = "none";
+  std::string sample = "cpu";
+  uint32_t sample_hz = 0;
+  // Empty for the agent's default.
+  std::string os_call_threshold;
+  bool backtrace = false;
+  std::vector<std::string> cpu_counters;
   std::string api_calls = "main";
   std::string delay = "0";
   std::string duration = "0";

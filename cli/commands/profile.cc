@@ -16,6 +16,7 @@
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/counter_spec.h"
+#include "common/cpu_spec.h"
 #include "common/json.h"
 #include "common/metric_sets.h"
 #include "common/process.h"
@@ -28,6 +29,20 @@ namespace {
 
 // As a shell reports a program that a signal ended.
 constexpr int kSignalStatusBase = 128;
+
+Status SetCpuOptions(const ProfileOptions& options, v1::RunSpec* spec) {
+  spec->set_sample_cpu(options.sample != "none");
+  spec->set_sample_hz(options.sample_hz);
+  spec->set_backtrace(options.backtrace);
+  for (const std::string& name : options.cpu_counters) spec->add_cpu_counters(ToUtf8(Trim(name)));
+  if (const std::string& threshold = options.os_call_threshold; !threshold.empty()) {
+    // Nsight Systems takes a bare number as nanoseconds. In the spec, 0 means the default.
+    const bool bare = ParseInteger<uint64_t>(threshold).has_value();
+    ASSIGN_OR_RETURN(const int64_t ns, ParseDuration(bare ? threshold + "ns" : threshold));
+    spec->set_os_call_threshold_ns(std::max<int64_t>(ns, 1));
+  }
+  return ValidateCpuOptions(*spec);
+}
 
 Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
   if (options.command.empty()) {
@@ -53,7 +68,6 @@ Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
   spec.set_delay_ns(delay_ns);
   spec.set_duration_ns(duration_ns);
   spec.mutable_trace()->Assign(options.trace.begin(), options.trace.end());
-  spec.set_sample_cpu(options.sample != "none");
   spec.set_all_api_calls(options.api_calls == "all");
   spec.set_capture_profiler_api(options.capture_range != "none");
   spec.set_end_after_duration(options.kill != "none");
@@ -61,6 +75,7 @@ Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
   spec.set_name(options.name);
   if (options.counters) *spec.mutable_counters() = *options.counters;
   RETURN_IF_ERROR(ValidateCounters(spec));
+  RETURN_IF_ERROR(SetCpuOptions(options, &spec));
   return spec;
 }
 

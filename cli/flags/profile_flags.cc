@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/sides.h"
 #include "cli/flags/flags.h"
+#include "common/cpu_spec.h"
 #include "common/text.h"
 
 namespace warpline::cli {
@@ -8,8 +9,8 @@ namespace {
 
 // What Nsight Systems' --trace takes. A host skips, with a warning, those that it does not trace.
 const std::vector<std::string> kTraceParts = {
-    "cuda",    "nvtx",   "osrt",   "cublas", "cudnn", "cusolver", "cusparse", "mpi",
-    "openacc", "openmp", "opengl", "oshmem", "ucx",   "vulkan",   "nvvideo",  "python-gil"};
+    "cuda",   "nvtx",   "osrt",   "cublas", "cudnn",  "cusolver", "cusparse",   "mpi", "openacc",
+    "openmp", "opengl", "oshmem", "ucx",    "vulkan", "nvvideo",  "python-gil", "none"};
 
 // Nsight Systems and Nsight Compute give these letters different meanings. The value tells which.
 void SpellOutLetter(std::string* flag, const std::string& value) {
@@ -123,6 +124,51 @@ void AddCounterFlags(CLI::App* c, std::optional<v1::CounterSpec>* counters) {
       ->group(group);
 }
 
+// Nsight Systems takes kinds of call, each with a threshold if wanted: `sync,memory:1000`.
+bool AsksForBacktraces(const std::string& kinds) {
+  if (kinds == "none" || kinds == "false") return false;
+  for (const std::string_view entry : Split(kinds, ',')) {
+    const std::string_view kind = entry.substr(0, entry.find(':'));
+    if (kind != "all" && kind != "true" && kind != "sync" && kind != "memory") {
+      throw CLI::ValidationError(
+          "--cudabacktrace", Format("'{}' is none of all, sync, memory and none", ToUtf8(kind)));
+    }
+  }
+  return true;
+}
+
+void AddCpuFlags(CLI::App* c, ProfileOptions* o) {
+  const char* group = "On the CPU";
+  Choice(c, "-s,--sample", o->sample,
+         "Sample call stacks and thread states; skipped with a warning where that is denied",
+         {"cpu", "none", "process-tree"})
+      ->group(group);
+  c->add_option(
+       "--sample-rate", o->sample_hz,
+       Format("Samples for each second that a thread runs (default: {})", kDefaultSampleHz))
+      ->type_name("HZ")
+      ->check(CLI::Range(uint32_t{1}, kMaxSampleHz).description(""))
+      ->group(group);
+  c->add_option("--osrt-threshold", o->os_call_threshold,
+                "With --trace osrt, leave out calls shorter than this, such as 100us")
+      ->type_name("TIME")
+      ->group(group);
+  c->add_flag("--backtrace", o->backtrace,
+              "Record the call stack of each synchronisation, copy and allocation")
+      ->group(group);
+  c->add_option_function<std::string>(
+       "--cudabacktrace",
+       [o](const std::string& kinds) { o->backtrace = AsksForBacktraces(kinds); },
+       "The same, as Nsight Systems spells it")
+      ->type_name("all|none")
+      ->group(group);
+  Repeatable(c, "--cpu-counters", o->cpu_counters,
+             "Count these for each thread, such as cycles,instructions,page-faults")
+      ->delimiter(',')
+      ->type_name("NAME,...")
+      ->group(group);
+}
+
 }  // namespace
 
 void AddProfileCommand(Parser& parser) {
@@ -138,13 +184,12 @@ void AddProfileCommand(Parser& parser) {
              "Copy a file or directory to a scratch directory on the host, and run there")
       ->type_name("PATH");
   Repeatable(c, "-e,--env,--env-var", o.variables, "Set a variable")->type_name("NAME=VALUE");
-  Repeatable(c, "-t,--trace", o.trace, "What to trace: cuda, nvtx (default: both)")
+  Repeatable(c, "-t,--trace", o.trace,
+             "What to trace: cuda, nvtx, osrt or none (default: cuda,nvtx)")
       ->delimiter(',')
       ->check(CLI::IsMember(kTraceParts).description(""));
   Choice(c, "--cuda-api", o.api_calls,
          "Trace the calls that launch, copy, wait and allocate, or all", {"main", "all"});
-  Choice(c, "-s,--sample", o.sample, "CPU sampling; skipped with a warning where it is not offered",
-         {"none", "cpu", "process-tree"});
   c->add_option("-y,--delay", o.delay, "Start recording after this long, such as 30s")
       ->type_name("TIME");
   c->add_option("-d,--duration", o.duration, "Record for this long")->type_name("TIME");
@@ -161,6 +206,7 @@ void AddProfileCommand(Parser& parser) {
   c->add_option("--repeat", o.repeat, "Run it this many times, for `check` and `diff`")
       ->type_name("N")
       ->check(CLI::Range(1, kMaxRunsOfSide).description(""));
+  AddCpuFlags(c, &o);
   AddCounterFlags(c, &o.counters);
   parser.BeforeParsing(
       c, [c, &o](std::vector<std::string>* arguments) { o.command = TakeProgram(*c, arguments); });

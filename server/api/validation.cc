@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/counter_spec.h"
+#include "common/cpu_spec.h"
 #include "common/sent_files.h"
 #include "common/text.h"
 #include "common/token.h"
@@ -115,6 +116,7 @@ Status ValidateRunSpec(const v1::RunSpec& spec) {
   }
   RETURN_IF_ERROR(ValidateTimes(spec));
   RETURN_IF_ERROR(ValidateCounters(spec));
+  RETURN_IF_ERROR(ValidateCpuOptions(spec));
   return ValidateNameAndTags(spec.name(), spec.tags());
 }
 
