@@ -16,119 +16,65 @@ struct Layout {
   int interpreter_next = kAbsent;
   int interpreter_threads = kAbsent;
   int thread_next = kAbsent;
-  int thread_serial = kAbsent;
   int thread_pthread = kAbsent;
-  int thread_native_id = kAbsent;
   int thread_frame = kAbsent;
   int thread_chunk = kAbsent;
   int thread_chunk_top = kAbsent;
   int cframe_frame = kAbsent;
+  int cframe_previous = kAbsent;
   int frame_previous = kAbsent;
   int frame_code = kAbsent;
   int frame_instruction = kAbsent;
   int frame_is_entry = kAbsent;
   int frame_owner = kAbsent;
+  int frame_state = kAbsent;
+  int frame_stack_top = kAbsent;
+  int frame_bytes = kAbsent;
+  int code_locals = kAbsent;
+  int code_stack_size = kAbsent;
   int code_name = kAbsent;
   int code_file = kAbsent;
   int code_first_line = kAbsent;
   int code_line_table = kAbsent;
   int code_version = kAbsent;
+  int code_bytes = kAbsent;
   int code_instructions = kAbsent;
   int ascii_text = kAbsent;
   int unicode_text = kAbsent;
 };
 
 // Printed by print-layout, for release builds with the GIL.
+// clang-format off
 inline constexpr Layout kLayouts[] = {
-    {.minor = 10,
-     .runtime_interpreters = 32,
-     .interpreter_next = 0,
-     .interpreter_threads = 8,
-     .thread_next = 8,
-     .thread_serial = 256,
-     .thread_pthread = 176,
-     .thread_frame = 24,
-     .frame_previous = 24,
-     .frame_code = 32,
-     .frame_instruction = 96,
-     .code_name = 112,
-     .code_file = 104,
-     .code_first_line = 40,
-     .code_line_table = 120,
-     .ascii_text = 48,
+    {.minor = 10, .runtime_interpreters = 32, .interpreter_next = 0, .interpreter_threads = 8,
+     .thread_next = 8, .thread_pthread = 176, .thread_frame = 24, .frame_previous = 24,
+     .frame_code = 32, .frame_instruction = 96, .frame_state = 108, .frame_bytes = 112,
+     .code_name = 112, .code_file = 104, .code_first_line = 40, .code_line_table = 120,
+     .code_bytes = 128, .ascii_text = 48, .unicode_text = 72},
+    {.minor = 11, .runtime_interpreters = 40, .interpreter_next = 0, .interpreter_threads = 16,
+     .thread_next = 8, .thread_pthread = 152, .thread_frame = 56,
+     .thread_chunk = 296, .thread_chunk_top = 304, .cframe_frame = 8, .cframe_previous = 16,
+     .frame_previous = 48, .frame_code = 32, .frame_instruction = 56, .frame_is_entry = 68,
+     .frame_owner = 69, .frame_stack_top = 64, .frame_bytes = 72, .code_locals = 76,
+     .code_stack_size = 68, .code_name = 128, .code_file = 112, .code_first_line = 72,
+     .code_line_table = 136, .code_bytes = 184, .code_instructions = 184, .ascii_text = 48,
      .unicode_text = 72},
-    {.minor = 11,
-     .runtime_interpreters = 40,
-     .interpreter_next = 0,
-     .interpreter_threads = 16,
-     .thread_next = 8,
-     .thread_serial = 240,
-     .thread_pthread = 152,
-     .thread_native_id = 160,
-     .thread_frame = 56,
-     .thread_chunk = 296,
-     .thread_chunk_top = 304,
-     .cframe_frame = 8,
-     .frame_previous = 48,
-     .frame_code = 32,
-     .frame_instruction = 56,
-     .frame_is_entry = 68,
-     .frame_owner = 69,
-     .code_name = 128,
-     .code_file = 112,
-     .code_first_line = 72,
-     .code_line_table = 136,
-     .code_instructions = 184,
-     .ascii_text = 48,
-     .unicode_text = 72},
-    {.minor = 12,
-     .runtime_interpreters = 40,
-     .interpreter_next = 0,
-     .interpreter_threads = 72,
-     .thread_next = 8,
-     .thread_serial = 224,
-     .thread_pthread = 136,
-     .thread_native_id = 144,
-     .thread_frame = 56,
-     .thread_chunk = 232,
-     .thread_chunk_top = 240,
-     .cframe_frame = 0,
-     .frame_previous = 8,
-     .frame_code = 0,
-     .frame_instruction = 56,
-     .frame_owner = 70,
-     .code_name = 128,
-     .code_file = 112,
-     .code_first_line = 68,
-     .code_line_table = 136,
-     .code_version = 92,
-     .code_instructions = 192,
-     .ascii_text = 40,
-     .unicode_text = 56},
-    {.minor = 13,
-     .runtime_interpreters = 632,
-     .interpreter_next = 7264,
-     .interpreter_threads = 7344,
-     .thread_next = 8,
-     .thread_serial = 224,
-     .thread_pthread = 152,
-     .thread_native_id = 160,
-     .thread_frame = 72,
-     .thread_chunk = 232,
-     .thread_chunk_top = 240,
-     .frame_previous = 8,
-     .frame_code = 0,
-     .frame_instruction = 56,
-     .frame_owner = 70,
-     .code_name = 128,
-     .code_file = 112,
-     .code_first_line = 68,
-     .code_line_table = 136,
-     .code_version = 92,
-     .code_instructions = 200,
-     .ascii_text = 40,
-     .unicode_text = 56},
+    {.minor = 12, .runtime_interpreters = 40, .interpreter_next = 0, .interpreter_threads = 72,
+     .thread_next = 8, .thread_pthread = 136, .thread_frame = 56,
+     .thread_chunk = 232, .thread_chunk_top = 240, .cframe_frame = 0, .frame_previous = 8,
+     .frame_code = 0, .frame_instruction = 56, .frame_owner = 70, .frame_stack_top = 64,
+     .frame_bytes = 72, .code_locals = 72, .code_stack_size = 64, .code_name = 128,
+     .code_file = 112, .code_first_line = 68, .code_line_table = 136, .code_version = 92,
+     .code_bytes = 192, .code_instructions = 192, .ascii_text = 40, .unicode_text = 56},
+    {.minor = 13, .runtime_interpreters = 632, .interpreter_next = 7264,
+     .interpreter_threads = 7344, .thread_next = 8, .thread_pthread = 152,
+     .thread_frame = 72, .thread_chunk = 232, .thread_chunk_top = 240, .frame_previous = 8,
+     .frame_code = 0, .frame_instruction = 56, .frame_owner = 70, .frame_stack_top = 64,
+     .frame_bytes = 72, .code_locals = 72, .code_stack_size = 64, .code_name = 128,
+     .code_file = 112, .code_first_line = 68, .code_line_table = 136, .code_version = 92,
+     .code_bytes = 200, .code_instructions = 200, .ascii_text = 40, .unicode_text = 56},
 };
+// clang-format on
 
 // The same in every version.
 inline constexpr int kObjectType = 8;

@@ -32,8 +32,9 @@ class PythonProcess {
   PythonStack Resolve(std::string_view capture);
 
   // Puts the Python frames in the place of the interpreter's own. An empty `python` changes
-  // nothing.
-  static void Merge(const PythonStack& python, CallStack* stack);
+  // nothing. With the `stack_pointers` from AddressSpace::Unwind, it places them more surely.
+  static void Merge(const PythonStack& python, CallStack* stack,
+                    const std::vector<uint64_t>& stack_pointers = {});
 
   // Why a process that runs Python has no Python stacks, as a sentence for the user that is the
   // same for all processes with that cause; or empty.
