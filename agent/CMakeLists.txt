@@ -8,4 +8,4 @@ target_link_libraries(warpline_agent_core PUBLIC warpline_common cuda_headers li
 
 warpline_program(warpline-agent main.cc)
 target_link_libraries(warpline-agent PRIVATE warpline_agent_core)
-add_dependencies(warpline-agent warpline_collector warpline-record)
+add_dependencies(warpline-agent warpline_collector warpline_osrt warpline-record)

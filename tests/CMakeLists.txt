@@ -22,6 +22,11 @@ function(nvtx_program name source)
 endfunction()
 
 if(WARPLINE_HAVE_CUDA)
+  # With -fexceptions, a cancelled thread's cleanup runs only if the stack can be unwound.
+  add_executable(os_calls workloads/os_calls.c)
+  target_compile_options(os_calls PRIVATE -O2 -g -fexceptions -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+  target_link_libraries(os_calls PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
   nvtx_program(nvtx_cases workloads/nvtx_cases.cc)
   nvtx_program(nvtx_cost bench/nvtx_cost.cc)
 

@@ -9,17 +9,29 @@ list(TRANSFORM counters REPLACE ".+" "counters/\\0.cc")
 
 add_library(warpline_collector_objects OBJECT ${counters}
   block_writer.cc buffer_pool.cc call_filter.cc connection.cc cuda_tracer.cc cupti_api.cc
-  cupti_session.cc nvtx.cc nvtx_strings.cc sync_calls.cc thread_state.cc translator.cc)
+  cupti_session.cc nvtx.cc nvtx_strings.cc stack_capture.cc sync_calls.cc thread_state.cc
+  translator.cc)
 target_link_libraries(warpline_collector_objects PUBLIC cuda_headers)
+set(guest_options -fPIC -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden
+                  -fno-sanitize=all)
+# Without tail calls, a wrapper can tell the collector's calls by their return address.
 target_compile_options(warpline_collector_objects PRIVATE
-  -fPIC -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fno-sanitize=all)
+  ${guest_options} -fno-optimize-sibling-calls)
 
-add_library(warpline_collector MODULE $<TARGET_OBJECTS:warpline_collector_objects>)
 # Linked as C, so that any use of the C++ runtime fails the build. It is never unloaded, because
 # threads, exit handlers and NVTX clients keep pointers into it.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
-set_target_properties(warpline_collector PROPERTIES
-  LINKER_LANGUAGE C SKIP_BUILD_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-target_link_libraries(warpline_collector PRIVATE old_dl old_pthread)
-target_link_options(warpline_collector PRIVATE -Wl,-z,defs,-z,nodelete,-z,now
-  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+function(collector_library name exports)
+  add_library(${name} MODULE $<TARGET_OBJECTS:warpline_collector_objects> ${ARGN})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C SKIP_BUILD_RPATH ON
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  target_link_libraries(${name} PRIVATE old_dl old_pthread)
+  target_link_options(${name} PRIVATE -Wl,-z,defs,-z,nodelete,-z,now
+    -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+endfunction()
+
+collector_library(warpline_collector exports.map)
+collector_library(warpline_osrt osrt/exports.map
+  osrt/next_symbol.cc osrt/os_calls.cc osrt/wrappers.cc)
+# Any other model may allocate. The linker extends this one to the objects that share the variables.
+target_compile_options(warpline_osrt PRIVATE ${guest_options} -ftls-model=initial-exec)

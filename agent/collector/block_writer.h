@@ -44,7 +44,8 @@ class BlockWriter {
 
  private:
   static constexpr bool IsEvent(wire::Type type) {
-    return type >= wire::Type::kCall && type <= wire::Type::kAnnotation;
+    return (type >= wire::Type::kCall && type <= wire::Type::kAnnotation) ||
+           type == wire::Type::kOsCall || type == wire::Type::kBacktrace;
   }
 
   bool ClaimBlock();

@@ -25,6 +25,7 @@ std::atomic<bool> worker_in_cupti;
 
 void OnExit() {
   if (getpid() != traced_pid || exiting.exchange(true)) return;
+  const OwnWork own_work;
   const int64_t deadline = MonotonicNs() + kExitWaitNs;
   while (worker_in_cupti) {
     if (MonotonicNs() > deadline) return;
@@ -81,6 +82,7 @@ void EndSession() {
 }
 
 void* Work(void* /*unused*/) {
+  const OwnWork own_work;
   if (!session_open && SleepUntil(traced_memory->control.options.start_ns)) {
     UnlessExiting([] { StartSession(false); });
   }
@@ -105,6 +107,7 @@ void StartWorker() {
 }
 
 void StartTracing() {
+  const OwnWork own_work;
   wire::SharedMemory* memory = Connect();
   if (memory == nullptr || !memory->control.options.cuda || traced_pid != 0) return;
   const int64_t now = MonotonicNs();

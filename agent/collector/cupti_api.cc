@@ -52,7 +52,7 @@ void* OpenBesideRuntime() {
 // The agent does not know where a container has mounted its directory.
 void* OpenBesideCollector(const char* name) {
   Path path{};
-  if (!FindLoaded("libwarpline_collector", &path)) return nullptr;
+  if (!FindLoaded("libwarpline_", &path)) return nullptr;
   char* slash = std::strrchr(path.data(), '/');
   if (slash == nullptr) return nullptr;
   std::snprintf(slash, path.data() + path.size() - slash, "/%s", name);

@@ -72,6 +72,7 @@ void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
 void OnCallback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                 const void* data) {
   const KeepErrno keep_errno;
+  const OwnWork own_work;
   const bool bounds_capture =
       domain == CUPTI_CB_DOMAIN_DRIVER_API && (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
                                                id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);

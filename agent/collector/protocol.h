@@ -26,7 +26,7 @@ namespace warpline::wire {
 constexpr const char* kSocketVariable = "WARPLINE_COLLECTOR_SOCKET";
 // Comes with a path, which other containers can reach too. The process then sends a Greeting first.
 constexpr const char* kTicketVariable = "WARPLINE_COLLECTOR_TICKET";
-constexpr uint32_t kVersion = 2;
+constexpr uint32_t kVersion = 3;
 
 constexpr size_t kBlockBytes = size_t{32} << 10;
 constexpr size_t kBlockCount = 2048;
@@ -51,7 +51,13 @@ struct Options {
   bool nvtx;
   bool all_api_calls;
   bool capture_profiler_api;
+  // For synchronisations, copies and allocations.
+  bool backtrace;
+  // False if the agent cannot see the process, and so could not unwind them.
+  bool stacks;
   int64_t start_ns;
+  // 0 if OS calls are not traced.
+  int64_t os_call_threshold_ns;
   // The host's libcupti, for a program that has none. A bare name is beside the collector.
   std::array<char, 1024> cupti_path;
   CounterOptions counters;
@@ -73,6 +79,7 @@ enum Loss : uint32_t {
   kLossTooDeep,
   // The agent counts these itself, as ranges that never close.
   kLossRangeEnd,
+  kLossStack,
   kLossCount,
 };
 
@@ -143,6 +150,10 @@ enum class Type : uint16_t {
   kSampled,
   kSourceFile,
   kPiece,
+  kOsCall,
+  kBacktrace,
+  kStackBytes,
+  kStack,
 };
 
 struct Header {
@@ -300,6 +311,16 @@ struct ThreadName {
   static constexpr Type kType = Type::kThreadName;
   Header header;
   uint32_t thread;
+};
+
+// A blocking call that has returned. Text: its name.
+struct OsCall {
+  static constexpr Type kType = Type::kOsCall;
+  Header header;
+  // Then the thread's last Stack is this call's.
+  uint32_t has_stack;
+  int64_t start_ns;
+  int64_t end_ns;
 };
 
 // ---- Records of a counter run, all from one writer. Questions aside, a launch's are a Measuring

@@ -17,6 +17,7 @@ pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
 }  // namespace
 
 constinit thread_local ThreadState* ThreadScope::current_ = nullptr;
+constinit thread_local bool OwnWork::active_ = false;
 
 ThreadState* ThreadScope::Prepare() {
   wire::SharedMemory* memory = Connect();

@@ -46,6 +46,7 @@ class ThreadScope {
 
   explicit operator bool() const { return state_ != nullptr; }
   ThreadState* operator->() const { return state_; }
+  ThreadState* get() const { return state_; }
 
  private:
   static ThreadState* Prepare();
@@ -53,6 +54,20 @@ class ThreadScope {
 
   static constinit thread_local ThreadState* current_;
   ThreadState* state_;
+};
+
+// While one exists, the thread's blocking calls are the collector's and not the program's.
+class OwnWork {
+ public:
+  OwnWork() { active_ = true; }
+  OwnWork(const OwnWork&) = delete;
+  ~OwnWork() { active_ = was_active_; }
+
+  static bool active() { return active_; }
+
+ private:
+  static constinit thread_local bool active_;
+  bool was_active_ = active_;
 };
 
 // Adds a sentence to the report.

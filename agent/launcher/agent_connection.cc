@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "agent/collector/osrt/preload.h"
 #include "agent/collector/protocol.h"
 #include "agent/collector/socket_address.h"
 #include "agent/launcher/options.h"
@@ -36,6 +37,16 @@ void Say(const std::string& line) {
   if (!line.empty()) std::fprintf(stderr, "warpline-record: %s\n", line.c_str());
 }
 
+bool Preload(const std::string& library) {
+  if (!wire::CanPreload(library)) {
+    Say(wire::kUnpreloadableWarning);
+    return false;
+  }
+  const char* existing = std::getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD", wire::WithPreload(existing != nullptr ? existing : "", library).c_str(), 1);
+  return true;
+}
+
 }  // namespace
 
 std::string AgentConnection::Ask(const std::string& request) {
@@ -58,7 +69,8 @@ std::string AgentConnection::Ask(const std::string& request) {
   if (reply.bad_usage != 0) BadUsage(TextOf(reply.message));
   if (reply.accepted == 0) return TextOf(reply.message);
 
-  const std::string collector = directory + kCollectorFile;
+  const bool osrt = reply.osrt != 0 && Preload(directory + wire::kOsrtFile);
+  const std::string collector = directory + (osrt ? wire::kOsrtFile : kCollectorFile);
   const std::string run_socket = directory + kRunsFolder + "/" + TextOf(reply.run);
   setenv(wire::kSocketVariable, run_socket.c_str(), 1);
   setenv(wire::kTicketVariable, TextOf(reply.ticket).c_str(), 1);

@@ -20,7 +20,7 @@ Usage: warpline-record [OPTIONS] -- PROGRAM [ARGS...]
 Options:
   --name NAME        The report's name
   --tag KEY=VALUE    Tags the report; repeat it for more
-  -t,--trace PARTS   cuda, nvtx or both with a comma (default: both)
+  -t,--trace PARTS   Any of cuda, nvtx and osrt, with commas (default: cuda,nvtx)
   --delay TIME       Start recording this long after the program, such as 30s
   --duration TIME    Record this long, then deliver the report while the program goes on
 

@@ -49,6 +49,7 @@ struct Reply {
   Sentence message;
   // The refusal is of an option's value, so the program is not to run.
   uint8_t bad_usage;
+  uint8_t osrt;
 };
 
 struct Exit {

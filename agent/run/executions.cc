@@ -1,5 +1,6 @@
 #include "agent/run/executions.h"
 
+#include "agent/collector/osrt/preload.h"
 #include "agent/counters/counter_run.h"
 #include "agent/run/output_spooler.h"
 #include "agent/run/process_tree.h"
@@ -39,6 +40,15 @@ class SpooledProgram : public Program {
 bool ProgramFailed(const v1::RunOutcome& outcome) {
   return !outcome.ended_after_duration() &&
          (outcome.exit().has_signal() || outcome.exit().code() != 0);
+}
+
+void AddPreload(std::vector<std::string>* environment, const std::string& library) {
+  constexpr std::string_view kPrefix = "LD_PRELOAD=";
+  std::string existing;
+  for (const std::string& entry : *environment) {
+    if (entry.starts_with(kPrefix)) existing = entry.substr(kPrefix.size());
+  }
+  SetVariable(environment, "LD_PRELOAD", wire::WithPreload(existing, library));
 }
 
 class Executions {
@@ -101,15 +111,30 @@ class Executions {
     return false;
   }
 
+  std::string OsrtPath() const {
+    return Format("{}/{}", DirectoryOf(run_->setting().collector_path), wire::kOsrtFile);
+  }
+
   Collection CollectionOf(const CounterJob* job) const {
     Collection collection = ready_.collection;
-    if (job != nullptr) collection.nvtx = !ready_.spec->counters().nvtx_range().empty();
+    if (job != nullptr) {
+      collection.nvtx = !ready_.spec->counters().nvtx_range().empty();
+      collection.osrt = collection.backtrace = false;
+    }
+    if (collection.osrt && !(Exists(OsrtPath()) && wire::CanPreload(OsrtPath()))) {
+      collection.osrt = false;
+      collection.warnings.push_back(
+          Exists(OsrtPath())
+              ? wire::kUnpreloadableWarning
+              : Format("OS calls are not traced, because {} is missing.", OsrtPath()));
+    }
     return collection;
   }
 
   LaunchPlan PlanOf(const Collection& collection, const CollectorSocket& socket) const {
     LaunchPlan plan = ready_.plan;
-    const std::string& collector = run_->setting().collector_path;
+    const std::string collector = collection.osrt ? OsrtPath() : run_->setting().collector_path;
+    if (collection.osrt) AddPreload(&plan.environment, collector);
     SetVariable(&plan.environment, wire::kSocketVariable, socket.name());
     UnsetVariable(&plan.environment, wire::kTicketVariable);
     if (collection.cuda) SetVariable(&plan.environment, "CUDA_INJECTION64_PATH", collector);

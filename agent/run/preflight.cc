@@ -40,7 +40,7 @@ Status PlanCuda(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* c
   }
   const bool has_driver =
       !host.driver_version().empty() || check.status() == v1::CHECK_STATUS_DENIED;
-  if (has_driver || !collection->nvtx || spec.capture_profiler_api()) {
+  if (has_driver || !(collection->nvtx || collection->osrt) || spec.capture_profiler_api()) {
     return Error(Code::kFailedPrecondition, "cannot trace CUDA. {} {}", check.detail(),
                  check.fix());
   }
@@ -62,15 +62,19 @@ Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& h
       collection.cuda = true;
     } else if (part == "nvtx") {
       collection.nvtx = true;
+    } else if (part == "osrt") {
+      collection.osrt = true;
     } else {
       unsupported.push_back(part);
     }
   }
-  if (!collection.cuda && (!collection.nvtx || spec.capture_profiler_api())) {
+  if (spec.os_call_threshold_ns() > 0)
+    collection.os_call_threshold_ns = spec.os_call_threshold_ns();
+  const bool traces_host = collection.nvtx || collection.osrt;
+  if (!collection.cuda && (!traces_host || spec.capture_profiler_api())) {
     return Status(Code::kInvalidArgument,
-                  collection.nvtx
-                      ? "a capture between cudaProfilerStart and Stop needs --trace cuda"
-                      : "nothing to trace: this agent traces cuda and nvtx");
+                  traces_host ? "a capture between cudaProfilerStart and Stop needs --trace cuda"
+                              : "nothing to trace: this agent traces cuda, nvtx and osrt");
   }
   if (spec.has_counters()) {
     RETURN_IF_ERROR(PlanCounters(host, &collection));
@@ -80,7 +84,7 @@ Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& h
   }
   if (!unsupported.empty()) {
     collection.warnings.push_back(
-        Format("This agent traces cuda and nvtx, so it skips {}.", Join(unsupported, ", ")));
+        Format("This agent traces cuda, nvtx and osrt, so it skips {}.", Join(unsupported, ", ")));
   }
   if (spec.sample_cpu()) {
     const v1::Check check = FindCheck(host, "cpu_sampling");

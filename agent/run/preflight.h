@@ -12,6 +12,10 @@ namespace warpline::agent {
 struct Collection {
   bool cuda = false;
   bool nvtx = false;
+  bool osrt = false;
+  bool backtrace = false;
+  // With `osrt`, shorter calls are left out.
+  int64_t os_call_threshold_ns = 20'000;
   // Of the metrics that a counter run names itself.
   std::vector<v1::MetricInfo> metrics;
   // One for each part that is skipped.

@@ -32,7 +32,8 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
       window_(window),
       tracks_(writer, pid, stat.name, inner_pid, execution.roster),
       cuda_(writer, &tracks_, window, host),
-      nvtx_(writer, &tracks_, window) {
+      nvtx_(writer, &tracks_, window),
+      os_calls_(writer, &tracks_, window) {
   if (execution.job != nullptr) {
     counters_.emplace(writer, &tracks_, &control().counters, execution.job);
   }
@@ -57,7 +58,8 @@ void ProcessRecorder::Discard(const char* cause) {
 
 void ProcessRecorder::CountDiscarded(wire::Type type) {
   using enum wire::Type;
-  constexpr std::array kEvents = {kCall, kKernel, kCopy, kMemset, kMemory, kSync, kAnnotation};
+  constexpr std::array kEvents = {kCall, kKernel,     kCopy,   kMemset,   kMemory,
+                                  kSync, kAnnotation, kOsCall, kBacktrace};
   if (std::find(kEvents.begin(), kEvents.end(), type) == kEvents.end()) return;
   // NVTX calls arrive outside the capture too.
   if (const int64_t now = MonotonicNs();
@@ -131,6 +133,10 @@ bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_
     case wire::Type::kThreadName:
       return Parse<wire::ThreadName>(record, [&](const auto& name, std::string_view text) {
         tracks_.NameThread(name.thread, text, true);
+      });
+    case wire::Type::kOsCall:
+      return Parse<wire::OsCall>(record, [&](const auto& call, std::string_view name) {
+        if (const auto slice = os_calls_.ToSlice(call, name, thread)) writer_->Add(*slice);
       });
     default:
       return false;

@@ -6,6 +6,7 @@
 #include "agent/run/collector_memory.h"
 #include "agent/run/cuda_recorder.h"
 #include "agent/run/nvtx_recorder.h"
+#include "agent/run/os_call_recorder.h"
 #include "agent/run/proc_stat.h"
 
 namespace warpline::agent {
@@ -63,6 +64,7 @@ class ProcessRecorder {
   ProcessTracks tracks_;
   CudaRecorder cuda_;
   NvtxRecorder nvtx_;
+  OsCallRecorder os_calls_;
   std::optional<CounterRecorder> counters_;
   std::array<uint64_t, wire::kLossCount> counted_losses_{};
   bool wrote_note_ = false;

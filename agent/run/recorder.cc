@@ -29,7 +29,11 @@ Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options option
                    .nvtx = options_.collection.nvtx,
                    .all_api_calls = options_.all_api_calls,
                    .capture_profiler_api = options_.window.profiler_api,
+                   .backtrace = options_.collection.backtrace,
                    .start_ns = options_.window.start_ns};
+  if (options_.collection.osrt) {
+    wire_options_.os_call_threshold_ns = options_.collection.os_call_threshold_ns;
+  }
   options_.host.cupti_path().copy(wire_options_.cupti_path.data(),
                                   wire_options_.cupti_path.size() - 1);
   if (const CounterJob* job = options_.execution.job) wire_options_.counters = job->options;
@@ -114,7 +118,11 @@ std::optional<std::string> Recorder::KernelStuckSince(int64_t time_ns) const {
 }
 
 void Recorder::ExplainAbsence() {
-  if (!any_process_) {
+  if (!any_process_ && options_.collection.osrt) {
+    writer_->AddNote(
+        "No OS call was traced, because the program did not load the library that traces them: it "
+        "is linked statically, setuid or not a 64-bit program for glibc.");
+  } else if (!any_process_) {
     writer_->AddNote(Format(
         "The collector was never loaded{}: the program made no CUDA or NVTX call. If it did, it is "
         "setuid, clears its environment or runs in another container.",

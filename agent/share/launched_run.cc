@@ -15,6 +15,7 @@ Collection CollectionFor(const Launch& launch) {
     return spec.trace().empty() || std::count(spec.trace().begin(), spec.trace().end(), part) > 0;
   };
   Collection collection = {.cuda = traces("cuda"), .nvtx = traces("nvtx")};
+  collection.osrt = !spec.trace().empty() && traces("osrt");
   if (!launcher.visible()) {
     collection.warnings.emplace_back(
         "The agent cannot see this program's processes, so the report names no pod, container or "
@@ -52,7 +53,8 @@ class LaunchedRun : public Run {
     ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(paths_.report, origin));
 
     const Collection collection = CollectionFor(*launch_);
-    launch::Reply reply = {.cuda = collection.cuda, .nvtx = collection.nvtx};
+    launch::Reply reply = {
+        .cuda = collection.cuda, .nvtx = collection.nvtx, .osrt = collection.osrt};
     launch_->opening.run().copy(reply.run.data(), reply.run.size() - 1);
     socket.ticket().copy(reply.ticket.data(), reply.ticket.size() - 1);
     launch_->launcher.Accept(reply, Join(collection.warnings, " "));

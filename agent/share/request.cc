@@ -40,7 +40,9 @@ Status AddTag(const std::string& text, v1::RunSpec* spec) {
 
 Status AddTrace(const std::string& text, v1::RunSpec* spec) {
   for (const std::string_view part : Split(text, ',')) {
-    if (part != "cuda" && part != "nvtx") return BadRequest("--trace takes cuda, nvtx or both");
+    if (part != "cuda" && part != "nvtx" && part != "osrt") {
+      return BadRequest("--trace takes any of cuda, nvtx and osrt");
+    }
     if (std::find(spec->trace().begin(), spec->trace().end(), part) == spec->trace().end()) {
       spec->add_trace(std::string(part));
     }

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <map>
 
+#include "agent/collector/osrt/preload.h"
 #include "agent/collector/socket_address.h"
 #include "agent/launcher/protocol.h"
 #include "agent/run/collector_socket.h"
@@ -34,13 +35,11 @@ std::string ResolvedFolder(const std::string& path) {
 // The name of something there that no agent made, or nothing.
 std::string StrangeEntry(const std::string& path) {
   using enum fs::file_type;
-  const std::map<std::string, fs::file_type> own = {{launch::kLauncherFile, regular},
-                                                    {launch::kCollectorFile, regular},
-                                                    {kCuptiFile, regular},
-                                                    {kPartialFile, regular},
-                                                    {launch::kSocketFile, socket},
-                                                    {launch::kRunsFolder, directory},
-                                                    {"lost+found", directory}};
+  const std::map<std::string, fs::file_type> own = {
+      {launch::kLauncherFile, regular}, {launch::kCollectorFile, regular},
+      {wire::kOsrtFile, regular},       {kCuptiFile, regular},
+      {kPartialFile, regular},          {launch::kSocketFile, socket},
+      {launch::kRunsFolder, directory}, {"lost+found", directory}};
   const auto type_of = [&](const std::string& name) {
     std::error_code ignored;
     return fs::symlink_status(fs::path(path) / name, ignored).type();
@@ -174,6 +173,10 @@ Result<SharedDirectory> SharedDirectory::Publish(const std::string& directory,
     RETURN_IF_ERROR(PublishOrKeep(cupti, path, shared.cupti_file_));
   }
   RETURN_IF_ERROR(PublishOrKeep(collector, path, launch::kCollectorFile));
+  if (const std::string osrt = Format("{}/{}", DirectoryOf(collector), wire::kOsrtFile);
+      Exists(osrt)) {
+    RETURN_IF_ERROR(PublishOrKeep(osrt, path, wire::kOsrtFile));
+  }
   const std::string launcher = Format("{}/{}", DirectoryOf(collector), launch::kLauncherFile);
   RETURN_IF_ERROR(PublishOrKeep(launcher, path, launch::kLauncherFile));
 

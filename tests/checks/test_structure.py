@@ -8,7 +8,10 @@ import pytest
 from support.harness import BIN, TESTS
 
 COLLECTOR = BIN / "libwarpline_collector.so"
+OSRT = BIN / "libwarpline_osrt.so"
+EACH_LIBRARY = pytest.mark.parametrize("library", [COLLECTOR, OSRT], ids=["collector", "osrt"])
 SOURCE = TESTS.parent
+ENTRY_POINTS = {"InitializeInjection", "InitializeInjectionNvtx2"}
 PARTS = ("agent", "cli", "common", "server")
 PROTO = "warpline/v1/"
 
@@ -88,26 +91,50 @@ def needed(file):
     return {name for name in names if not name.startswith("ld-linux")}
 
 
-def symbols(which):
-    """Maps each of the collector's dynamic symbols to (nm's letter, version)."""
-    listing = subprocess.check_output(["nm", "--dynamic", which, COLLECTOR], text=True)
+def symbols(library, which):
+    """Maps each of the library's dynamic symbols to (nm's letter, version)."""
+    listing = subprocess.check_output(["nm", "--dynamic", which, library], text=True)
     rows = (line.split()[-2:] for line in listing.splitlines())
     return {name.partition("@")[0]: (letter, name.partition("@")[2]) for letter, name in rows}
 
 
 @pytest.mark.agent
 def test_the_collector_exports_only_its_entry_points():
-    assert set(symbols("--defined-only")) == {"InitializeInjection", "InitializeInjectionNvtx2"}
+    assert set(symbols(COLLECTOR, "--defined-only")) == ENTRY_POINTS
 
 
 @pytest.mark.agent
-def test_the_collector_needs_only_glibc():
-    assert needed(COLLECTOR) == {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
+def test_the_osrt_library_adds_only_wrappers_of_glibc():
+    exported = symbols(OSRT, "--defined-only")
+    loaded = subprocess.check_output(["ldd", OSRT], text=True)
+    libc = re.search(r"libc\.so\.6 => (\S+)", loaded)[1]
+    assert set(exported) - set(symbols(libc, "--defined-only")) == ENTRY_POINTS
+    assert {name for name, (_, version) in exported.items() if version == "@GLIBC_2.3.2"} == {
+        "pthread_cond_wait", "pthread_cond_timedwait"}
+    assert {"read", "__read_chk", "open64", "pthread_mutex_lock", "waitpid"} <= set(exported)
 
 
 @pytest.mark.agent
-def test_the_collector_uses_no_cxx_runtime():
-    imported = symbols("--undefined-only")
+def test_a_wrapper_reaches_its_threads_state_without_a_call_that_may_allocate():
+    def callers(library):
+        code = subprocess.check_output(["objdump", "--disassemble", library], text=True)
+        return [function.partition("\n")[0] for function in code.split("\n\n")
+                if re.match(r".*(ThreadScope|OsCall|Stack|Wrap)", function)
+                and "__tls_get_addr" in function]
+
+    assert callers(COLLECTOR) != [] and callers(OSRT) == []
+
+
+@pytest.mark.agent
+@EACH_LIBRARY
+def test_the_collector_needs_only_glibc(library):
+    assert needed(library) == {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
+
+
+@pytest.mark.agent
+@EACH_LIBRARY
+def test_the_collector_uses_no_cxx_runtime(library):
+    imported = symbols(library, "--undefined-only")
     assert "dlopen" in imported
     # __cxa_atexit and __cxa_finalize are glibc's.
     runtime = re.compile(r"_Z|_Unwind_|__gxx_|__cxa_(?!atexit$|finalize$)")
@@ -115,12 +142,13 @@ def test_the_collector_uses_no_cxx_runtime():
 
 
 @pytest.mark.agent
-def test_the_collector_loads_on_glibc_2_28():
-    strong = {name: version for name, (letter, version) in symbols("--undefined-only").items()
-              if letter == "U"}
+@EACH_LIBRARY
+def test_the_collector_loads_on_glibc_2_28(library):
+    imported = symbols(library, "--undefined-only")
+    strong = {name: version for name, (letter, version) in imported.items() if letter == "U"}
     assert [name for name, version in strong.items() if not version.startswith("GLIBC_")] == []
     # This also lists requirements that belong to no symbol, such as GLIBC_ABI_DT_RELR.
-    listing = subprocess.check_output(["readelf", "--version-info", COLLECTOR], text=True)
+    listing = subprocess.check_output(["readelf", "--version-info", library], text=True)
     required = set(re.findall(r"Name: (GLIBC\S+)", listing))
     old_enough = re.compile(r"GLIBC_2\.(1?\d|2[0-8])(\.\d+)?")
     assert required and [name for name in required if not old_enough.fullmatch(name)] == []

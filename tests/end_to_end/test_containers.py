@@ -177,7 +177,7 @@ def test_the_report_arrives_when_the_duration_has_passed(node, tmp_path):
 
 @pytest.mark.parametrize("flag, reason", [
     ("--duration=soon", "--duration takes"), ("--tag=novalue", "KEY=VALUE"),
-    ("--name=latest", "--name takes"), ("--trace=osrt", "--trace takes"),
+    ("--name=latest", "--name takes"), ("--trace=mpi", "--trace takes"),
     pytest.param("--name=" + "x" * 70_000, "too long", id="long")])
 def test_a_bad_value_is_bad_usage(node, tmp_path, flag, reason):
     result = launch(tmp_path, node.launcher, flag, "touch", "ran", status=2)

@@ -155,15 +155,15 @@ TEST(PlanCollection, SkipsCudaWithoutAGpuUnlessNothingElseIsWanted) {
 
 TEST(PlanCollection, WarnsOfDoubtsAndOfEachOptionalPartThatItSkips) {
   const v1::HostInfo host = HostWhereTracingIs(v1::CHECK_STATUS_UNKNOWN);
-  v1::RunSpec spec = SpecFor("app", {"cuda", "osrt"});
+  v1::RunSpec spec = SpecFor("app", {"cuda", "mpi"});
   spec.set_sample_cpu(true);
   const Collection plan = Must(PlanCollection(spec, host));
   EXPECT_TRUE(plan.cuda && !plan.nvtx);
   ASSERT_EQ(plan.warnings.size(), 3U);
   EXPECT_EQ(plan.warnings[0], "Why. How.");
-  EXPECT_TRUE(Mentions(plan.warnings[1], "skips osrt"));
+  EXPECT_TRUE(Mentions(plan.warnings[1], "skips mpi"));
   EXPECT_TRUE(Mentions(plan.warnings[2], "sampling is skipped"));
-  EXPECT_TRUE(Fails(PlanCollection(SpecFor("app", {"osrt"}), host), Code::kInvalidArgument));
+  EXPECT_TRUE(Fails(PlanCollection(SpecFor("app", {"mpi"}), host), Code::kInvalidArgument));
 }
 
 }  // namespace
