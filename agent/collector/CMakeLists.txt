@@ -8,9 +8,9 @@ list(APPEND counters range_filter)
 list(TRANSFORM counters REPLACE ".+" "counters/\\0.cc")
 
 add_library(warpline_collector_objects OBJECT ${counters}
-  block_writer.cc buffer_pool.cc call_filter.cc connection.cc cuda_tracer.cc cupti_api.cc
-  cupti_session.cc nvtx.cc nvtx_strings.cc stack_capture.cc sync_calls.cc thread_state.cc
-  translator.cc)
+  backtrace_calls.cc block_writer.cc buffer_pool.cc call_filter.cc connection.cc cuda_tracer.cc
+  cupti_api.cc cupti_session.cc nvtx.cc nvtx_strings.cc stack_capture.cc sync_calls.cc
+  thread_state.cc translator.cc)
 target_link_libraries(warpline_collector_objects PUBLIC cuda_headers)
 set(guest_options -fPIC -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden
                   -fno-sanitize=all)

@@ -2,30 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 namespace warpline::collector {
 namespace {
 
 // What follows "cuda" or "cu".
-constexpr auto kPrefixesThatMatter = std::to_array<std::string_view>({
-    // Launches
-    "Launch",
-    "GraphLaunch",
-    "GraphUpload",
-    "GraphInstantiate",
-    "GraphExecUpdate",
+constexpr auto kPrefixesWithBacktrace = std::to_array<std::string_view>({
     // Copies
     "Memcpy",
-    "Memset",
-    "MemPrefetch",
-    // Waits
+    // Waits of the host
     "DeviceSynchronize",
     "CtxSynchronize",
     "ThreadSynchronize",
     "StreamSynchronize",
     "EventSynchronize",
-    "StreamWait",
-    "EventRecord",
     // Allocations
     "Malloc",
     "Free",
@@ -41,10 +32,31 @@ constexpr auto kPrefixesThatMatter = std::to_array<std::string_view>({
     "MemRelease",
     "MemMap",
     "MemUnmap",
+});
+
+constexpr auto kOtherPrefixesThatMatter = std::to_array<std::string_view>({
+    // Launches
+    "Launch",
+    "GraphLaunch",
+    "GraphUpload",
+    "GraphInstantiate",
+    "GraphExecUpdate",
+    // Other work in streams
+    "Memset",
+    "MemPrefetch",
+    "StreamWait",
+    "EventRecord",
     // Loading code
     "ModuleLoad",
     "LibraryLoad",
 });
+
+bool HasAnyPrefix(std::string_view plain_name, std::span<const std::string_view> prefixes) {
+  if (!plain_name.starts_with("cu")) return false;
+  plain_name.remove_prefix(plain_name.starts_with("cuda") ? 4 : 2);
+  return std::any_of(prefixes.begin(), prefixes.end(),
+                     [&](std::string_view prefix) { return plain_name.starts_with(prefix); });
+}
 
 }  // namespace
 
@@ -53,10 +65,11 @@ std::string_view PlainCallName(std::string_view cupti_name) {
 }
 
 bool IsCallThatMatters(std::string_view plain_name) {
-  if (!plain_name.starts_with("cu")) return false;
-  plain_name.remove_prefix(plain_name.starts_with("cuda") ? 4 : 2);
-  return std::any_of(kPrefixesThatMatter.begin(), kPrefixesThatMatter.end(),
-                     [&](std::string_view prefix) { return plain_name.starts_with(prefix); });
+  return IsCallWithBacktrace(plain_name) || HasAnyPrefix(plain_name, kOtherPrefixesThatMatter);
+}
+
+bool IsCallWithBacktrace(std::string_view plain_name) {
+  return HasAnyPrefix(plain_name, kPrefixesWithBacktrace);
 }
 
 }  // namespace warpline::collector

@@ -11,5 +11,7 @@ std::string_view PlainCallName(std::string_view cupti_name);
 // which PyTorch calls a dozen times a launch. Names are matched, not ids, so that calls newer than
 // the headers are covered.
 bool IsCallThatMatters(std::string_view plain_name);
+// Those of them that synchronise, copy, allocate or release.
+bool IsCallWithBacktrace(std::string_view plain_name);
 
 }  // namespace warpline::collector

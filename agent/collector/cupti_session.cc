@@ -1,8 +1,10 @@
 #include "agent/collector/cupti_session.h"
 
+#include "agent/collector/backtrace_calls.h"
 #include "agent/collector/buffer_pool.h"
 #include "agent/collector/counters/watcher.h"
 #include "agent/collector/guest.h"
+#include "agent/collector/stack_capture.h"
 #include "agent/collector/sync_calls.h"
 #include "agent/collector/thread_state.h"
 #include "agent/collector/translator.h"
@@ -25,6 +27,7 @@ std::atomic<bool> closed;
 std::atomic<uint64_t> buffers_given;
 std::atomic<uint64_t> buffers_returned;
 bool whole_call_kinds;
+bool backtraces;
 // Then the watcher takes the place of all activities but the GPUs' descriptions.
 bool counter_run;
 
@@ -77,7 +80,11 @@ void OnCallback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id
       domain == CUPTI_CB_DOMAIN_DRIVER_API && (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
                                                id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
   if (counter_run && !bounds_capture) return watcher::OnCallback(domain, id, data);
-  OnDriverCall(id, *static_cast<const CUpti_CallbackData*>(data));
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (backtraces && call.callbackSite == CUPTI_API_ENTER) {
+    WriteBacktrace(translator.CallName(domain, id), call.correlationId);
+  }
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API) OnDriverCall(id, call);
 }
 
 bool Subscribe() {
@@ -122,6 +129,8 @@ void EnableKind(CUpti_ActivityKind kind) {
 bool Open(wire::SharedMemory* memory) {
   control = &memory->control;
   counter_run = control->options.counters.mode != wire::Mode::kTrace;
+  backtraces = control->options.backtrace && control->options.stacks;
+  if (backtraces) PrepareStacks();
   if (!LoadCupti(control->options.cupti_path.data(), &cupti) || !Subscribe()) return false;
   if (counter_run && !watcher::Open(&cupti, subscriber, memory)) return false;
   translator.Start(&cupti, memory);
@@ -161,6 +170,7 @@ void Enable(bool during_init) {
   }
   SwitchCalls(!whole_call_kinds, !whole_call_kinds);
   for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, true);
+  if (backtraces) SwitchBacktraces(cupti, subscriber, translator, true);
   capture_epoch.fetch_add(1);
 }
 
@@ -169,6 +179,7 @@ void Disable() {
   if (counter_run) return watcher::SetActive(false);
   capture_epoch.fetch_add(1);
   for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, false);
+  if (backtraces) SwitchBacktraces(cupti, subscriber, translator, false);
   if (whole_call_kinds) {
     for (const auto kind : kCallKinds) cupti.ActivityDisable(kind);
   } else {

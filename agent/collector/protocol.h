@@ -35,6 +35,8 @@ constexpr size_t kMaxTextBytes = size_t{16} << 10;
 constexpr size_t kMaxDomainBytes = 1024;
 // Kernel and call names are sent once into a slot, and records name the slot.
 constexpr uint32_t kNameSlots = 1U << 14;
+// Of a deeper stack, the inner part is sent.
+constexpr size_t kMaxStackBytes = size_t{256} << 10;
 constexpr int64_t kNever = INT64_MAX;
 
 struct Greeting {
@@ -71,6 +73,9 @@ enum class CudaState : uint32_t {
   kFlushed,
 };
 
+// A process that has sent stacks may wait, as it exits, for the agent to read its mappings.
+enum class ExitState : uint32_t { kRunning, kWaiting, kReleased };
+
 enum Loss : uint32_t {
   kLossNoBlock,
   kLossInCupti,
@@ -80,6 +85,7 @@ enum Loss : uint32_t {
   // The agent counts these itself, as ranges that never close.
   kLossRangeEnd,
   kLossStack,
+  kLossStackUnreadable,
   kLossCount,
 };
 
@@ -91,6 +97,7 @@ struct Control {
 
   std::atomic<uint32_t> attached;
   std::atomic<CudaState> cuda_state;
+  std::atomic<ExitState> exit_state;
   std::atomic<uint32_t> cupti_version;
   // If this is 0 when the process dies, CUPTI took no record with it.
   std::atomic<int32_t> buffers_in_cupti;
@@ -321,6 +328,39 @@ struct OsCall {
   uint32_t has_stack;
   int64_t start_ns;
   int64_t end_ns;
+};
+
+// ---- A call's stack is StackBytes for what differs from the thread's last one, then a Stack, then
+// the OsCall or the Backtrace.
+
+// Text: bytes of the stack, which start `depth` bytes before its end.
+struct StackBytes {
+  static constexpr Type kType = Type::kStackBytes;
+  Header header;
+  uint32_t depth;
+};
+
+// Text: a capture by cpython::Walker, unless `same_python`.
+struct Stack {
+  static constexpr Type kType = Type::kStack;
+  Header header;
+  // From `sp` up.
+  uint32_t bytes;
+  // Counts the thread's stacks. Unless this one is `whole`, it needs the one before.
+  uint32_t sequence;
+  uint16_t whole;
+  uint16_t same_python;
+  uint64_t sp;
+  uint64_t pc;
+  // rbx, rbp and r12 to r15.
+  std::array<uint64_t, 6> saved_registers;
+};
+
+struct Backtrace {
+  static constexpr Type kType = Type::kBacktrace;
+  Header header;
+  uint32_t correlation;
+  int64_t time_ns;
 };
 
 // ---- Records of a counter run, all from one writer. Questions aside, a launch's are a Measuring

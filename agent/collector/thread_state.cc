@@ -49,7 +49,9 @@ ThreadState* ThreadScope::Prepare() {
 
 void ThreadScope::Release(void* state) {
   current_ = nullptr;
-  static_cast<ThreadState*>(state)->writer.Close();
+  auto* thread = static_cast<ThreadState*>(state);
+  thread->writer.Close();
+  if (thread->stacks != nullptr) munmap(thread->stacks, sizeof(StackBuffers));
   munmap(state, sizeof(ThreadState));
 }
 

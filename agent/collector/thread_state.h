@@ -2,6 +2,7 @@
 
 #include "agent/collector/block_writer.h"
 #include "agent/collector/connection.h"
+#include "agent/collector/stack_buffers.h"
 
 namespace warpline::collector {
 
@@ -18,6 +19,10 @@ struct ThreadState {
   BlockWriter writer;
   uint32_t generation = 0;
   std::atomic<bool> in_use = false;
+  // Mapped at first use.
+  StackBuffers* stacks = nullptr;
+  // Its correlation id.
+  uint32_t last_backtrace = 0;
   uint64_t last_range = 0;
   uint32_t depth = 0;
   // Pushes beyond kMaxDepth that have not been popped.

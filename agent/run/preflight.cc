@@ -82,6 +82,10 @@ Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& h
   if (collection.cuda) {
     RETURN_IF_ERROR(PlanCuda(spec, host, &collection));
   }
+  collection.backtrace = spec.backtrace() && collection.cuda;
+  if (spec.backtrace() && !collection.cuda) {
+    collection.warnings.emplace_back("--backtrace is skipped, because CUDA is not traced.");
+  }
   if (!unsupported.empty()) {
     collection.warnings.push_back(
         Format("This agent traces cuda, nvtx and osrt, so it skips {}.", Join(unsupported, ", ")));

@@ -11,12 +11,14 @@ namespace {
 
 constexpr size_t kMaxNoteBytes = 1024;
 
-constexpr std::array<std::pair<wire::Loss, std::string_view>, 5> kLossCauses = {{
+constexpr std::array<std::pair<wire::Loss, std::string_view>, 7> kLossCauses = {{
     {wire::kLossNoBlock, "the agent fell behind the program"},
     {wire::kLossInCupti, "CUPTI dropped them"},
     {wire::kLossInvalidTimes, "GPU work that had not ended, or had invalid timestamps"},
-    {wire::kLossReentered, "NVTX calls from a signal handler that interrupted another"},
+    {wire::kLossReentered, "calls from a signal handler that interrupted the collector"},
     {wire::kLossTooDeep, "NVTX ranges nested too deeply"},
+    {wire::kLossStack, "call stacks for which the collector had no room"},
+    {wire::kLossStackUnreadable, "call stacks of threads that may not call process_vm_readv"},
 }};
 
 }  // namespace
@@ -33,7 +35,8 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
       tracks_(writer, pid, stat.name, inner_pid, execution.roster),
       cuda_(writer, &tracks_, window, host),
       nvtx_(writer, &tracks_, window),
-      os_calls_(writer, &tracks_, window) {
+      os_calls_(writer, &tracks_, window),
+      stacks_(writer, &tracks_) {
   if (execution.job != nullptr) {
     counters_.emplace(writer, &tracks_, &control().counters, execution.job);
   }
@@ -70,9 +73,18 @@ void ProcessRecorder::CountDiscarded(wire::Type type) {
 }
 
 void ProcessRecorder::Drain() {
+  if (!released_ && control().exit_state == wire::ExitState::kWaiting) {
+    stacks_.ReadMapsAgain();
+    Release();
+  }
   memory_->Drain([this](const RecordBatch& batch) { Read(batch); });
   tracks_.SetCuptiVersion(control().cupti_version);
   CountLosses();
+}
+
+void ProcessRecorder::Release() {
+  control().exit_state = wire::ExitState::kReleased;
+  released_ = true;
 }
 
 void ProcessRecorder::Read(const RecordBatch& batch) {
@@ -134,9 +146,31 @@ bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_
       return Parse<wire::ThreadName>(record, [&](const auto& name, std::string_view text) {
         tracks_.NameThread(name.thread, text, true);
       });
+    default:
+      return DispatchWithStack(type, record, thread);
+  }
+}
+
+bool ProcessRecorder::DispatchWithStack(wire::Type type, std::string_view record, uint32_t thread) {
+  const auto to_stacks = [&](const auto& fields, std::string_view text) {
+    stacks_.Add(fields, text, thread);
+  };
+  switch (type) {
+    case wire::Type::kStackBytes:
+      return Parse<wire::StackBytes>(record, to_stacks);
+    case wire::Type::kStack:
+      return Parse<wire::Stack>(record, to_stacks);
+    case wire::Type::kBacktrace:
+      return Parse<wire::Backtrace>(
+          record, [&](const auto& backtrace, std::string_view) { stacks_.Add(backtrace, thread); });
     case wire::Type::kOsCall:
       return Parse<wire::OsCall>(record, [&](const auto& call, std::string_view name) {
-        if (const auto slice = os_calls_.ToSlice(call, name, thread)) writer_->Add(*slice);
+        const std::optional<Slice> slice = os_calls_.ToSlice(call, name, thread);
+        if (slice && call.has_stack != 0) {
+          stacks_.AddOsCall(*slice, thread);
+        } else if (slice) {
+          writer_->Add(*slice);
+        }
       });
     default:
       return false;
@@ -163,6 +197,7 @@ void ProcessRecorder::CountLosses() {
 
 bool ProcessRecorder::Finish(int64_t end_ns) {
   Drain();
+  Release();
   nvtx_.Finish(end_ns, control().losses[wire::kLossRangeEnd] != 0);
   if (counters_) counters_->Finish();
   const std::string process =

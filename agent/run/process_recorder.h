@@ -8,6 +8,7 @@
 #include "agent/run/nvtx_recorder.h"
 #include "agent/run/os_call_recorder.h"
 #include "agent/run/proc_stat.h"
+#include "agent/run/stack_recorder.h"
 
 namespace warpline::agent {
 
@@ -35,6 +36,7 @@ class ProcessRecorder {
   // From now on events are counted as lost, and take no memory.
   void Discard(const char* cause);
 
+  StackRecorder& stacks() { return stacks_; }
   pid_t pid() const { return pid_; }
   // Never true of a process that the agent cannot see.
   bool HasExited() const;
@@ -49,9 +51,12 @@ class ProcessRecorder {
 
  private:
   wire::Control& control() const { return memory_->shared().control; }
+  // From now on the process does not wait for the agent as it exits.
+  void Release();
   void Read(const RecordBatch& batch);
   // False if the record is too short for its type, or its type is unknown.
   bool Dispatch(wire::Type type, std::string_view record, uint32_t thread);
+  bool DispatchWithStack(wire::Type type, std::string_view record, uint32_t thread);
   void CountDiscarded(wire::Type type);
   void CountLosses();
   void AddNote(std::string_view note);
@@ -65,9 +70,11 @@ class ProcessRecorder {
   CudaRecorder cuda_;
   NvtxRecorder nvtx_;
   OsCallRecorder os_calls_;
+  StackRecorder stacks_;
   std::optional<CounterRecorder> counters_;
   std::array<uint64_t, wire::kLossCount> counted_losses_{};
   bool wrote_note_ = false;
+  bool released_ = false;
   // Null while events are kept.
   const char* discard_cause_ = nullptr;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/cpu/native/address_space.h"
 #include "common/clock.h"
 
 namespace warpline::agent {
@@ -34,6 +35,9 @@ Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options option
   if (options_.collection.osrt) {
     wire_options_.os_call_threshold_ns = options_.collection.os_call_threshold_ns;
   }
+  if (kCanUnwind && (options_.collection.osrt || options_.collection.backtrace)) {
+    unwinder_.emplace(writer);
+  }
   options_.host.cupti_path().copy(wire_options_.cupti_path.data(),
                                   wire_options_.cupti_path.size() - 1);
   if (const CounterJob* job = options_.execution.job) wire_options_.counters = job->options;
@@ -46,6 +50,7 @@ void Recorder::RetireIf(int64_t end_ns, Condition condition) {
     complete_ &= process->Finish(end_ns);
     any_cuda_ |= process->started_cuda();
     any_gpu_work_ |= process->saw_gpu_work();
+    any_backtrace_ |= process->stacks().saw_backtrace();
     any_note_ |= process->wrote_note();
     return true;
   });
@@ -65,6 +70,7 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
   RetireIf(MonotonicNs(),
            [&](const ProcessRecorder& known) { return visible && known.pid() == pid; });
 
+  wire_options_.stacks = unwinder_ && visible;
   Result<std::unique_ptr<CollectorMemory>> memory =
       processes_.size() < kMaxLiveProcesses
           ? CollectorMemory::Create(wire_options_, stop_ns_)
@@ -74,11 +80,14 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
     complete_ = false;
     return;
   }
+  std::shared_ptr<CallUnwinder::Process> unwound =
+      wire_options_.stacks ? unwinder_->Open(pid) : nullptr;
   // If this fails the process never attaches, which its recorder reports.
   caller.Give((*memory)->TakeFd().get());
   processes_.push_back(std::make_unique<ProcessRecorder>(writer_, *std::move(memory), pid, *stat,
                                                          options_.window, &options_.host, inner_pid,
                                                          options_.execution));
+  if (unwound) processes_.back()->stacks().UnwindWith(&*unwinder_, std::move(unwound));
   if (discard_cause_ != nullptr) processes_.back()->Discard(discard_cause_);
 }
 
@@ -89,6 +98,7 @@ void Recorder::Poll(const Program& program) {
     Admit(*caller, program);
   }
   for (const auto& process : processes_) process->Drain();
+  if (unwinder_) unwinder_->Collect();
   if (const int64_t now = MonotonicNs(); now >= next_exit_check_ns_) {
     next_exit_check_ns_ = now + kExitCheckPeriodNs;
     RetireIf(now, [](const ProcessRecorder& process) { return process.HasExited(); });
@@ -139,8 +149,18 @@ void Recorder::ExplainAbsence() {
   }
 }
 
+void Recorder::FinishStacks() {
+  if (unwinder_) unwinder_->Finish();
+  if (!options_.collection.backtrace || any_backtrace_ || !any_gpu_work_) return;
+  writer_->AddNote(
+      kCanUnwind
+          ? "No CUDA call has a stack: CUPTI announced no synchronisation, copy or allocation."
+          : "No CUDA call has a stack: Warpline unwinds only on x86-64.");
+}
+
 bool Recorder::Finish(int64_t end_ns) {
   RetireIf(end_ns, [](const ProcessRecorder&) { return true; });
+  FinishStacks();
   if (end_ns < options_.window.start_ns) {
     writer_->AddNote(
         Format("The program ended before the delay had passed, so nothing was recorded{}.",

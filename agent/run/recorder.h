@@ -40,6 +40,7 @@ class Recorder {
   template <typename Condition>
   void RetireIf(int64_t end_ns, Condition condition);
   void ExplainAbsence();
+  void FinishStacks();
 
   ReportWriter* writer_;
   CollectorSocket* socket_;
@@ -47,6 +48,8 @@ class Recorder {
   wire::Options wire_options_{};
   int64_t stop_ns_;
   int64_t next_exit_check_ns_ = 0;
+  // Absent if no call has a stack.
+  std::optional<CallUnwinder> unwinder_;
   std::vector<std::unique_ptr<ProcessRecorder>> processes_;
 
   bool complete_ = true;
@@ -55,6 +58,7 @@ class Recorder {
   bool any_process_ = false;
   bool any_cuda_ = false;
   bool any_gpu_work_ = false;
+  bool any_backtrace_ = false;
   bool any_note_ = false;
 };
 

@@ -22,7 +22,7 @@ MAY_INCLUDE = {
     "cli/": ("cli/", "common/", PROTO),
     "server/": ("server/", "common/", PROTO),
     "common/": ("common/", PROTO),
-    "agent/collector/": ("agent/collector/", "common/clock.h"),
+    "agent/collector/": ("agent/collector/", "agent/cpu/python/walker.h", "common/clock.h"),
     "common/clock.h": (),
     "server/analysis/": ("server/analysis/", "server/trace/", "common/", PROTO),
     "server/store/": ("server/store/", "common/", PROTO),

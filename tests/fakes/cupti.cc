@@ -83,6 +83,7 @@ constexpr auto kCallNames = std::to_array<std::pair<CallKey, const char*>>({
     DRIVER(cuStreamWaitEvent),
     DRIVER(cuEventSynchronize),
     DRIVER(cuStreamSynchronize),
+    DRIVER(cuMemcpyDtoHAsync_v2_ptsz),
     DRIVER(cuProfilerStart),
     DRIVER(cuProfilerStop),
 });
@@ -167,17 +168,17 @@ void NotifyOfResource(CUpti_CallbackId id) {
   state.subscriber(nullptr, CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }
 
-void Notify(const ApiCall& call, uint32_t correlation, CUpti_ApiCallbackSite site) {
-  if (const Lock lock(state.mutex); !state.callbacks[{kDriver, call.driver_id}]) return;
+void Notify(CallKey key, const ApiCall& call, uint32_t correlation, CUpti_ApiCallbackSite site) {
+  if (const Lock lock(state.mutex); !state.callbacks[key]) return;
   auto result = static_cast<CUresult>(call.result);
   const CUpti_CallbackData data = {.callbackSite = site,
-                                   .functionName = NameOf({kDriver, call.driver_id}),
+                                   .functionName = NameOf(key),
                                    .functionParams = call.driver_params,
                                    .functionReturnValue = &result,
                                    .symbolName = call.kernel,
                                    .context = call.context != nullptr ? call.context : Context(),
                                    .correlationId = correlation};
-  state.subscriber(nullptr, kDriver, call.driver_id, &data);
+  state.subscriber(nullptr, key.first, key.second, &data);
 }
 
 void Call(const ApiCall& call, uint32_t correlation) {
@@ -192,13 +193,15 @@ void Call(const ApiCall& call, uint32_t correlation) {
       .threadId = static_cast<uint32_t>(gettid()),
       .correlationId = correlation,
       .returnValue = call.result};
-  Notify(call, correlation, CUPTI_API_ENTER);
+  if (runtime) Notify(key, call, correlation, CUPTI_API_ENTER);
+  Notify({kDriver, call.driver_id}, call, correlation, CUPTI_API_ENTER);
   if (call.kernel != nullptr) {
     ShowLaunchToProfiler(call.kernel,
                          static_cast<const cuLaunchKernel_params*>(call.driver_params)->gridDimX);
   }
   if (call.effect != nullptr) call.effect();
-  Notify(call, correlation, CUPTI_API_EXIT);
+  Notify({kDriver, call.driver_id}, call, correlation, CUPTI_API_EXIT);
+  if (runtime) Notify(key, call, correlation, CUPTI_API_EXIT);
   record.end = Now();
   const Lock lock(state.mutex);
   const auto found = state.switches.find(key);

@@ -38,6 +38,9 @@ int Dump(const char* path) {
   std::cout << Format(R"({{"measurements":{},"samples":{},"sources":{{{}}},)",
                       Array(trace->measurements, MessageToJson),
                       Array(trace->samples, MessageToJson), Join(sources, ","));
+  const auto stack = [](const server::Stack& s) { return Format("[{},{}]", s.frame, s.caller); };
+  std::cout << Format(R"("frames":{},"stacks":{},)", Array(trace->frames, MessageToJson),
+                      Array(trace->stacks, stack));
   std::cout << Format(R"("strings":{},"labels":{},"processes":{},"tracks":{}}})",
                       Array(trace->strings, JsonString), Array(trace->labels, MessageToJson),
                       Array(trace->processes, MessageToJson), Array(trace->tracks, track));

@@ -39,11 +39,11 @@ bool IsInCapture(const wire::Control& control, int64_t start_ns, int64_t end_ns)
 // What allocates happens here, where no lock is held: the fork handlers and the thread key.
 __attribute__((constructor)) void StartOsCalls() {
   const KeepErrno keep_errno;
+  PrepareStacks();
   const ThreadScope thread;
   if (!thread) return;
   connection_owner = getpid();
   pthread_atfork(nullptr, nullptr, [] { connection_owner = getpid(); });
-  PrepareStacks();
   os_call_threshold_ns = thread->writer.memory()->control.options.os_call_threshold_ns;
 }
 
@@ -59,7 +59,7 @@ void WriteOsCall(const char* name, int64_t start_ns, int64_t end_ns, const void*
   const OwnWork own_work;
   const ThreadScope thread;
   if (!thread || !IsInCapture(thread->writer.memory()->control, start_ns, end_ns)) return;
-  const bool has_stack = end_ns - start_ns >= kStackThresholdNs && WriteStack(thread.get());
+  const bool has_stack = end_ns - start_ns >= kStackThresholdNs && WriteStack(thread.get(), true);
   thread->writer.Write(
       wire::OsCall{.has_stack = has_stack ? 1U : 0U, .start_ns = start_ns, .end_ns = end_ns}, name);
 }
