@@ -8,6 +8,7 @@
 #include "server/api/access_service.h"
 #include "server/api/comparison_service.h"
 #include "server/api/event_service.h"
+#include "server/api/flame_service.h"
 #include "server/api/kernel_service.h"
 #include "server/api/listener.h"
 #include "server/api/report_service.h"
@@ -177,6 +178,7 @@ class AssembledServer : public Server {
     run_service_.emplace(RunService::Parts{catalog, &*fleet_, &*files_, &*queue_}).AddTo(router);
     report_service_.emplace(ReportService::Parts{catalog, &blobs_, &*library_}).AddTo(router);
     comparisons_.emplace(reports, &*library_).AddTo(router);
+    flame_service_.emplace(reports, &*library_).AddTo(router);
     kernel_service_.emplace(reports, &*library_).AddTo(router);
     timeline_service_.emplace(reports, &*timelines_).AddTo(router);
     event_service_.emplace(reports, &*timelines_).AddTo(router);
@@ -204,6 +206,7 @@ class AssembledServer : public Server {
   std::optional<RunService> run_service_;
   std::optional<ReportService> report_service_;
   std::optional<ComparisonService> comparisons_;
+  std::optional<FlameService> flame_service_;
   std::optional<KernelService> kernel_service_;
   std::optional<TimelineService> timeline_service_;
   std::optional<EventService> event_service_;

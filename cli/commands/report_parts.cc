@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "cli/commands/flame.h"
 #include "cli/commands/kernels.h"
 #include "cli/output/diagnosis_view.h"
 #include "cli/output/report_view.h"
@@ -27,6 +28,8 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
     ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
     text += TopFindingsAsText(diagnosis, reference, TerminalWidth());
   }
+  ASSIGN_OR_RETURN(const std::string samples, SampleSummaryAsText(client, report, reference));
+  text += samples;
   if (report.summary().measured_launches() == 0) {
     return text + KernelsHint(report.summary(), reference);
   }

@@ -37,17 +37,6 @@ Status ParseTimeFilter(const std::string& text, v1::EventFilter* filter) {
   return {};
 }
 
-Result<v1::EventFilter> EventFilterOf(const StatsOptions& options) {
-  v1::EventFilter filter;
-  if (!options.time.empty()) {
-    RETURN_IF_ERROR(ParseTimeFilter(options.time, &filter));
-  }
-  filter.set_range(ToUtf8(options.range));
-  for (const int pid : options.pids) filter.add_pids(pid);
-  for (const std::string& gpu : options.gpus) filter.add_gpus(ToUtf8(gpu));
-  return filter;
-}
-
 Result<std::vector<std::string>> NamesOfSummaries(const Client& client, const std::string& report) {
   ASSIGN_OR_RETURN(const v1::Table list, client.GetStats(report, "", 0));
   std::vector<std::string> names;
@@ -184,6 +173,17 @@ Status StreamStatsAsJson(const OpenedReport& opened, const v1::GetStatsRequest& 
 }
 
 }  // namespace
+
+Result<v1::EventFilter> EventFilterOf(const StatsOptions& options) {
+  v1::EventFilter filter;
+  if (!options.time.empty()) {
+    RETURN_IF_ERROR(ParseTimeFilter(options.time, &filter));
+  }
+  filter.set_range(ToUtf8(options.range));
+  for (const int pid : options.pids) filter.add_pids(pid);
+  for (const std::string& gpu : options.gpus) filter.add_gpus(ToUtf8(gpu));
+  return filter;
+}
 
 Result<std::vector<v1::Table>> FetchStats(const Client& client, const v1::Report& report,
                                           std::vector<std::string> names) {

@@ -1,10 +1,13 @@
-// What `stats` shares with `profile --stats`.
+// What `stats` shares with `profile --stats` and `flame`.
 #pragma once
 
 #include "cli/client.h"
 #include "cli/output/table.h"
 
 namespace warpline::cli {
+
+struct StatsOptions;
+Result<v1::EventFilter> EventFilterOf(const StatsOptions& options);
 
 // With no tables named, the summaries that have rows.
 Result<std::vector<v1::Table>> FetchStats(const Client& client, const v1::Report& report,

@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/flame.h"
 #include "cli/commands/kernels.h"
 #include "cli/flags/flags.h"
 
@@ -65,17 +66,7 @@ void AddRelabelCommands(Parser& parser) {
   }
 }
 
-void AddStats(Parser& parser) {
-  auto& o = parser.Keep<StatsOptions>();
-  CLI::App* c =
-      WithReport(parser.WithFormat(parser.Command("stats", "Print a report's statistics tables",
-                                                  [&] { return Stats(o, parser.format()); })),
-                 o.report);
-  Repeatable(c, "-r,--report", o.tables,
-             "cuda_gpu_kern_sum, cuda_gpu_mem_time_sum, cuda_gpu_mem_size_sum, cuda_api_sum, "
-             "cuda_gpu_sum, cuda_kern_exec_sum, cuda_gpu_trace, cuda_api_trace, nvtx_sum, "
-             "nvtx_gpu_proj_sum, nvtx_kern_sum, operator_sum")
-      ->delimiter(',');
+void AddEventFilters(CLI::App* c, StatsOptions& o) {
   c->add_option("--time,--filter-time", o.time, "Only this part of the run, such as 2s/2.5s")
       ->type_name("START/END");
   c->add_option("--range,--filter-nvtx", o.range, "Only these NVTX ranges and what they launched")
@@ -83,6 +74,21 @@ void AddStats(Parser& parser) {
   c->add_option("--pid", o.pids, "Only these processes")->allow_extra_args(false)->delimiter(',');
   Repeatable(c, "--gpu", o.gpus, "Only these GPUs, by number or UUID")->delimiter(',');
   c->add_option("-n,--limit", o.limit, "At most this many rows of each table");
+}
+
+void AddStats(Parser& parser) {
+  auto& o = parser.Keep<StatsOptions>();
+  CLI::App* c =
+      WithReport(parser.WithFormat(parser.Command("stats", "Print a report's statistics tables",
+                                                  [&] { return Stats(o, parser.format()); })),
+                 o.report);
+  Repeatable(
+      c, "-r,--report", o.tables,
+      "cuda_gpu_kern_sum, cuda_gpu_mem_time_sum, cuda_gpu_mem_size_sum, cuda_api_sum, "
+      "cuda_gpu_sum, cuda_kern_exec_sum, cuda_gpu_trace, cuda_api_trace, nvtx_sum, "
+      "nvtx_gpu_proj_sum, nvtx_kern_sum, operator_sum, osrt_sum, cpu_thread_sum, cpu_counter_sum")
+      ->delimiter(',');
+  AddEventFilters(c, o);
 }
 
 void AddDiagnose(Parser& parser) {
@@ -118,6 +124,28 @@ void AddKernels(Parser& parser) {
   c->add_flag("--sass", o.parts.sass, "List the instructions with their samples");
   c->add_flag("--explain", o.parts.explain, "Define each figure");
   c->add_flag("--all", o.all, "Leave no kernel out");
+}
+
+void AddFlame(Parser& parser) {
+  auto& o = parser.Keep<FlameOptions>();
+  CLI::App* c = parser.WithFormat(parser.Command("flame", "Say where the CPU's time went",
+                                                 [&] { return Flame(o, parser.format()); }));
+  WithReport(c, o.chosen.report)
+      ->add_option("--baseline", o.baseline, "Compare with this report")
+      ->type_name("REPORT");
+  c->add_flag("--gpu-idle", o.gpu_idle, "Only while no GPU worked");
+  c->add_flag("--blocked", o.blocked, "The time that threads were blocked, not running");
+  c->add_flag("--wall", o.wall, "Running and blocked time together")->excludes("--blocked");
+  c->add_flag("--python", o.python, "Leave out the native frames of Python's stacks");
+  c->add_flag("--lines", o.lines, "Tell a function's lines apart");
+  c->add_flag("--threads", o.by_thread, "Tell processes and threads apart");
+  c->add_flag("--top-down", o.top_down, "Only the tree, from callers to callees");
+  c->add_flag("--bottom-up", o.bottom_up, "Only the tree, from callees to callers")
+      ->excludes("--top-down");
+  c->add_option("--search", o.search, "Only stacks with this in a name, file or module");
+  c->add_flag("--folded", o.folded, "Print folded stacks, for other tools")->excludes("--format");
+  c->add_option("--tid", o.threads, "Only these threads")->allow_extra_args(false)->delimiter(',');
+  AddEventFilters(c, o.chosen);
 }
 
 void AddDiff(Parser& parser) {
@@ -178,6 +206,7 @@ void AddReportCommands(Parser& parser) {
   AddStats(parser);
   AddDiagnose(parser);
   AddKernels(parser);
+  AddFlame(parser);
   AddDiff(parser);
   AddCheck(parser);
   AddFileCommands(parser);

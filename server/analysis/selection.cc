@@ -45,49 +45,6 @@ bool IsGpuCalled(const v1::Gpu& gpu, const std::string& name) {
   return !name.empty() && (uuid.starts_with(start) || uuid.starts_with("gpu-" + start));
 }
 
-// By track id.
-Result<std::vector<bool>> WantedTracks(const Trace& trace, const v1::EventFilter& filter) {
-  ASSIGN_OR_RETURN(const std::vector<bool> processes, WantedProcesses(trace, filter));
-  ASSIGN_OR_RETURN(const std::vector<bool> gpus, WantedGpus(trace, filter));
-  std::vector<bool> used_gpu(trace.processes.size());
-  for (const Track& track : trace.tracks) {
-    const v1::Track& about = track.description;
-    if (about.has_gpu() && gpus[about.gpu()]) used_gpu[about.process()] = true;
-  }
-  std::vector<bool> wanted;
-  for (const Track& track : trace.tracks) {
-    const v1::Track& about = track.description;
-    const bool on_gpu = about.has_gpu() ? gpus[about.gpu()] : used_gpu[about.process()];
-    wanted.push_back(processes[about.process()] && (filter.gpus().empty() || on_gpu));
-  }
-  return wanted;
-}
-
-// On the trace's clock.
-Result<TimeWindow> WantedTime(const Trace& trace, const v1::EventFilter& filter) {
-  for (const int64_t time_ns : {filter.start_ns(), filter.end_ns()}) {
-    if (!HasValidTimes({.start_ns = time_ns})) {
-      return Error(Code::kInvalidArgument, "{} ns is not a time in a run", time_ns);
-    }
-  }
-  if (filter.has_end_ns() && filter.end_ns() <= filter.start_ns()) {
-    return Status(Code::kInvalidArgument, "the time filter must end after it starts");
-  }
-  const int64_t origin_ns = trace.origin.start_ns();
-  const TimeWindow window = {filter.has_start_ns() ? origin_ns + filter.start_ns() : 0,
-                             filter.has_end_ns() ? origin_ns + filter.end_ns() : INT64_MAX};
-  int64_t end_ns = std::max(origin_ns, trace.ending ? trace.ending->end_ns() : 0);
-  for (const Track& track : trace.tracks) {
-    for (const Slice& slice : track.slices) {
-      if (end_ns >= window.start_ns) return window;
-      end_ns = std::max(end_ns, slice.end_ns());
-    }
-  }
-  if (end_ns >= window.start_ns) return window;
-  return Error(Code::kNotFound, "the time filter starts at {}, but the report ends at {}",
-               FormatDuration(filter.start_ns()), FormatDuration(end_ns - origin_ns));
-}
-
 // For each slice of a thread's track, whether it began in a range that owns the thread. A range
 // must also end there, or one that starts together with the chosen one and holds it would pass.
 std::vector<bool> InsideRanges(const Track& track, const RangeSet& set) {
@@ -127,6 +84,47 @@ Result<std::vector<bool>> WantedGpus(const Trace& trace, const v1::EventFilter& 
   return wanted;
 }
 
+Result<std::vector<bool>> WantedTracks(const Trace& trace, const v1::EventFilter& filter) {
+  ASSIGN_OR_RETURN(const std::vector<bool> processes, WantedProcesses(trace, filter));
+  ASSIGN_OR_RETURN(const std::vector<bool> gpus, WantedGpus(trace, filter));
+  std::vector<bool> used_gpu(trace.processes.size());
+  for (const Track& track : trace.tracks) {
+    const v1::Track& about = track.description;
+    if (about.has_gpu() && gpus[about.gpu()]) used_gpu[about.process()] = true;
+  }
+  std::vector<bool> wanted;
+  for (const Track& track : trace.tracks) {
+    const v1::Track& about = track.description;
+    const bool on_gpu = about.has_gpu() ? gpus[about.gpu()] : used_gpu[about.process()];
+    wanted.push_back(processes[about.process()] && (filter.gpus().empty() || on_gpu));
+  }
+  return wanted;
+}
+
+Result<TimeWindow> WantedTime(const Trace& trace, const v1::EventFilter& filter) {
+  for (const int64_t time_ns : {filter.start_ns(), filter.end_ns()}) {
+    if (!HasValidTimes({.start_ns = time_ns})) {
+      return Error(Code::kInvalidArgument, "{} ns is not a time in a run", time_ns);
+    }
+  }
+  if (filter.has_end_ns() && filter.end_ns() <= filter.start_ns()) {
+    return Status(Code::kInvalidArgument, "the time filter must end after it starts");
+  }
+  const int64_t origin_ns = trace.origin.start_ns();
+  const TimeWindow window = {filter.has_start_ns() ? origin_ns + filter.start_ns() : 0,
+                             filter.has_end_ns() ? origin_ns + filter.end_ns() : INT64_MAX};
+  int64_t end_ns = std::max(origin_ns, trace.ending ? trace.ending->end_ns() : 0);
+  for (const Track& track : trace.tracks) {
+    for (const Slice& slice : track.slices) {
+      if (end_ns >= window.start_ns) return window;
+      end_ns = std::max(end_ns, slice.end_ns());
+    }
+  }
+  if (end_ns >= window.start_ns) return window;
+  return Error(Code::kNotFound, "the time filter starts at {}, but the report ends at {}",
+               FormatDuration(filter.start_ns()), FormatDuration(end_ns - origin_ns));
+}
+
 Status EventSelection::KeepRanges(const v1::EventFilter& filter,
                                   const std::vector<bool>& wanted_tracks) {
   ASSIGN_OR_RETURN(const RangeSet ranges, RangeSet::Find(*trace_, filter.range(), wanted_tracks));
@@ -145,7 +143,7 @@ Status EventSelection::KeepRanges(const v1::EventFilter& filter,
 }
 
 Result<EventSelection> EventSelection::Of(const Trace& trace, const v1::EventFilter& filter) {
-  EventSelection selection(trace);
+  EventSelection selection(trace, filter);
   if (filter.ByteSizeLong() == 0) return selection;
   ASSIGN_OR_RETURN(const std::vector<bool> wanted_tracks, WantedTracks(trace, filter));
   ASSIGN_OR_RETURN(const TimeWindow window, WantedTime(trace, filter));

@@ -16,6 +16,7 @@ class EventSelection {
   static Result<EventSelection> Of(const Trace& trace, const v1::EventFilter& filter);
 
   const Trace& trace() const { return *trace_; }
+  const v1::EventFilter& filter() const { return filter_; }
   bool is_everything() const { return kept_.empty(); }
   // `slice` lies in one of the trace's tracks.
   bool Has(const Slice& slice) const { return kept_.empty() || kept_[slice.track][IndexOf(slice)]; }
@@ -32,7 +33,8 @@ class EventSelection {
   }
 
  private:
-  explicit EventSelection(const Trace& trace) : trace_(&trace) {}
+  EventSelection(const Trace& trace, v1::EventFilter filter)
+      : trace_(&trace), filter_(std::move(filter)) {}
 
   size_t IndexOf(const Slice& slice) const {
     return &slice - trace_->tracks[slice.track].slices.data();
@@ -40,6 +42,7 @@ class EventSelection {
   Status KeepRanges(const v1::EventFilter& filter, const std::vector<bool>& wanted_tracks);
 
   const Trace* trace_;
+  v1::EventFilter filter_;
   // By track, then by slice. Empty without a filter.
   std::vector<std::vector<bool>> kept_;
 };
@@ -51,5 +54,9 @@ inline uint32_t NumberOfGpu(const v1::Gpu& gpu) {
 
 // By GPU id: whether `filter.gpus` names it.
 Result<std::vector<bool>> WantedGpus(const Trace& trace, const v1::EventFilter& filter);
+// By track id: whether it passes `filter.pids` and `filter.gpus`.
+Result<std::vector<bool>> WantedTracks(const Trace& trace, const v1::EventFilter& filter);
+// The filter's times on the trace's clock.
+Result<TimeWindow> WantedTime(const Trace& trace, const v1::EventFilter& filter);
 
 }  // namespace warpline::server

@@ -47,6 +47,8 @@ int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
   summary->set_memset_count(totals[v1::SLICE_KIND_MEMSET].count);
   summary->set_api_call_count(totals[v1::SLICE_KIND_API].count);
   summary->set_range_count(totals[v1::SLICE_KIND_RANGE].count);
+  summary->set_cpu_sample_count(totals[v1::SLICE_KIND_SAMPLE].count);
+  summary->set_os_call_count(totals[v1::SLICE_KIND_OS_CALL].count);
   return last_ns;
 }
 

@@ -29,7 +29,7 @@ BY_NAME = {
     "ListEvents": lambda it: {"report": it.report, "selection": EVERYTHING},
     "SummarizeSelection": lambda it: {"report": it.report, "selection": EVERYTHING},
     **dict.fromkeys(["GetReport", "UpdateReport", "Diagnose", "DeleteReport", "DownloadReport",
-                     "GetTimeline", "GetEvent", "ListKernels", "GetKernel"],
+                     "GetTimeline", "GetEvent", "ListKernels", "GetKernel", "GetFlame"],
                     lambda it: {"report": it.report}),
 }
 LISTS = {"ListHosts": {}, "ListRuns": {}, "ListReports": {}, "ListFilterChoices": {},

@@ -13,6 +13,11 @@ Result<Table> MemorySizeSummary(const EventSelection& selection);
 Result<Table> GpuSummary(const EventSelection& selection);
 Result<Table> CallSummary(const EventSelection& selection);
 Result<Table> RangeSummary(const EventSelection& selection);
+Result<Table> OsCallSummary(const EventSelection& selection);
+
+// ---- thread_summaries.cc
+Result<Table> ThreadStateSummary(const EventSelection& selection);
+Result<Table> ThreadCountSummary(const EventSelection& selection);
 
 // ---- launch_summary.cc
 Result<Table> LaunchSummary(const EventSelection& selection);
