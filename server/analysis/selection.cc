@@ -21,23 +21,6 @@ std::string ListOfChoices(std::vector<std::string> choices) {
   return choices.empty() ? "none" : Join(choices, ", ");
 }
 
-// By process id.
-Result<std::vector<bool>> WantedProcesses(const Trace& trace, const v1::EventFilter& filter) {
-  const std::set<int32_t> pids(filter.pids().begin(), filter.pids().end());
-  std::set<int32_t> missing = pids;
-  std::vector<bool> wanted;
-  std::vector<std::string> known;
-  for (const v1::Process& process : trace.processes) {
-    wanted.push_back(pids.empty() || pids.contains(process.pid()));
-    missing.erase(process.pid());
-    known.push_back(process.name().empty() ? std::to_string(process.pid())
-                                           : Format("{} ({})", process.pid(), process.name()));
-  }
-  if (missing.empty()) return wanted;
-  return Error(Code::kNotFound, "the report has no process {}; it has {}", *missing.begin(),
-               ListOfChoices(std::move(known)));
-}
-
 bool IsGpuCalled(const v1::Gpu& gpu, const std::string& name) {
   if (const auto number = ParseInteger<uint32_t>(name)) return *number == NumberOfGpu(gpu);
   const std::string uuid = Lowercase(gpu.uuid());
@@ -64,6 +47,22 @@ std::vector<bool> InsideRanges(const Track& track, const RangeSet& set) {
 }
 
 }  // namespace
+
+Result<std::vector<bool>> WantedProcesses(const Trace& trace, const v1::EventFilter& filter) {
+  const std::set<int32_t> pids(filter.pids().begin(), filter.pids().end());
+  std::set<int32_t> missing = pids;
+  std::vector<bool> wanted;
+  std::vector<std::string> known;
+  for (const v1::Process& process : trace.processes) {
+    wanted.push_back(pids.empty() || pids.contains(process.pid()));
+    missing.erase(process.pid());
+    known.push_back(process.name().empty() ? std::to_string(process.pid())
+                                           : Format("{} ({})", process.pid(), process.name()));
+  }
+  if (missing.empty()) return wanted;
+  return Error(Code::kNotFound, "the report has no process {}; it has {}", *missing.begin(),
+               ListOfChoices(std::move(known)));
+}
 
 Result<std::vector<bool>> WantedGpus(const Trace& trace, const v1::EventFilter& filter) {
   std::vector<bool> wanted(trace.gpus.size());

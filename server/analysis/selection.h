@@ -52,6 +52,8 @@ inline uint32_t NumberOfGpu(const v1::Gpu& gpu) {
   return gpu.has_ordinal() ? gpu.ordinal() : gpu.id();
 }
 
+// By process id: whether `filter.pids` names it, or is empty.
+Result<std::vector<bool>> WantedProcesses(const Trace& trace, const v1::EventFilter& filter);
 // By GPU id: whether `filter.gpus` names it.
 Result<std::vector<bool>> WantedGpus(const Trace& trace, const v1::EventFilter& filter);
 // By track id: whether it passes `filter.pids` and `filter.gpus`.

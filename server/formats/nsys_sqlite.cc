@@ -221,8 +221,8 @@ class Reader {
   // The other classes mark where tracing began and ended.
   Status AddOsCall(const Row& row) {
     if (row.Integer("eventClass").value_or(kOsCall) != kOsCall) return {};
-    ASSIGN_OR_RETURN(Slice slice, ThreadSlice(row, v1::TRACK_KIND_FUNCTION));
-    slice.label = report_->Label(v1::SLICE_KIND_FUNCTION, session_.String(row, "nameId"));
+    ASSIGN_OR_RETURN(Slice slice, ThreadSlice(row, v1::TRACK_KIND_OS_CALL));
+    slice.label = report_->Label(v1::SLICE_KIND_OS_CALL, session_.String(row, "nameId"));
     report_->Add(slice);
     return {};
   }

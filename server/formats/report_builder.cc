@@ -92,7 +92,8 @@ uint32_t ReportBuilder::LabelFor(v1::SliceKind kind, std::string_view name, cons
 
   // Names that hold a counter never repeat, and must leave room for the GPU's work.
   const bool may_be_endless = kind == v1::SLICE_KIND_RANGE || kind == v1::SLICE_KIND_MARK ||
-                              kind == v1::SLICE_KIND_OPERATOR || kind == v1::SLICE_KIND_FUNCTION;
+                              kind == v1::SLICE_KIND_OPERATOR || kind == v1::SLICE_KIND_FUNCTION ||
+                              kind == v1::SLICE_KIND_OS_CALL;
   if (may_be_endless && !writer_.HasSpareLabels()) return ReportWriter::kNoRoom;
   v1::Label label;
   label.set_kind(kind);

@@ -171,6 +171,7 @@ class IndexBuilder {
 
   void CountEvents(const MappedFile& written, ActivityOverview* overview) const {
     for (const auto& [id, row] : rows_.tracks) {
+      if (!HoldsEvents(tables_.tracks[id].description)) continue;
       for (const LaneRecord& record : row.lanes) {
         Lane(written.data(), record).ForEach(0, record.size, [&](uint32_t, const Slice& slice) {
           overview->AddEvent(slice.start_ns);
@@ -199,7 +200,7 @@ class IndexBuilder {
   uint64_t CountShownEvents() const {
     uint64_t count = 0;
     for (const auto& [id, row] : rows_.tracks) {
-      if (IsShownTrack(tables_.tracks[id].description)) count += row.event_count;
+      if (HoldsEvents(tables_.tracks[id].description)) count += row.event_count;
     }
     return count;
   }
@@ -240,6 +241,11 @@ class IndexBuilder {
     for (v1::Process& process : tables_.processes) *tables.add_processes() = std::move(process);
     for (v1::Gpu& gpu : tables_.gpus) *tables.add_gpus() = std::move(gpu);
     for (Track& track : tables_.tracks) *tables.add_tracks() = std::move(track.description);
+    for (v1::Frame& frame : tables_.frames) *tables.add_frames() = std::move(frame);
+    for (const Stack& stack : std::span(tables_.stacks).subspan(1)) {
+      tables.add_stack_frames(stack.frame);
+      tables.add_stack_callers(stack.caller);
+    }
     header->tables = out_.AddBytes(tables.SerializeAsString());
     header->idle_causes = out_.AddRecords(std::vector<uint8_t>(tables.labels_size()));
   }

@@ -1,5 +1,7 @@
 #include "server/timeline/index.h"
 
+#include <algorithm>
+
 #include "common/text.h"
 
 namespace warpline::server {
@@ -17,6 +19,10 @@ Trace TraceOfTables(v1::Metadata tables) {
   take(tables.mutable_labels(), &trace.labels);
   take(tables.mutable_processes(), &trace.processes);
   take(tables.mutable_gpus(), &trace.gpus);
+  take(tables.mutable_frames(), &trace.frames);
+  for (int i = 0; i < std::min(tables.stack_frames_size(), tables.stack_callers_size()); ++i) {
+    trace.stacks.push_back({tables.stack_frames(i), tables.stack_callers(i)});
+  }
   for (v1::Track& track : *tables.mutable_tracks()) trace.tracks.push_back({std::move(track), {}});
   return trace;
 }

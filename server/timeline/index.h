@@ -48,8 +48,8 @@ class TimelineIndex {
   const Trace& tables() const { return tables_; }
   v1::TimelineLabel DescribeLabel(uint32_t label) const;
 
-  // Rows past those of timeline() are not shown. They hold the SYNC and MEMORY tracks, whose
-  // instants say more about the calls that they are linked to.
+  // Rows past those of timeline() are not shown. They hold the SYNC, MEMORY and BACKTRACE tracks,
+  // whose instants say more about the calls that they are linked to.
   uint32_t row_count() const { return rows_.size(); }
   bool IsShown(uint32_t row) const { return row < static_cast<uint32_t>(timeline_.rows_size()); }
   bool IsCounter(uint32_t row) const {

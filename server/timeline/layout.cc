@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "server/trace/cpu_tracks.h"
 
 namespace warpline::server {
 namespace {
@@ -31,8 +32,14 @@ ThreadRowStyle StyleOfThreadRow(const v1::Track& track) {
       return {2, v1::ROW_KIND_OPERATOR, "Operators"};
     case v1::TRACK_KIND_API:
       return {3, v1::ROW_KIND_API, "API"};
+    case v1::TRACK_KIND_OS_CALL:
+      return {4, v1::ROW_KIND_OS_CALL, "OS calls"};
+    case v1::TRACK_KIND_SAMPLES:
+      return {5, v1::ROW_KIND_SAMPLES, "CPU samples"};
+    case v1::TRACK_KIND_THREAD_STATE:
+      return {6, v1::ROW_KIND_THREAD_STATE, "State"};
     default:
-      return {4, v1::ROW_KIND_FUNCTION, "Events"};
+      return {7, v1::ROW_KIND_FUNCTION, "Events"};
   }
 }
 
@@ -60,8 +67,13 @@ class RowLayout {
     const std::string& host = tables_.origin.host();
     AddGroup({}, v1::GROUP_KIND_HOST, host.empty() ? "Host" : Heading(host), "");
     for (auto& [gpu, tracks] : by_gpu) AddGpu(gpu.second, std::move(tracks));
-    for (auto& [process, tracks] : by_process) {
-      AddProcess(tables_.processes[process], std::move(tracks));
+    std::vector<std::pair<uint64_t, uint32_t>> processes;
+    processes.reserve(by_process.size());
+    for (const auto& [process, tracks] : by_process)
+      processes.emplace_back(RankOf(tracks), process);
+    std::sort(processes.begin(), processes.end());
+    for (const auto& [rank, process] : processes) {
+      AddProcess(tables_.processes[process], std::move(by_process[process]));
     }
     order_.insert(order_.end(), hidden.begin(), hidden.end());
     return std::move(order_);
@@ -75,6 +87,17 @@ class RowLayout {
     return gpu < tables_.gpus.size() && tables_.gpus[gpu].has_ordinal()
                ? tables_.gpus[gpu].ordinal()
                : gpu;
+  }
+
+  // Threads and processes with calls or ranges of their own come first, and the rest by samples.
+  uint64_t RankOf(const Tracks& tracks) const {
+    uint64_t samples = 0;
+    for (const v1::Track* track : tracks) {
+      if (!IsCpuTrack(track->kind())) return 0;
+      if (track->kind() == v1::TRACK_KIND_SAMPLES)
+        samples += rows_.tracks.at(track->id()).event_count;
+    }
+    return UINT64_MAX - samples;
   }
 
   uint32_t AddGroup(std::optional<uint32_t> parent, v1::GroupKind kind, std::string title,
@@ -144,12 +167,17 @@ class RowLayout {
                  process.name().empty() ? "Process" : Heading(process.name()),
                  Format("pid {}{}", process.pid(),
                         process.has_rank() ? Format(", rank {}", process.rank()) : ""));
+    timeline_->mutable_groups()->rbegin()->set_pid(process.pid());
+    std::map<uint32_t, Tracks> by_thread;
+    for (const v1::Track* track : tracks) by_thread[track->thread()].push_back(track);
+    std::map<uint32_t, uint64_t> ranks;
+    for (const auto& [thread, own] : by_thread) ranks[thread] = RankOf(own);
     const auto is_main = [&](const v1::Track* track) {
       return track->thread() == static_cast<uint32_t>(process.pid());
     };
     const auto key = [&](const v1::Track* track) {
-      return std::tuple(!is_main(track), track->thread(), StyleOfThreadRow(*track).order,
-                        track->id());
+      return std::tuple(!is_main(track), ranks.at(track->thread()), track->thread(),
+                        StyleOfThreadRow(*track).order, track->id());
     };
     std::sort(tracks.begin(), tracks.end(), [&](auto* a, auto* b) { return key(a) < key(b); });
     for (auto first = tracks.begin(); first != tracks.end();) {
@@ -160,6 +188,8 @@ class RowLayout {
       const char* unnamed = is_main(*first) ? "Main thread" : "Thread";
       AddGroup(group, v1::GROUP_KIND_THREAD, named != end ? Heading((*named)->name()) : unnamed,
                Format("tid {}", thread));
+      timeline_->mutable_groups()->rbegin()->set_pid(process.pid());
+      timeline_->mutable_groups()->rbegin()->set_thread(thread);
       for (; first != end; ++first) {
         const ThreadRowStyle style = StyleOfThreadRow(**first);
         AddRow(rows_.tracks, (*first)->id(), style.kind, style.title);

@@ -14,7 +14,13 @@ inline uint32_t GpuOfTrack(const Trace& tables, const v1::Track& track) {
 }
 
 inline bool IsShownTrack(const v1::Track& track) {
-  return track.kind() != v1::TRACK_KIND_SYNC && track.kind() != v1::TRACK_KIND_MEMORY;
+  return track.kind() != v1::TRACK_KIND_SYNC && track.kind() != v1::TRACK_KIND_MEMORY &&
+         track.kind() != v1::TRACK_KIND_BACKTRACE;
+}
+
+// Its slices count as the timeline's events. A thread is always in some state, so those do not.
+inline bool HoldsEvents(const v1::Track& track) {
+  return IsShownTrack(track) && track.kind() != v1::TRACK_KIND_THREAD_STATE;
 }
 
 // Everything that was written, before it has a place in the tree.

@@ -4,6 +4,7 @@
 
 #include "server/analysis/gpu_work.h"
 #include "server/analysis/steady_state.h"
+#include "server/trace/cpu_tracks.h"
 
 namespace warpline::server {
 namespace {
@@ -79,6 +80,8 @@ TimedSteps WholeRun(const Trace& trace) {
   const std::vector<GpuWork> work = CollectGpuWork(trace);
   TimeWindow span = {kMaxTimeNs, 0};
   for (const Track& track : trace.tracks) {
+    // Or a sampled run would seem longer than one that was not.
+    if (IsCpuTrack(track.description.kind())) continue;
     for (const Slice& slice : track.slices) {
       span = {std::min(span.start_ns, slice.start_ns), std::max(span.end_ns, slice.end_ns())};
     }

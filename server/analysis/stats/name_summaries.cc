@@ -112,6 +112,11 @@ Result<Table> RangeSummary(const EventSelection& selection) {
                         .extra_of = StyleOf});
 }
 
+Result<Table> OsCallSummary(const EventSelection& selection) {
+  return SummarizeTime(selection, {v1::SLICE_KIND_OS_CALL},
+                       {.track = v1::TRACK_KIND_OS_CALL, .count_title = "Num Calls"});
+}
+
 Result<Table> MemorySizeSummary(const EventSelection& selection) {
   Table table;
   table.AddColumn("Total (MB)", "total_bytes", v1::UNIT_BYTES);

@@ -30,6 +30,9 @@ constexpr auto kStatsTables = std::to_array<StatsTableKind>({
     {"nvtx_gpu_proj_sum", "NVTX GPU Projection Summary", stats::RangeProjectionSummary},
     {"nvtx_kern_sum", "NVTX Range Kernel Summary", stats::RangeKernelSummary},
     {"operator_sum", "Framework Operator Summary", stats::OperatorSummary},
+    {"osrt_sum", "OS Runtime Summary", stats::OsCallSummary},
+    {"cpu_thread_sum", "CPU Thread Summary", stats::ThreadStateSummary},
+    {"cpu_counter_sum", "CPU Counter Summary", stats::ThreadCountSummary},
     {"cuda_gpu_trace", "CUDA GPU Trace", stats::GpuTrace, true},
     {"cuda_api_trace", "CUDA API Trace", stats::CallTrace, true},
 });

@@ -5,12 +5,14 @@
 #include "common/text.h"
 #include "server/timeline/events/queries.h"
 #include "server/timeline/events/selected.h"
+#include "server/trace/named_frame.h"
 
 namespace warpline::server {
 namespace {
 
 constexpr size_t kMaxLinkedWork = 100;
 constexpr size_t kMaxFullNameBytes = size_t{64} << 10;
+constexpr int kMaxEventFrames = 1000;
 
 class PropertyList {
  public:
@@ -77,6 +79,42 @@ void DescribeAnnotation(const v1::Annotation& annotation, const Slice& slice, Pr
   if (annotation.unfinished()) list->Text("End", "still open when the recording ended");
 }
 
+void DescribeCore(const Slice& state, PropertyList* list) {
+  list->Number("Core", v1::UNIT_ID, static_cast<int64_t>(state.value));
+}
+
+// From the state that its thread was in when it was taken.
+void DescribeCoreOfSample(const TimelineIndex& index, const SlicePlace& place, PropertyList* list) {
+  const auto& rows = index.timeline().rows();
+  const int64_t taken_ns = index.SliceAt(place).end_ns();
+  for (const v1::TimelineRow& row : rows) {
+    if (row.kind() != v1::ROW_KIND_THREAD_STATE || row.lane_count() == 0 ||
+        row.group() != rows[static_cast<int>(place.row)].group()) {
+      continue;
+    }
+    const Lane lane = index.LaneAt(row.id(), 0);
+    const uint32_t next = lane.FirstStartingFrom(taken_ns);
+    if (next == 0) continue;
+    const Slice state = lane[next - 1];
+    if (state.end_ns() >= taken_ns && index.tables().KindOf(state) == v1::SLICE_KIND_RUNNING) {
+      return DescribeCore(state, list);
+    }
+  }
+}
+
+void DescribeStack(const Trace& tables, uint64_t stack, v1::EventDetails* details) {
+  for (; stack != 0 && stack < tables.stacks.size(); stack = tables.stacks[stack].caller) {
+    if (details->stack_size() == kMaxEventFrames) {
+      *details->add_stack() = FrameForReply(v1::FRAME_KIND_MISSING, "[more callers]", "", "", 0);
+      return;
+    }
+    const v1::Frame& frame = tables.frames[tables.stacks[stack].frame];
+    *details->add_stack() =
+        FrameForReply(frame.kind(), tables.strings[frame.name()], tables.strings[frame.module()],
+                      tables.strings[frame.file()], frame.line());
+  }
+}
+
 void DescribeSlice(const v1::Label& label, const Slice& slice, PropertyList* list) {
   const v1::SliceKind kind = label.kind();
   if (kind == v1::SLICE_KIND_KERNEL) DescribeLaunch(label.launch(), list);
@@ -84,6 +122,9 @@ void DescribeSlice(const v1::Label& label, const Slice& slice, PropertyList* lis
   if (label.has_annotation()) DescribeAnnotation(label.annotation(), slice, list);
   if (IsGpuWork(kind) && slice.object != 0) list->Text("Graph node", std::to_string(slice.object));
   if (kind == v1::SLICE_KIND_API) list->UnlessZero("Error code", v1::UNIT_ID, slice.value);
+  if (kind == v1::SLICE_KIND_SAMPLE)
+    list->UnlessZero("CPU time", v1::UNIT_NANOSECONDS, slice.value);
+  if (kind == v1::SLICE_KIND_RUNNING || kind == v1::SLICE_KIND_PREEMPTED) DescribeCore(slice, list);
   list->UnlessZero("Correlation id", v1::UNIT_ID, slice.link & UINT32_MAX);
 }
 
@@ -106,6 +147,8 @@ struct LinkedEvents {
   std::vector<SlicePlace> work;
   size_t work_count = 0;
   std::optional<Slice> instant;
+  // Of its backtrace.
+  uint64_t stack = 0;
 };
 
 LinkedEvents FindLinked(const TimelineIndex& index, uint64_t link) {
@@ -114,7 +157,9 @@ LinkedEvents FindLinked(const TimelineIndex& index, uint64_t link) {
   std::vector<std::pair<int64_t, SlicePlace>> work;
   index.ForEachLinked(link, [&](const SlicePlace& place, const Slice& slice) {
     const v1::SliceKind kind = index.tables().KindOf(slice);
-    if (!index.IsShown(place.row)) {
+    if (kind == v1::SLICE_KIND_BACKTRACE) {
+      linked.stack = slice.object;
+    } else if (!index.IsShown(place.row)) {
       linked.instant = slice;
     } else if (IsGpuWork(kind)) {
       work.emplace_back(slice.start_ns, place);
@@ -137,9 +182,9 @@ void AddEnclosing(const TimelineIndex& index, const SlicePlace& place, v1::Event
   const Slice inner = index.SliceAt(place);
   std::vector<std::tuple<int64_t, int64_t, SlicePlace>> around;
   for (const v1::TimelineRow& row : rows) {
-    const bool holds_ranges = row.kind() == v1::ROW_KIND_NVTX ||
-                              row.kind() == v1::ROW_KIND_OPERATOR ||
-                              row.kind() == v1::ROW_KIND_FUNCTION;
+    const bool holds_ranges =
+        row.kind() == v1::ROW_KIND_NVTX || row.kind() == v1::ROW_KIND_OPERATOR ||
+        row.kind() == v1::ROW_KIND_FUNCTION || row.kind() == v1::ROW_KIND_OS_CALL;
     if (!holds_ranges || row.group() != rows[static_cast<int>(place.row)].group()) continue;
     for (uint32_t number = 0; number < index.LaneCount(row.id()); ++number) {
       const Lane lane = index.LaneAt(row.id(), number);
@@ -182,6 +227,8 @@ Result<v1::EventDetails> DescribeEvent(const TimelineIndex& index, const v1::Eve
     if (linked.instant) DescribeArguments(tables.KindOf(*linked.instant), *linked.instant, &list);
   }
   DescribeSlice(label, slice, &list);
+  if (label.kind() == v1::SLICE_KIND_SAMPLE) DescribeCoreOfSample(index, place, &list);
+  DescribeStack(tables, HasStack(label.kind()) ? slice.object : linked.stack, &details);
   AddEnclosing(index, has_call ? *linked.call : place, &details);
   return details;
 }

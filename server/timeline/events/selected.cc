@@ -74,7 +74,9 @@ Result<SelectedEvents> SelectedEvents::Of(const TimelineIndex& index,
     events.rows_.push_back(row);
   }
   for (const v1::TimelineRow& row : index.timeline().rows()) {
-    if (selection.rows().empty() && row.kind() != v1::ROW_KIND_IDLE && !index.IsCounter(row.id())) {
+    const bool fills_gaps =
+        row.kind() == v1::ROW_KIND_IDLE || row.kind() == v1::ROW_KIND_THREAD_STATE;
+    if (selection.rows().empty() && !fills_gaps && !index.IsCounter(row.id())) {
       events.rows_.push_back(row.id());
     }
   }

@@ -43,6 +43,8 @@ class SelectedEvents {
     }
   }
 
+  const std::vector<uint32_t>& rows() const { return rows_; }
+  void KeepRows(std::vector<uint32_t> rows) { rows_ = std::move(rows); }
   const TimeWindow& time() const { return time_; }
 
  private:

@@ -28,16 +28,31 @@ std::string WordForKind(const v1::TimelineLabel& label) {
     return Lowercase(name.substr(name.rfind('_') + 1));
   };
   if (label.kind() == v1::SLICE_KIND_API) return "call";
+  if (label.kind() == v1::SLICE_KIND_OS_CALL) return "OS call";
   if (label.kind() != v1::SLICE_KIND_UNSPECIFIED)
     return last_word(v1::SliceKind_Name(label.kind()));
   if (label.idle_cause() == 0) return "idle";
   return "idle: " + last_word(v1::IdleCause_Name(static_cast<v1::IdleCause>(label.idle_cause())));
 }
 
+// Samples and states tell of the same time as a thread's calls, and its states fill any selection.
+// So they are summed only where nothing else is selected. Returns whether any were left out.
+bool LeaveOutSamplesAndStates(const TimelineIndex& index, SelectedEvents* events) {
+  std::vector<uint32_t> others = events->rows();
+  const size_t left_out = std::erase_if(others, [&](uint32_t row) {
+    const v1::RowKind kind = index.timeline().rows(static_cast<int>(row)).kind();
+    return kind == v1::ROW_KIND_SAMPLES || kind == v1::ROW_KIND_THREAD_STATE;
+  });
+  if (others.empty() || left_out == 0) return false;
+  events->KeepRows(std::move(others));
+  return true;
+}
+
 }  // namespace
 
 Result<v1::Table> SummarizeSelection(const TimelineIndex& index, const v1::Selection& selection) {
-  ASSIGN_OR_RETURN(const SelectedEvents events, SelectedEvents::Of(index, selection));
+  ASSIGN_OR_RETURN(SelectedEvents events, SelectedEvents::Of(index, selection));
+  const bool left_out = LeaveOutSamplesAndStates(index, &events);
   // By kind and name.
   using Entry = std::pair<std::pair<std::string, std::string>, SelectedSum>;
   std::map<Entry::first_type, SelectedSum> by_name;
@@ -72,6 +87,8 @@ Result<v1::Table> SummarizeSelection(const TimelineIndex& index, const v1::Selec
   head.AddNote(
       "The total counts only what lies inside the selection, and the share is its mean over the "
       "lanes that hold the name. The average and the longest are of whole events.");
+  if (left_out)
+    head.AddNote("CPU samples and thread states are summed only when no other row is selected.");
   v1::Table table = head.head();
   table.set_total_rows(entries.size());
   entries.resize(std::min(entries.size(), kMaxSummedNames));

@@ -67,7 +67,7 @@ TEST(NsysSqliteTest, ReadsWorkAndCallsByColumnName) {
   EXPECT_EQ(early.start_ns - trace.origin.start_ns(), -9);
   EXPECT_EQ(early.link, (uint64_t{1} << 32) + 21);
   EXPECT_EQ(early.value, 2);
-  EXPECT_EQ(trace.KindOf(ImportedSlice(trace, "read")), v1::SLICE_KIND_FUNCTION);
+  EXPECT_EQ(trace.KindOf(ImportedSlice(trace, "read")), v1::SLICE_KIND_OS_CALL);
   ASSERT_EQ(trace.processes.size(), 2);
   EXPECT_EQ(trace.processes[0].ShortDebugString(), R"(pid: 100 name: "app")");
 
