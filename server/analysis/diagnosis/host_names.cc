@@ -10,7 +10,7 @@ namespace warpline::server {
 namespace {
 
 constexpr std::array kLayerKinds = {v1::TRACK_KIND_NVTX, v1::TRACK_KIND_OPERATOR,
-                                    v1::TRACK_KIND_FUNCTION};
+                                    v1::TRACK_KIND_FUNCTION, v1::TRACK_KIND_OS_CALL};
 // "layer 1" and "layer 2" stay apart, unless there are more of them than a reader would look at.
 constexpr size_t kMaxNumberedNames = 4;
 

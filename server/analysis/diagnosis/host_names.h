@@ -11,7 +11,7 @@
 namespace warpline::server {
 
 // Says what a thread was doing: its innermost NVTX range, else its outermost operator, else its
-// innermost traced function. The range that marks a step says least, and so comes last.
+// innermost traced function or OS call. The range that marks a step says least, and so comes last.
 class HostNames {
  public:
   // The name is empty for time that has none. It lasts as long as this object.
@@ -28,7 +28,7 @@ class HostNames {
     uint32_t label;
   };
   // The stretches of each kind of track, in order and without overlaps.
-  using Layers = std::array<std::vector<Stretch>, 3>;
+  using Layers = std::array<std::vector<Stretch>, 4>;
 
   const Layers& LayersOf(const Links::ThreadId& thread);
   void SplitIn(const Layers& layers, size_t layer, TimeWindow window, std::string_view fallback,
