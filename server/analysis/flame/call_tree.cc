@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <span>
+#include <tuple>
 
 #include "common/deadline.h"
 
