@@ -24,9 +24,13 @@ std::vector<PythonRun> SplitAtEntries(const PythonStack& python) {
 // With its .cold part, where that has a symbol.
 bool IsEvalLoop(const Frame& frame) { return frame.name.starts_with("_PyEval_EvalFrameDefault"); }
 
+std::string_view ModuleFile(const Frame& frame) {
+  return std::string_view(frame.module).substr(frame.module.rfind('/') + 1);
+}
+
+// Such a frame is named after its file, with an offset where its function's start is known.
 bool HasNoSymbol(const Frame& frame) {
-  return frame.name.empty() || frame.name.starts_with('[') ||
-         frame.name.find("0x") != std::string::npos;
+  return frame.name == ModuleFile(frame) || frame.name.find("+0x") != std::string::npos;
 }
 
 bool IsPythonApi(const Frame& frame) {
@@ -39,7 +43,8 @@ bool CallsEvalLoop(const Frame& frame) {
 }
 
 bool IsCallHelper(const Frame& frame) {
-  for (const char* part : {"ectorcall", "_Call", "_call", "TpCall", "FastCall", "slot_", "wrap_"}) {
+  if (frame.name.find("alloc") != std::string::npos) return false;
+  for (const char* part : {"call", "Call", "slot_", "wrap_"}) {
     if (frame.name.find(part) != std::string::npos) return true;
   }
   return false;
@@ -74,8 +79,7 @@ class StackMerger {
   void FindInterpreterModule() {
     for (const Frame* frame : native_.frames) {
       if (frame->kind != v1::FRAME_KIND_NATIVE) continue;
-      const std::string_view file =
-          std::string_view(frame->module).substr(frame->module.rfind('/') + 1);
+      const std::string_view file = ModuleFile(*frame);
       // Otherwise the interpreter is linked into a program with code of its own.
       const bool dedicated = file.starts_with("python") || file.starts_with("libpython");
       if (!IsEvalLoop(*frame) && !CallsEvalLoop(*frame) && !(dedicated && IsPythonApi(*frame))) {
