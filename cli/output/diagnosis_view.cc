@@ -16,6 +16,7 @@ constexpr size_t kProseWidth = 100;
 constexpr int kTopFindings = 3;
 constexpr int kShownGpus = 8;
 constexpr int kShownTimes = 3;
+constexpr size_t kShownCallers = 5;
 
 std::string Paragraph(std::string_view lead, size_t indent, std::string_view text, size_t width) {
   return Format("{:<{}}{}\n", lead, indent,
@@ -49,6 +50,27 @@ std::string DescribeTimes(const v1::Finding& finding) {
   return Join(parts, " ");
 }
 
+// "load (data.py:41) < step (train.py:12) < ..."
+std::string DescribeBlamedStack(const v1::Finding& finding, size_t name_width) {
+  std::vector<std::string> parts;
+  for (const v1::NamedFrame& frame : finding.stack()) {
+    if (parts.size() == kShownCallers) return Join(parts, " < ") + " < ...";
+    std::string part = frame.name().empty() ? "?" : frame.name();
+    if (frame.kind() == v1::FRAME_KIND_NATIVE) part = ShortenSymbol(part, name_width);
+    if (!frame.file().empty() && frame.line() != 0) {
+      part += Format(" ({}:{})", frame.file().substr(frame.file().rfind('/') + 1), frame.line());
+    }
+    parts.push_back(std::move(part));
+  }
+  return Join(parts, " < ");
+}
+
+// A full stop within a name or a file's name ends none.
+std::string FirstSentenceOf(const std::string& text) {
+  const size_t end = text.find(". ");
+  return end == std::string::npos ? text : text.substr(0, end + 1);
+}
+
 std::string DescribeFinding(int number, const v1::Finding& finding, size_t width) {
   constexpr size_t kIndent = 13;
   constexpr size_t kNameWidth = 40;
@@ -66,10 +88,11 @@ std::string DescribeFinding(int number, const v1::Finding& finding, size_t width
       names.push_back(std::move(brief));
   }
   add("Involves", Join(names, "; "));
+  add("Stack", DescribeBlamedStack(finding, kNameWidth));
   add("Longest", DescribeTimes(finding));
   for (const v1::Finding& other : finding.alternatives()) {
     add("Or", Format("{} [{}]: saves {}. {}", other.title(), other.id(), SavingOf(other),
-                     other.advice().substr(0, other.advice().find('.') + 1)));
+                     FirstSentenceOf(other.advice())));
   }
   return text;
 }

@@ -21,6 +21,11 @@ endforeach()
 add_executable(fake_cuda cuda_program.cc)
 target_link_libraries(fake_cuda PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 
+# The same steps for a Python program, which calls its main().
+add_library(cuda_steps MODULE cuda_program.cc)
+set_target_properties(cuda_steps PROPERTIES CXX_VISIBILITY_PRESET default)
+target_link_libraries(cuda_steps PRIVATE cuda_headers ${CMAKE_DL_LIBS})
+
 # Compiling it is the test.
 add_library(record_layout OBJECT ../agent/collector/record_layout.cc)
 target_link_libraries(record_layout PRIVATE cuda_headers)

@@ -55,7 +55,7 @@ def check_case(cli, case, report, with_work=True):
             assert findings[0]["names"][0] == "load_batch"
             assert "'load_batch'" in findings[0]["title"]
         if case == "rare_stall":
-            assert findings[0]["title"] == "4 of 100 steps stall"
+            assert findings[0]["title"].startswith("4 of 100 steps stall")
             assert "25, 50, 75 and 100" in findings[0]["evidence"]
 
 

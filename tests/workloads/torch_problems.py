@@ -8,6 +8,7 @@ import argparse
 import contextlib
 import gc
 import itertools
+import math
 import time
 
 import numpy
@@ -148,9 +149,23 @@ def garbage_collection(cured):
     return step
 
 
+class DecodingDataset(SlowDataset):
+    def __getitem__(self, index):
+        pixels = [math.sin(index + at) for at in range(40_000)]
+        return numpy.array(pixels[:64], dtype=numpy.float32)
+
+
+def slow_dataset(cured):
+    """The launching thread only waits: the cause is in the worker processes."""
+    train = trainer(mlp(64, 4096))
+    batches = iter(torch.utils.data.DataLoader(DecodingDataset(), 16,
+                                               num_workers=12 if cured else 2))
+    return lambda: train(next(batches).to("cuda", non_blocking=True).repeat(128, 1))
+
+
 PROBLEMS = {make.__name__: make for make in (
     item_in_loop, unpinned_batch, slow_loader, small_operators, empty_cache, no_prefetch,
-    garbage_collection)}
+    garbage_collection, slow_dataset)}
 
 
 def main():

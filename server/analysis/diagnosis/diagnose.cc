@@ -98,7 +98,8 @@ void AddAfterwards(const Case& seen, v1::Diagnosis* diagnosis) {
   const Windows windows({{start_ns, start_ns + length_ns}});
   v1::GpuTime& time = *diagnosis->mutable_afterwards() =
       SplitGpuTime(seen.trace, seen.schedule, scope.place.gpu, windows);
-  AddIdleCauses(seen.trace, seen.schedule, scope, scope.place.gpu, windows, &seen.names, &time);
+  AddIdleCauses(seen.trace, seen.schedule, scope, scope.place.gpu, windows, seen.host, &seen.names,
+                &time);
   const bool is_named = !time.idle().empty() && !time.idle(0).name().empty() &&
                         time.idle(0).idle_ns() >= time.idle_ns() / 2;
   *diagnosis->mutable_verdict() +=
@@ -175,6 +176,7 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
   diagnosis.set_judged_pid(trace.processes[place.process].pid());
 
   HostNames names(&trace, scope.steady.range);
+  const HostActivity host(&trace);
   const std::vector<uint32_t> gpus = UsedGpus(schedule, place.gpu, &diagnosis);
   auto whole_run = std::async([&] {
     std::vector<v1::GpuTime> times;
@@ -188,13 +190,18 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
   for (const uint32_t gpu : gpus) {
     CheckDeadline();
     v1::GpuTime& time = *diagnosis.add_gpus() = SplitGpuTime(trace, schedule, gpu, scope.gpu);
-    AddIdleCauses(trace, schedule, scope, gpu, scope.gpu, &names, &time);
+    AddIdleCauses(trace, schedule, scope, gpu, scope.gpu, host, &names, &time);
   }
   AddCaveats(trace, schedule, scope, &diagnosis);
 
   const PinnedBandwidth bandwidth(trace, schedule);
-  const Case seen = {trace,     schedule, scope,
-                     bandwidth, names,    diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu()))};
+  const Case seen = {trace,
+                     schedule,
+                     scope,
+                     bandwidth,
+                     names,
+                     host,
+                     diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu()))};
   for (v1::Finding& finding : RankFindings(seen)) {
     *diagnosis.add_findings() = std::move(finding);
   }

@@ -32,6 +32,7 @@ v1::Finding FindingOf(const Case& seen, const Candidate& candidate) {
       10);
   finding.mutable_figures()->insert(suspect.figures.begin(), suspect.figures.end());
   finding.mutable_names()->Assign(suspect.names.begin(), suspect.names.end());
+  finding.mutable_stack()->Assign(suspect.stack.begin(), suspect.stack.end());
   for (const TimeWindow& window : suspect.times.InOrder()) {
     v1::TimeRange* range = finding.add_time_ranges();
     range->set_start_ns(window.start_ns - seen.trace.origin.start_ns());

@@ -52,19 +52,31 @@ v1::GpuTime SplitGpuTime(const Trace& trace, const Schedule& schedule, uint32_t 
 }
 
 void AddIdleCauses(const Trace& trace, const Schedule& schedule, const Scope& scope, uint32_t gpu,
-                   const Windows& windows, HostNames* names, v1::GpuTime* time) {
+                   const Windows& windows, const HostActivity& host, HostNames* names,
+                   v1::GpuTime* time) {
   std::array<Tally, v1::IdleCause_ARRAYSIZE> named;
   std::array<int64_t, v1::IdleCause_ARRAYSIZE> totals_ns{};
+  ThreadWindows unnamed;
   ForEachIdlePiece(schedule, scope, gpu, windows, [&](const IdlePiece& piece) {
     totals_ns[piece.cause] += piece.time.length_ns();
     if (piece.call == kNone || piece.cause == v1::IDLE_CAUSE_LAUNCHING) return;
     const Slice& call = *schedule.calls[piece.call].slice;
     Tally& tally = named[piece.cause];
     if (!piece.before_call) return tally.Add(trace.NameOf(call), piece.time.length_ns());
+    int64_t at_ns = piece.time.start_ns;
     names->Split(call, piece.time, [&](std::string_view name, int64_t time_ns) {
       if (!name.empty()) tally.Add(name, time_ns);
+      if (piece.cause == v1::IDLE_CAUSE_COMPUTING && name.empty()) {
+        host.Note(call, {at_ns, at_ns + time_ns}, &unnamed);
+      }
+      at_ns += time_ns;
     });
   });
+  std::string function;
+  if (const std::optional<Hotspot> spot = host.During(unnamed).running; spot && spot->own != 0) {
+    function = host.code().NameOf(spot->own);
+    named[v1::IDLE_CAUSE_COMPUTING].Add(function, spot->time_ns);
+  }
 
   const auto add = [&](size_t cause, std::string_view name, int64_t idle_ns) {
     v1::IdleShare* share = time->add_idle();

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "server/analysis/diagnosis/host_activity.h"
 #include "server/analysis/diagnosis/host_names.h"
 #include "server/analysis/diagnosis/scope.h"
 
@@ -13,7 +14,8 @@ v1::GpuTime SplitGpuTime(const Trace& trace, const Schedule& schedule, uint32_t 
 
 // Lists the causes of its idle time in `windows`.
 void AddIdleCauses(const Trace& trace, const Schedule& schedule, const Scope& scope, uint32_t gpu,
-                   const Windows& windows, HostNames* names, v1::GpuTime* time);
+                   const Windows& windows, const HostActivity& host, HostNames* names,
+                   v1::GpuTime* time);
 
 // From its first start to its last end.
 TimeWindow SpanOfGpu(const Schedule& schedule, uint32_t gpu);

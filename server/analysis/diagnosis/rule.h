@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/analysis/diagnosis/bandwidth.h"
+#include "server/analysis/diagnosis/host_activity.h"
 #include "server/analysis/diagnosis/host_names.h"
 #include "server/analysis/diagnosis/replay.h"
 #include "server/analysis/diagnosis/scope.h"
@@ -37,6 +38,7 @@ struct Case {
   const Scope& scope;
   const PinnedBandwidth& bandwidth;
   HostNames& names;
+  const HostActivity& host;
   // Of the scope's GPU.
   const v1::GpuTime& gpu_time;
 };
@@ -53,6 +55,7 @@ struct Suspect {
   std::string pytorch_advice;
   std::map<std::string, int64_t> figures;
   std::vector<std::string> names;
+  std::vector<v1::NamedFrame> stack;
   LongestWindows times;
 };
 

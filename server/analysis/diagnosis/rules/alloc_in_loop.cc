@@ -2,7 +2,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
-#include "server/analysis/diagnosis/rule.h"
+#include "server/analysis/diagnosis/blame.h"
 
 namespace warpline::server {
 
@@ -10,6 +10,7 @@ std::optional<Suspect> FindAllocInLoop(const Case& seen) {
   constexpr int64_t kLeastRounds = 3;
   Suspect found;
   Tally calls;
+  std::vector<const Slice*> blamed;
   int64_t releases = 0;
   for (const uint32_t index : seen.scope.calls) {
     const Call& call = seen.schedule.calls[index];
@@ -17,6 +18,7 @@ std::optional<Suspect> FindAllocInLoop(const Case& seen) {
     found.cure.calls.push_back(
         {.call = index, .returns_at_once = true, .call_cut_ns = call.duration_ns()});
     calls.Add(seen.trace.NameOf(*call.slice), call.duration_ns());
+    if (!seen.host.empty()) blamed.push_back(call.slice);
     found.times.Add({call.start_ns, call.end_ns});
     releases += call.role == CallRole::kRelease ? 1 : 0;
   }
@@ -43,6 +45,7 @@ std::optional<Suspect> FindAllocInLoop(const Case& seen) {
   found.figures = {
       {"call_count", calls.count()}, {"release_count", releases}, {"call_ns", calls.total_ns()}};
   found.AddNames(calls);
+  BlameCalls(seen, blamed, &found);
   return found;
 }
 

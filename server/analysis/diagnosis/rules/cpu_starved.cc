@@ -2,10 +2,28 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "server/analysis/diagnosis/blame.h"
 #include "server/analysis/diagnosis/idle.h"
 #include "server/analysis/diagnosis/rule.h"
 
 namespace warpline::server {
+namespace {
+
+std::string TitleOfStarving(const Blame& blame, const std::string& where) {
+  const std::string place = where.empty() ? blame.MostlyIn() : where;
+  switch (blame.state) {
+    case Blame::State::kBlocked:
+      return "The GPU waits while the host is blocked" + place;
+    case Blame::State::kAwaitingOthers:
+      return Format("The GPU waits while the host waits for '{}'", blame.name);
+    case Blame::State::kPreempted:
+      return "The GPU waits while the launching thread has no core";
+    default:
+      return "The GPU waits while the host computes" + place;
+  }
+}
+
+}  // namespace
 
 std::optional<Suspect> FindCpuStarved(const Case& seen) {
   const Schedule& schedule = seen.schedule;
@@ -20,12 +38,14 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
   if (found.cure.calls.empty()) return std::nullopt;
 
   Tally places;
+  ThreadWindows windows;
   int64_t gaps = 0;
   ForEachIdlePiece(
       schedule, seen.scope, seen.scope.place.gpu, seen.scope.gpu, [&](const IdlePiece& piece) {
         if (piece.cause != v1::IDLE_CAUSE_COMPUTING) return;
         ++gaps;
         found.times.Add(piece.time);
+        seen.host.Note(*schedule.calls[piece.call].slice, piece.time, &windows);
         seen.names.Split(
             *schedule.calls[piece.call].slice, piece.time,
             [&](std::string_view name, int64_t time_ns) { places.Add(name, time_ns); });
@@ -33,7 +53,6 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
   if (gaps == 0) return std::nullopt;
 
   const std::string where = seen.MostlyIn(places);
-  found.title = "The GPU waits while the host computes" + where;
   found.evidence = Format(
       "The GPU ran dry {} while the host made no GPU call, for {} each time and {} in all{}.",
       seen.Times(gaps), FormatDuration(places.total_ns() / gaps),
@@ -41,6 +60,10 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
   found.advice =
       "Do that work on other threads, ahead of need, or on the GPU. The saving is that of always "
       "finding it done.";
+  found.figures = {{"gap_count", gaps}, {"idle_ns", places.total_ns()}};
+  found.AddNames(places);
+  const Blame blame = BlameHostTime(seen, windows, &found);
+  found.title = TitleOfStarving(blame, where);
   const std::string& step = seen.scope.steady.range;
   if (const Tally::Entry most = places.Largest(1)[0];
       !step.empty() && most.name.empty() && most.total_ns >= places.total_ns() / 2) {
@@ -49,7 +72,7 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
         " If the program only waits for requests there, nothing is wrong, and `--range {}` judges "
         "the rest.",
         ShellQuoted(ShortName(step)));
-  } else if (where.empty()) {
+  } else if (where.empty() && blame.state == Blame::State::kUnknown) {
     found.advice += " NVTX ranges around the host's work would name it here.";
   }
   found.cuda_advice =
@@ -58,8 +81,6 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
   found.pytorch_advice =
       "Give the DataLoader more num_workers, with persistent_workers=True. Move decoding and "
       "augmentation to the GPU, or do them once beforehand.";
-  found.figures = {{"gap_count", gaps}, {"idle_ns", places.total_ns()}};
-  found.AddNames(places);
   return found;
 }
 

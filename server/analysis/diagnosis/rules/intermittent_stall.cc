@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "common/text.h"
 #include "common/units.h"
+#include "server/analysis/diagnosis/blame.h"
 #include "server/analysis/diagnosis/idle.h"
 #include "server/analysis/diagnosis/rule.h"
 #include "server/analysis/median.h"
@@ -36,7 +37,7 @@ struct Stall {
 };
 
 // Takes the excess off the longest pieces.
-void CutStall(const Case& seen, Stall stall, Cure* cure, Tally* places) {
+void CutStall(const Case& seen, Stall stall, Cure* cure, Tally* places, ThreadWindows* cut) {
   std::sort(stall.pieces.begin(), stall.pieces.end(), [](const IdlePiece& a, const IdlePiece& b) {
     return a.time.length_ns() > b.time.length_ns();
   });
@@ -45,6 +46,7 @@ void CutStall(const Case& seen, Stall stall, Cure* cure, Tally* places) {
     if (cut_ns == 0) break;
     stall.excess_ns -= cut_ns;
     const Slice& call = *seen.schedule.calls[piece.call].slice;
+    seen.host.Note(call, piece.time, cut);
     if (piece.before_call) {
       cure->calls.push_back({.call = piece.call, .gap_cut_ns = cut_ns});
       seen.names.Split(call, piece.time,
@@ -104,7 +106,8 @@ std::optional<Suspect> FindIntermittentStall(const Case& seen) {
     if (stall != stalls.end() && piece.call != kNone) stall->second.pieces.push_back(piece);
   });
   Tally places;
-  for (const auto& [step, stall] : stalls) CutStall(seen, stall, &found.cure, &places);
+  ThreadWindows cut;
+  for (const auto& [step, stall] : stalls) CutStall(seen, stall, &found.cure, &places, &cut);
 
   found.title = Format("{} of {} steps {}", FormatCount(stalls.size()), FormatCount(steps.size()),
                        stalls.size() == 1 ? "stalls" : "stall") +
@@ -129,6 +132,9 @@ std::optional<Suspect> FindIntermittentStall(const Case& seen) {
                    {"usual_step_ns", usual_ns},          {"longest_step_ns", longest_ns},
                    {"stalled_idle_ns", stalled_idle_ns}, {"idle_ns", seen.gpu_time.idle_ns()}};
   found.AddNames(places);
+  const Blame blame = BlameHostTime(seen, cut, &found);
+  if (seen.MostlyIn(places).empty()) found.title += blame.MostlyIn();
+  if (!blame.name.empty()) found.cuda_advice = "Give each occasional task to another thread.";
   return found;
 }
 

@@ -2,13 +2,14 @@
 
 #include "common/text.h"
 #include "common/units.h"
-#include "server/analysis/diagnosis/rule.h"
+#include "server/analysis/diagnosis/blame.h"
 
 namespace warpline::server {
 
 std::optional<Suspect> FindPageableCopy(const Case& seen) {
   Suspect found;
   Tally copies;
+  std::vector<const Slice*> blamed;
   uint64_t bytes = 0;
   const Work* longest = nullptr;
   seen.ForEachWork([&](uint32_t index, const Work& copy) {
@@ -19,6 +20,9 @@ std::optional<Suspect> FindPageableCopy(const Case& seen) {
          .cut_ns = copy.duration_ns() - seen.bandwidth.PinnedDurationNs(copy)});
     StopWaitingForCopy(seen, copy, &found.cure);
     copies.Add(seen.trace.NameOf(*copy.slice), copy.duration_ns());
+    // A graph's copies share a call.
+    const Slice* call = seen.schedule.calls[copy.call].slice;
+    if (!seen.host.empty() && (blamed.empty() || blamed.back() != call)) blamed.push_back(call);
     found.times.Add(WindowOf(*copy.slice));
     bytes += copy.slice->value;
     if (longest == nullptr || copy.duration_ns() > longest->duration_ns()) longest = &copy;
@@ -44,6 +48,7 @@ std::optional<Suspect> FindPageableCopy(const Case& seen) {
                    {"copy_ns", copies.total_ns()},
                    {"pinned_megabytes_per_second", std::min(1e9, 1000 * pinned.bytes_per_ns)}};
   found.AddNames(copies);
+  BlameCalls(seen, blamed, &found);
   return found;
 }
 

@@ -2,7 +2,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
-#include "server/analysis/diagnosis/rule.h"
+#include "server/analysis/diagnosis/blame.h"
 
 namespace warpline::server {
 namespace {
@@ -29,6 +29,7 @@ std::optional<Suspect> FindSyncGap(const Case& seen) {
   Suspect found;
   Tally calls;
   Tally places;
+  std::vector<const Slice*> blamed;
   int64_t waits = 0;
   const auto drop_copy = [&](uint32_t index) {
     const uint32_t copy = schedule.calls[index].first_work;
@@ -40,6 +41,7 @@ std::optional<Suspect> FindSyncGap(const Case& seen) {
     found.cure.calls.push_back(
         {.call = index, .returns_at_once = true, .call_cut_ns = call.duration_ns()});
     calls.Add(seen.trace.NameOf(*call.slice), call.duration_ns());
+    if (!seen.host.empty()) blamed.push_back(call.slice);
     found.times.Add({call.start_ns, call.end_ns});
     seen.names.Split(*call.slice, {call.start_ns, call.end_ns},
                      [&](std::string_view name, int64_t time_ns) { places.Add(name, time_ns); });
@@ -81,6 +83,7 @@ std::optional<Suspect> FindSyncGap(const Case& seen) {
       {"wait_count", waits}, {"wait_ns", calls.total_ns()}, {"idle_ns", seen.gpu_time.idle_ns()}};
   found.AddNames(calls);
   found.AddNames(places);
+  BlameCalls(seen, blamed, &found);
   return found;
 }
 
