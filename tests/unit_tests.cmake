@@ -10,6 +10,7 @@ if(WARPLINE_HAVE_CUDA)
   target_sources(unit_tests PRIVATE
     agent/counters/counter_run_test.cc
     agent/counters/sampling_test.cc
+    agent/cpu/python_merge_test.cc
     agent/host/checks_test.cc
     agent/host/placement_test.cc
     agent/link/spool_test.cc
