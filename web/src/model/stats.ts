@@ -11,6 +11,8 @@ export interface StatsTab {
   events: string;
   /** What its names are. Absent if they are kernels and copies, mixed. */
   subject?: Subject;
+  /** Where its rows lead, if that is not also to their trends. */
+  links?: "timeline" | "none";
   /** Explains titles that do not explain themselves. */
   legend?: string;
   /** Absent for a table that sums up the events of another tab in a different way. */
@@ -42,6 +44,11 @@ export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
   { name: "operator_sum", label: "Operators", events: "PyTorch operators", subject: OPERATOR },
   { name: "cuda_gpu_trace", label: "GPU trace", events: "kernels, copies or memsets" },
   { name: "cuda_api_trace", label: "API trace", events: "CUDA calls", subject: CALL },
+  { name: "osrt_sum", label: "OS calls", events: "OS runtime calls", links: "timeline",
+    count: (s) => s.osCallCount },
+  { name: "cpu_thread_sum", label: "Threads", events: "thread states", links: "none",
+    count: (s) => s.cpuSampleCount },
+  { name: "cpu_counter_sum", label: "CPU counters", events: "CPU counters", links: "none" },
 ];
 
 export function subjectOfRow(tab: StatsTab, name: string): Subject {

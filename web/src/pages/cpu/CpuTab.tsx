@@ -128,7 +128,7 @@ function NoTime({ time }: { time?: FlameTime }) {
     time === FlameTime.RUNNING
       ? [
           "No samples here",
-          "No thread ran within these filters. Choose Blocked to see where they waited.",
+          "No thread ran within these filters. Choose Blocked to see where the threads waited.",
         ]
       : [
           "No time here",

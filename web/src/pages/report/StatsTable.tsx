@@ -67,12 +67,14 @@ export function StatsTable({ report, tab, filter }: Props) {
       typeof startNs === "bigint" && typeof durationNs === "bigint"
         ? spanHref(report.id, { startNs, endNs: startNs + durationNs })
         : searchHref(report.id, name);
+    const onTimeline = <IconLink href={href} label="Find on the timeline" icon={ChartGantt} />;
+    if (tab.links) return tab.links === "timeline" && onTimeline;
     return (
       <>
         {subjectOfRow(tab, name) === Subject.KERNEL && (
           <IconLink href={kernelsHref(report.id, { name })} label="Look inside it" icon={Cpu} />
         )}
-        <IconLink href={href} label="Find on the timeline" icon={ChartGantt} />
+        {onTimeline}
         <IconLink
           href={trendHref(tags, subjectOfRow(tab, name), name)}
           label="See its trend"

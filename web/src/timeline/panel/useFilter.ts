@@ -8,7 +8,14 @@ import { useStore } from "../store";
 const KINDS_IN: Record<Scope, RowKind[]> = {
   all: [],
   gpu: [RowKind.STREAM],
-  host: [RowKind.NVTX, RowKind.OPERATOR, RowKind.FUNCTION, RowKind.API, RowKind.OS_CALL],
+  host: [
+    RowKind.NVTX,
+    RowKind.OPERATOR,
+    RowKind.FUNCTION,
+    RowKind.API,
+    RowKind.OS_CALL,
+    RowKind.SAMPLES,
+  ],
   idle: [RowKind.IDLE],
 };
 
