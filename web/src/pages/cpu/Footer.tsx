@@ -11,7 +11,7 @@ const HINTS: Record<View, string> = {
   graph: "Click or Enter zooms · arrows move · Backspace zooms out",
   "top-down": "Arrows move and unfold · double click or Enter zooms the graph",
   "bottom-up": "Unfold a function for its callers · double click or Enter finds it in the graph",
-  functions: "Double click or Enter finds a function in the graph",
+  functions: "Those with most time · double click or Enter finds one in the graph",
 };
 
 function legendOf({ flame }: Tree, showsChange: boolean, scheme: Scheme): [string, number][] {

@@ -32,7 +32,7 @@ export function Statistics({ report }: { report: Report }) {
         <Tabs value={selected.name} onChange={(table) => change({ table: table ?? "" })}>
           <Tabs.List>
             {STATS_TABS.map(({ name, label }) => (
-              <Tabs.Tab key={name} value={name} py="sm" px={10} fz={13} fw={500}>
+              <Tabs.Tab key={name} value={name} py="sm" px={7} fz={13} fw={500}>
                 {label}
               </Tabs.Tab>
             ))}
