@@ -17,6 +17,7 @@ constexpr size_t kUsualFunctionRows = 10;
 constexpr size_t kUsualTreeRows = 40;
 constexpr size_t kUsualLoneTreeRows = 100;
 constexpr double kLeastHotShare = 0.005;
+constexpr double kNearlyAllPercent = 90;
 constexpr size_t kLeastFunctionWidth = 12;
 
 std::string FileNameIn(const std::string& path) { return path.substr(path.rfind('/') + 1); }
@@ -123,9 +124,17 @@ std::vector<const FlameView::Function*> FlameView::Ranked(bool by_total, size_t 
     return std::abs(by_total ? one->total_ns() - one->baseline_total_ns()
                              : one->self_ns() - one->baseline_self_ns());
   };
+  // Such as the C library's and the interpreter's start-up, which would fill the table.
+  const auto only_starts_the_program = [&](const Function& one) {
+    return by_total && search_.empty() && one.self_ns() == 0 &&
+           Percent(one.total_ns()) >= kNearlyAllPercent &&
+           flame_.frames(static_cast<int>(one.frame())).file().empty();
+  };
   std::vector<const Function*> ranked;
   for (const Function& function : flame_.functions()) {
-    if (matches_[function.frame()]) ranked.push_back(&function);
+    if (matches_[function.frame()] && !only_starts_the_program(function)) {
+      ranked.push_back(&function);
+    }
   }
   std::stable_sort(ranked.begin(), ranked.end(),
                    [&](const Function* a, const Function* b) { return weight(a) > weight(b); });

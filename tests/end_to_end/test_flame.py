@@ -63,7 +63,8 @@ def test_every_format_tells_of_the_same_time(sampled):
 
 @pytest.mark.agent
 @pytest.mark.parametrize("flag, shown", [
-    ("--top-down", "=cmd;\ufffd[31m"), ("--format=csv", ",'=cmd;"), ("--folded", ";=cmd:\ufffd[31m;")])
+    ("--top-down", "=cmd;\ufffd[31m"), ("--format=csv", ",'=cmd;"),
+    ("--folded", ";=cmd:\ufffd[31m;")])
 def test_a_name_stays_text(sampled, flag, shown):
     text = sampled.cli.run("flame", sampled.new, "--python", flag).stdout
     assert shown in text and "\x1b" not in text
