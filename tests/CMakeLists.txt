@@ -27,6 +27,9 @@ if(WARPLINE_HAVE_CUDA)
   target_compile_options(os_calls PRIVATE -O2 -g -fexceptions -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
   target_link_libraries(os_calls PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
+  warpline_program(os_call_cost bench/os_call_cost.cc)
+  target_link_libraries(os_call_cost PRIVATE Threads::Threads)
+
   nvtx_program(nvtx_cases workloads/nvtx_cases.cc)
   nvtx_program(nvtx_cost bench/nvtx_cost.cc)
 

@@ -15,6 +15,7 @@ if(WARPLINE_HAVE_CUDA)
     agent/host/placement_test.cc
     agent/link/spool_test.cc
     agent/run/launch_test.cc
+    agent/run/stack_mirror_test.cc
     agent/run/recording_test.cc)
   target_link_libraries(unit_tests PRIVATE warpline_agent_core)
 endif()
