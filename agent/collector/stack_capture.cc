@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "agent/collector/guest.h"
 #include "agent/collector/hash.h"
@@ -129,6 +130,16 @@ bool WriteCopy(BlockWriter* writer, StackBuffers* buffers, wire::Stack record,
   return true;
 }
 
+// Stacks are large, and must not crowd out the events that they only explain.
+bool HasRoomForStacks(const wire::Control& control) {
+  size_t claimed = 0;
+  for (const std::atomic<uint64_t>& word : control.claimed) {
+    const uint64_t bits = word.load(std::memory_order_relaxed);
+    if (bits != 0) claimed += std::popcount(bits);
+  }
+  return claimed < wire::kBlockCount / 2;
+}
+
 uint64_t CountLibraryLoads() {
   uint64_t loads = 0;
   const auto first = [](dl_phdr_info* library, size_t /*size*/, void* out) {
@@ -173,11 +184,12 @@ void PrepareStacks() {
 
 // Its frame is the innermost, and stays as it is while the stack is copied.
 __attribute__((noinline)) bool WriteStack(ThreadState* thread, bool maybe_in_handler) {
-  if (!thread->writer.memory()->control.options.stacks) return false;
+  const wire::Control& control = thread->writer.memory()->control;
+  if (!control.options.stacks) return false;
   if (thread->stacks == nullptr) {
     thread->stacks = static_cast<StackBuffers*>(MapPages(sizeof(StackBuffers)));
   }
-  if (thread->stacks == nullptr) {
+  if (thread->stacks == nullptr || !HasRoomForStacks(control)) {
     thread->writer.Count(wire::kLossStack);
     return false;
   }

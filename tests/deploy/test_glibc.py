@@ -73,6 +73,9 @@ def test_the_supplied_functions_work_on_glibc_2_28(old_root):
 def test_a_user_profiles_with_only_glibc_2_28(old_root):
     warpline = [*inside(old_root, "1234:1234"), "/home/warpline/bin/warpline"]
     assert_profiles(warpline, "--", f"/home/warpline/{EXAMPLE}", env=CLEAN)
+    traced = assert_profiles(warpline, "--trace=nvtx,osrt", "--osrt-threshold=1ns", "--",
+                             f"/home/warpline/{EXAMPLE}", env=CLEAN)
+    assert traced["os_call_count"] > 0
     # The home directory came from the host's NSS, and this refusal is a C++ exception.
     assert (old_root / "home/.warpline").stat().st_uid == 1234
     assert "--bad" in run(*warpline, "--bad", status=2, env=CLEAN).stderr

@@ -92,6 +92,16 @@ def test_a_python_stack_names_the_line(cli, trace):
         assert is_complete(event) and "ffi_call" in names(event)
 
 
+def test_stacks_give_way_to_events_when_the_agent_falls_behind(cluster):
+    steps = 40_000
+    agent = cluster.start_agent(**fake_host())
+    report = cluster.cli.profile("--host=gpu1", "--sample=none", "--backtrace", "--",
+                                 sys.executable, SCRIPT, steps, agent.pid)
+    assert report["api_call_count"] == 3 * steps + 1
+    assert [loss["cause"] for loss in report["losses"]] == [
+        "call stacks for which the collector had no room"]
+
+
 def test_long_os_calls_have_their_stacks(cli):
     calls = of_kind(record(cli, "--trace=osrt", "--osrt-threshold=1ns", PROGRAMS / "os_calls",
                            "stacks"), "os_call")

@@ -1,11 +1,13 @@
 """Makes CUDA calls from Python, through the fake CUPTI, as a framework's extension would.
 
-Usage: fake_torch.py STEPS. A comment at the end of a line names it for the tests.
+Usage: fake_torch.py STEPS [PID], where PID is an agent to hold still meanwhile. A comment at the
+end of a line names it for the tests.
 """
 
 import ctypes
 import itertools
 import os
+import signal
 import sys
 import threading
 
@@ -62,7 +64,14 @@ def train(steps):
         log_loss()  # third
 
 
+def signal_agent(number):
+    for pid in sys.argv[2:]:
+        os.kill(int(pid), number)
+
+
+signal_agent(signal.SIGSTOP)
 train(int(sys.argv[1]))  # main
+signal_agent(signal.SIGCONT)
 worker = threading.Thread(target=fetch)
 worker.start()
 worker.join()

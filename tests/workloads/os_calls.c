@@ -160,7 +160,7 @@ static void Cancel(void) {
   pthread_mutex_lock(&mutex);
   thread = Start(LockWhileCancelled);
   sem_wait(&semaphore);
-  usleep(kPauseUs);
+  usleep(10 * kPauseUs);
   pthread_mutex_unlock(&mutex);
   SHOW(pthread_join(thread, &result) + (result == PTHREAD_CANCELED));
   SHOW(sem_trywait(&semaphore));
