@@ -58,6 +58,13 @@ void SetCallback(CUpti_CallbackId id, bool on) {
   cupti.EnableCallback(static_cast<uint32_t>(on), subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
+void MarkCaptureEdge() {
+  capture_epoch.fetch_add(1);
+  auto& edges = control->capture_edges_ns;
+  edges[control->capture_edge_count % edges.size()] = MonotonicNs();
+  control->capture_edge_count.fetch_add(1);
+}
+
 void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
   if (call.callbackSite != CUPTI_API_EXIT) return;
   if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
@@ -171,13 +178,13 @@ void Enable(bool during_init) {
   SwitchCalls(!whole_call_kinds, !whole_call_kinds);
   for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, true);
   if (backtraces) SwitchBacktraces(cupti, subscriber, translator, true);
-  capture_epoch.fetch_add(1);
+  MarkCaptureEdge();
 }
 
 void Disable() {
   if (!enabled.exchange(false)) return;
   if (counter_run) return watcher::SetActive(false);
-  capture_epoch.fetch_add(1);
+  MarkCaptureEdge();
   for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, false);
   if (backtraces) SwitchBacktraces(cupti, subscriber, translator, false);
   if (whole_call_kinds) {

@@ -102,6 +102,9 @@ struct Control {
   // If this is 0 when the process dies, CUPTI took no record with it.
   std::atomic<int32_t> buffers_in_cupti;
   std::array<std::atomic<uint64_t>, kLossCount> losses;
+  // When the capture began, ended, began again and so on: a ring of the latest times.
+  std::array<std::atomic<int64_t>, 64> capture_edges_ns;
+  std::atomic<uint32_t> capture_edge_count;
   CounterControl counters;
 
   alignas(64) std::atomic<uint64_t> next_sequence;

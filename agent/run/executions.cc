@@ -120,6 +120,7 @@ class Executions {
     if (job != nullptr) {
       collection.nvtx = !ready_.spec->counters().nvtx_range().empty();
       collection.osrt = collection.backtrace = false;
+      collection.cpu = {};
     }
     if (collection.osrt && !(Exists(OsrtPath()) && wire::CanPreload(OsrtPath()))) {
       collection.osrt = false;
@@ -142,17 +143,33 @@ class Executions {
     return plan;
   }
 
+  // Null if nothing is asked of it, or if it fails, which becomes a warning.
+  std::unique_ptr<CpuRecorder> OpenCpu(int64_t start_ns, Collection* collection) const {
+    if (collection->cpu.empty()) return nullptr;
+    Result<std::unique_ptr<CpuRecorder>> cpu = CpuRecorder::Open(
+        writer_, collection->cpu, WindowOf(*ready_.spec, start_ns), ready_.spec->delay_ns() > 0);
+    if (cpu.ok()) return *std::move(cpu);
+    collection->warnings.push_back(
+        Format("{} {}.", SayIsSkipped(collection->cpu), cpu.status().message()));
+    return nullptr;
+  }
+
   // Adds to `done_` if the program started. `job` is null for a trace.
   Status Execute(CounterJob* job) {
     // A socket for each, so that what one execution leaves running stays out of the next.
     ASSIGN_OR_RETURN(CollectorSocket socket, CollectorSocket::Listen());
     ASSIGN_OR_RETURN(const File keeper_file,
                      File::Open(ready_.paths.keeper, O_WRONLY | O_CREAT | O_TRUNC));
-    const Collection collection = CollectionOf(job);
+    Collection collection = CollectionOf(job);
     if (ready_.plan.inherit_files && !done_.empty()) input_.Rewind();
     const int64_t start_ns = done_.empty() ? ready_.origin.start_ns() : MonotonicNs();
+    const std::unique_ptr<CpuRecorder> cpu = OpenCpu(start_ns, &collection);
     ASSIGN_OR_RETURN(const std::unique_ptr<ProcessTree> tree,
                      ProcessTree::Start(PlanOf(collection, socket)));
+    if (cpu) {
+      const std::vector<std::string> warnings = cpu->Begin(tree->keeper().pid());
+      collection.warnings.insert(collection.warnings.end(), warnings.begin(), warnings.end());
+    }
     outcome_->set_started(true);
     // Not synced, since the program does not outlive the kernel.
     keeper_file.WriteAt(0, tree->keeper().Serialize()).Ignore();
@@ -170,7 +187,7 @@ class Executions {
                                              .collection = collection,
                                              .host = ready_.host,
                                              .start_ns = start_ns,
-                                             .execution = {&roster_, job}},
+                                             .execution = {&roster_, job, cpu.get()}},
                                             &last_);
     Absorb(job == nullptr ? wire::Mode::kTrace : job->options.mode, followed);
     return followed.status;

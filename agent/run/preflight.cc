@@ -4,6 +4,7 @@
 
 #include "agent/collector/counter_protocol.h"
 #include "agent/host/inspect.h"
+#include "common/clock.h"
 #include "common/counter_spec.h"
 #include "common/cpu_spec.h"
 #include "common/text.h"
@@ -49,7 +50,32 @@ Status PlanCuda(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* c
   return {};
 }
 
+Status PlanCpu(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* collection) {
+  // Replayed kernels would make the samples mean nothing.
+  if (spec.has_counters() && !spec.counters().deep()) return {};
+  CpuPlan plan = {.counters = {spec.cpu_counters().begin(), spec.cpu_counters().end()}};
+  if (spec.sample_cpu()) {
+    plan.period_ns = kSecond / (spec.sample_hz() != 0 ? spec.sample_hz() : kDefaultSampleHz);
+  }
+  const v1::Check check = FindCheck(host, "cpu_sampling");
+  if (plan.empty() || !IsRefused(check)) {
+    collection->cpu = std::move(plan);
+  } else if (collection->cuda || collection->nvtx || collection->osrt) {
+    collection->warnings.push_back(
+        Format("{} {} {}", SayIsSkipped(plan), check.detail(), check.fix()));
+  } else {
+    return Error(Code::kFailedPrecondition, "cannot use perf events, and nothing is traced. {} {}",
+                 check.detail(), check.fix());
+  }
+  return {};
+}
+
 }  // namespace
+
+std::string SayIsSkipped(const CpuPlan& plan) {
+  if (plan.counters.empty()) return "CPU sampling is skipped.";
+  return plan.samples() ? "CPU sampling and counters are skipped." : "CPU counters are skipped.";
+}
 
 Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& host) {
   RETURN_IF_ERROR(ValidateCounters(spec));
@@ -64,13 +90,15 @@ Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& h
       collection.nvtx = true;
     } else if (part == "osrt") {
       collection.osrt = true;
-    } else {
+    } else if (part != "none") {
       unsupported.push_back(part);
     }
   }
   if (spec.os_call_threshold_ns() > 0)
     collection.os_call_threshold_ns = spec.os_call_threshold_ns();
-  const bool traces_host = collection.nvtx || collection.osrt;
+  const bool only_cpu = !spec.trace().empty() && spec.trace(0) == "none" &&
+                        (spec.sample_cpu() || !spec.cpu_counters().empty());
+  const bool traces_host = collection.nvtx || collection.osrt || only_cpu;
   if (!collection.cuda && (!traces_host || spec.capture_profiler_api())) {
     return Status(Code::kInvalidArgument,
                   traces_host ? "a capture between cudaProfilerStart and Stop needs --trace cuda"
@@ -90,12 +118,7 @@ Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& h
     collection.warnings.push_back(
         Format("This agent traces cuda, nvtx and osrt, so it skips {}.", Join(unsupported, ", ")));
   }
-  if (spec.sample_cpu()) {
-    const v1::Check check = FindCheck(host, "cpu_sampling");
-    collection.warnings.push_back(
-        IsRefused(check) ? Format("CPU sampling is skipped. {} {}", check.detail(), check.fix())
-                         : "This agent does not sample CPUs, so sampling is skipped.");
-  }
+  RETURN_IF_ERROR(PlanCpu(spec, host, &collection));
   return collection;
 }
 

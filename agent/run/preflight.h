@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/cpu/cpu_plan.h"
 #include "common/status.h"
 #include "warpline/v1/run.pb.h"
 
@@ -16,11 +17,15 @@ struct Collection {
   bool backtrace = false;
   // With `osrt`, shorter calls are left out.
   int64_t os_call_threshold_ns = 20'000;
+  CpuPlan cpu;
   // Of the metrics that a counter run names itself.
   std::vector<v1::MetricInfo> metrics;
   // One for each part that is skipped.
   std::vector<std::string> warnings;
 };
+
+// The start of a warning that `plan` is left out, such as "CPU sampling is skipped."
+std::string SayIsSkipped(const CpuPlan& plan);
 
 // Fails if an essential part is refused. CUDA is essential on a host that has a GPU, and when
 // nothing else was asked for or the capture hangs on cudaProfilerStart. Counters always are.

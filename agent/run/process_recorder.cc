@@ -21,6 +21,16 @@ constexpr std::array<std::pair<wire::Loss, std::string_view>, 7> kLossCauses = {
     {wire::kLossStackUnreadable, "call stacks of threads that may not call process_vm_readv"},
 }};
 
+std::shared_ptr<ProcessTracks> TracksOfCaller(ReportWriter* writer,
+                                              const ProcessDirectory::Identity& caller,
+                                              const Execution& execution) {
+  if (execution.cpu != nullptr) {
+    return execution.cpu->directory()->ForCollector(caller, execution.roster);
+  }
+  return std::make_shared<ProcessTracks>(writer, caller.pid, caller.name, caller.inner_pid,
+                                         execution.roster);
+}
+
 }  // namespace
 
 ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<CollectorMemory> memory,
@@ -32,13 +42,14 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
       pid_(pid),
       start_ticks_(stat.start_ticks),
       window_(window),
-      tracks_(writer, pid, stat.name, inner_pid, execution.roster),
-      cuda_(writer, &tracks_, window, host),
-      nvtx_(writer, &tracks_, window),
-      os_calls_(writer, &tracks_, window),
-      stacks_(writer, &tracks_) {
+      ranges_(execution.cpu != nullptr && window.profiler_api ? execution.cpu->ranges() : nullptr),
+      tracks_(TracksOfCaller(writer, {pid, inner_pid, stat.name}, execution)),
+      cuda_(writer, tracks_.get(), window, host),
+      nvtx_(writer, tracks_.get(), window),
+      os_calls_(writer, tracks_.get(), window),
+      stacks_(writer, tracks_.get()) {
   if (execution.job != nullptr) {
-    counters_.emplace(writer, &tracks_, &control().counters, execution.job);
+    counters_.emplace(writer, tracks_.get(), &control().counters, execution.job);
   }
 }
 
@@ -78,7 +89,8 @@ void ProcessRecorder::Drain() {
     Release();
   }
   memory_->Drain([this](const RecordBatch& batch) { Read(batch); });
-  tracks_.SetCuptiVersion(control().cupti_version);
+  tracks_->SetCuptiVersion(control().cupti_version);
+  if (ranges_ != nullptr) ranges_->Read(control(), &range_cursor_);
   CountLosses();
 }
 
@@ -88,7 +100,7 @@ void ProcessRecorder::Release() {
 }
 
 void ProcessRecorder::Read(const RecordBatch& batch) {
-  if (discard_cause_ == nullptr) tracks_.NameThread(batch.thread, batch.thread_name, false);
+  if (discard_cause_ == nullptr) tracks_->NameThread(batch.thread, batch.thread_name, false);
   std::string_view rest = batch.records;
   while (!rest.empty()) {
     wire::Header header{};
@@ -144,7 +156,7 @@ bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_
           record, [&](const auto& end, std::string_view) { nvtx_.Add(end, thread); });
     case wire::Type::kThreadName:
       return Parse<wire::ThreadName>(record, [&](const auto& name, std::string_view text) {
-        tracks_.NameThread(name.thread, text, true);
+        tracks_->NameThread(name.thread, text, true);
       });
     default:
       return DispatchWithStack(type, record, thread);
@@ -200,8 +212,9 @@ bool ProcessRecorder::Finish(int64_t end_ns) {
   Release();
   nvtx_.Finish(end_ns, control().losses[wire::kLossRangeEnd] != 0);
   if (counters_) counters_->Finish();
+  if (ranges_ != nullptr) ranges_->Close(&range_cursor_, end_ns);
   const std::string process =
-      Format("Process {} ({})", tracks_.process().pid(), tracks_.process().name());
+      Format("Process {} ({})", tracks_->process().pid(), tracks_->process().name());
   if (control().attached == 0) {
     writer_->AddNote(process + " could not use the collector's memory, and was not recorded.");
     return false;

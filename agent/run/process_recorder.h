@@ -4,6 +4,7 @@
 
 #include "agent/counters/counter_recorder.h"
 #include "agent/run/collector_memory.h"
+#include "agent/run/cpu_recorder.h"
 #include "agent/run/cuda_recorder.h"
 #include "agent/run/nvtx_recorder.h"
 #include "agent/run/os_call_recorder.h"
@@ -17,6 +18,8 @@ struct Execution {
   ProcessRoster* roster = nullptr;
   // Null in a trace.
   CounterJob* job = nullptr;
+  // Null unless threads are sampled or counted.
+  CpuRecorder* cpu = nullptr;
 };
 
 // Reads one process's shared memory into the report.
@@ -66,7 +69,11 @@ class ProcessRecorder {
   pid_t pid_;
   uint64_t start_ticks_;
   CaptureWindow window_;
-  ProcessTracks tracks_;
+  // Null unless the sampler needs them.
+  ProfilerRanges* ranges_;
+  ProfilerRanges::Cursor range_cursor_;
+  // The sampler may hold them too.
+  std::shared_ptr<ProcessTracks> tracks_;
   CudaRecorder cuda_;
   NvtxRecorder nvtx_;
   OsCallRecorder os_calls_;

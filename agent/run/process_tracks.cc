@@ -119,6 +119,12 @@ void ProcessTracks::DescribeGpu(uint32_t device, v1::Gpu gpu) {
   writer_->Put(gpu);
 }
 
+void ProcessTracks::Rename(const std::string& name) {
+  if (stands_in_ || name.empty() || name == process_.name()) return;
+  process_.set_name(name);
+  writer_->Put(process_);
+}
+
 void ProcessTracks::SetCuptiVersion(uint32_t version) {
   if (stands_in_ || process_.cupti_version() != 0 || version == 0) return;
   process_.set_cupti_version(version);

@@ -49,6 +49,7 @@ class ProcessTracks {
   uint32_t Multiprocessors(uint32_t device) const;
 
   void DescribeGpu(uint32_t device, v1::Gpu gpu);
+  void Rename(const std::string& name);
   void SetCuptiVersion(uint32_t version);
   // A name given through NVTX outranks the system's, which is cut to 15 bytes.
   void NameThread(uint32_t thread, std::string_view name, bool from_nvtx);

@@ -99,6 +99,7 @@ void Recorder::Poll(const Program& program) {
   }
   for (const auto& process : processes_) process->Drain();
   if (unwinder_) unwinder_->Collect();
+  if (cpu_ != nullptr) cpu_->Poll();
   if (const int64_t now = MonotonicNs(); now >= next_exit_check_ns_) {
     next_exit_check_ns_ = now + kExitCheckPeriodNs;
     RetireIf(now, [](const ProcessRecorder& process) { return process.HasExited(); });
@@ -108,11 +109,13 @@ void Recorder::Poll(const Program& program) {
 void Recorder::StopCapture() {
   stop_ns_ = MonotonicNs();
   for (const auto& process : processes_) process->StopCapture();
+  if (cpu_ != nullptr) cpu_->StopCapture();
 }
 
 void Recorder::Discard(const char* cause) {
   discard_cause_ = cause;
   for (const auto& process : processes_) process->Discard(cause);
+  if (cpu_ != nullptr) cpu_->Discard(cause);
 }
 
 bool Recorder::IsTracingCuda() const {
@@ -128,6 +131,7 @@ std::optional<std::string> Recorder::KernelStuckSince(int64_t time_ns) const {
 }
 
 void Recorder::ExplainAbsence() {
+  if (!options_.collection.cuda && !options_.collection.nvtx && !options_.collection.osrt) return;
   if (!any_process_ && options_.collection.osrt) {
     writer_->AddNote(
         "No OS call was traced, because the program did not load the library that traces them: it "
@@ -161,6 +165,7 @@ void Recorder::FinishStacks() {
 bool Recorder::Finish(int64_t end_ns) {
   RetireIf(end_ns, [](const ProcessRecorder&) { return true; });
   FinishStacks();
+  if (cpu_ != nullptr) cpu_->Finish(end_ns);
   if (end_ns < options_.window.start_ns) {
     writer_->AddNote(
         Format("The program ended before the delay had passed, so nothing was recorded{}.",

@@ -45,6 +45,7 @@ class Recorder {
   ReportWriter* writer_;
   CollectorSocket* socket_;
   Options options_;
+  CpuRecorder* cpu_ = options_.execution.cpu;
   wire::Options wire_options_{};
   int64_t stop_ns_;
   int64_t next_exit_check_ns_ = 0;

@@ -16,13 +16,6 @@ constexpr int64_t kFlushWaitNs = kSecond;
 // A disk is often full only for a moment. The writer bounds what it holds until then.
 constexpr int64_t kLongestHoldNs = 30 * kSecond;
 
-CaptureWindow WindowOf(const v1::RunSpec& spec, int64_t start_ns) {
-  CaptureWindow window = {.start_ns = start_ns + spec.delay_ns(),
-                          .profiler_api = spec.capture_profiler_api()};
-  if (spec.duration_ns() > 0) window.stop_ns = window.start_ns + spec.duration_ns();
-  return window;
-}
-
 class Supervisor {
  public:
   Supervisor(const Supervision& parts, v1::RunOutcome* outcome)
@@ -220,6 +213,13 @@ class Supervisor {
 };
 
 }  // namespace
+
+CaptureWindow WindowOf(const v1::RunSpec& spec, int64_t start_ns) {
+  CaptureWindow window = {.start_ns = start_ns + spec.delay_ns(),
+                          .profiler_api = spec.capture_profiler_api()};
+  if (spec.duration_ns() > 0) window.stop_ns = window.start_ns + spec.duration_ns();
+  return window;
+}
 
 Followed FollowProgram(const Supervision& supervision, v1::RunOutcome* outcome) {
   return Supervisor(supervision, outcome).Follow();

@@ -28,6 +28,8 @@ struct Followed {
   bool out_of_room = false;
 };
 
+CaptureWindow WindowOf(const v1::RunSpec& spec, int64_t start_ns);
+
 // Follows a started program to its end, and leaves the report open for another execution.
 Followed FollowProgram(const Supervision& supervision, v1::RunOutcome* outcome);
 Status FinishReport(Run* run, ReportWriter* writer, const v1::Ending& ending);

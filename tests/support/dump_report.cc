@@ -41,6 +41,7 @@ int Dump(const char* path) {
   const auto stack = [](const server::Stack& s) { return Format("[{},{}]", s.frame, s.caller); };
   std::cout << Format(R"("frames":{},"stacks":{},)", Array(trace->frames, MessageToJson),
                       Array(trace->stacks, stack));
+  std::cout << Format(R"("thread_counts":{},)", Array(trace->thread_counts, MessageToJson));
   std::cout << Format(R"("strings":{},"labels":{},"processes":{},"tracks":{}}})",
                       Array(trace->strings, JsonString), Array(trace->labels, MessageToJson),
                       Array(trace->processes, MessageToJson), Array(trace->tracks, track));
