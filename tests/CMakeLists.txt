@@ -9,6 +9,10 @@ target_link_libraries(dump_report PRIVATE warpline_server_core)
 
 warpline_program(glibc_cases deploy/glibc_cases.cc)
 
+warpline_program(cpu_cases workloads/cpu_cases.cc)
+target_compile_options(cpu_cases PRIVATE -O2 -g -fomit-frame-pointer)
+target_link_libraries(cpu_cases PRIVATE Threads::Threads)
+
 file(GLOB generators CONFIGURE_DEPENDS bench/generate_*.cc)
 foreach(source IN LISTS generators)
   get_filename_component(name ${source} NAME_WE)

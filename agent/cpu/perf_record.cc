@@ -144,7 +144,7 @@ std::optional<PerfRecord> ParsePerfRecord(std::string_view bytes, int cpu) {
   const bool is_sample = header.type == PERF_RECORD_SAMPLE;
   PerfFields tail(bytes.substr(bytes.size() - sizeof(PerfStamp)));
   const auto stamp = (is_sample ? fields : tail).Next<PerfStamp>();
-  PerfRecord record = {.time_ns = stamp.time_ns, .pid = stamp.pid, .tid = stamp.tid, .cpu = cpu};
+  PerfRecord record = {stamp.time_ns, stamp.pid, stamp.tid, cpu, PerfRecord::Exit{}};
   if (is_sample) {
     record.what = ParsePerfSample(header.misc, &fields);
   } else if (!ParsePerfBody(header, &fields, &record)) {

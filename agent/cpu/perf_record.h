@@ -18,7 +18,7 @@ uint64_t SampledRegisters();
 
 struct PerfRecord {
   struct Sample {
-    bool in_kernel = false;
+    bool in_kernel;
     // None is known of a 32-bit program.
     Registers registers;
     std::string stack;

@@ -20,8 +20,11 @@ constexpr int64_t kQuietNs = 200 * kMillisecond;
 CallStack UnwindRaw(const RawStack& raw, AddressSpace* space) {
   static const Frame kKernel = {.kind = v1::FRAME_KIND_MISSING, .name = "[kernel]"};
   CallStack stack;
-  if (raw.registers.Has(Registers::kPc)) stack = space->Unwind({raw.registers, raw.bytes});
-  PythonProcess::Merge(raw.python, &stack);
+  std::vector<uint64_t> stack_pointers;
+  if (raw.registers.Has(Registers::kPc)) {
+    stack = space->Unwind({raw.registers, raw.bytes}, &stack_pointers);
+  }
+  PythonProcess::Merge(raw.python, &stack, stack_pointers);
   if (raw.in_kernel) stack.frames.insert(stack.frames.begin(), &kKernel);
   return stack;
 }

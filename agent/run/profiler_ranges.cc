@@ -1,6 +1,7 @@
 #include "agent/run/profiler_ranges.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace warpline::agent {
 namespace {

@@ -339,6 +339,16 @@ def test_capture_between_profiler_start_and_stop(load, gpu):
     assert gpu.cli.counts(report, "cuda_api_sum") == {"cudaLaunchKernel": 4}
 
 
+def test_thread_states_keep_to_the_profilers_range(gpu):
+    window = "sleep_ms=200 profiler_start sleep_ms=50 profiler_stop"
+    report = gpu.play(f"init {window} {window} sleep_ms=200", "--capture-range", "cudaProfilerApi")
+    if any("sampling is skipped" in note for note in report["notes"]):
+        pytest.skip("needs perf events")
+    naps = [event for event in of_kind(gpu.events(report), "blocked")
+            if event.track["thread"] == event.process["pid"] and event.duration > 49_000_000]
+    assert len(naps) == 2 and naps[1].start - naps[0].end >= 200_000_000
+
+
 # ---- The host
 
 def trace_check(cli, host):

@@ -159,10 +159,10 @@ TEST(PlanCollection, WarnsOfDoubtsAndOfEachOptionalPartThatItSkips) {
   spec.set_sample_cpu(true);
   const Collection plan = Must(PlanCollection(spec, host));
   EXPECT_TRUE(plan.cuda && !plan.nvtx);
-  ASSERT_EQ(plan.warnings.size(), 3U);
+  EXPECT_EQ(plan.cpu.period_ns, 1'000'000);
+  ASSERT_EQ(plan.warnings.size(), 2U);
   EXPECT_EQ(plan.warnings[0], "Why. How.");
   EXPECT_TRUE(Mentions(plan.warnings[1], "skips mpi"));
-  EXPECT_TRUE(Mentions(plan.warnings[2], "sampling is skipped"));
   EXPECT_TRUE(Fails(PlanCollection(SpecFor("app", {"mpi"}), host), Code::kInvalidArgument));
 }
 

@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""What sampling at 1 kHz costs a program, beside `perf record --call-graph dwarf`.
+
+Each round runs the program under nothing, Warpline and perf, in an order that rotates. The times
+are the program's own, so they leave out each tool's start and end. A cost is the median of the
+rounds' ratios to the run under nothing.
+"""
+
+import argparse
+import json
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from support.harness import PROGRAMS, TESTS, Cli  # noqa: E402
+
+PROGRAM = {"native": [PROGRAMS / "cpu_cases", "split"],
+           "deep": [PROGRAMS / "cpu_cases", "deep"],
+           "python": [sys.executable, TESTS / "workloads" / "cpu_workers.py"]}
+
+
+def own_seconds(output: str) -> float:
+    return float(re.findall(r"seconds=([\d.]+)", output)[0])
+
+
+def under_command(*command: object) -> float:
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    if result.returncode != 0:
+        sys.exit(f"{command[0]} failed: {result.stderr}")
+    return own_seconds(result.stdout)
+
+
+def describe_cost(name: str, seconds: list[float], plain: list[float]) -> str:
+    costs = [100 * (ours / base - 1) for ours, base in zip(seconds, plain)]
+    low, median, high = statistics.quantiles(costs, n=4)
+    return f"{name}: {median:+.2f}% (quartiles {low:+.2f}% and {high:+.2f}%)"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", choices=PROGRAM, default="native")
+    parser.add_argument("--pairs", type=int, default=20)
+    parser.add_argument("--work", type=int, default=30, help="rounds of about 10 ms in each run")
+    parser.add_argument("--perf", default=shutil.which("perf"), help="its path; '' leaves it out")
+    options = parser.parse_args()
+    command = [*PROGRAM[options.program], options.work]
+
+    with tempfile.TemporaryDirectory() as directory:
+        cli = Cli(directory)
+        reports = []
+
+        def under_warpline() -> float:
+            reports.append(cli.profile("--trace=none", "--sample-rate=1000", "--", *command))
+            return own_seconds(reports[-1]["stderr"])
+
+        tools = {"nothing": lambda: under_command(*command), "Warpline": under_warpline}
+        if options.perf:
+            # The three --no flags spare perf work before and after the program only.
+            tools["perf"] = lambda: under_command(
+                options.perf, "record", "-F", 1000, "--call-graph", "dwarf", "--no-buildid",
+                "--no-buildid-cache", "--no-bpf-event", "-o", f"{directory}/perf.data", *command)
+        names = list(tools)
+        seconds: dict[str, list[float]] = {name: [] for name in names}
+        for pair in range(options.pairs):
+            for name in names[pair % len(names):] + names[:pair % len(names)]:
+                seconds[name].append(tools[name]())
+        flames = [json.loads(cli.run("flame", "--format=json", r["id"]).stdout) for r in reports]
+
+    print(f"{options.program}: {options.pairs} pairs, "
+          f"{statistics.median(seconds['nothing']):.3f} s under nothing")
+    for name in names[1:]:
+        print(describe_cost(name, seconds[name], seconds["nothing"]))
+    if not options.perf:
+        print("perf: not run; give its path with --perf")
+    samples = sum(int(flame["samples"]) for flame in flames)
+    complete = samples - sum(int(flame["incomplete_samples"]) for flame in flames)
+    print(f"{samples:,} samples, {complete / samples:.2%} with complete stacks, "
+          f"{sum(report['lost_events'] for report in reports):,} events lost")
+
+
+if __name__ == "__main__":
+    main()
