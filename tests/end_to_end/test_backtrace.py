@@ -10,6 +10,7 @@ import pytest
 
 from support.fake_host import FAKES, fake_host
 from support.harness import PROGRAMS, TESTS, Cli, of_kind, read_events
+from support.pythons import need_python
 
 pytestmark = pytest.mark.agent
 
@@ -75,11 +76,13 @@ def test_there_are_none_unasked(cli):
     assert of_kind(events, "api") and not of_kind(events, "backtrace")
 
 
-@pytest.mark.parametrize("trace", ["cuda", "cuda,osrt"])
-def test_a_python_stack_names_the_line(cli, trace):
+@pytest.mark.parametrize("version, trace", [
+    ("3.10", "cuda"), ("3.11", "cuda"), ("3.11", "cuda,osrt"), ("3.12", "cuda,osrt"),
+    ("3.13", "cuda")])
+def test_a_python_stack_names_the_line(cli, version, trace):
     # More stacks than are sent between two whole ones.
     steps = 100
-    events = record(cli, "--backtrace", f"--trace={trace}", sys.executable, SCRIPT, steps)
+    events = record(cli, "--backtrace", f"--trace={trace}", need_python(version), SCRIPT, steps)
     found = calls_with_stacks(events)
     item, main = ("item", LINES["item"]), ("<module>", LINES["main"])
     assert Counter((name, python_lines(event)[1:]) for name, event in found) == {
