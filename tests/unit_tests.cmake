@@ -11,13 +11,21 @@ if(WARPLINE_HAVE_CUDA)
     agent/counters/counter_run_test.cc
     agent/counters/sampling_test.cc
     agent/cpu/python_merge_test.cc
+    agent/cpu/module_test.cc
+    agent/cpu/unwind_test.cc
     agent/host/checks_test.cc
     agent/host/placement_test.cc
     agent/link/spool_test.cc
     agent/run/launch_test.cc
     agent/run/stack_mirror_test.cc
     agent/run/recording_test.cc)
-  target_link_libraries(unit_tests PRIVATE warpline_agent_core)
+  add_library(stack_subjects SHARED agent/cpu/stack_subjects.cc)
+  target_compile_options(stack_subjects PRIVATE
+    -O2 -g1 -fomit-frame-pointer -fno-semantic-interposition -fno-sanitize=all)
+  target_link_libraries(stack_subjects PRIVATE Threads::Threads)
+  target_compile_definitions(unit_tests PRIVATE
+    WARPLINE_STACK_LIBRARY="$<TARGET_FILE:stack_subjects>")
+  target_link_libraries(unit_tests PRIVATE warpline_agent_core stack_subjects)
 endif()
 target_compile_definitions(unit_tests PRIVATE
   WARPLINE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
