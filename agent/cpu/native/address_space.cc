@@ -29,9 +29,12 @@ CallStack AddressSpace::Unwind(const StackCopy& copy, std::vector<uint64_t>* sta
   }
   StackMemory memory(pid(), copy.registers.sp(), copy.bytes);
   WalkedStack walked = WalkStack(copy.registers, &state_->code, &memory);
-  const bool within_copy =
-      memory.misses() == 0 || (walked.complete && walked.copied == walked.frames.size());
-  if (!within_copy && !copy.stopped) state_->outer_frames.Settle(&walked, &memory);
+  const bool read_on = walked.complete ? walked.copied < walked.frames.size() : memory.misses() > 0;
+  if (read_on && !copy.stopped) {
+    state_->outer_frames.Settle(&walked, &memory);
+  } else if (read_on && walked.complete) {
+    state_->outer_frames.Remember(walked.frames);
+  }
 
   CallStack stack = {.complete = walked.complete};
   stack.frames.reserve(2 * walked.frames.size());

@@ -1,10 +1,13 @@
 #include "agent/cpu/native/outer_frames.h"
 
+#include <algorithm>
+
 namespace warpline::agent {
 namespace {
 
 constexpr size_t kMaxKeptFrames = 250'000;
 constexpr size_t kJunctionCallees = 4;
+constexpr size_t kComparedFrames = 16;
 
 uint64_t MixFrameHash(uint64_t hash, uint64_t value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15;
@@ -21,6 +24,18 @@ uint64_t JunctionAt(const std::vector<WalkedFrame>& frames, size_t index) {
   if (index < 2 * kJunctionCallees) return hash;
   for (size_t i = 1; i <= kJunctionCallees; ++i) hash = MixFunction(hash, frames[index - i]);
   return hash;
+}
+
+// Whether the process still has the copy's outermost return addresses. Saved registers are not
+// compared, as they change with each turn of a loop.
+bool CopyStillHolds(const WalkedStack& stack, StackMemory* memory) {
+  const std::vector<WalkedFrame>& frames = stack.frames;
+  if (stack.copied == 1) return frames[1].site->callee == frames[0].site->function;
+  for (size_t i = stack.copied - std::min(stack.copied / 2, kComparedFrames); i < stack.copied;
+       ++i) {
+    if (!memory->StillHolds(frames[i].sp - sizeof(uint64_t))) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -46,10 +61,7 @@ void OuterFrames::Remember(const std::vector<WalkedFrame>& frames) {
 
 void OuterFrames::Settle(WalkedStack* stack, StackMemory* memory) {
   std::vector<WalkedFrame>& frames = stack->frames;
-  // With one frame, the copy gave no return address to compare.
-  const bool live = stack->complete && frames.size() > stack->copied &&
-                    (stack->copied > 1 || frames[1].site->callee == frames[0].site->function) &&
-                    memory->CopyStillHolds();
+  const bool live = stack->complete && CopyStillHolds(*stack, memory);
   if (live) Remember(frames);
   const auto known = junctions_.find(JunctionAt(frames, stack->copied - 1));
   stack->complete = known != junctions_.end() && known->second.stack != nullptr;

@@ -15,6 +15,8 @@ namespace warpline::agent {
 // same stack address. A junction that was seen with different callers is never joined again.
 class OuterFrames {
  public:
+  // Learns from a complete stack.
+  void Remember(const std::vector<WalkedFrame>& frames);
   // Replaces the frames past the copy with ones that can be trusted, or with none.
   void Settle(WalkedStack* stack, StackMemory* memory);
 
@@ -25,8 +27,6 @@ class OuterFrames {
     size_t first = 0;
     uint64_t hash = 0;
   };
-
-  void Remember(const std::vector<WalkedFrame>& frames);
 
   std::unordered_map<uint64_t, Callers> junctions_;
   size_t kept_frames_ = 0;

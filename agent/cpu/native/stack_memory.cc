@@ -1,7 +1,5 @@
 #include "agent/cpu/native/stack_memory.h"
 
-#include <algorithm>
-
 #include "agent/cpu/native/process_files.h"
 
 namespace warpline::agent {
@@ -22,14 +20,10 @@ bool StackMemory::ReadLive(uint64_t address, uint64_t* value) {
   return true;
 }
 
-bool StackMemory::CopyStillHolds() {
-  // Oldest first, which is upwards, as the window is read.
-  for (size_t i = hits_ - std::min(hits_, recent_.size()); i < hits_; ++i) {
-    const Word& word = recent_[i % recent_.size()];
-    uint64_t now = 0;
-    if (!ReadLive(word.address, &now) || now != word.value) return false;
-  }
-  return true;
+bool StackMemory::StillHolds(uint64_t address) {
+  uint64_t then = 0;
+  uint64_t now = 0;
+  return Read(address, &then) && ReadLive(address, &now) && now == then;
 }
 
 }  // namespace warpline::agent

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <array>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -26,19 +25,13 @@ class StackMemory {
       return ReadLive(address, value);
     }
     std::memcpy(value, copy_.data() + offset, sizeof *value);
-    recent_[hits_++ % recent_.size()] = {address, *value};
     return true;
   }
 
-  // Whether the process still holds the last words that were read from the copy: the return
-  // addresses and saved registers of its outermost frames. True if none was read.
-  bool CopyStillHolds();
+  // Whether the process still holds the copy's word at `address`.
+  bool StillHolds(uint64_t address);
 
  private:
-  struct Word {
-    uint64_t address;
-    uint64_t value;
-  };
   static constexpr size_t kPageBytes = 4096;
 
   bool ReadLive(uint64_t address, uint64_t* value);
@@ -46,9 +39,7 @@ class StackMemory {
   pid_t pid_;
   uint64_t start_;
   std::string_view copy_;
-  size_t hits_ = 0;
   size_t misses_ = 0;
-  std::array<Word, 32> recent_{};
   // Part of the process's memory.
   uint64_t window_start_ = 0;
   std::string window_;

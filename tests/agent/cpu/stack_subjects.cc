@@ -87,9 +87,14 @@ template <int N = 0>
   Keep<2>();
 }
 
-[[gnu::noinline]] void WithAlloca(size_t bytes, const Action& action) {
+[[gnu::noinline]] void Allocate(size_t bytes, const Action& action) {
   Keep(alloca(bytes));
   RunAction(&action);
+  Keep();
+}
+
+[[gnu::noinline]] void WithAlloca(size_t bytes, const Action& action) {
+  Allocate(bytes, action);
   Keep();
 }
 

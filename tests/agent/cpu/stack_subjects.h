@@ -22,7 +22,7 @@ int Outer(const Action& action);
 // These differ only in their names. Each calls `action` under `depth` frames of Descend.
 void Left(int depth, const Action& action);
 void Right(int depth, const Action& action);
-// Its frame has a size known only at run time, so that its unwind rule needs rbp.
+// Calls Allocate, whose frame has a size known only at run time, so that its rule needs rbp.
 void WithAlloca(size_t bytes, const Action& action);
 // Has a frame pointer and no unwind table, as a JIT compiler's code.
 void ThroughGeneratedCode(const Action& action);

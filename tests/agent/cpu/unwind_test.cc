@@ -170,7 +170,7 @@ TEST_F(UnwindTest, FindsTheCallerOfAFrameOfUnknownSizeAmongOldReturnAddresses) {
   std::vector<uint64_t> pointers;
   const CallStack whole = space_.Unwind({snapshot_.registers, snapshot_.bytes}, &pointers);
   const auto from =
-      std::find(whole.frames.begin(), whole.frames.end(), FrameNamed(whole, "::WithAlloca("));
+      std::find(whole.frames.begin(), whole.frames.end(), FrameNamed(whole, "::Allocate("));
   ASSERT_NE(from, whole.frames.end());
   const uint64_t sp = pointers[from - whole.frames.begin()];
   const size_t offset = sp - snapshot_.registers.sp();
