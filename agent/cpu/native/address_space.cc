@@ -27,7 +27,7 @@ CallStack AddressSpace::Unwind(const StackCopy& copy, std::vector<uint64_t>* sta
   if (!kCanUnwind || !copy.registers.Has(Registers::kPc) || !copy.registers.Has(Registers::kSp)) {
     return {};
   }
-  StackMemory memory(pid(), copy.registers.sp(), copy.bytes);
+  StackMemory memory(pid(), copy.registers.sp(), copy.bytes, copy.stopped);
   WalkedStack walked = WalkStack(copy.registers, &state_->code, &memory);
   const bool read_on = walked.complete ? walked.copied < walked.frames.size() : memory.misses() > 0;
   if (read_on && !copy.stopped) {

@@ -12,9 +12,11 @@ namespace warpline::agent {
 // A thread's stack: its copy where that reaches, and the process's memory elsewhere.
 class StackMemory {
  public:
-  StackMemory(pid_t pid, uint64_t start, std::string_view copy)
-      : pid_(pid), start_(start), copy_(copy) {}
+  StackMemory(pid_t pid, uint64_t start, std::string_view copy, bool stopped)
+      : pid_(pid), start_(start), copy_(copy), stopped_(stopped) {}
 
+  // The thread has not run since the copy.
+  bool stopped() const { return stopped_; }
   // How many reads the copy could not answer.
   size_t misses() const { return misses_; }
 
@@ -39,6 +41,7 @@ class StackMemory {
   pid_t pid_;
   uint64_t start_;
   std::string_view copy_;
+  bool stopped_;
   size_t misses_ = 0;
   // Part of the process's memory.
   uint64_t window_start_ = 0;

@@ -33,7 +33,9 @@ class StackWalker {
     const uint64_t address = registers_.pc() - (interrupted ? 0 : 1);
     const bool doubtful = guessed_ || memory_.misses() > 0;
     const CodeSite* next = code_->SiteAt(address);
-    if (next == nullptr && !doubtful && code_->ReadMapsForMiss()) next = code_->SiteAt(address);
+    if (next == nullptr && (!doubtful || memory_.stopped()) && code_->ReadMapsForMiss()) {
+      next = code_->SiteAt(address);
+    }
     if (next == nullptr) return false;
     const bool is_signal = next->rule && next->rule->signal;
     if (doubtful && !interrupted && !next->ends_call && !is_signal) return false;
