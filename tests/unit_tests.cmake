@@ -23,8 +23,8 @@ if(WARPLINE_HAVE_CUDA)
   target_compile_options(stack_subjects PRIVATE
     -O2 -g1 -fomit-frame-pointer -fno-semantic-interposition -fno-sanitize=all)
   target_link_libraries(stack_subjects PRIVATE Threads::Threads)
-  target_compile_definitions(unit_tests PRIVATE
-    WARPLINE_STACK_LIBRARY="$<TARGET_FILE:stack_subjects>")
+  set_source_files_properties(agent/cpu/module_test.cc PROPERTIES
+    COMPILE_DEFINITIONS WARPLINE_STACK_LIBRARY="$<TARGET_FILE:stack_subjects>")
   target_link_libraries(unit_tests PRIVATE warpline_agent_core stack_subjects)
 endif()
 target_compile_definitions(unit_tests PRIVATE
