@@ -1,6 +1,7 @@
 #include "cli/output/flame_view.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "cli/output/symbol.h"
@@ -17,16 +18,27 @@ constexpr size_t kUsualFunctionRows = 10;
 constexpr size_t kUsualTreeRows = 40;
 constexpr size_t kUsualLoneTreeRows = 100;
 constexpr double kLeastHotShare = 0.005;
-constexpr double kNearlyAllPercent = 90;
 constexpr size_t kLeastFunctionWidth = 12;
 
 std::string FileNameIn(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-// "train.py:12", or else the module.
+// "train.py:12", or else the module, unless a frame without a symbol is named after that.
 std::string WhereIs(const v1::NamedFrame& frame) {
-  if (frame.file().empty()) return Printable(FileNameIn(frame.module()));
+  if (frame.file().empty()) {
+    const std::string module = FileNameIn(frame.module());
+    return frame.name().starts_with(module + "+0x") ? "" : Printable(module);
+  }
   const std::string file = Printable(FileNameIn(frame.file()));
   return frame.line() == 0 ? file : Format("{}:{}", file, frame.line());
+}
+
+// These lie above nearly every stack, and would fill a table by total time.
+bool IsStartUpCode(const v1::NamedFrame& frame) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"_start", "__libc_start_main", "__libc_start_call_main", "clone", "clone3", "start_thread",
+       "Py_BytesMain", "Py_RunMain"});
+  return frame.kind() == v1::FRAME_KIND_NATIVE &&
+         std::find(kNames.begin(), kNames.end(), frame.name()) != kNames.end();
 }
 
 std::string SignedDuration(double ns) {
@@ -124,15 +136,11 @@ std::vector<const FlameView::Function*> FlameView::Ranked(bool by_total, size_t 
     return std::abs(by_total ? one->total_ns() - one->baseline_total_ns()
                              : one->self_ns() - one->baseline_self_ns());
   };
-  // Such as the C library's and the interpreter's start-up, which would fill the table.
-  const auto only_starts_the_program = [&](const Function& one) {
-    return by_total && search_.empty() && one.self_ns() == 0 &&
-           Percent(one.total_ns()) >= kNearlyAllPercent &&
-           flame_.frames(static_cast<int>(one.frame())).file().empty();
-  };
   std::vector<const Function*> ranked;
   for (const Function& function : flame_.functions()) {
-    if (matches_[function.frame()] && !only_starts_the_program(function)) {
+    const bool is_clutter = by_total && search_.empty() &&
+                            IsStartUpCode(flame_.frames(static_cast<int>(function.frame())));
+    if (matches_[function.frame()] && !is_clutter) {
       ranked.push_back(&function);
     }
   }
