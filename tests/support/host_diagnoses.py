@@ -35,7 +35,10 @@ def check_slow_loader(cli, report):
 
 
 def check_rare_stall(cli, report):
-    finding = first_finding(cli, report, "intermittent_stall")
+    check_usleep(first_finding(cli, report, "intermittent_stall"))
+
+
+def check_usleep(finding):
     assert finding["title"].endswith("mostly in 'usleep'")
     assert "of that time in 'usleep'" in finding["evidence"]
     assert "usleep" in finding["names"]

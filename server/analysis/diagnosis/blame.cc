@@ -32,7 +32,7 @@ std::string ListOfCores(const std::set<uint64_t>& cores) {
 }
 
 // Writes a sentence of evidence for each state. The first state that it is given leads, and alone
-// sets the advice, the stack and the blame.
+// sets the advice and the blame.
 class BlameWriter {
  public:
   BlameWriter(const HostActivity* host, const ThreadWindows* windows, Suspect* found)
@@ -47,7 +47,9 @@ class BlameWriter {
     std::stable_sort(parts.begin(), parts.end(),
                      [](const Part& a, const Part& b) { return a.first > b.first; });
     for (const auto& [time_ns, write] : parts) {
-      if (time_ns <= activity_.length_ns / 4) break;
+      // A thread that is short of a core still needs it for something.
+      const int64_t wanted_ns = write == &BlameWriter::Running ? activity_.preempted_ns : 0;
+      if (time_ns + wanted_ns <= activity_.length_ns / 4) continue;
       (this->*write)();
       leads_ = false;
     }
@@ -59,10 +61,10 @@ class BlameWriter {
 
   void Lead(Blame::State state, const std::string& name, const std::string& advice,
             uint32_t stack) {
+    if (found_.stack.empty()) found_.stack = code_.FramesOf(stack);
     if (!leads_) return;
     blame_ = {state, name};
     found_.advice = advice;
-    found_.stack = code_.FramesOf(stack);
   }
 
   // "'decode' (data.py:9), called from 'load' (data.py:41), chiefly inside 'memcpy'"

@@ -172,7 +172,9 @@ std::string OwnCode::PlaceOf(uint32_t stack) const {
 
 std::vector<v1::NamedFrame> OwnCode::FramesOf(uint32_t stack) const {
   std::vector<v1::NamedFrame> frames;
+  const bool has_own = parts_[stack].own != 0;
   for (; stack != 0 && frames.size() < kFramesOfFinding; stack = trace_.stacks[stack].caller) {
+    if (has_own && parts_[stack].own == 0) break;
     const v1::Frame& frame = FrameOf(stack);
     const FrameOwner owner = OwnerOfFrame(trace_, frame);
     if (owner == FrameOwner::kWorkerEntry) break;

@@ -48,7 +48,7 @@ class OwnCode {
   std::string NameOf(uint32_t stack) const;
   // "'load' (data.py:41)"
   std::string PlaceOf(uint32_t stack) const;
-  // The innermost few.
+  // The innermost few, without the start-up code outside the user's.
   std::vector<v1::NamedFrame> FramesOf(uint32_t stack) const;
 
  private:

@@ -2,85 +2,41 @@
 
 #include "server/analysis/diagnosis/diagnose.h"
 #include "server/analysis/diagnosis/own_code.h"
+#include "tests/support/cpu_report.h"
 #include "tests/support/simulated_program.h"
 
 namespace warpline::server {
 namespace {
 
-struct Code {
-  std::string name;
-  // A Python file, or a module.
-  std::string home;
-  uint32_t line = 0;
-};
-// Outermost first.
-using Calls = std::vector<Code>;
+using Calls = TestThread::Frames;
 
-const Code kNativeMain = {"main", "/app/train"};
-const Code kScript = {"step", "/app/train.py", 12};
-const Code kPoll = {"poll", "/usr/lib/libc.so.6"};
-const Code kNanosleep = {"clock_nanosleep", "/usr/lib/libc.so.6"};
-const Code kNextBatch = {"Loader.__next__", "/env/lib/python3.12/site-packages/torch/data.py", 7};
-const Code kWorkerEntry = {"BaseProcess._bootstrap",
-                           "/usr/lib/python3.12/multiprocessing/process.py", 314};
-const Code kGetItem = {"Photos.__getitem__", "/app/data.py", 41};
+TestFrame Native(const std::string& name, const std::string& module = "/app/train") {
+  return {.name = name, .module = module};
+}
+
+const TestFrame kNativeMain = Native("main");
+const TestFrame kPoll = Native("poll", "/usr/lib/libc.so.6");
+const TestFrame kNanosleep = Native("clock_nanosleep", "/usr/lib/libc.so.6");
+const TestFrame kScript = {"step", "/app/train.py", 12};
+const TestFrame kNextBatch = {"Loader.__next__", "/env/site-packages/torch/data.py", 7};
+const TestFrame kWorkerEntry = {"BaseProcess._bootstrap",
+                                "/usr/lib/python3.12/multiprocessing/process.py", 314};
+const TestFrame kGetItem = {"Photos.__getitem__", "/app/data.py", 41};
 
 // A simulated program whose threads' doings are written beside its GPU calls.
 class SampledProgram : public SimulatedProgram {
  public:
-  static constexpr Links::ThreadId kLauncher = {0, 1};
+  TestThread& launcher() { return launcher_; }
+  TestThread NewProcess() { return {&report(), AddProcess(&report(), 0, "worker"), 1}; }
 
-  Links::ThreadId NewProcess() {
-    v1::Process process;
-    process.set_id(writer().NewProcessId());
-    writer().Put(process);
-    return {process.id(), 1};
+  // These leave the clock where it is.
+  TimeWindow Next(int64_t length_ns) const { return {now_ns(), now_ns() + length_ns}; }
+  void Run(TestThread& thread, int64_t length_ns, const Calls& calls) const {
+    thread.Running(Next(length_ns));
+    thread.Samples(Next(length_ns), calls);
   }
-
-  // These three begin now, and leave the clock where it is.
-  void Run(Links::ThreadId thread, int64_t length_ns, const Calls& calls) {
-    Add(thread, v1::TRACK_KIND_THREAD_STATE, v1::SLICE_KIND_RUNNING, {.duration_ns = length_ns});
-    for (int64_t at_ns = 0; at_ns + kMillisecond <= length_ns; at_ns += kMillisecond) {
-      Add(thread, v1::TRACK_KIND_SAMPLES, v1::SLICE_KIND_SAMPLE,
-          {at_ns, kMillisecond, 0, kMillisecond, StackOf(calls)});
-    }
-  }
-  void Block(Links::ThreadId thread, int64_t length_ns, const Calls& calls) {
-    Add(thread, v1::TRACK_KIND_THREAD_STATE, v1::SLICE_KIND_BLOCKED,
-        {.duration_ns = length_ns, .object = StackOf(calls)});
-  }
-  void Add(Links::ThreadId thread, v1::TrackKind track_kind, v1::SliceKind kind, Slice slice,
-           std::string_view name = "event") {
-    const auto [entry, added] = host_tracks_.try_emplace({thread, track_kind});
-    if (added) {
-      v1::Track track;
-      track.set_id(entry->second = writer().NewTrackId());
-      track.set_kind(track_kind);
-      track.set_process(thread.first);
-      track.set_thread(thread.second);
-      writer().Put(track);
-    }
-    slice.start_ns += now_ns();
-    slice.track = entry->second;
-    slice.label = report().Label(kind, name);
-    writer().Add(slice);
-  }
-
-  uint32_t StackOf(const Calls& calls) {
-    uint32_t stack = 0;
-    for (const Code& code : calls) {
-      v1::Frame frame;
-      frame.set_name(writer().InternString(code.name));
-      frame.set_line(code.line);
-      if (code.home.ends_with(".py")) {
-        frame.set_kind(v1::FRAME_KIND_PYTHON);
-        frame.set_file(writer().InternString(code.home));
-      } else {
-        frame.set_module(writer().InternString(code.home));
-      }
-      stack = writer().InternStack(stack, writer().InternFrame(frame));
-    }
-    return stack;
+  void Block(TestThread& thread, int64_t length_ns, const Calls& calls) const {
+    thread.Blocked(Next(length_ns), calls);
   }
 
   // In each step the host takes `host_ns`, as `describe` says, and then launches.
@@ -94,24 +50,20 @@ class SampledProgram : public SimulatedProgram {
   }
 
  private:
-  ReportWriter& writer() { return report().writer(); }
-
-  std::map<std::pair<Links::ThreadId, v1::TrackKind>, uint32_t> host_tracks_;
+  TestThread launcher_{&report(), 0, 1};
 };
 
 constexpr int64_t kHostNs = 10 * kMillisecond;
-constexpr auto kLauncher = SampledProgram::kLauncher;
 
 TEST(Blame, NamesTheDeepestOwnFunctionThatHoldsMostSamples) {
   SampledProgram program;
-  const Code prepare = {"void prepare_batch<int>(int)", "/app/train"};
+  const TestFrame prepare = Native("void prepare_batch<int>(int)");
   const v1::Diagnosis diagnosis = program.Starve(kHostNs, [&](int step) {
-    program.Run(kLauncher, kHostNs,
-                step % 4 == 0 ? Calls{kNativeMain, prepare, {"rare(int)", "/app/train"}}
-                              : Calls{kNativeMain,
-                                      prepare,
-                                      {"std::chrono::steady_clock::now()", "/app/train"},
-                                      {"__vdso_clock_gettime", "[vdso]"}});
+    program.Run(program.launcher(), kHostNs,
+                step % 4 == 0
+                    ? Calls{kNativeMain, prepare, Native("rare(int)")}
+                    : Calls{kNativeMain, prepare, Native("std::chrono::steady_clock::now()"),
+                            Native("__vdso_clock_gettime", "[vdso]")});
   });
   const v1::Finding& finding = diagnosis.findings().at(0);
   EXPECT_EQ(finding.title(),
@@ -127,10 +79,9 @@ TEST(Blame, NamesTheDeepestOwnFunctionThatHoldsMostSamples) {
 TEST(Blame, AFewSamplesBlameNothing) {
   SampledProgram program;
   const v1::Diagnosis diagnosis = program.Starve(kHostNs, [&](int step) {
-    program.Add(kLauncher, v1::TRACK_KIND_THREAD_STATE, v1::SLICE_KIND_RUNNING, {0, kHostNs});
+    program.launcher().Running(program.Next(kHostNs));
     if (step % 4 != 0) return;
-    program.Add(kLauncher, v1::TRACK_KIND_SAMPLES, v1::SLICE_KIND_SAMPLE,
-                {0, kHostNs / 2, 0, kHostNs, program.StackOf({kScript})});
+    program.launcher().Samples(program.Next(kHostNs), {kScript}, kHostNs);
   });
   EXPECT_EQ(diagnosis.findings().at(0).title(), "The GPU waits while the host computes");
   EXPECT_EQ(diagnosis.findings(0).stack_size(), 0);
@@ -139,14 +90,13 @@ TEST(Blame, AFewSamplesBlameNothing) {
 TEST(Blame, AStallNamesTheCallThatTheUserMade) {
   for (const bool by_os_call : {false, true}) {
     SampledProgram program;
-    const Links::ThreadId bystander = program.NewProcess();
+    TestThread bystander = program.NewProcess();
     const v1::Diagnosis diagnosis = program.Starve(0, [&](int step) {
       if (step % 10 != 7) return;
-      const Calls calls = {kNativeMain, {"usleep", "/lib/libc.so.6"}, kNanosleep};
-      program.Block(kLauncher, kHostNs, by_os_call ? Calls{} : calls);
+      const Calls calls = {kNativeMain, Native("usleep", "/lib/libc.so.6"), kNanosleep};
+      program.Block(program.launcher(), kHostNs, by_os_call ? Calls{} : calls);
       if (by_os_call) {
-        program.Add(kLauncher, v1::TRACK_KIND_OS_CALL, v1::SLICE_KIND_OS_CALL, {0, kHostNs},
-                    "usleep");
+        program.launcher().OsCall(program.Next(kHostNs), "usleep");
       }
       program.Run(bystander, kHostNs, {kGetItem});
       program.Compute(kHostNs);
@@ -162,15 +112,16 @@ TEST(Blame, AStallNamesTheCallThatTheUserMade) {
 TEST(Blame, AWaitForWorkersNamesWhatTheyDid) {
   for (const bool asleep : {false, true}) {
     SampledProgram program;
-    const std::array workers = {program.NewProcess(), program.NewProcess()};
-    const Links::ThreadId idle = program.NewProcess();
-    const Links::ThreadId collating = program.NewProcess();
-    program.Block({0, 2}, kSecond, {{"watchdog", "/app/train.py", 3}, kNanosleep});
+    std::array workers = {program.NewProcess(), program.NewProcess()};
+    TestThread idle = program.NewProcess();
+    TestThread collating = program.NewProcess();
+    TestThread(&program.report(), 0, 2)
+        .Blocked(program.Next(kSecond), {{"watchdog", "/app/train.py", 3}, kNanosleep});
     const v1::Diagnosis diagnosis = program.Starve(kHostNs, [&](int) {
-      program.Block(kLauncher, kHostNs, {kScript, kNextBatch, kPoll});
+      program.Block(program.launcher(), kHostNs, {kScript, kNextBatch, kPoll});
       program.Block(idle, kHostNs, {{"serve", "/app/train.py", 5}, kPoll});
       program.Run(collating, kHostNs, {kScript, kWorkerEntry, kNextBatch});
-      for (const Links::ThreadId& worker : workers) {
+      for (TestThread& worker : workers) {
         const Calls calls = {kScript, kWorkerEntry, kGetItem, kNanosleep};
         asleep ? program.Block(worker, kHostNs * 9 / 10, calls)
                : program.Run(worker, kHostNs * 9 / 10, {calls.begin(), calls.end() - 1});
@@ -191,8 +142,7 @@ TEST(Blame, AWaitForWorkersNamesWhatTheyDid) {
 TEST(Blame, PreemptionIsNamedWithItsCores) {
   SampledProgram program;
   const v1::Diagnosis diagnosis = program.Starve(kHostNs, [&](int step) {
-    program.Add(kLauncher, v1::TRACK_KIND_THREAD_STATE, v1::SLICE_KIND_PREEMPTED,
-                {.duration_ns = kHostNs * 8 / 10, .value = 2U + step % 2});
+    program.launcher().Preempted(program.Next(kHostNs * 8 / 10), 2 + step % 2);
   });
   const v1::Finding& finding = diagnosis.findings().at(0);
   EXPECT_TRUE(Mentions(finding.evidence(), "preempted for 80% of that time, on cores 2, 3."));
@@ -203,15 +153,14 @@ TEST(Blame, AWaitForTheGpuNamesItsLineFromBacktracesOrElseSamples) {
   enum Source { kBacktraces, kSamples, kNeither };
   for (const Source source : {kBacktraces, kSamples, kNeither}) {
     SampledProgram program;
-    const Calls calls = {kScript, {"at::native::item()", "/opt/libtorch_cpu.so"}};
+    const Calls calls = {kScript, Native("at::native::item()", "/opt/libtorch_cpu.so")};
     for (uint64_t step = 0; step < 20; ++step) {
-      program.Run(kLauncher, kHostNs / 2, {kGetItem});
+      program.Run(program.launcher(), kHostNs / 2, {kGetItem});
       program.Compute(kHostNs / 2);
       program.Launch("k", kHostNs);
-      if (source == kSamples) program.Run(kLauncher, kHostNs, calls);
+      if (source == kSamples) program.Run(program.launcher(), kHostNs, calls);
       if (source == kBacktraces) {
-        program.Add(kLauncher, v1::TRACK_KIND_BACKTRACE, v1::SLICE_KIND_BACKTRACE,
-                    {.link = 2 * step + 2, .object = program.StackOf(calls)});
+        program.launcher().Backtrace(program.now_ns(), 2 * step + 2, calls);
       }
       program.Synchronize();
     }
