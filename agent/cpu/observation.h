@@ -18,10 +18,20 @@ namespace warpline::agent {
 constexpr const char* kSamplerBehindCause =
     "CPU samples and thread states: the agent fell behind the program";
 
+// Kept apart, because a module is locked while the unwinder loads its symbols, and the watcher
+// would wait for that as it looks for an interpreter.
+struct SamplerModules {
+  ModuleCache watched;
+  ModuleCache unwound;
+};
+
 // A process, from its fork or exec to its next exec or its end.
 struct ProcessImage {
-  ProcessImage(ModuleCache* modules, pid_t id)
-      : pid(id), watched(modules, id), python(id, &watched), unwound(modules, id) {}
+  ProcessImage(SamplerModules* modules, pid_t id)
+      : pid(id),
+        watched(&modules->watched, id),
+        python(id, &watched),
+        unwound(&modules->unwound, id) {}
 
   // Set before it is passed on.
   pid_t pid;

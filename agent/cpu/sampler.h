@@ -55,7 +55,7 @@ class Sampler {
   CpuPlan plan_;
   SamplerGate gate_;
   Remarks remarks_;
-  ModuleCache modules_;
+  SamplerModules modules_;
   std::unique_ptr<PerfEvents> events_;
   Handover<PerfRecord> records_;
   Handover<Observation> watched_;

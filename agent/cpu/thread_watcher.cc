@@ -152,6 +152,8 @@ void ThreadWatcher::On(const PerfRecord& record, const PerfRecord::Name& name) {
 void ThreadWatcher::On(const PerfRecord& record, const Mapping& mapping) {
   const std::shared_ptr<ProcessImage>& image = ThreadOf(record)->image;
   image->watched.Map(mapping);
+  // By the time that the unwinder comes to it, the process or the file may be gone.
+  setting_.modules->unwound.Open(image->pid, mapping);
   Pass(image, mapping);
 }
 
@@ -296,7 +298,7 @@ void ThreadWatcher::On(const PerfRecord& record, const PerfRecord::Throttle& thr
 
 void ThreadWatcher::NoteGaps() const {
   Remarks& remarks = *setting_.remarks;
-  if (late_python_samples_ > python_samples_ / 20) {
+  if (late_python_samples_ > std::max<uint64_t>(python_samples_ / 20, 100)) {
     remarks.AddNote(
         Format("{} CPU samples lack their Python frames, because the agent reached "
                "them too late. A lower --sample-rate helps.",

@@ -19,7 +19,7 @@ class ThreadWatcher {
     const CpuPlan* plan;
     const PerfEvents* events;
     const SamplerGate* gate;
-    ModuleCache* modules;
+    SamplerModules* modules;
     Handover<Observation>* out;
     Remarks* remarks;
     // It holds the events too, without being part of the program.
@@ -92,7 +92,7 @@ class ThreadWatcher {
   std::set<std::pair<int64_t, pid_t>> awaiting_stack_;
   std::unordered_map<int, int64_t> throttled_since_ns_;
 
-  Allowance short_states_{20'000, 200'000};
+  Allowance short_states_{20'000, 50'000};
   Allowance blocked_stacks_{1000, 1000};
   Allowance remaps_{1, 1};
   std::atomic<int64_t> python_seen_ns_ = 0;

@@ -133,8 +133,8 @@ def test_a_setuid_program_keeps_its_rights_and_is_not_sampled(public):
         pytest.skip("setuid has no effect here")
     run = sample_as_nobody(public, "--", "sh", "-c", "./id -u > who; ./cpu_cases split 5")
     assert (public / "who").read_text() == "0\n"
-    names = {process["name"] for process in run.processes}
-    assert "cpu_cases" in names and "id" not in names
+    assert {s.process["name"] for s in under(run.samples, "__libc_start_main")} & {
+        "cpu_cases", "id"} == {"cpu_cases"}
 
 
 def test_a_run_goes_on_where_sampling_is_denied(cli, permitted):
@@ -165,8 +165,12 @@ def test_states_tell_blocking_from_preemption(sample):
 
 
 def test_constant_switching_is_bounded_and_counted(sample):
-    report = sample("--", CASES, "ping_pong", 100_000).report
-    assert report["lost_events"] > 0
+    rounds = 20_000
+    run = sample("--", CASES, "ping_pong", rounds)
+    states = of_kind(run.cpu, "running", "blocked", "preempted")
+    seconds = (states[-1].end - states[0].start) / 1e9
+    assert sum(s.duration < MS for s in states) <= 50_001 + 20_000 * seconds
+    assert len(states) + run.report["lost_events"] >= 0.99 * 4 * rounds
 
 
 def test_only_the_window_is_recorded(sample):

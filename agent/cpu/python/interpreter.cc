@@ -65,6 +65,8 @@ std::optional<PythonInterpreter> FindPythonInterpreter(AddressSpace* space, std:
     if (space->FindSymbol("pypy_main_startup")) *note = UnknownPythonNote("PyPy");
     return std::nullopt;
   }
+  // The layout of a thread depends on the C library, which the loader may not have mapped yet.
+  if (!space->FindSymbol("__libc_start_main")) return std::nullopt;
   MemorySnapshot memory(space->pid());
   const cpython::Layout* layout = LayoutOfProcess(space, &memory, note);
   if (memory.denied()) *note = kPythonUnreadableNote;
