@@ -59,7 +59,9 @@ test("run, diagnose, explore, cure and compare", async ({ page, warpline }) => {
   });
 
   await test.step("follow the finding to the timeline", async () => {
-    const finding = page.getByRole("article", { name: "The GPU waits while the host computes" });
+    // Only a host that permits sampling can tell that the program slept.
+    const name = /^The GPU waits while the host (is blocked|computes)/;
+    const finding = page.getByRole("article", { name });
     await finding.getByRole("link", { name: "Show on the timeline" }).first().click();
     await expect(canvas).toHaveAttribute("aria-busy", "false");
     const { selection } = viewOf(page);

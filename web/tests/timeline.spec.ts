@@ -219,7 +219,7 @@ test("a selection's table has its note, whole range names and tiny shares", asyn
 
 test("a report without events says that there is nothing to draw", async ({ page, warpline }) => {
   skipWithoutAgent();
-  await warpline.run("profile", "--", "true");
+  await warpline.run("profile", "--sample", "none", "--", "true");
   await page.goto(warpline.link(timelineHref("latest")));
   await expect(page.getByRole("heading", { name: "Nothing to draw" })).toBeVisible();
   await expect(canvasOf(page)).toHaveCount(0);

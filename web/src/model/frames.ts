@@ -9,7 +9,8 @@ const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 export function classOf({ kind, module }: NamedFrame): FrameClass {
   if (kind === FrameKind.PYTHON) return "python";
   if (kind !== FrameKind.NATIVE) return "other";
-  return /\.so(\.|$| )|^\[vdso]$/.test(baseName(module)) ? "library" : "program";
+  // The frame of a traced OS call has no module.
+  return /^$|\.so(\.|$| )|^\[vdso]$/.test(baseName(module)) ? "library" : "program";
 }
 
 export function frameName({ kind, name }: NamedFrame): string {

@@ -105,9 +105,10 @@ test("colours tell Python, the program and libraries apart, and a new call looks
     { kind: FrameKind.PYTHON },
     { module: "/opt/x.so.d/app" },
     { module: "/lib/libc.so.6" },
+    { name: "poll" },
     { kind: FrameKind.MISSING },
   ].map((frame) => classOf(create(NamedFrameSchema, frame)));
-  expect(frames).toEqual(["python", "program", "library", "other"]);
+  expect(frames).toEqual(["python", "program", "library", "library", "other"]);
   expect(changeColor(5, 0, "light")).toBe(changeColor(2, 1, "light"));
 });
 
