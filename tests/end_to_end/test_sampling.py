@@ -28,7 +28,8 @@ needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root, to become 
 @pytest.fixture(scope="module")
 def permitted(tmp_path_factory):
     doctor = Cli(tmp_path_factory.mktemp("doctor")).start("doctor", "--format=json")
-    [check] = [c for c in json.loads(doctor.communicate()[0])["checks"] if c["id"] == "cpu_sampling"]
+    checks = json.loads(doctor.communicate()[0])["checks"]
+    [check] = [check for check in checks if check["id"] == "cpu_sampling"]
     if check["status"] != "ok":
         pytest.skip(check["detail"])
 
@@ -62,7 +63,7 @@ def sample_as_nobody(public, *arguments):
     nobody = pwd.getpwnam("nobody")
     subprocess.run([public / "warpline", "profile", "-f", "-o", "cpu.wlr", *arguments], cwd=public,
                    env={"WARPLINE_HOME": str(public / "home"), "PATH": os.defpath},
-                   user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[], check=True, timeout=120,
+                   user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[], check=True, timeout=90,
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (65536, 65536)))
     return read_sampled(public / "cpu.wlr")
 
@@ -196,8 +197,8 @@ def test_the_collector_and_the_sampler_share_a_process(sample):
 
 
 def test_counters_are_kept_for_each_thread(sample):
-    run = sample("-s", "none", "--cpu-counters=page-faults,context-switches,task-clock,PAPI_TOT_INS",
-                 "--cpu-counters=migrations", "--", CASES, "counts")
+    run = sample("-s", "none", "--cpu-counters=page-faults,context-switches,task-clock",
+                 "--cpu-counters=PAPI_TOT_INS,migrations", "--", CASES, "counts")
     counts = run.counts
     assert run.cpu == []
     assert 3000 <= counts["toucher", "page-faults"] < 3100
