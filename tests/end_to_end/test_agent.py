@@ -144,7 +144,7 @@ def test_a_restarted_agent_adopts_the_program_that_it_left(cluster):
 def test_a_full_spool_stops_the_recording_and_counts_the_rest(cluster):
     cluster.start_agent("gpu1", *OPEN, "--max-spool", "64KiB")
     script = shell("seq 100000", until("go"), '"$0" few', "touch ended")
-    with profiling(cluster.cli, *script) as run:
+    with profiling(cluster.cli, "--sample=none", *script) as run:
         run.expect("reached --max-spool")
         (cluster.cli.directory / "go").touch()
         report = run.report()
@@ -183,7 +183,7 @@ def test_a_full_disk_harms_no_program_and_delivers_what_was_written(cluster, tmp
                   spool, "--allow", "*", "--run-as", "root", env=machine.env):
         cluster.wait_until_online("gpu1")
         (cli.directory / "go").touch()
-        with profiling(cli, "--", CASES, "flood") as run:
+        with profiling(cli, "--sample=none", "--", CASES, "flood") as run:
             assert run.report(status=1)["truncated"]
         assert "No space left" in run.stderr and "some of its 3,000,001 events" in run.stderr
         assert (cli.directory / "flooded").exists()

@@ -67,7 +67,7 @@ def join(server, name, **hello):
     ("--deep --source=false --nvtx-range step@NCCL",
      {"counters": {"deep": True, "source": False, "nvtx_range": "step@NCCL"}}),
     ("--source", {"counters": {"source": True}}),
-    ("-s cpu -c cudaProfilerApi --nvtx", {"sample_cpu": True, "capture_profiler_api": True}),
+    ("-s cpu -c cudaProfilerApi --nvtx", {"capture_profiler_api": True}),
 ])
 def test_flags_reach_the_agent(server, tmp_path, flags, expected):
     name = tmp_path.name.replace("_", "-")
@@ -84,7 +84,7 @@ def test_flags_reach_the_agent(server, tmp_path, flags, expected):
                 if key == "source" or value not in ("", "0", 0, [], {})}
 
     assert chosen(spec) == {**expected, "command": ["true"], "directory_is_optional": True,
-                            "directory": str(server.cli.directory)}
+                            "directory": str(server.cli.directory), "sample_cpu": True}
 
 
 def test_a_terminal_shows_executions_and_phases(server):

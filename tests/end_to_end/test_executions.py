@@ -32,7 +32,7 @@ def executions(gpu):
 
 def test_the_report_describes_the_traced_execution_and_the_first_failure(gpu):
     program = job(gpu, "true", "date +%s%N > second; exit 3", "exit 4")
-    report = gpu.profile("--deep", "--", program, status=3)
+    report = gpu.profile("--deep", "--sample=none", "--", program, status=3)
     notes = " ".join(report["notes"])
     assert executions(gpu) == 3 and "ran 3 times: to trace it, then to measure kernels" in notes
     assert "When it ran to sample source lines, the program ended with status 4" in notes

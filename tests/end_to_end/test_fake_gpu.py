@@ -182,7 +182,7 @@ def test_processes_that_number_gpus_differently_merge_by_uuid(gpu):
         CUDA_VISIBLE_DEVICES=0 {PROGRAM} init launch=100""")
     assert sorted((entry["gpu"]["uuid"], entry["kernel_count"]) for entry in report["gpus"]) == [
         (UUID_A, 121), (UUID_B, 12)]
-    assert report["process_count"] == 3
+    assert len({event.process["id"] for event in gpu.events(report)}) == 3
     assert len({kernel.link for kernel in of_kind(gpu.events(report), "kernel")}) == 133
 
 
@@ -236,7 +236,7 @@ def test_exit_without_handlers_is_whole_if_none_is(gpu):
 
 
 def test_a_forked_child_does_not_flush(gpu):
-    report = gpu.play("init stall launch=5 fork launch=2")
+    report = gpu.play("init stall launch=5 fork launch=2", "--sample=none")
     assert (report["kernel_count"], report["process_count"]) == (7, 1) and is_whole(report)
     assert len(gpu.details("ForcedFlush")) == 1
 
@@ -344,7 +344,7 @@ def test_thread_states_keep_to_the_profilers_range(gpu):
     report = gpu.play(f"init {window} {window} sleep_ms=200", "--capture-range", "cudaProfilerApi")
     if any("sampling is skipped" in note for note in report["notes"]):
         pytest.skip("needs perf events")
-    naps = [event for event in of_kind(gpu.events(report), "blocked")
+    naps = [event for event in of_kind(gpu.events(report, sampled=True), "blocked")
             if event.track["thread"] == event.process["pid"] and event.duration > 49_000_000]
     assert len(naps) == 2 and naps[1].start - naps[0].end >= 200_000_000
 

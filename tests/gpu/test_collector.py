@@ -81,7 +81,7 @@ def test_a_program_that_dies_a_second_after_its_last_sync_keeps_every_kernel(cas
 
 
 def test_forked_children(remote):
-    report = remote.profile("--", CASES, "forks")
+    report = remote.profile("--sample=none", "--", CASES, "forks")
     assert (report["kernel_count"], report["process_count"]) == (135, 3)
     assert len(report["gpus"]) == 1 and not report["truncated"]
 

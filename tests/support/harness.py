@@ -14,6 +14,7 @@ FIXTURES = TESTS / "fixtures"
 BUILD = Path(os.environ.get("WARPLINE_BUILD", TESTS.parent / "build")).resolve()
 BIN = BUILD / "bin"
 PROGRAMS = BUILD / "programs"
+SAMPLED_TRACKS = ("TRACK_KIND_SAMPLES", "TRACK_KIND_THREAD_STATE")
 
 
 def wait_for(condition, what, timeout=30):
@@ -85,17 +86,19 @@ class Cli:
     def counts(self, report, name):
         return {key: row["count"] for key, row in self.table(report, name).items()}
 
-    def events(self, report):
+    def events(self, report, sampled=False):
         path = self.directory / f"{report['id']}.wlr"
         self.run("export", report["id"], "-f", "-o", path)
-        return read_events(path)
+        return read_events(path, sampled)
 
 
-def read_events(path):
-    """Returns every slice of a report, in order of start."""
+def read_events(path, sampled=False):
+    """Returns a report's slices in order of start; samples and thread states only if asked."""
     dump = json.loads(subprocess.check_output([PROGRAMS / "dump_report", path]))
     events = []
     for entry in dump["tracks"]:
+        if not sampled and entry["track"]["kind"] in SAMPLED_TRACKS:
+            continue
         for label_id, start, duration, link, value, subject in entry["slices"]:
             label = dump["labels"][label_id]
             events.append(SimpleNamespace(

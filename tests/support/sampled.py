@@ -15,7 +15,7 @@ def read_sampled(path):
     text = dump["strings"]
     frames = [SimpleNamespace(name=text[frame["name"]], file=text[frame["file"]],
                               line=frame["line"]) for frame in dump["frames"]]
-    events = read_events(path)
+    events = read_events(path, sampled=True)
     cpu = of_kind(events, "sample", "running", "blocked", "preempted")
     for event in cpu:
         event.stack, stack = [], event.object
