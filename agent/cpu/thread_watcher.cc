@@ -232,7 +232,9 @@ void ThreadWatcher::On(const PerfRecord& record, PerfRecord::Sample& sample) {
   Thread* thread = ThreadOf(record);
   // Samples that waited together share one reading.
   if (const int64_t now_ns = MonotonicNs(); thread->python_ns < record.time_ns) {
+    const uint64_t torn_before = thread->image->python.torn_stacks();
     thread->python = thread->exit_ns == 0 ? ReadPython(*thread) : PythonStack();
+    torn_python_samples_ += thread->image->python.torn_stacks() - torn_before;
     thread->python_ns = now_ns;
     if (!thread->python.calls.empty()) python_seen_ns_ = now_ns;
   }
@@ -303,6 +305,11 @@ void ThreadWatcher::NoteGaps() const {
         Format("{} CPU samples lack their Python frames, because the agent reached "
                "them too late. A lower --sample-rate helps.",
                late_python_samples_));
+  }
+  if (torn_python_samples_ > python_samples_ / 20) {
+    remarks.AddNote(
+        Format("{} CPU samples lack their Python frames, which changed too fast to be read.",
+               torn_python_samples_));
   }
   // A process that is ending refuses too.
   if (copied_stacks_ == 0 && denied_stacks_ >= 5) {

@@ -100,6 +100,7 @@ class ThreadWatcher {
   uint64_t lost_records_ = 0;
   uint64_t python_samples_ = 0;
   uint64_t late_python_samples_ = 0;
+  uint64_t torn_python_samples_ = 0;
   uint64_t copied_stacks_ = 0;
   uint64_t denied_stacks_ = 0;
   int64_t running_ns_ = 0;

@@ -129,7 +129,7 @@ void Module::LoadDebugInfo() {
 }
 
 uint64_t Module::Bias(uint64_t start, uint64_t file_offset) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(file_mutex_);
   OpenFile();
   if (file_) {
     for (const Elf64_Phdr& segment : file_->segments()) {
@@ -150,7 +150,10 @@ uint64_t Module::DescribedFunctionStart(uint64_t address) const {
 const CodeSite* Module::SiteAt(uint64_t address) {
   const std::lock_guard lock(mutex_);
   if (const auto known = sites_.find(address); known != sites_.end()) return &known->second;
-  OpenFile();
+  {
+    const std::lock_guard file_lock(file_mutex_);
+    OpenFile();
+  }
   if (!file_ || sites_.size() >= kMaxModuleSites || text_bytes_ > kMaxModuleTextBytes) {
     return &unknown_site_;
   }
@@ -217,7 +220,7 @@ const Frame* Module::InternFrame(Frame frame) {
 }
 
 std::optional<uint64_t> Module::FindSymbol(std::string_view name) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(file_mutex_);
   if (const auto known = definitions_.find(name); known != definitions_.end()) return known->second;
   const bool was_closed = !opened_ && !fd_.valid();
   OpenFile();

@@ -76,10 +76,15 @@ class Module {
   const std::string path_;
   std::atomic<int64_t>* const dwarf_budget_;
 
-  std::mutex mutex_;
+  // Bias and FindSymbol take only this, so that reading a Python stack never waits for debugging
+  // information to load. Once SiteAt has opened the file, it stays open.
+  std::mutex file_mutex_;
   UniqueFd fd_;
   bool opened_ = false;
   std::unique_ptr<ElfFile> file_;
+  std::map<std::string, std::optional<uint64_t>, std::less<>> definitions_;
+
+  std::mutex mutex_;
   std::unique_ptr<ElfFile> debug_file_;
   std::unique_ptr<ElfFile> shared_debug_file_;
   std::unique_ptr<DebugInfo> debug_info_;
@@ -87,7 +92,6 @@ class Module {
   // .eh_frame_hdr's sorted list.
   std::vector<uint64_t> function_starts_;
   std::optional<FunctionSymbols> symbols_;
-  std::map<std::string, std::optional<uint64_t>, std::less<>> definitions_;
   std::unordered_map<uint64_t, std::string> functions_;
   std::unordered_map<uint64_t, CodeSite> sites_;
   CodeSite unknown_site_;
