@@ -9,8 +9,8 @@ export function HowToAddHost() {
       <Text size="sm">1. As an admin of this server, give the host a name:</Text>
       <Copyable text="warpline hosts add gpu1" what="command" />
       <Text size="sm">
-        2. Copy warpline-agent and libwarpline_*.so into one directory on the host, and run
-        the command that step 1 printed. The host needs no open port.
+        2. Copy warpline-agent and libwarpline_*.so into one directory on the host, and run the
+        command that step 1 printed. The host needs no open port.
       </Text>
     </Stack>
   );
