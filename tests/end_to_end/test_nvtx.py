@@ -89,7 +89,7 @@ def test_deep(cli):
 
 def test_a_stalled_agent_never_blocks_the_program_and_every_loss_is_counted(cluster):
     agent, cli = cluster.start_agent(), cluster.cli
-    with profiling(cli, "--", CASES, "flood") as run:
+    with profiling(cli, "--sample=none", "--", CASES, "flood") as run:
         run.expect("ready")
         agent.send_signal(signal.SIGSTOP)
         try:
