@@ -21,8 +21,11 @@ constexpr size_t kLargestRingBytes = size_t{4} << 20;
 constexpr size_t kSmallestRingBytes = size_t{32} << 10;
 constexpr size_t kAllRingsBytes = size_t{128} << 20;
 // Each sample makes the program wait for this copy. The unwinder reads deeper stacks afterwards.
+// Python's parser changes them too fast for that, so a large ring takes more.
 constexpr size_t kSampledStackBytes = size_t{16} << 10;
 constexpr size_t kLeastSamplesInRing = 8;
+constexpr size_t kAmpleStackBytes = size_t{48} << 10;
+constexpr size_t kAmpleSamplesInRing = 64;
 // Left for the agent's other work.
 constexpr size_t kSpareDescriptors = 200;
 // PERF_FORMAT_LOST, which older headers lack.
@@ -95,7 +98,9 @@ perf_event_attr PerfEvents::SamplerAttributes(size_t ring_bytes) const {
   if (SampledRegisters() != 0) {
     attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = SampledRegisters();
-    attributes.sample_stack_user = std::min(kSampledStackBytes, ring_bytes / kLeastSamplesInRing);
+    attributes.sample_stack_user =
+        std::max(std::min(kSampledStackBytes, ring_bytes / kLeastSamplesInRing),
+                 std::min(kAmpleStackBytes, ring_bytes / kAmpleSamplesInRing));
   }
   attributes.wakeup_events = 1;
   return attributes;

@@ -35,7 +35,7 @@ def start_worker(cluster, address, workload, tool):
     command = [sys.executable, TESTS / "bench/worker.py", address, workload, tool,
                PROGRAMS / "launch_storm.so"]
     if tool == "Warpline":
-        return cluster.cli.start("profile", "--format=json", "--", *command,
+        return cluster.cli.start("profile", "--format=json", "--sample=none", "--", *command,
                                  stderr=subprocess.DEVNULL)
     env = dict(os.environ)
     if tool == "bare CUPTI":
@@ -112,8 +112,8 @@ def overhead(cluster, workload):
 def size_and_latency(cluster):
     sizes, waits = [], []
     for _ in range(3):
-        process = cluster.cli.start("profile", "--", "sh", "-c", '"$0"; date +exited_at=%s.%N',
-                                    PROGRAMS / "launch_storm")
+        process = cluster.cli.start("profile", "--sample=none", "--", "sh", "-c",
+                                    '"$0"; date +exited_at=%s.%N', PROGRAMS / "launch_storm")
         output = process.communicate(timeout=120)[0]
         waits.append(time.time() - float(re.search(r"exited_at=(\S+)", output)[1]))
         report = cluster.cli.json("show", "latest")
@@ -124,7 +124,7 @@ def size_and_latency(cluster):
 
 
 def nvtx(cluster):
-    report = cluster.cli.profile("--", PROGRAMS / "nvtx_cost")
+    report = cluster.cli.profile("--sample=none", "--", PROGRAMS / "nvtx_cost")
     count, range_ns, clocks_ns = re.search(
         r"ranges (\d+) range_ns (\S+) two_clock_reads_ns (\S+)", report["stderr"]).groups()
     assert report["range_count"] == int(count)

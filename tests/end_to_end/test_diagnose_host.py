@@ -5,8 +5,9 @@ import sys
 import pytest
 
 from support.fake_host import FAKES, fake_host
-from support.harness import TESTS, Cli
-from support.host_diagnoses import check_python_line, check_usleep, first_finding, line_with
+from support.harness import FIXTURES, TESTS, Cli
+from support.host_diagnoses import (HOST_CHECKS, check_python_line, check_usleep, first_finding,
+                                    line_with)
 
 SCRIPT = TESTS / "workloads/host_problems.py"
 # The fake GPU's steps are so short that the host's noise decides between these.
@@ -48,3 +49,8 @@ def test_a_stall_names_the_sleep(laptop, trace):
     report = laptop.profile(f"--trace={trace}", "--", FAKES / "fake_cuda", "init",
                             "launch=20", "sleep_ms=300", "launch=30", "sleep_ms=300", "launch=20")
     check_usleep(first_finding(laptop, report["id"], *STARVING))
+
+
+@pytest.mark.parametrize("name", HOST_CHECKS)
+def test_an_h100_recording_has_its_code_named(cli, name):
+    HOST_CHECKS[name](cli, FIXTURES / f"{name}.wlr")
