@@ -27,7 +27,7 @@ Status ValidateMetricName(const std::string& name) {
 }
 
 Status ValidateMetrics(const v1::CounterSpec& spec) {
-  const Status too_many =
+  Status too_many =
       Error(Code::kInvalidArgument,
             "a run measures at most {} metrics with {} KiB of names, and {} come from its set",
             kMaxRunMetrics, kMaxRunMetricBytes >> 10,

@@ -7,7 +7,7 @@
 namespace warpline {
 namespace {
 
-constexpr const char* kDuration = "gpu__time_duration.sum";
+constexpr const char* kDurationMetric = "gpu__time_duration.sum";
 constexpr const char* kOfElapsed = ".avg.pct_of_peak_sustained_elapsed";
 constexpr const char* kOfActive = ".avg.pct_of_peak_sustained_active";
 
@@ -29,7 +29,7 @@ class MetricList {
 };
 
 void AddSpeedOfLight(MetricList* list) {
-  list->Add(kDuration);
+  list->Add(kDurationMetric);
   list->Add("", "sm dram", "__cycles_elapsed.avg.per_second");
   list->Add("", "sm__throughput gpu__compute_memory_throughput gpu__dram_throughput", kOfElapsed);
   list->Add("", "sm__warps_active", kOfActive);
@@ -110,7 +110,7 @@ std::string SetOf(const v1::CounterSpec& spec) {
 
 std::vector<std::string> MetricsOf(const v1::CounterSpec& spec) {
   std::vector<std::string> metrics = MetricsOfSet(SetOf(spec));
-  if (metrics.empty()) metrics.emplace_back(kDuration);
+  if (metrics.empty()) metrics.emplace_back(kDurationMetric);
   for (const std::string& metric : spec.metrics()) {
     if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
   }

@@ -112,7 +112,7 @@ TEST(CounterRun, NamesTheKernelThatIsStuck) {
 }
 
 TEST(CounterRun, FitsTheSamplingToTheDurations) {
-  const auto plan = [](std::vector<double> durations_ns, uint32_t count = 0) {
+  const auto plan = [](const std::vector<double>& durations_ns, uint32_t count = 0) {
     ScriptedRun run;
     run.counters().set_launch_count(count);
     run.Begin(wire::Mode::kCounters);

@@ -6,7 +6,7 @@ namespace warpline::agent {
 namespace {
 
 // Two launches of the fixture's `caller`, as the collector would send them.
-server::Trace SampleCaller(std::optional<Disassembler> disassembler) {
+server::Trace SampleCaller(const std::optional<Disassembler>& disassembler) {
   using Counts = wire::StallCount;
   ScriptedRun run;
   run.UseDisassembler(disassembler);
