@@ -85,7 +85,8 @@ int main() {
   one_load_at_a_time<<<1056, 256>>>(reinterpret_cast<unsigned char*>(in), out);
   plain_matmul<<<tiles, tile>>>(in, in + kSide * kSide, out);
   plain_matmul<<<tiles, tile>>>(halves, halves + kSide * kSide, reinterpret_cast<half*>(out));
-  tensor_matmul<<<dim3(kSide / 16, kSide / 128), dim3(32, 8)>>>(halves, halves + kSide * kSide, out);
+  tensor_matmul<<<dim3(kSide / 16, kSide / 128), dim3(32, 8)>>>(halves, halves + kSide * kSide,
+                                                                out);
   wide_shared<<<8448, 256>>>(out);
   cudaError_t error = cudaDeviceSynchronize();
   std::printf("%s\n", cudaGetErrorString(error));
