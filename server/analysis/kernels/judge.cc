@@ -68,8 +68,9 @@ std::string ComputeReason(const Case& seen) {
   const double compute = seen.OrZero("compute_throughput");
   std::string reason = Format("the multiprocessors run at {} of their peak", Percent(compute));
   const FigureKind* pipe = LargestOf(seen.figures, "pipes");
-  const double load = pipe != nullptr ? seen.figures.Read(*pipe).value : 0;
-  if (load >= 0.9 * compute) return Format("{}, in the pipe '{}'", reason, pipe->blank.label());
+  if (pipe != nullptr && seen.figures.Read(*pipe).value >= 0.9 * compute) {
+    return Format("{}, in the pipe '{}'", reason, pipe->blank.label());
+  }
   return seen.OrZero("issue_slots") >= 0.9 * compute ? reason + ", in issuing instructions"
                                                      : reason;
 }
