@@ -11,7 +11,7 @@
 namespace warpline::agent {
 namespace {
 
-using launch::Field;
+using launch::RequestField;
 
 constexpr size_t kMaxLabelBytes = 256;
 constexpr size_t kMaxRequestTags = 64;
@@ -50,28 +50,28 @@ Status AddTrace(const std::string& text, v1::RunSpec* spec) {
   return {};
 }
 
-Status AddField(Field field, const std::string& text, v1::RunSpec* spec) {
+Status AddField(RequestField field, const std::string& text, v1::RunSpec* spec) {
   switch (field) {
-    case Field::kArgument:
+    case RequestField::kArgument:
       spec->add_command(text);
       return {};
-    case Field::kDirectory:
+    case RequestField::kDirectory:
       spec->set_directory(text);
       return {};
-    case Field::kName:
+    case RequestField::kName:
       spec->set_name(text);
       if (text.size() <= kMaxLabelBytes && text != "latest") return {};
       return BadRequest(Format("--name takes up to {} bytes, and not 'latest'", kMaxLabelBytes));
-    case Field::kTag:
+    case RequestField::kTag:
       return AddTag(text, spec);
-    case Field::kTrace:
+    case RequestField::kTrace:
       return AddTrace(text, spec);
-    case Field::kDelay: {
+    case RequestField::kDelay: {
       ASSIGN_OR_RETURN(const int64_t ns, ParseWait("--delay", text));
       spec->set_delay_ns(ns);
       return {};
     }
-    case Field::kDuration: {
+    case RequestField::kDuration: {
       ASSIGN_OR_RETURN(const int64_t ns, ParseWait("--duration", text));
       spec->set_duration_ns(ns);
       return {};
@@ -94,7 +94,7 @@ Result<v1::RunSpec> ParseLaunchRequest(std::string_view bytes) {
     const size_t end = bytes.find('\0', 1);
     if (end == std::string_view::npos) return Unreadable("the request is cut short");
     RETURN_IF_ERROR(
-        AddField(static_cast<Field>(bytes[0]), ToUtf8(bytes.substr(1, end - 1)), &spec));
+        AddField(static_cast<RequestField>(bytes[0]), ToUtf8(bytes.substr(1, end - 1)), &spec));
     bytes.remove_prefix(end + 1);
   }
   if (spec.command().empty() || spec.command(0).empty()) {

@@ -11,7 +11,7 @@ namespace warpline::server {
 namespace {
 
 // Fewer could point anywhere by chance.
-constexpr int64_t kLeastSamples = 10;
+constexpr int64_t kLeastHostSamples = 10;
 // A sample stands for no more, so that a damaged report cannot overflow a sum.
 constexpr uint64_t kMaxSampleNs = 10'000'000'000;
 // A thread that sleeps so much longer than anything waits is a watchdog or a logger.
@@ -62,7 +62,7 @@ struct HostActivity::Seen {
 
   // Its time is its share of `whole_ns`.
   std::optional<Hotspot> ChiefOfSamples(const OwnCode& code, int64_t whole_ns) const {
-    if (sample_count < kLeastSamples) return std::nullopt;
+    if (sample_count < kLeastHostSamples) return std::nullopt;
     std::optional<Hotspot> spot = ChiefFunction(code, samples);
     if (spot) spot->time_ns = ScaledNs(whole_ns, spot->time_ns, sampled_ns);
     return spot;
@@ -250,7 +250,7 @@ std::optional<Hotspot> HostActivity::CallerOf(const std::vector<const Slice*>& c
   for (const Slice* call : calls) Note(*call, WindowOf(*call), &windows);
   Seen seen = ObserveAll(windows);
   times.clear();
-  if (seen.sample_count >= kLeastSamples) times = std::move(seen.samples);
+  if (seen.sample_count >= kLeastHostSamples) times = std::move(seen.samples);
   for (const auto& [key, time_ns] : seen.waits_ns) times[key.second] += time_ns;
   std::optional<Hotspot> spot = ChiefLine(code_, times);
   if (!spot || spot->time_ns < calls_ns / 10) return std::nullopt;
