@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -70,7 +71,10 @@ wire::SharedMemory* MapMemory() {
   const int fd = name != nullptr ? RequestMemory(name) : -1;
   if (fd < 0) return nullptr;
   constexpr size_t kBytes = sizeof(wire::SharedMemory);
-  void* mapping = lseek(fd, 0, SEEK_END) == kBytes
+  // Under a tight `ulimit -v` the mapping could be what makes the program's next allocation fail.
+  rlimit limit{};
+  const bool has_room = getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur >= 16 * kBytes;
+  void* mapping = has_room && lseek(fd, 0, SEEK_END) == kBytes
                       ? mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
                       : MAP_FAILED;
   close(fd);

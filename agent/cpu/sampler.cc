@@ -119,7 +119,7 @@ bool Sampler::ForwardRecords(bool last) {
 }
 
 void Sampler::Read(const ThreadWatcher& watcher) {
-  const bool fills_fast = events_->fill_ns() < 10 * kBusyReadMs * kMillisecond;
+  const bool fills_fast = events_->fill_ns() < kBusyReadMs * kMillisecond * 10;
   int64_t active_ns = MonotonicNs();
   while (end_ns_ == 0) {
     const int64_t now_ns = MonotonicNs();

@@ -19,8 +19,8 @@ uint32_t StackTable::FrameId(const Frame* frame) {
 uint32_t StackTable::Intern(const CallStack& stack) {
   static const Frame kMissing = {.kind = v1::FRAME_KIND_MISSING, .name = kIncompleteStackName};
   uint32_t id = stack.complete ? 0 : writer_->InternStack(0, FrameId(&kMissing));
-  for (auto frame = stack.frames.rbegin(); frame != stack.frames.rend(); ++frame) {
-    id = writer_->InternStack(id, FrameId(*frame));
+  for (size_t i = stack.frames.size(); i-- > 0;) {
+    id = writer_->InternStack(id, FrameId(stack.frames[i]));
   }
   return id;
 }

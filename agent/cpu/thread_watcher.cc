@@ -317,12 +317,16 @@ void ThreadWatcher::NoteGaps() const {
         "Blocked threads have no call stacks, because the agent may not read the program's "
         "memory. Give it CAP_SYS_PTRACE, or set kernel.yama.ptrace_scope to 1 or less.");
   }
-  if (!setting_.events->sees_kernel() && running_ns_ > 500 * setting_.plan->period_ns &&
-      sampled_ns_ < running_ns_ / 4 * 3) {
+  const bool sees_kernel = setting_.events->sees_kernel();
+  if (running_ns_ > 500 * setting_.plan->period_ns &&
+      sampled_ns_ < (sees_kernel ? running_ns_ / 2 : running_ns_ / 4 * 3)) {
     remarks.AddNote(Format(
-        "CPU samples cover {}% of the time that threads ran. Time in the kernel is not sampled "
-        "unless the agent has CAP_PERFMON or kernel.perf_event_paranoid is 1 or less.",
-        sampled_ns_ / (running_ns_ / 100)));
+        "CPU samples cover {}% of the time that threads ran. A thread that runs for less than one "
+        "period is missed; a higher --sample-rate helps.{}",
+        sampled_ns_ / (running_ns_ / 100),
+        sees_kernel ? ""
+                    : " Time in the kernel is not sampled unless the agent has CAP_PERFMON or "
+                      "kernel.perf_event_paranoid is 1 or less."));
   }
 }
 

@@ -11,8 +11,6 @@
 namespace warpline::agent {
 namespace {
 
-using launch::RequestField;
-
 constexpr size_t kMaxLabelBytes = 256;
 constexpr size_t kMaxRequestTags = 64;
 constexpr int64_t kLongestWaitNs = kSecond * 3600 * 24 * 365;
@@ -50,28 +48,28 @@ Status AddTrace(const std::string& text, v1::RunSpec* spec) {
   return {};
 }
 
-Status AddField(RequestField field, const std::string& text, v1::RunSpec* spec) {
+Status AddField(launch::Field field, const std::string& text, v1::RunSpec* spec) {
   switch (field) {
-    case RequestField::kArgument:
+    case launch::Field::kArgument:
       spec->add_command(text);
       return {};
-    case RequestField::kDirectory:
+    case launch::Field::kDirectory:
       spec->set_directory(text);
       return {};
-    case RequestField::kName:
+    case launch::Field::kName:
       spec->set_name(text);
       if (text.size() <= kMaxLabelBytes && text != "latest") return {};
       return BadRequest(Format("--name takes up to {} bytes, and not 'latest'", kMaxLabelBytes));
-    case RequestField::kTag:
+    case launch::Field::kTag:
       return AddTag(text, spec);
-    case RequestField::kTrace:
+    case launch::Field::kTrace:
       return AddTrace(text, spec);
-    case RequestField::kDelay: {
+    case launch::Field::kDelay: {
       ASSIGN_OR_RETURN(const int64_t ns, ParseWait("--delay", text));
       spec->set_delay_ns(ns);
       return {};
     }
-    case RequestField::kDuration: {
+    case launch::Field::kDuration: {
       ASSIGN_OR_RETURN(const int64_t ns, ParseWait("--duration", text));
       spec->set_duration_ns(ns);
       return {};
@@ -94,7 +92,7 @@ Result<v1::RunSpec> ParseLaunchRequest(std::string_view bytes) {
     const size_t end = bytes.find('\0', 1);
     if (end == std::string_view::npos) return Unreadable("the request is cut short");
     RETURN_IF_ERROR(
-        AddField(static_cast<RequestField>(bytes[0]), ToUtf8(bytes.substr(1, end - 1)), &spec));
+        AddField(static_cast<launch::Field>(bytes[0]), ToUtf8(bytes.substr(1, end - 1)), &spec));
     bytes.remove_prefix(end + 1);
   }
   if (spec.command().empty() || spec.command(0).empty()) {

@@ -14,7 +14,7 @@ Status AddStacks(const v1::Metadata& metadata, Trace* trace) {
                  "the report is past the limit of {} frames, {} call stacks or {} CPU counts",
                  kMaxFrames, kMaxStacks, kMaxThreadCounts);
   }
-  const Status malformed = {Code::kDataLoss, "a call stack is malformed"};
+  Status malformed = {Code::kDataLoss, "a call stack is malformed"};
   for (const v1::Frame& frame : metadata.frames()) {
     if (std::max({frame.name(), frame.module(), frame.file()}) >= trace->strings.size()) {
       return malformed;

@@ -118,3 +118,9 @@ def test_the_launcher_preloads_the_shared_copy(cluster):
            shutil.which("sleep"), "0.02")
     report = report_of(cluster.cli, "pod")
     assert longer_than(20, of_kind(cluster.cli.events(report), "os_call")).count("nanosleep") == 1
+
+
+def test_a_program_under_a_tight_address_space_limit_keeps_its_room(cli):
+    script = f"ulimit -v 90000; {sys.executable} -c 'bytearray(15 << 20)'"
+    report = cli.profile("--sample=none", "--trace=osrt", "--", "sh", "-c", script)
+    assert any("could not use the collector's memory" in note for note in report["notes"])

@@ -172,11 +172,12 @@ std::vector<DebugInfo::Place> DebugInfo::Find(uint64_t address) {
   Dwarf_Files* files = nullptr;
   if (function == nullptr || dwarf_getsrcfiles(&unit_entry, &files, nullptr) != 0) return places;
   std::vector<Dwarf_Die> calls = InlinedCalls(function->entry, address);
-  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-    places.back().inlined_function = InlinedName(&*call);
-    const char* file = dwarf_filesrc(files, DwarfNumber(&*call, DW_AT_call_file), nullptr, nullptr);
+  for (size_t i = calls.size(); i-- > 0;) {
+    Dwarf_Die* call = &calls[i];
+    places.back().inlined_function = InlinedName(call);
+    const char* file = dwarf_filesrc(files, DwarfNumber(call, DW_AT_call_file), nullptr, nullptr);
     places.push_back({.file = DwarfText(file),
-                      .line = static_cast<uint32_t>(DwarfNumber(&*call, DW_AT_call_line))});
+                      .line = static_cast<uint32_t>(DwarfNumber(call, DW_AT_call_line))});
   }
   return places;
 }

@@ -42,8 +42,8 @@ struct FoundFile {
 
 void PushPathParts(std::string_view path, std::vector<std::string>* pending) {
   const std::vector<std::string_view> parts = Split(path, '/');
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    if (!part->empty() && *part != ".") pending->emplace_back(*part);
+  for (size_t i = parts.size(); i-- > 0;) {
+    if (!parts[i].empty() && parts[i] != ".") pending->emplace_back(parts[i]);
   }
 }
 

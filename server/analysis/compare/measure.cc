@@ -237,11 +237,17 @@ Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) 
   Measurements measured;
   uint64_t events = 0;
   uint64_t time_sum = 0;
+  // The CPU sampler's events are not compared, so they count neither as kept nor as lost.
   for (const Track& track : trace.tracks) {
+    const v1::TrackKind kind = track.description.kind();
+    if (kind == v1::TRACK_KIND_SAMPLES || kind == v1::TRACK_KIND_THREAD_STATE) continue;
     events += track.slices.size();
     for (const Slice& slice : track.slices) time_sum += static_cast<uint64_t>(slice.end_ns());
   }
-  for (const auto& [cause, lost] : trace.losses) measured.lost_events += lost;
+  for (const auto& [cause, lost] : trace.losses) {
+    if (cause.starts_with("CPU samples") || cause.starts_with("thread states")) continue;
+    measured.lost_events += lost;
+  }
   measured.identity = Format("{} {} {}", trace.origin.start_unix_ns(), events, time_sum);
   measured.tool = trace.origin.tool().empty() ? "Warpline" : trace.origin.tool();
   measured.defect = DefectOf(trace, events, measured.lost_events);
