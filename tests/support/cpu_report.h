@@ -12,9 +12,9 @@ namespace warpline {
 // It is Python's if its file ends in ".py", and missing if its name starts with a bracket.
 struct TestFrame {
   std::string name;
-  std::string file = "";
+  std::string file;
   uint32_t line = 0;
-  std::string module = "";
+  std::string module;
 };
 
 // `frames` start with the outermost.
