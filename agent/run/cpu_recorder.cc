@@ -59,6 +59,15 @@ class SamplerRecorder : public CpuRecorder {
 
  private:
   struct Image {
+    // If the process ended before the sampler could look up its id in its own PID namespace, the
+    // collector may still know it.
+    uint32_t IdOf(const ThreadLabel& thread) const {
+      const v1::Process& process = tracks->process();
+      const bool is_late =
+          process.host_pid() != 0 && static_cast<pid_t>(thread.id) == process.host_pid();
+      return is_late ? process.pid() : thread.id;
+    }
+
     // It owns frames that the tables below have seen.
     std::shared_ptr<ProcessImage> source;
     std::shared_ptr<ProcessTracks> tracks;
@@ -94,8 +103,8 @@ class SamplerRecorder : public CpuRecorder {
     }
     Image& image = found->second;
     if (std::exchange(image.thread_names[thread.id], thread.name) != thread.name) {
-      image.tracks->NameThread(thread.id, thread.name.data(), false);
-      if (static_cast<pid_t>(thread.id) == image.tracks->process().pid()) {
+      image.tracks->NameThread(image.IdOf(thread), thread.name.data(), false);
+      if (static_cast<pid_t>(image.IdOf(thread)) == image.tracks->process().pid()) {
         directory_.Rename(source->pid, image.tracks.get(), ToUtf8(thread.name.data()));
       }
     }
@@ -136,14 +145,14 @@ class SamplerRecorder : public CpuRecorder {
       Image* image = Admit(source, activity.thread);
       if (image == nullptr) continue;
       ++slices_;
-      writer_->Add(Slice{
-          .start_ns = part.start_ns,
-          .duration_ns = part.end_ns - part.start_ns,
-          .value = activity.value,
-          .object = activity.stack ? image->stacks.Intern(*activity.stack) : 0,
-          .track = image->tracks->ThreadTrack(
-              is_sample ? v1::TRACK_KIND_SAMPLES : v1::TRACK_KIND_THREAD_STATE, activity.thread.id),
-          .label = LabelOf(image, activity)});
+      writer_->Add(Slice{.start_ns = part.start_ns,
+                         .duration_ns = part.end_ns - part.start_ns,
+                         .value = activity.value,
+                         .object = activity.stack ? image->stacks.Intern(*activity.stack) : 0,
+                         .track = image->tracks->ThreadTrack(
+                             is_sample ? v1::TRACK_KIND_SAMPLES : v1::TRACK_KIND_THREAD_STATE,
+                             image->IdOf(activity.thread)),
+                         .label = LabelOf(image, activity)});
     }
   }
 
@@ -151,10 +160,10 @@ class SamplerRecorder : public CpuRecorder {
     const Image* image = Admit(source, count.thread);
     if (image == nullptr) return;
     // A thread's name is kept with its tracks.
-    image->tracks->ThreadTrack(v1::TRACK_KIND_THREAD_STATE, count.thread.id);
+    image->tracks->ThreadTrack(v1::TRACK_KIND_THREAD_STATE, image->IdOf(count.thread));
     v1::ThreadCount stored;
     stored.set_process(image->tracks->process().id());
-    stored.set_thread(count.thread.id);
+    stored.set_thread(image->IdOf(count.thread));
     stored.set_name(writer_->InternString(sampler_->plan().counters[count.counter]));
     if (count.value) stored.set_value(*count.value);
     stored.set_estimated(count.estimated);
