@@ -1,7 +1,7 @@
 // Blocking calls in awkward places. `os_calls CASE` prints what it saw, which tracing must not
 // change.
 
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier): glibc's own switch
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -178,7 +178,7 @@ static void Fork(void) {
     exit(3);
   }
   SHOW((wait(&status) > 0) + status);
-  if (vfork() == 0) _exit(poll(NULL, 0, 5) + 4);
+  if (vfork() == 0) _exit(poll(NULL, 0, 5) + 4);  // NOLINT(clang-analyzer-*): vfork is the subject
   SHOW((wait(&status) > 0) + status);
   SHOW(usleep(kPauseUs));
 }
@@ -237,7 +237,7 @@ static void Stacks(void) {
   pthread_join(Start(Alternate), NULL);
   // A stack of the program's own making, below a page that cannot be read.
   enum { kBytes = 64 << 10 };
-  char* stack = mmap(NULL, 2 * kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char* stack = mmap(NULL, 2UL * kBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(stack, kBytes, PROT_READ | PROT_WRITE);
   static ucontext_t caller, coroutine;
   getcontext(&coroutine);
