@@ -8,7 +8,10 @@ list(TRANSFORM stems APPEND .proto OUTPUT_VARIABLE protos)
 list(TRANSFORM stems APPEND .pb.cc OUTPUT_VARIABLE sources)
 list(APPEND sources warpline/v1/agent.grpc.pb.cc warpline/v1/api.grpc.pb.cc)
 
-add_custom_command(OUTPUT ${sources}
+# Named too, or the build that changes them would keep objects compiled against the old ones.
+list(TRANSFORM sources REPLACE "[.]cc$" ".h" OUTPUT_VARIABLE headers)
+
+add_custom_command(OUTPUT ${sources} ${headers}
   COMMAND ${PROTOC} -I. --cpp_out=${CMAKE_CURRENT_BINARY_DIR} --grpc_out=${CMAKE_CURRENT_BINARY_DIR}
           --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${protos}
   DEPENDS ${protos} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
