@@ -13,13 +13,13 @@ from pathlib import Path
 import pytest
 
 from support.background import CASES
-from support.harness import BIN, BUILD, Cli, Cluster, is_running, of_kind, stop, wait_for
+from support.fake_host import FAKES
+from support.harness import BIN, Cli, Cluster, is_running, of_kind, stop, wait_for
 from support.pods import (NAMESPACES, Launched, cgroup, ended_run, in_pod, launch, report_of,
                           require_namespaces)
 
 pytestmark = pytest.mark.agent
 
-FAKES = BUILD / "fakes"
 CONTAINER = "c0" * 32
 # Three ranges, a pause until stdin has a line, and three more.
 HALVES = ["--", "sh", "-c", '"$0" few; echo ready; read _; "$0" few; echo done', CASES]

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.harness import BIN, BUILD, Cluster, of_kind, stop
+from support.fake_host import FAKES
+from support.harness import BIN, Cluster, of_kind, stop
 
 pytestmark = pytest.mark.agent
 
-FAKES = BUILD / "fakes"
 PROGRAM = FAKES / "fake_cuda"
 CUPTI_12, CUPTI_13 = FAKES / "libcupti.so.12", FAKES / "libcupti.so.13"
 UUID_A = "GPU-11111111-1111-1111-1111-111111111111"

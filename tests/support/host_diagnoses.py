@@ -1,13 +1,9 @@
 """The host's code that each diagnosis must name. Fixtures and fresh runs share these checks."""
 
+from support.counters import line_with
 from support.harness import TESTS
 
 TORCH_SCRIPT = TESTS / "workloads/torch_problems.py"
-
-
-def line_with(text, path):
-    (number,) = [at for at, line in enumerate(path.read_text().splitlines(), 1) if text in line]
-    return number
 
 
 def first_finding(cli, report, *ids):
