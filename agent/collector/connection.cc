@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -20,6 +21,8 @@ namespace {
 
 // The only time that the program waits for the agent. A stalled agent costs it this much, once.
 constexpr timeval kHandshakeTimeout = {3, 0};
+// Under a lower limit on address space, the mapping could take room that the program needs.
+constexpr rlim_t kLeastAddressSpace = rlim_t{2} << 30;
 
 enum class LinkState { kFresh, kConnecting, kSettled };
 
@@ -65,12 +68,18 @@ int RequestMemory(const char* name) {
   return memory_fd;
 }
 
+bool HasRoomToMap() {
+  rlimit limit = {};
+  return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur >= kLeastAddressSpace;
+}
+
+// Asks even when there is no room, so that the agent can say that the process is missing.
 wire::SharedMemory* MapMemory() {
   const char* name = secure_getenv(wire::kSocketVariable);
   const int fd = name != nullptr ? RequestMemory(name) : -1;
   if (fd < 0) return nullptr;
   constexpr size_t kBytes = sizeof(wire::SharedMemory);
-  void* mapping = lseek(fd, 0, SEEK_END) == kBytes
+  void* mapping = HasRoomToMap() && lseek(fd, 0, SEEK_END) == kBytes
                       ? mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
                       : MAP_FAILED;
   close(fd);

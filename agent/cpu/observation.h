@@ -62,6 +62,8 @@ struct RawStack {
   std::string bytes;
   PythonStack python;
   bool in_kernel = false;
+  // Then the registers may still be those of the program that exec replaced.
+  bool maybe_in_exec = false;
 };
 
 struct Observation {

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "agent/cpu/native/code_map.h"
+#include "agent/cpu/own_frames.h"
 #include "agent/cpu/thread_watcher.h"
 #include "common/clock.h"
 
@@ -19,12 +21,17 @@ constexpr int64_t kQuietNs = 200 * kMillisecond;
 
 CallStack UnwindRaw(const RawStack& raw, AddressSpace* space) {
   static const Frame kKernel = {.kind = v1::FRAME_KIND_MISSING, .name = "[kernel]"};
+  static const Frame kExec = {.name = "[exec]"};
   CallStack stack;
   std::vector<uint64_t> stack_pointers;
   if (raw.registers.Has(Registers::kPc)) {
     stack = space->Unwind({raw.registers, raw.bytes}, &stack_pointers);
   }
+  if (raw.maybe_in_exec && stack.frames == CodeMap::UnmappedSite()->frames) {
+    return {.frames = {&kKernel, &kExec}, .complete = true};
+  }
   PythonProcess::Merge(raw.python, &stack, stack_pointers);
+  FoldOwnFrames(&stack);
   if (raw.in_kernel) stack.frames.insert(stack.frames.begin(), &kKernel);
   return stack;
 }

@@ -133,6 +133,7 @@ void ThreadWatcher::Exec(const PerfRecord& record, const std::string& name) {
     thread = NewThread(record, image);
   }
   thread->cpu = record.cpu;
+  thread->maybe_in_exec = true;
   Enter(thread, v1::SLICE_KIND_RUNNING, record.time_ns);
   if (!before || before->threads == 0) return;
 
@@ -238,8 +239,9 @@ void ThreadWatcher::On(const PerfRecord& record, PerfRecord::Sample& sample) {
     thread->python_ns = now_ns;
     if (!thread->python.calls.empty()) python_seen_ns_ = now_ns;
   }
-  auto stack = std::make_unique<RawStack>(
-      RawStack{sample.registers, std::move(sample.stack), {}, sample.in_kernel});
+  thread->maybe_in_exec &= sample.in_kernel;
+  auto stack = std::make_unique<RawStack>(RawStack{
+      sample.registers, std::move(sample.stack), {}, sample.in_kernel, thread->maybe_in_exec});
   const bool in_time = thread->python_ns - record.time_ns <= kLatestPythonReadNs;
   if (in_time) stack->python = thread->python;
   if (thread->image->runs_python) ++(in_time ? python_samples_ : late_python_samples_);
@@ -317,12 +319,16 @@ void ThreadWatcher::NoteGaps() const {
         "Blocked threads have no call stacks, because the agent may not read the program's "
         "memory. Give it CAP_SYS_PTRACE, or set kernel.yama.ptrace_scope to 1 or less.");
   }
-  if (!setting_.events->sees_kernel() && running_ns_ > 500 * setting_.plan->period_ns &&
-      sampled_ns_ < running_ns_ / 4 * 3) {
-    remarks.AddNote(Format(
-        "CPU samples cover {}% of the time that threads ran. Time in the kernel is not sampled "
-        "unless the agent has CAP_PERFMON or kernel.perf_event_paranoid is 1 or less.",
-        sampled_ns_ / (running_ns_ / 100)));
+  if (running_ns_ > 200 * setting_.plan->period_ns && sampled_ns_ < running_ns_ / 4 * 3) {
+    remarks.AddNote(
+        Format("CPU samples cover {}% of the time that threads ran. Short threads and processes, "
+               "which run for less than a sampling period, are mostly missed; a higher "
+               "--sample-rate catches more.{}",
+               sampled_ns_ / (running_ns_ / 100),
+               setting_.events->sees_kernel()
+                   ? ""
+                   : " Time in the kernel is not sampled unless the agent has CAP_PERFMON or "
+                     "kernel.perf_event_paranoid is 1 or less."));
   }
 }
 

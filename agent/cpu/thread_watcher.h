@@ -50,6 +50,8 @@ class ThreadWatcher {
     int64_t since_ns = 0;
     int cpu = -1;
     int64_t sampled_ns = 0;
+    // No sample has found it outside the kernel since its exec.
+    bool maybe_in_exec = false;
     // What was last read of it, and when.
     PythonStack python;
     int64_t python_ns = 0;

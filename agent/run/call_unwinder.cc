@@ -62,9 +62,10 @@ void CallUnwinder::Job::Unwind() {
   const StackMirror::Thread* copy =
       process->mirror.Apply(thread, std::exchange(sent, {sent.fields}));
   if (copy == nullptr) return;
-  stack = process->space.Unwind({RegistersOfSent(sent.fields), copy->stack()});
+  std::vector<uint64_t> stack_pointers;
+  stack = process->space.Unwind({RegistersOfSent(sent.fields), copy->stack()}, &stack_pointers);
+  PythonProcess::Merge(process->python.Resolve(copy->python), &*stack, stack_pointers);
   std::erase_if(stack->frames, IsProfilersFrame);
-  PythonProcess::Merge(process->python.Resolve(copy->python), &*stack);
 }
 
 CallUnwinder::CallUnwinder(ReportWriter* writer) : writer_(writer), worker_([this] { Work(); }) {}

@@ -118,3 +118,11 @@ def test_the_launcher_preloads_the_shared_copy(cluster):
            shutil.which("sleep"), "0.02")
     report = report_of(cluster.cli, "pod")
     assert longer_than(20, of_kind(cluster.cli.events(report), "os_call")).count("nanosleep") == 1
+
+
+def test_a_process_with_little_address_space_keeps_it(cli):
+    program = f"{sys.executable} -c 'print(len(bytearray(30 << 20)))'"
+    report = cli.profile("--trace=osrt", "--sample=none", "--", "sh", "-c",
+                         f"ulimit -v 100000; exec {program}")
+    assert str(30 << 20) in report["stderr"]
+    assert any("could not use the collector's memory" in note for note in report["notes"])

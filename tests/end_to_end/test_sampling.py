@@ -222,3 +222,32 @@ def test_counters_are_kept_for_each_thread(sample):
 ])
 def test_bad_flags_are_refused(cli, flags, message):
     assert message in cli.fails("profile", *flags.split(), "--", "true", status=2)
+
+
+def test_threads_shorter_than_a_period_get_a_note(sample):
+    program = """if True:
+        import threading, time
+        def spin():
+            while time.thread_time() < 0.003: pass
+        for _ in range(400):
+            thread = threading.Thread(target=spin)
+            thread.start()
+            thread.join()"""
+    run = sample("--trace=none", "--sample-rate=200", "--", sys.executable, "-c", program)
+    assert any("Short threads" in note and "--sample-rate" in note for note in run.report["notes"])
+
+
+@needs_root
+def test_samples_during_exec_are_complete(sample):
+    run = sample("--trace=none", "--sample-rate=10000", "--", "sh", "-c",
+                 "for i in $(seq 100); do /bin/true; done")
+    if not any("[kernel]" in s.names for s in run.samples):
+        pytest.skip("this host does not allow samples in the kernel")
+    assert ["[kernel]", "[exec]"] in [s.names for s in run.samples]
+
+
+def test_the_collectors_work_is_one_frame(sample):
+    program = "import os, time\nfor _ in range(50_000): os.close(os.open('/', 0))\ntime.sleep(0.1)"
+    run = sample("--trace=osrt", "--osrt-threshold=1ns", "--", sys.executable, "-c", program)
+    assert any(s.names[0] == "[Warpline]" for s in run.samples)
+    assert not [name for event in run.cpu for name in event.names if "warpline" in name]

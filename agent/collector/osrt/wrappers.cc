@@ -45,8 +45,10 @@ AnyFunction NextOf(Wrapped* call) {
   return next;
 }
 
+// Inlined, so that a sampled stack has one frame for the wrapper even if the library is stripped.
 template <typename... Words>
-intptr_t TimeCall(Wrapped* call, const void* caller, Words... arguments) {
+__attribute__((always_inline)) inline intptr_t TimeCall(Wrapped* call, const void* caller,
+                                                        Words... arguments) {
   const AnyFunction next = NextOf(call);
   const int64_t threshold_ns = os_call_threshold_ns.load(std::memory_order_relaxed);
   if (threshold_ns <= 0) return next(arguments...);

@@ -190,7 +190,21 @@ class ItemCounter {
   std::vector<ItemTally*> by_label_;
 };
 
-std::string DefectOf(const Trace& trace, uint64_t events, uint64_t lost) {
+// Samples, thread states, OS calls and stacks are not compared, so neither their number nor their
+// loss says whether a comparison holds.
+bool IsCpuDetail(v1::SliceKind kind) {
+  return HasStack(kind) || kind == v1::SLICE_KIND_RUNNING || kind == v1::SLICE_KIND_PREEMPTED;
+}
+
+// A report tells its losses apart only by their causes' texts.
+bool IsLossOfCpuDetail(std::string_view cause) {
+  for (const char* subject : {"CPU samples", "CPU counts", "thread states", "call stacks"}) {
+    if (cause.find(subject) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+std::string DefectOf(const Trace& trace) {
   if (!trace.ending || trace.ending->truncated()) return "is truncated";
   const v1::ProgramExit& exit = trace.ending->exit();
   if (exit.code() != 0) return Format("is of a program that failed with status {}", exit.code());
@@ -198,6 +212,12 @@ std::string DefectOf(const Trace& trace, uint64_t events, uint64_t lost) {
   if (exit.has_signal() && exit.signal() != SIGTERM && exit.signal() != SIGINT) {
     return Format("is of a program that signal {} ended", exit.signal());
   }
+  uint64_t events = 0;
+  for (const Track& track : trace.tracks) {
+    for (const Slice& slice : track.slices) events += IsCpuDetail(trace.KindOf(slice)) ? 0 : 1;
+  }
+  uint64_t lost = 0;
+  for (const auto& [cause, count] : trace.losses) lost += IsLossOfCpuDetail(cause) ? 0 : count;
   if (static_cast<double>(lost) > kMostLostShare * static_cast<double>(events)) {
     return Format("lost {} and kept {}", CountOf(lost, "event", "events"), FormatCount(events));
   }
@@ -244,7 +264,7 @@ Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) 
   for (const auto& [cause, lost] : trace.losses) measured.lost_events += lost;
   measured.identity = Format("{} {} {}", trace.origin.start_unix_ns(), events, time_sum);
   measured.tool = trace.origin.tool().empty() ? "Warpline" : trace.origin.tool();
-  measured.defect = DefectOf(trace, events, measured.lost_events);
+  measured.defect = DefectOf(trace);
 
   measured.items = ItemCounter(trace, steps).Count(clock);
   const Figure mean = MeanFigure(steps.times_ns, steps.host_share);

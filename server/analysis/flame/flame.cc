@@ -41,8 +41,9 @@ std::string WhyNoTime(const Trace& trace, const v1::GetFlameRequest& request, co
     return Format("{} has no CPU samples: they are not imported from other tools' files.", subject);
   }
   return Format(
-      "{} has no CPU samples. `warpline profile --sample cpu` takes them, and `warpline doctor` "
-      "says whether the host allows it.",
+      "{} has no CPU samples: the program hardly ran while it was recorded (see --delay, "
+      "--duration and --capture-range), `--sample cpu` was off, or the host refused it, which "
+      "`warpline doctor` shows.",
       subject);
 }
 
