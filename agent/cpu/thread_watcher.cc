@@ -133,6 +133,7 @@ void ThreadWatcher::Exec(const PerfRecord& record, const std::string& name) {
     thread = NewThread(record, image);
   }
   thread->cpu = record.cpu;
+  thread->maybe_in_exec = true;
   Enter(thread, v1::SLICE_KIND_RUNNING, record.time_ns);
   if (!before || before->threads == 0) return;
 
@@ -238,8 +239,9 @@ void ThreadWatcher::On(const PerfRecord& record, PerfRecord::Sample& sample) {
     thread->python_ns = now_ns;
     if (!thread->python.calls.empty()) python_seen_ns_ = now_ns;
   }
-  auto stack = std::make_unique<RawStack>(
-      RawStack{sample.registers, std::move(sample.stack), {}, sample.in_kernel});
+  thread->maybe_in_exec &= sample.in_kernel;
+  auto stack = std::make_unique<RawStack>(RawStack{
+      sample.registers, std::move(sample.stack), {}, sample.in_kernel, thread->maybe_in_exec});
   const bool in_time = thread->python_ns - record.time_ns <= kLatestPythonReadNs;
   if (in_time) stack->python = thread->python;
   if (thread->image->runs_python) ++(in_time ? python_samples_ : late_python_samples_);

@@ -12,6 +12,7 @@
 #include "server/analysis/compare/steps.h"
 #include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/place.h"
+#include "server/trace/cpu_tracks.h"
 
 namespace warpline::server {
 namespace {
@@ -190,6 +191,19 @@ class ItemCounter {
   std::vector<ItemTally*> by_label_;
 };
 
+bool IsBackground(v1::TrackKind kind) {
+  return IsCpuTrack(kind) || kind == v1::TRACK_KIND_BACKTRACE || kind == v1::TRACK_KIND_GPU_METRIC;
+}
+
+// A report tells its losses apart only by their causes' texts.
+bool IsLossOfBackground(std::string_view cause) {
+  constexpr std::array kSubjects = {"CPU samples", "CPU counts", "thread states", "call stacks",
+                                    "GPU metrics"};
+  return std::any_of(kSubjects.begin(), kSubjects.end(), [&](const char* subject) {
+    return cause.find(subject) != std::string_view::npos;
+  });
+}
+
 std::string DefectOf(const Trace& trace, uint64_t events, uint64_t lost) {
   if (!trace.ending || trace.ending->truncated()) return "is truncated";
   const v1::ProgramExit& exit = trace.ending->exit();
@@ -237,16 +251,14 @@ Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) 
   Measurements measured;
   uint64_t events = 0;
   uint64_t time_sum = 0;
-  // The CPU sampler's events are not compared, so they count neither as kept nor as lost.
+  // What is not compared counts neither as kept nor as lost.
   for (const Track& track : trace.tracks) {
-    const v1::TrackKind kind = track.description.kind();
-    if (kind == v1::TRACK_KIND_SAMPLES || kind == v1::TRACK_KIND_THREAD_STATE) continue;
+    if (IsBackground(track.description.kind())) continue;
     events += track.slices.size();
     for (const Slice& slice : track.slices) time_sum += static_cast<uint64_t>(slice.end_ns());
   }
   for (const auto& [cause, lost] : trace.losses) {
-    if (cause.starts_with("CPU samples") || cause.starts_with("thread states")) continue;
-    measured.lost_events += lost;
+    if (!IsLossOfBackground(cause)) measured.lost_events += lost;
   }
   measured.identity = Format("{} {} {}", trace.origin.start_unix_ns(), events, time_sum);
   measured.tool = trace.origin.tool().empty() ? "Warpline" : trace.origin.tool();
