@@ -5,5 +5,12 @@ namespace warpline {
 
 constexpr const char* kCountersFeature = "counters";
 constexpr const char* kSentFeature = "sent";
+// CPU samples, OS calls, backtraces and CPU counters.
+constexpr const char* kCpuFeature = "cpu";
+constexpr const char* kAttachFeature = "attach";
+constexpr const char* kGpuMetricsFeature = "gpu_metrics";
+constexpr const char* kWatchFeature = "watch";
+// It reads the server's clock and heeds RunSpec.start_server_ns.
+constexpr const char* kClockFeature = "clock";
 
 }  // namespace warpline

@@ -9,6 +9,7 @@ namespace warpline::agent {
 
 RunTable::RunTable(RunSetting setting, const Spool* spool, std::string host)
     : setting_(std::move(setting)), spool_(spool), host_(std::move(host)) {
+  setting_.runs = this;
   const std::lock_guard lock(mutex_);
   for (const std::string& id : spool_->Runs()) {
     if (!spool_->Outcome(id)) Begin(id, NewAdoptedRun(setting_, PathsOf(id)));

@@ -41,6 +41,12 @@ void Run::SetMeasuredLaunches(uint32_t launches) {
   progress_.set_measured_launches(launches);
 }
 
+void Run::SetWatchState(const v1::WatchState& state) {
+  const std::lock_guard lock(mutex_);
+  *progress_.mutable_watch() = state;
+  setting_.changed->Notify();
+}
+
 v1::RunOutcome Run::Execute() {
   v1::RunOutcome outcome;
   outcome.set_error(ToUtf8(Perform(&outcome).message()));

@@ -11,7 +11,11 @@
 
 namespace warpline::agent {
 
+class Attacher;
 class Fetcher;
+class RunTable;
+class ServerClock;
+class Telemetry;
 
 // What all of an agent's runs share.
 struct RunSetting {
@@ -26,6 +30,11 @@ struct RunSetting {
   // A launch that has been measured for this long has hung.
   int64_t replay_timeout_ns;
   Fetcher* fetcher;
+  Attacher* attacher = nullptr;
+  Telemetry* telemetry = nullptr;
+  ServerClock* server_clock = nullptr;
+  // For a run that opens others.
+  RunTable* runs = nullptr;
 };
 
 // A run's place in the spool.
@@ -61,6 +70,7 @@ class Run {
   // For a counter run. `execution` counts from 1.
   void SetExecution(uint32_t execution, uint32_t executions);
   void SetMeasuredLaunches(uint32_t launches);
+  void SetWatchState(const v1::WatchState& state);
   v1::RunProgress Progress() const;
   const RunSetting& setting() const { return setting_; }
 

@@ -75,7 +75,8 @@ Status ListAudit(const AuditOptions& options, OutputFormat format);
 
 // ---- hosts.cc
 
-Status ListHosts(OutputFormat format);
+// `selector` holds KEY=VALUE.
+Status ListHosts(const std::vector<std::string>& selector, OutputFormat format);
 
 struct DoctorOptions {
   std::string host;
@@ -99,6 +100,15 @@ Status ListMetrics(const MetricsOptions& options, OutputFormat format);
 
 struct ProfileOptions {
   std::string host;
+  // For a run on several hosts, in place of `host`. The second holds KEY=VALUE.
+  std::vector<std::string> hosts;
+  std::vector<std::string> selector;
+  // What to attach to, in place of `command`.
+  std::vector<int> pids;
+  std::string pod;
+  std::string job;
+  std::optional<bool> gpu_metrics;
+  uint32_t gpu_metrics_hz = 0;
   std::vector<std::string> command;
   std::string directory;
   std::vector<std::string> send;
@@ -216,6 +226,10 @@ struct ImportOptions {
   std::vector<std::string> files;
   std::string name;
   std::vector<std::string> tags;
+  bool merge = false;
+  // With `merge`, also save the report as this file.
+  std::string output;
+  bool force_overwrite = false;
 };
 Status Import(const ImportOptions& options, OutputFormat format);
 

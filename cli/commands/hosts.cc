@@ -2,6 +2,7 @@
 
 #include "cli/client.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/report_parts.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/json.h"
@@ -78,14 +79,15 @@ std::string ChecksAsText(const v1::HostInfo& info) {
 
 }  // namespace
 
-Status ListHosts(OutputFormat format) {
+Status ListHosts(const std::vector<std::string>& selector, OutputFormat format) {
+  v1::ListHostsRequest request;
+  RETURN_IF_ERROR(ParsePairs(selector, "--selector", request.mutable_selector()));
   ASSIGN_OR_RETURN(const Client client, Client::Connect());
   std::unique_ptr<Child> agent;
   if (client.own_server() && FindSibling("warpline-agent").ok()) {
     ASSIGN_OR_RETURN(agent, client.StartAgent({"--local-caller", "--quiet"}, true));
   }
-  ASSIGN_OR_RETURN(const auto hosts,
-                   client.List(v1::ListHostsRequest(), &v1::ListHostsResponse::hosts));
+  ASSIGN_OR_RETURN(const auto hosts, client.List(request, &v1::ListHostsResponse::hosts));
   if (format == OutputFormat::kJson) {
     return PrintResult(JsonList("hosts", hosts, [](const v1::Host& host) {
       return JsonObject().AddFields(host, {"info"}).AddFields(host.info());

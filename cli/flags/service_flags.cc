@@ -21,8 +21,12 @@ void AddRunCommands(Parser& parser) {
 void AddHostCommands(Parser& parser) {
   auto& checked = parser.Keep<DoctorOptions>();
   auto& name = parser.Keep<std::string>();
-  CLI::App* hosts = parser.WithFormat(
-      parser.Command("hosts", "List GPU hosts", [&] { return ListHosts(parser.format()); }));
+  auto& selector = parser.Keep<std::vector<std::string>>();
+  CLI::App* hosts = parser.WithFormat(parser.Command(
+      "hosts", "List GPU hosts", [&] { return ListHosts(selector, parser.format()); }));
+  Repeatable(hosts, "-l,--selector", selector, "Only hosts with this label")
+      ->delimiter(',')
+      ->type_name("KEY=VALUE");
   auto& invitation = parser.Keep<HostInvitation>();
   CLI::App* add = parser.Command(hosts, "add", "Print the command that joins a host",
                                  [&] { return AddHost(invitation); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 namespace warpline {
@@ -19,6 +20,10 @@ struct Slice {
   int64_t end_ns() const { return start_ns + duration_ns; }
   bool operator==(const Slice&) const = default;
 };
+
+// The `value` of a SLICE_KIND_READING, and back.
+inline uint64_t PackReading(double reading) { return std::bit_cast<uint64_t>(reading); }
+inline double ReadingOf(const Slice& slice) { return std::bit_cast<double>(slice.value); }
 
 // No time in a report is negative or later than this (146 years), so a sum of two cannot overflow.
 constexpr int64_t kMaxTimeNs = int64_t{1} << 62;

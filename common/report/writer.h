@@ -53,6 +53,7 @@ class ReportWriter {
   void Add(const v1::SourceFile& source);
   void Add(const v1::MetricInfo& metric);
   void Add(const v1::ThreadCount& count);
+  void Add(const v1::ServerTime& time) { *metadata_.add_server_times() = time; }
   void AddClockPair(int64_t monotonic_ns, int64_t unix_ns);
   void AddLoss(std::string_view cause, uint64_t events);
   // Repeats are dropped.

@@ -119,6 +119,7 @@ class AgentService : public v1::AgentLink::WithCallbackMethod_Connect<v1::AgentL
   WL_ROUTED(FetchSent, FetchSentResponse)
   WL_ROUTED(Append, AppendResponse)
   WL_ROUTED(FinishRun, FinishRunResponse)
+  WL_ROUTED(ReadClock, ReadClockResponse)
 
  private:
   const Router* router_;

@@ -138,6 +138,8 @@ class TraceLoader : public ReportSink {
       entry->description = track;
     }
     trace_.clocks.insert(trace_.clocks.end(), metadata.clocks().begin(), metadata.clocks().end());
+    trace_.server_times.insert(trace_.server_times.end(), metadata.server_times().begin(),
+                               metadata.server_times().end());
     return {};
   }
 

@@ -59,6 +59,7 @@ struct Trace {
   std::vector<v1::Gpu> gpus;
   std::vector<Track> tracks;
   std::vector<v1::ClockPair> clocks;
+  std::vector<v1::ServerTime> server_times;
   // Events, by cause.
   std::map<std::string, uint64_t> losses;
   std::vector<std::string> notes;
