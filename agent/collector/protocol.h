@@ -26,7 +26,7 @@ namespace warpline::wire {
 constexpr const char* kSocketVariable = "WARPLINE_COLLECTOR_SOCKET";
 // Comes with a path, which other containers can reach too. The process then sends a Greeting first.
 constexpr const char* kTicketVariable = "WARPLINE_COLLECTOR_TICKET";
-constexpr uint32_t kVersion = 3;
+constexpr uint32_t kVersion = 4;
 
 constexpr size_t kBlockBytes = size_t{32} << 10;
 constexpr size_t kBlockCount = 2048;
@@ -38,6 +38,8 @@ constexpr uint32_t kNameSlots = 1U << 14;
 // Of a deeper stack, the inner part is sent.
 constexpr size_t kMaxStackBytes = size_t{256} << 10;
 constexpr int64_t kNever = INT64_MAX;
+// See Control::lease_ns.
+constexpr int64_t kLeaseNs = 10'000'000'000;
 
 struct Greeting {
   std::array<char, 32> ticket;
@@ -73,6 +75,14 @@ enum class CudaState : uint32_t {
   kFlushed,
 };
 
+// What a capture that has ended leaves in the process.
+enum class Residue : uint32_t {
+  // CUPTI was never started, or has been detached.
+  kNone,
+  // CUPTI is switched off but still attached, which slows CUDA calls a little. A Note says why.
+  kCupti,
+};
+
 // A process that has sent stacks may wait, as it exits, for the agent to read its mappings.
 enum class ExitState : uint32_t { kRunning, kWaiting, kReleased };
 
@@ -95,7 +105,16 @@ struct Control {
   std::atomic<int64_t> stop_ns;
   std::atomic<uint32_t> wakeups;
 
+  // Unless this is 0, the collector ends the session when `heartbeats` stands still for so long.
+  std::atomic<int64_t> lease_ns;
+  std::atomic<uint32_t> heartbeats;
+
   std::atomic<uint32_t> attached;
+  // These two are for a session in a process that was already running (agent/attach/handshake.h).
+  std::atomic<int64_t> recording_since_ns;
+  // Everything has been flushed, and nothing more will be written.
+  std::atomic<uint32_t> let_go;
+  std::atomic<Residue> residue;
   std::atomic<CudaState> cuda_state;
   std::atomic<ExitState> exit_state;
   std::atomic<uint32_t> cupti_version;

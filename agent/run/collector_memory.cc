@@ -6,12 +6,20 @@
 #include <bit>
 #include <cstring>
 
+#include "common/clock.h"
+
 namespace warpline::agent {
 
 Result<std::unique_ptr<CollectorMemory>> CollectorMemory::Create(const wire::Options& options,
                                                                  int64_t stop_ns) {
+  return CreateIn(UniqueFd(memfd_create("warpline", MFD_CLOEXEC | MFD_ALLOW_SEALING)), options,
+                  stop_ns);
+}
+
+Result<std::unique_ptr<CollectorMemory>> CollectorMemory::CreateIn(UniqueFd fd,
+                                                                   const wire::Options& options,
+                                                                   int64_t stop_ns) {
   constexpr size_t kBytes = sizeof(wire::SharedMemory);
-  UniqueFd fd(memfd_create("warpline", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!fd.valid() || ftruncate(fd.get(), kBytes) != 0 ||
       fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
     return ErrnoError("cannot make shared memory");
@@ -29,7 +37,14 @@ Result<std::unique_ptr<CollectorMemory>> CollectorMemory::Create(const wire::Opt
 CollectorMemory::~CollectorMemory() {
   // A process that goes on must not fill 64 MiB that nobody will read.
   for (std::atomic<uint64_t>& word : shared_->control.claimed) word = UINT64_MAX;
+  if (shared_->control.lease_ns != 0) Stop();
   munmap(shared_, sizeof *shared_);
+}
+
+void CollectorMemory::Stop() {
+  wire::Control& control = shared_->control;
+  control.stop_ns = std::min<int64_t>(control.stop_ns, MonotonicNs());
+  wire::Wake(&control);
 }
 
 std::vector<size_t> CollectorMemory::BlocksInOrder() const {
@@ -54,6 +69,7 @@ std::vector<size_t> CollectorMemory::BlocksInOrder() const {
 }
 
 void CollectorMemory::Drain(const std::function<void(const RecordBatch&)>& on_batch) {
+  shared_->control.heartbeats.fetch_add(1, std::memory_order_relaxed);
   std::array<char, wire::kBlockBytes> copy;
   for (const size_t index : BlocksInOrder()) {
     wire::BlockHeader& header = shared_->headers[index];

@@ -23,6 +23,10 @@ class CollectorMemory {
  public:
   static Result<std::unique_ptr<CollectorMemory>> Create(const wire::Options& options,
                                                          int64_t stop_ns);
+  // The same in an empty memfd that allows sealing, which the process may hold already.
+  static Result<std::unique_ptr<CollectorMemory>> CreateIn(UniqueFd fd,
+                                                           const wire::Options& options,
+                                                           int64_t stop_ns);
   CollectorMemory(const CollectorMemory&) = delete;
   ~CollectorMemory();
 
@@ -30,7 +34,14 @@ class CollectorMemory {
   UniqueFd TakeFd() { return std::move(fd_); }
   wire::SharedMemory& shared() const { return *shared_; }
 
-  // Passes on what was written since the last call, each writer's records in order.
+  // Asks the collector to end its capture now and flush it.
+  void Stop();
+  // See agent/attach/handshake.h.
+  int64_t recording_since_ns() const { return shared_->control.recording_since_ns; }
+  bool has_let_go() const { return shared_->control.let_go != 0; }
+
+  // Passes on what was written since the last call, each writer's records in order. It also renews
+  // the session's lease.
   void Drain(const std::function<void(const RecordBatch&)>& on_batch);
 
  private:

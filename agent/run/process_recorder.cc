@@ -59,10 +59,7 @@ bool ProcessRecorder::HasExited() const {
   return !stat || stat->exited || stat->start_ticks != start_ticks_;
 }
 
-void ProcessRecorder::StopCapture() {
-  control().stop_ns = MonotonicNs();
-  wire::Wake(&control());
-}
+void ProcessRecorder::StopCapture() { memory_->Stop(); }
 
 void ProcessRecorder::Discard(const char* cause) {
   nvtx_.Finish(MonotonicNs(), control().losses[wire::kLossRangeEnd] != 0);

@@ -284,6 +284,20 @@ bool IsOnlyThread() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) == 1;
 }
 
+// A job to attach to. It prints "ready", and steps until the file exists. Each step is a range
+// "step" around a kernel, a graph of two, a wait and a pause of 2 ms.
+void RunUntil(Value path) {
+  for (bool first = true; access(path.c_str(), F_OK) != 0; first = false) {
+    nvtxRangePushA("step");
+    Launch("1");
+    LaunchGraph("2");
+    SyncStream();
+    usleep(2000);
+    nvtxRangePop();
+    if (first) Require(write(STDOUT_FILENO, "ready\n", 6) == 6, "print");
+  }
+}
+
 std::map<std::string, std::function<void(Value)>> Steps() {
   return {
       {"load", [](Value path) { Require(dlopen(path.c_str(), RTLD_NOW) != nullptr, "load"); }},
@@ -322,6 +336,7 @@ std::map<std::string, std::function<void(Value)>> Steps() {
       {"await_flush", [](Value) { Await(Cupti()->is_flushed); }},
       {"await_capture_end", [](Value) { Await(IsOnlyThread); }},
       {"sleep_ms", [](Value ms) { usleep(std::stoi(ms) * 1000); }},
+      {"until", RunUntil},
       {"fork", [](Value) { Fork(); }},
       {"kill", [](Value) { raise(SIGKILL); }},
       {"_exit", [](Value) { _exit(0); }},
