@@ -20,27 +20,29 @@ std::string WhichExecution(const Execution& execution) {
 
 }  // namespace
 
+wire::Options WireOptionsOf(const Recorder::Options& options) {
+  const Collection& collection = options.collection;
+  wire::Options told = {.version = wire::kVersion,
+                        .cuda = collection.cuda,
+                        .nvtx = collection.nvtx,
+                        .all_api_calls = options.all_api_calls,
+                        .capture_profiler_api = options.window.profiler_api,
+                        .backtrace = collection.backtrace,
+                        .stacks = kCanUnwind && (collection.osrt || collection.backtrace),
+                        .start_ns = options.window.start_ns};
+  if (collection.osrt) told.os_call_threshold_ns = collection.os_call_threshold_ns;
+  options.host.cupti_path().copy(told.cupti_path.data(), told.cupti_path.size() - 1);
+  if (const CounterJob* job = options.execution.job) told.counters = job->options;
+  return told;
+}
+
 Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options options)
     : writer_(writer),
       socket_(socket),
       options_(std::move(options)),
+      wire_options_(WireOptionsOf(options_)),
       stop_ns_(options_.window.stop_ns) {
-  wire_options_ = {.version = wire::kVersion,
-                   .cuda = options_.collection.cuda,
-                   .nvtx = options_.collection.nvtx,
-                   .all_api_calls = options_.all_api_calls,
-                   .capture_profiler_api = options_.window.profiler_api,
-                   .backtrace = options_.collection.backtrace,
-                   .start_ns = options_.window.start_ns};
-  if (options_.collection.osrt) {
-    wire_options_.os_call_threshold_ns = options_.collection.os_call_threshold_ns;
-  }
-  if (kCanUnwind && (options_.collection.osrt || options_.collection.backtrace)) {
-    unwinder_.emplace(writer);
-  }
-  options_.host.cupti_path().copy(wire_options_.cupti_path.data(),
-                                  wire_options_.cupti_path.size() - 1);
-  if (const CounterJob* job = options_.execution.job) wire_options_.counters = job->options;
+  if (wire_options_.stacks) unwinder_.emplace(writer);
 }
 
 template <typename Condition>
@@ -52,6 +54,7 @@ void Recorder::RetireIf(int64_t end_ns, Condition condition) {
     any_gpu_work_ |= process->saw_gpu_work();
     any_backtrace_ |= process->stacks().saw_backtrace();
     any_note_ |= process->wrote_note();
+    claims_.erase(process.get());
     return true;
   });
 }
@@ -84,19 +87,42 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
       wire_options_.stacks ? unwinder_->Open(pid) : nullptr;
   // If this fails the process never attaches, which its recorder reports.
   caller.Give((*memory)->TakeFd().get());
-  processes_.push_back(std::make_unique<ProcessRecorder>(writer_, *std::move(memory), pid, *stat,
-                                                         options_.window, &options_.host, inner_pid,
-                                                         options_.execution));
-  if (unwound) processes_.back()->stacks().UnwindWith(&*unwinder_, std::move(unwound));
-  if (discard_cause_ != nullptr) processes_.back()->Discard(discard_cause_);
+  Enrol(std::make_unique<ProcessRecorder>(writer_, *std::move(memory), pid, *stat, options_.window,
+                                          &options_.host, inner_pid, options_.execution),
+        std::move(unwound));
+}
+
+void Recorder::Adopt(Attachment attachment) {
+  any_process_ = true;
+  wire::Control& control = attachment.memory->shared().control;
+  if (stop_ns_ < control.stop_ns) {
+    control.stop_ns = stop_ns_;
+    wire::Wake(&control);
+  }
+  Enrol(std::make_unique<ProcessRecorder>(writer_, std::move(attachment.memory), attachment.pid,
+                                          attachment.stat, options_.window, &options_.host,
+                                          attachment.inner_pid, options_.execution),
+        unwinder_ ? unwinder_->Open(attachment.pid) : nullptr);
+  claims_[processes_.back().get()] = std::move(attachment.claim);
+}
+
+void Recorder::Enrol(std::unique_ptr<ProcessRecorder> process,
+                     std::shared_ptr<CallUnwinder::Process> unwound) {
+  if (unwound) process->stacks().UnwindWith(&*unwinder_, std::move(unwound));
+  if (discard_cause_ != nullptr) process->Discard(discard_cause_);
+  processes_.push_back(std::move(process));
 }
 
 void Recorder::Poll(const Program& program) {
-  for (int i = 0; i < kMaxAdmissionsInPoll; ++i) {
+  for (int i = 0; socket_ != nullptr && i < kMaxAdmissionsInPoll; ++i) {
     const std::optional<CollectorSocket::Caller> caller = socket_->Accept();
     if (!caller) break;
     Admit(*caller, program);
   }
+  Poll();
+}
+
+void Recorder::Poll() {
   for (const auto& process : processes_) process->Drain();
   if (unwinder_) unwinder_->Collect();
   if (cpu_ != nullptr) cpu_->Poll();

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
+#include "agent/run/attachment.h"
 #include "agent/run/collector_socket.h"
 #include "agent/run/preflight.h"
 #include "agent/run/process_recorder.h"
@@ -21,10 +23,18 @@ class Recorder {
     Execution execution;
   };
 
+  // `socket` is null if all processes come through Adopt.
   Recorder(ReportWriter* writer, CollectorSocket* socket, Options options);
 
   // Admits the processes of `program` that are waiting, and reads what all have written.
   void Poll(const Program& program);
+  // Only reads.
+  void Poll();
+  // Records a process that was attached with WireOptionsOf these options. It keeps the claim until
+  // the process exits, or until Finish.
+  void Adopt(Attachment attachment);
+  // Those that have not been seen to exit.
+  size_t process_count() const { return processes_.size(); }
   // Asks every collector to end its CUDA capture and flush it.
   void StopCapture();
   // From now on events are counted as lost, for `cause`, which must outlive this.
@@ -37,6 +47,8 @@ class Recorder {
 
  private:
   void Admit(const CollectorSocket::Caller& caller, const Program& program);
+  void Enrol(std::unique_ptr<ProcessRecorder> process,
+             std::shared_ptr<CallUnwinder::Process> unwound);
   template <typename Condition>
   void RetireIf(int64_t end_ns, Condition condition);
   void ExplainAbsence();
@@ -46,12 +58,13 @@ class Recorder {
   CollectorSocket* socket_;
   Options options_;
   CpuRecorder* cpu_ = options_.execution.cpu;
-  wire::Options wire_options_{};
+  wire::Options wire_options_;
   int64_t stop_ns_;
   int64_t next_exit_check_ns_ = 0;
   // Absent if no call has a stack.
   std::optional<CallUnwinder> unwinder_;
   std::vector<std::unique_ptr<ProcessRecorder>> processes_;
+  std::map<const ProcessRecorder*, std::shared_ptr<void>> claims_;
 
   bool complete_ = true;
   // Null while events are kept.
@@ -62,5 +75,8 @@ class Recorder {
   bool any_backtrace_ = false;
   bool any_note_ = false;
 };
+
+// What the collectors of such a recording are told.
+wire::Options WireOptionsOf(const Recorder::Options& options);
 
 }  // namespace warpline::agent

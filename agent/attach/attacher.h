@@ -1,0 +1,70 @@
+// Finds the host's GPU processes, and attaches collectors to those that the policy allows.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "agent/attach/found_process.h"
+#include "agent/host/placement.h"
+#include "agent/run/attachment.h"
+#include "agent/run/host_inspector.h"
+
+namespace warpline::agent {
+
+// Any thread may call it. To record what it finds:
+//
+//   Recorder recorder(writer, nullptr, options);
+//   for (const FoundProcess& process : attacher->Resolve(target).processes) {
+//     Result<Attachment> attached = attacher->Attach(process, run, WireOptionsOf(options),
+//     stop_ns); if (attached.ok()) recorder.Adopt(*std::move(attached));
+//   }
+//   ... recorder.Poll(), and Adopt for processes that appear later ...
+//   recorder.StopCapture();
+//   ... recorder.Poll() while recorder.IsTracingCuda(), for a moment ...
+//   recorder.Finish(end_ns);
+class Attacher {
+ public:
+  struct Resolved {
+    // By pid. A process that the policy allows can still have a refusal, or be in a run.
+    std::vector<FoundProcess> processes;
+    // A line for each process that the target names but the policy forbids, or that is not there.
+    std::vector<Status> failures;
+  };
+
+  Attacher(const Policy* policy, HostInspector* inspector, std::string collector_path,
+           PlacementSources sources);
+
+  // For `warpline ps`. It asks the driver, which can take a second.
+  v1::ProcessList List() const;
+  // An empty target means all the GPU processes that the policy allows. It reads only /proc, so the
+  // processes lack their GPUs.
+  Resolved Resolve(const v1::AttachTarget& target) const;
+
+  // Claims the process for `run`, and wakes or injects its collector, which can take seconds.
+  // kAlreadyExists: another run has it. kNotFound: it has exited. The collector stops by itself at
+  // `stop_ns`, which Recorder::Adopt brings forward to its window's end.
+  Result<Attachment> Attach(const FoundProcess& process, const std::string& run,
+                            const wire::Options& options, int64_t stop_ns);
+
+  // Lasts until its last copy is gone. Null while too many runs are attached.
+  std::shared_ptr<void> AdmitRun();
+
+ private:
+  using Identity = std::pair<pid_t, uint64_t>;
+
+  std::optional<FoundProcess> Describe(pid_t pid) const;
+  void Judge(FoundProcess* process) const;
+  Result<std::shared_ptr<void>> Claim(const FoundProcess& process, const std::string& run);
+
+  const Policy* policy_;
+  HostInspector* inspector_;
+  std::string collector_path_;
+  PlacementSources sources_;
+  mutable std::mutex mutex_;
+  std::map<Identity, std::string> run_of_process_;
+  int attached_runs_ = 0;
+};
+
+}  // namespace warpline::agent

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "agent/run/collector_memory.h"
+#include "agent/run/proc_stat.h"
+
+namespace warpline::agent {
+
+// A process that was already running, and whose collector now writes into `memory`.
+struct Attachment {
+  pid_t pid = 0;
+  pid_t inner_pid = 0;
+  ProcStat stat;
+  std::unique_ptr<CollectorMemory> memory;
+  // Keeps other runs from the process until its last copy is gone.
+  std::shared_ptr<void> claim;
+};
+
+}  // namespace warpline::agent
