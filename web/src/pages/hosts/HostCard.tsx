@@ -1,6 +1,6 @@
 import { Alert, Button, Group, Paper, Stack, Text, Title, UnstyledButton } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
-import { ChevronDown, ChevronRight, List, Play, RefreshCw } from "lucide-react";
+import { Activity, ChevronDown, ChevronRight, List, Play, RefreshCw } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useCheckHost } from "../../api/hosts";
@@ -14,7 +14,13 @@ import { CheckMarks, Checks } from "./Checks";
 import { gpuModelsOf, stateOf } from "./describe";
 import classes from "./hosts.module.css";
 
-export function HostCard({ host, startsOpen }: { host: Host; startsOpen: boolean }) {
+interface Props {
+  host: Host;
+  startsOpen: boolean;
+  isOwnPage?: boolean;
+}
+
+export function HostCard({ host, startsOpen, isOwnPage }: Props) {
   const [open, { toggle }] = useDisclosure(startsOpen);
   const check = useCheckHost(host.name);
   const state = stateOf(host);
@@ -43,6 +49,17 @@ export function HostCard({ host, startsOpen }: { host: Host; startsOpen: boolean
         <Text size="xs" c="dimmed" role="status">
           {checked && `Checked at ${checked}`}
         </Text>
+        {host.info && !isOwnPage && (
+          <Button
+            component={Link}
+            href={`/hosts/${encodeURIComponent(host.name)}`}
+            variant="default"
+            size="xs"
+            leftSection={<Activity size={13} />}
+          >
+            Activity
+          </Button>
+        )}
         {Boolean(host.info?.gpus.length) && (
           <Button
             component={Link}
