@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/report/endless_report.h"
 #include "common/report/slice_codec.h"
 
 namespace warpline {
@@ -63,6 +64,7 @@ uint32_t ReportWriter::InternFrame(const v1::Frame& frame) {
 }
 
 uint32_t ReportWriter::InternStack(uint32_t caller, uint32_t frame) {
+  if (endless_ != nullptr && frame != kNoRoom) return endless_->InternStack(caller, frame);
   const uint64_t key = uint64_t{caller} << 32 | frame;
   if (const auto found = stacks_.find(key); found != stacks_.end()) return found->second;
   if (frame == kNoRoom || stacks_.size() == kMaxStacks) {
@@ -79,6 +81,23 @@ uint32_t ReportWriter::InternStack(uint32_t caller, uint32_t frame) {
 
 bool ReportWriter::HasSpareLabels() const {
   return labels_.size() < size_t{kMaxLabels} / 4 * 3 && string_bytes_ < kMaxStringBytes / 4 * 3;
+}
+
+uint32_t ReportWriter::InternBriefString(std::string_view text) {
+  return endless_ != nullptr ? endless_->InternString(text) : InternString(text);
+}
+
+uint32_t ReportWriter::InternBriefLabel(const v1::Label& label) {
+  if (endless_ == nullptr || label.name() == kNoRoom) return InternLabel(label);
+  return endless_->InternLabel(label);
+}
+
+uint32_t ReportWriter::generation() const {
+  return endless_ != nullptr ? endless_->generation() : 0;
+}
+
+uint32_t ReportWriter::NewTrackId() {
+  return track_count_ < (endless_ != nullptr ? kNoRoom : kMaxTracks) ? track_count_++ : kNoRoom;
 }
 
 void ReportWriter::Put(const v1::Process& process) {
@@ -105,6 +124,11 @@ void ReportWriter::Add(const Slice& slice) {
   }
   if (slice.label == kNoRoom) return AddLoss(kNoRoomForNames, 1);
   if (slice.track == kNoRoom) return AddLoss("past the limit on tracks in a report", 1);
+  if (endless_ != nullptr) {
+    ++slice_count_;
+    if (metadata_bytes_ > 0) Flush().Ignore();
+    return endless_->Add(slice);
+  }
   if (slice_count_ == kMaxSlices) return AddLoss("past the limit on events in a report", 1);
   if (unwritten_.size() > kMaxUnwrittenBytes) return AddLoss("the disk was full", 1);
   slices_.push_back(slice);
@@ -201,6 +225,12 @@ Status ReportWriter::Pack() {
     loss->set_events(events);
   }
   losses_.clear();
+  if (endless_ != nullptr) {
+    endless_->Add(metadata_);
+    metadata_.Clear();
+    metadata_bytes_ = 0;
+    return {};
+  }
 
   // Metadata goes first, so that no prefix of the file holds a slice without its label and track.
   if (const std::string raw = metadata_.SerializeAsString(); !raw.empty()) {
@@ -222,9 +252,10 @@ Status ReportWriter::Pack() {
 
 Status ReportWriter::Flush() {
   RETURN_IF_ERROR(Pack());
+  if (!file_) return {};
   // A failed write leaves a prefix of these same bytes, so repeating it changes nothing that an
   // uploader has already read.
-  RETURN_IF_ERROR(file_.WriteAt(file_bytes_, unwritten_));
+  RETURN_IF_ERROR(file_->WriteAt(file_bytes_, unwritten_));
   file_bytes_ += unwritten_.size();
   unwritten_.clear();
   return {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -14,6 +15,8 @@
 
 namespace warpline {
 
+class EndlessReport;
+
 // Appends to a .wlr file, which is a valid report after every Flush. Not thread-safe.
 //
 // Adding never fails. What is invalid or past a limit is left out and counted as lost, and if the
@@ -24,6 +27,8 @@ class ReportWriter {
   static constexpr uint32_t kNoRoom = UINT32_MAX;
 
   static Result<ReportWriter> Create(const std::string& path, const v1::Origin& origin);
+  // Writes no file, and has no limit on events.
+  explicit ReportWriter(EndlessReport* endless) : endless_(endless) {}
 
   // Equal arguments give the same id.
   uint32_t InternString(std::string_view text);
@@ -36,9 +41,15 @@ class ReportWriter {
   // stop adding them then, to leave room for kernels.
   bool HasSpareLabels() const;
 
+  // These two give brief ids, and those of stacks and of a process's tracks are brief too: whoever
+  // keeps one asks for it again once `generation` has changed. In a file it never does.
+  uint32_t InternBriefString(std::string_view text);
+  uint32_t InternBriefLabel(const v1::Label& label);
+  uint32_t generation() const;
+
   uint32_t NewProcessId() { return process_count_++; }
   uint32_t NewGpuId() { return gpu_count_++; }
-  uint32_t NewTrackId() { return track_count_ < kMaxTracks ? track_count_++ : kNoRoom; }
+  uint32_t NewTrackId();
   // Describes a new id, or replaces its description.
   void Put(const v1::Process& process);
   void Put(const v1::Gpu& gpu);
@@ -74,7 +85,9 @@ class ReportWriter {
   // Whether the report can take so much more of the inside of kernels. If not, it is counted.
   bool ChargeCounters(size_t bytes);
 
-  File file_;
+  // One of these two is set.
+  std::optional<File> file_;
+  EndlessReport* endless_ = nullptr;
   uint64_t file_bytes_ = 0;
   std::string unwritten_;
   ChunkPacker packer_;

@@ -143,13 +143,4 @@ TimeWindow RangeSet::ToEndOfGpuWork(const Slice& range) const {
   return {range.start_ns, std::max(range.end_ns(), GpuSpanOf(range).value_or(TimeWindow()).end_ns)};
 }
 
-std::string StemOf(std::string_view name) {
-  std::string stem;
-  for (const char letter : name) {
-    const bool is_digit = letter >= '0' && letter <= '9';
-    if (!is_digit || !stem.ends_with('#')) stem += is_digit ? '#' : letter;
-  }
-  return stem;
-}
-
 }  // namespace warpline::server

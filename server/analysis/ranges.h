@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/range_name.h"
 #include "common/status.h"
 #include "server/trace/trace.h"
 
@@ -51,9 +52,5 @@ class RangeSet {
   std::map<Links::ThreadId, std::vector<const Slice*>> by_thread_;
   std::map<uint32_t, Process> processes_;
 };
-
-// A name with each run of digits as "#", so that "step 17" and "step 18" are one range that
-// repeats.
-std::string StemOf(std::string_view name);
 
 }  // namespace warpline::server

@@ -278,6 +278,9 @@ Status Fleet::CheckFeatures(const std::string& host, const v1::RunSpec& spec) {
   if (!spec.sent().empty() && !agent->features.contains(kSentFeature)) {
     return AgentIsTooOld(agent->host, "receive files");
   }
+  if (spec.has_watch() && !agent->features.contains(kWatchFeature)) {
+    return AgentIsTooOld(agent->host, "watch");
+  }
   return {};
 }
 
@@ -290,6 +293,13 @@ std::optional<Fleet::Capacity> Fleet::CapacityOf(const std::string& host) {
 void Fleet::Send(const std::string& host, const v1::Order& order) {
   const std::lock_guard lock(mutex_);
   if (const Agent* agent = Connected(host)) agent->line->Send(order);
+}
+
+std::map<std::string, google::protobuf::Map<std::string, v1::WatchState>> Fleet::WatchStates() {
+  const std::lock_guard lock(mutex_);
+  std::map<std::string, google::protobuf::Map<std::string, v1::WatchState>> states;
+  for (const auto& [host, agent] : agents_) states[host] = agent.heartbeat.watches();
+  return states;
 }
 
 void Fleet::AddLiveState(v1::Run* run) {

@@ -71,6 +71,8 @@ class Fleet {
   void Send(const std::string& host, const v1::Order& order);
   // Fills in the fields of `run` that are not stored.
   void AddLiveState(v1::Run* run);
+  // What each connected host last said of its watches.
+  std::map<std::string, google::protobuf::Map<std::string, v1::WatchState>> WatchStates();
 
  private:
   struct Agent {

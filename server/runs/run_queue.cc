@@ -90,6 +90,7 @@ Status RunQueue::Open(const std::string& host, const v1::OpenRunRequest& request
   *run.mutable_spec() = request.spec();
   *run.mutable_placement() = request.placement();
   run.set_started_on_host(true);
+  run.set_watch(request.watch());
   run.set_state(v1::RUN_STATE_RUNNING);
   const int64_t claimed = request.created_unix_ns();
   run.set_created_unix_ns(claimed > 0 ? std::min(claimed, UnixNs()) : UnixNs());

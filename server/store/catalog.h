@@ -30,6 +30,16 @@ struct RunRecord {
   std::string spool;
 };
 
+struct WatchRecord {
+  v1::Watch watch;
+  // Its owner had a stored token, and it rests while they have none that could make it.
+  bool needs_token = false;
+  // It is kept for the reports that its host has yet to deliver.
+  bool removed = false;
+  // Grows with each watch.
+  int64_t position = 0;
+};
+
 Status NoSuchRun(const std::string& id);
 
 // Asks for a stretch of a list.
@@ -99,6 +109,14 @@ class Catalog {
   Result<std::vector<RunRecord>> OpenRuns(const std::string& owner, const std::string& host);
   // Those that have not ended and that a private server owns or someone wants cancelled.
   Result<std::vector<RunRecord>> RunsNeedingAttention();
+
+  // Also drops the watches that were removed long ago. A host takes its watches with it.
+  Status AddWatch(const WatchRecord& record);
+  Result<WatchRecord> GetWatch(const std::string& id);
+  Result<WatchRecord> UpdateWatch(const std::string& id,
+                                  const std::function<void(WatchRecord&)>& change);
+  // Those that have not been removed, newest first.
+  Result<std::vector<WatchRecord>> StandingWatches();
 
   // The kernel names in its summary go to the search index, and are not stored with it.
   Status AddReport(const v1::Report& report);
