@@ -10,6 +10,7 @@
 #include "agent/host/probe_order.h"
 #include "agent/link/link.h"
 #include "agent/link/monitor.h"
+#include "agent/link/server_clock.h"
 #include "agent/send/fetcher.h"
 #include "agent/send/scratch.h"
 #include "agent/share/reception.h"
@@ -36,6 +37,7 @@ struct Flags {
   std::string cupti;
   std::string share;
   std::string metrics_listen;
+  std::vector<std::string> labels;
   Reception::Options reception;
   LinkOptions link;
   PolicyOptions policy;
@@ -71,6 +73,7 @@ Status ResolveLink(Flags* flags) {
   for (const std::string& path : {tls.ca_file, tls.cert_file, tls.key_file}) {
     if (!path.empty() && access(path.c_str(), R_OK) != 0) return ErrnoError("cannot read " + path);
   }
+  ASSIGN_OR_RETURN(flags->link.labels, ParseHostLabels(flags->labels));
   credentials.host = flags->link.host.empty() ? HostName() : flags->link.host;
   ASSIGN_OR_RETURN(credentials.server, Endpoint::Parse(flags->server));
   return {};
@@ -129,14 +132,17 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
   Notifier changed;
   DiskBudget budget(spool.directory(), flags.max_spool_bytes);
   Fetcher fetcher;
-  const RunSetting setting = {&policy,
-                              &inspector,
-                              &budget,
-                              collector,
-                              OwnPlacement(flags.reception.placement),
-                              &changed,
-                              flags.replay_timeout_ns,
-                              &fetcher};
+  RunSetting setting = {&policy,
+                        &inspector,
+                        &budget,
+                        collector,
+                        OwnPlacement(flags.reception.placement),
+                        &changed,
+                        flags.replay_timeout_ns,
+                        &fetcher};
+  // A private server's clock is shared with no other host.
+  std::optional<ServerClock> server_clock;
+  if (!flags.policy.local_caller) setting.server_clock = &server_clock.emplace();
   if (!flags.share.empty() || !setting.placement.pod_uid().empty()) {
     const Status listable = CheckPodLogs(flags.reception.placement.pod_logs);
     if (!listable.ok()) Log(LogLevel::kWarning, "reports will name no pod: {}", listable.message());
@@ -211,6 +217,9 @@ int Main(int argc, char** argv) {
                  "A token with which to join and get one (default: WARPLINE_JOIN_TOKEN holds it)");
   app.add_option("--name", flags.link.host,
                  "The name to join under (default: the host's), or that the token must be for");
+  app.add_option("--label", flags.labels, "Labels by which callers choose this host")
+      ->delimiter(',')
+      ->type_name("KEY=VALUE");
   app.add_option("--ca-file", credentials.tls.ca_file, "Who signed the server's certificate");
   app.add_option("--cert-file", credentials.tls.cert_file,
                  "This host's certificate, for mutual TLS");

@@ -62,6 +62,8 @@ services:
       # Sent files lie in /tmp, which is mounted executable for them.
       - --allow-send=${WARPLINE_ALLOW_SEND:-false}
       - --max-send=${WARPLINE_MAX_SEND:-1GiB}
+    environment:
+      WARPLINE_LABEL: ${WARPLINE_LABEL:-}
     volumes: ["agent:/var/lib/warpline-agent"]
     deploy:
       resources:

@@ -40,13 +40,18 @@ Status Credentials::Join() const {
 }
 
 Result<Channel> Credentials::OpenChannel() {
-  if (!joins()) return Channel::Open(options_.server, options_.token, options_.tls);
+  if (!joins()) return OpenAnotherChannel();
   join_result_.reset();
   if (std::exchange(join_again_, false) || !Exists(TokenPath())) {
     const Status status = Join();
     join_result_ = status.code();
     if (!status.ok()) return status.In("cannot join as " + options_.host);
   }
+  return OpenAnotherChannel();
+}
+
+Result<Channel> Credentials::OpenAnotherChannel() const {
+  if (!joins()) return Channel::Open(options_.server, options_.token, options_.tls);
   ASSIGN_OR_RETURN(const std::string token, ReadFile(TokenPath()));
   return Channel::Open(options_.server, std::string(Trim(token)), options_.tls);
 }

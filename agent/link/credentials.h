@@ -29,6 +29,9 @@ class Credentials {
   // Joins first, if need be.
   Result<Channel> OpenChannel();
 
+  // Another connection with the same token. It never joins, so any thread may call.
+  Result<Channel> OpenAnotherChannel() const;
+
   bool joins() const { return options_.token.empty(); }
   // For when the server did not take the token. Returns whether the next OpenChannel joins again.
   // That is with the same secret, which the server takes only if it was never revoked.

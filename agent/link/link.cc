@@ -5,6 +5,7 @@
 #include <future>
 #include <random>
 
+#include "agent/link/server_clock.h"
 #include "agent/link/uploader.h"
 #include "agent/send/fetcher.h"
 #include "common/agent_features.h"
@@ -56,7 +57,10 @@ class Link::Session {
       std::thread heartbeats(&Session::SendHeartbeats, this);
       std::thread uploads(&Session::Upload, this);
       link_->setting_.fetcher->SetChannel(*channel_);
+      SetClockDial(
+          [credentials = link_->credentials_] { return credentials.OpenAnotherChannel(); });
       while (stream_->Read(&order)) Obey(order);
+      SetClockDial(nullptr);
       link_->setting_.fetcher->SetChannel(std::nullopt);
       link_->connected_ = false;
       changed_->Notify();
@@ -69,6 +73,10 @@ class Link::Session {
   }
 
  private:
+  void SetClockDial(ServerClock::Dial dial) const {
+    if (ServerClock* clock = link_->setting_.server_clock) clock->SetDial(std::move(dial));
+  }
+
   void Send(const v1::AgentMessage& message) {
     const std::lock_guard lock(write_mutex_);
     stream_->Write(message);
@@ -159,6 +167,8 @@ Result<v1::AgentMessage> Link::MakeHello() const {
   hello->set_policy(setting_.policy->Describe());
   hello->add_features(kCountersFeature);
   hello->add_features(kSentFeature);
+  if (setting_.server_clock != nullptr) hello->add_features(kClockFeature);
+  *hello->mutable_labels() = options_.labels;
   for (const std::string& run : runs_->Pending()) hello->add_runs(run);
   return message;
 }

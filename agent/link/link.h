@@ -5,6 +5,7 @@
 
 #include "agent/link/credentials.h"
 #include "agent/link/run_table.h"
+#include "common/labels.h"
 
 namespace warpline::agent {
 
@@ -13,6 +14,7 @@ struct LinkOptions {
   // Empty takes the name that the token was made for.
   std::string host;
   uint32_t slots = 1;
+  HostLabels labels;
 };
 
 // The agent's connection to the server. It dials out, and again whenever the line drops.

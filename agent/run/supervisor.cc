@@ -1,5 +1,6 @@
 #include "agent/run/supervisor.h"
 
+#include "agent/run/server_time_recorder.h"
 #include "common/clock.h"
 #include "common/units.h"
 
@@ -142,6 +143,7 @@ class Supervisor {
     const int64_t monotonic_ns = MonotonicNs();
     const int64_t unix_ns = UnixNs();
     if (wall_clock_.AddPair(unix_ns, monotonic_ns)) writer_->AddClockPair(monotonic_ns, unix_ns);
+    now_ns_ < window_.stop_ns ? server_times_.Write() : server_times_.Finish(now_ns_);
     if (Status status = writer_->Flush(); status.ok()) {
       written_ns_ = now_ns_;
     } else if (now_ns_ - written_ns_ > kLongestHoldNs) {
@@ -171,6 +173,7 @@ class Supervisor {
     v1::Ending ending;
     ending.set_end_ns(MonotonicNs());
     const bool complete = recorder_.Finish(ending.end_ns());
+    server_times_.Finish(ending.end_ns());
     const bool killed = !exit || exit->has_signal();
     const bool before_window_closed =
         (stopped_ns_ != 0 ? stopped_ns_ : ending.end_ns()) < window_.stop_ns;
@@ -201,6 +204,8 @@ class Supervisor {
   CaptureWindow window_;
   Recorder recorder_;
   ClockMap wall_clock_;
+  ServerTimeRecorder server_times_{run_->setting().server_clock, writer_, *parts_.spec,
+                                   parts_.start_ns};
   std::optional<Terminator> terminator_;
   Stage stage_ = Stage::kRunning;
   Status hang_;

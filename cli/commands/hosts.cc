@@ -2,10 +2,10 @@
 
 #include "cli/client.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/report_parts.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/json.h"
+#include "common/labels.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -81,7 +81,7 @@ std::string ChecksAsText(const v1::HostInfo& info) {
 
 Status ListHosts(const std::vector<std::string>& selector, OutputFormat format) {
   v1::ListHostsRequest request;
-  RETURN_IF_ERROR(ParsePairs(selector, "--selector", request.mutable_selector()));
+  ASSIGN_OR_RETURN(*request.mutable_selector(), ParseHostLabels(selector));
   ASSIGN_OR_RETURN(const Client client, Client::Connect());
   std::unique_ptr<Child> agent;
   if (client.own_server() && FindSibling("warpline-agent").ok()) {
@@ -93,16 +93,25 @@ Status ListHosts(const std::vector<std::string>& selector, OutputFormat format) 
       return JsonObject().AddFields(host, {"info"}).AddFields(host.info());
     }));
   }
-  v1::Table table =
-      NewTable({{"Name"}, {"State"}, {"GPUs"}, {"Driver"}, {"Tracing"}, {"Counters"}, {"Allows"}});
+  v1::Table table = NewTable({{"Name"},
+                              {"State"},
+                              {"GPUs"},
+                              {"Driver"},
+                              {"Tracing"},
+                              {"Counters"},
+                              {"Allows"},
+                              {"Labels"}});
   for (const v1::Host& host : hosts) {
     const v1::HostInfo& info = host.info();
-    AddRow(&table, {host.name(), StateOf(host),
-                    DescribeGpus({info.gpus().begin(), info.gpus().end()}), info.driver_version(),
-                    StatusOf(info, "gpu_trace"), StatusOf(info, "gpu_counters"), host.policy()});
+    AddRow(&table,
+           {host.name(), StateOf(host), DescribeGpus({info.gpus().begin(), info.gpus().end()}),
+            info.driver_version(), StatusOf(info, "gpu_trace"), StatusOf(info, "gpu_counters"),
+            host.policy(), DescribeHostLabels(host.labels())});
   }
   return PrintList(table, format,
-                   "No host has joined yet. Add one with `warpline hosts add NAME`.");
+                   selector.empty()
+                       ? "No host has joined yet. Add one with `warpline hosts add NAME`."
+                       : "No host has those labels.");
 }
 
 Status Doctor(const DoctorOptions& options, OutputFormat format) {

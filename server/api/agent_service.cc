@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "server/api/grpc_glue.h"
+#include "server/runs/shared_clock.h"
 #include "warpline/v1/agent.grpc.pb.h"
 
 namespace warpline::server {
@@ -119,7 +120,16 @@ class AgentService : public v1::AgentLink::WithCallbackMethod_Connect<v1::AgentL
   WL_ROUTED(FetchSent, FetchSentResponse)
   WL_ROUTED(Append, AppendResponse)
   WL_ROUTED(FinishRun, FinishRunResponse)
-  WL_ROUTED(ReadClock, ReadClockResponse)
+
+  // Timed around the router, so that looking up the token does not count as travel.
+  grpc::Status ReadClock(grpc::ServerContext* context, const v1::ReadClockRequest* request,
+                         v1::ReadClockResponse* response) override {
+    const int64_t received_ns = SharedClockNs();
+    const Status status = router_->Call(CredentialsOf(*context), *request, response);
+    response->set_received_ns(received_ns);
+    response->set_sent_ns(SharedClockNs());
+    return ToGrpc(status);
+  }
 
  private:
   const Router* router_;

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "server/api/paging.h"
 #include "server/api/validation.h"
+#include "server/runs/shared_clock.h"
 
 namespace warpline::server {
 namespace {
@@ -73,6 +74,7 @@ void RunService::AddTo(Router* router) {
   router->Add(v1::ROLE_AGENT, this, &RunService::FetchSent);
   router->Add(v1::ROLE_AGENT, this, &RunService::Append);
   router->Add(v1::ROLE_AGENT, this, &RunService::FinishRun);
+  router->Add(v1::ROLE_AGENT, this, &RunService::ReadClock);
 }
 
 Result<v1::Run> RunService::FindRun(const Caller& caller, const std::string& id) const {
@@ -84,7 +86,8 @@ Result<v1::Run> RunService::FindRun(const Caller& caller, const std::string& id)
 Result<v1::ListHostsResponse> RunService::ListHosts(const Caller& caller,
                                                     const v1::ListHostsRequest& request) {
   ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
-  ASSIGN_OR_RETURN(Listed<v1::Host> listed, parts_.fleet->List(range, caller.confinement()));
+  ASSIGN_OR_RETURN(Listed<v1::Host> listed,
+                   parts_.fleet->Select(request.selector(), range, caller.confinement()));
   v1::ListHostsResponse response;
   MoveInto(std::move(listed), response.mutable_hosts(), &response);
   return response;
@@ -185,6 +188,16 @@ Result<v1::FinishRunResponse> RunService::FinishRun(const Caller& caller,
   RETURN_IF_ERROR(parts_.queue->Dispatch(caller.name));
   RETURN_IF_ERROR(finished);
   return v1::FinishRunResponse();
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the router takes members.
+Result<v1::ReadClockResponse> RunService::ReadClock(const Caller& /*caller*/,
+                                                    const v1::ReadClockRequest& /*request*/) {
+  v1::ReadClockResponse response;
+  response.set_received_ns(SharedClockNs());
+  response.set_sent_ns(response.received_ns());
+  response.set_clock(SharedClockName());
+  return response;
 }
 
 }  // namespace warpline::server

@@ -41,6 +41,8 @@ class RunService {
   Result<v1::AppendResponse> Append(const Caller& caller, const v1::AppendRequest& request);
   Result<v1::FinishRunResponse> FinishRun(const Caller& caller,
                                           const v1::FinishRunRequest& request);
+  Result<v1::ReadClockResponse> ReadClock(const Caller& caller,
+                                          const v1::ReadClockRequest& request);
 
   // One outside the caller's scope does not exist.
   Result<v1::Run> FindRun(const Caller& caller, const std::string& id) const;

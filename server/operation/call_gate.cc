@@ -27,10 +27,12 @@ Status CallGate::PastRate(Code code, std::string_view who) {
                                      CountOf(limits_.rate, "call", "calls"), kRateMark));
 }
 
-Status CallGate::Admit(const Caller& caller, uint32_t in_progress) {
+Status CallGate::Admit(const Caller& caller, std::string_view method, uint32_t in_progress) {
   if (closed_) return ShuttingDown();
   const bool is_agent = caller.role == v1::ROLE_AGENT;
-  if (!rates_.Allow((is_agent ? "host " : "user ") + caller.name, MonotonicNs())) {
+  // Readings come in bursts, cost as little as a heartbeat, and must not hold up the uploads.
+  const bool counts = method != "ReadClock";
+  if (counts && !rates_.Allow((is_agent ? "host " : "user ") + caller.name, MonotonicNs())) {
     // An agent must take this for a reason to try again, never to give a report up.
     return PastRate(is_agent ? Code::kUnavailable : Code::kResourceExhausted, caller.name);
   }
@@ -68,7 +70,7 @@ Status CallGate::Around(const Caller& caller, std::string_view method,
                           {"address", caller.address}});
   const int64_t start_ns = MonotonicNs();
   // Counted before `closed_` is read, so that whoever closes and then waits misses no call.
-  Status status = Admit(caller, ++in_progress_);
+  Status status = Admit(caller, method, ++in_progress_);
   if (status.ok()) status = Run(method, proceed);
   const int64_t duration_ns = MonotonicNs() - start_ns;
   metrics_.CountCall(method, status.code(), duration_ns);

@@ -30,7 +30,7 @@ class CallGate : public Interceptor {
   CallMetrics& metrics() { return metrics_; }
 
  private:
-  Status Admit(const Caller& caller, uint32_t in_progress);
+  Status Admit(const Caller& caller, std::string_view method, uint32_t in_progress);
   Status Run(std::string_view method, const std::function<Status()>& proceed);
   Status PastRate(Code code, std::string_view who);
 

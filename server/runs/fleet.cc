@@ -6,6 +6,7 @@
 #include "common/agent_features.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "server/store/list_those.h"
 
 namespace warpline::server {
 namespace {
@@ -93,6 +94,7 @@ Status Fleet::Remove(const std::string& host) {
 }
 
 Status Fleet::Connect(const std::string& host, const v1::Hello& hello, AgentLine* line) {
+  RETURN_IF_ERROR(ValidateHostLabels(hello.labels()));
   RETURN_IF_ERROR(Add(host));
   const std::lock_guard lock(mutex_);
   const Agent* old = Connected(host);
@@ -106,6 +108,7 @@ Status Fleet::Connect(const std::string& host, const v1::Hello& hello, AgentLine
   agent.host.set_last_seen_unix_ns(UnixNs());
   agent.host.set_agent_version(hello.version());
   agent.host.set_policy(hello.policy());
+  *agent.host.mutable_labels() = hello.labels();
   agent.host.set_max_sent_bytes(hello.max_sent_bytes());
   *agent.host.mutable_info() = hello.info();
   MarkUnsaved(agent.host);
@@ -198,6 +201,14 @@ Result<Listed<v1::Host>> Fleet::List(const ListRange& range, const Confinement& 
   return listed;
 }
 
+Result<Listed<v1::Host>> Fleet::Select(const HostLabels& selector, const ListRange& range,
+                                       const Confinement& within) {
+  RETURN_IF_ERROR(ValidateHostLabels(selector));
+  return ListThose<v1::Host>(
+      range, [&](const ListRange& rest) { return List(rest, within); },
+      [&](const v1::Host& host) { return MatchesSelector(host.labels(), selector); });
+}
+
 Result<v1::Host> Fleet::Find(const std::string& name, const Confinement& within) {
   if (within.CoversHost(name)) {
     std::unique_lock lock(mutex_);
@@ -274,6 +285,9 @@ Status Fleet::CheckFeatures(const std::string& host, const v1::RunSpec& spec) {
   if (agent == nullptr) return {};
   if (spec.has_counters() && !agent->features.contains(kCountersFeature)) {
     return AgentIsTooOld(agent->host, "measure kernels with counters");
+  }
+  if (spec.start_server_ns() != 0 && !agent->features.contains(kClockFeature)) {
+    return AgentIsTooOld(agent->host, "record together with other hosts");
   }
   if (!spec.sent().empty() && !agent->features.contains(kSentFeature)) {
     return AgentIsTooOld(agent->host, "receive files");

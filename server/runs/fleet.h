@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "common/labels.h"
 #include "server/runs/host_notifiers.h"
 #include "server/store/catalog.h"
 #include "warpline/v1/agent.pb.h"
@@ -56,6 +57,9 @@ class Fleet {
   // An empty name means the only host. The error names the hosts that there are `within`.
   Result<v1::Host> Find(const std::string& name, const Confinement& within);
   Result<Listed<v1::Host>> List(const ListRange& range, const Confinement& within);
+  // Those that have the labels of `selector`, connected or not.
+  Result<Listed<v1::Host>> Select(const HostLabels& selector, const ListRange& range,
+                                  const Confinement& within);
   // Has the agent run its checks now, and waits for them.
   Result<v1::HostInfo> Check(const std::string& host);
   // The same for a GPU's metrics. `order` gets its number here.

@@ -22,7 +22,8 @@ ADMITTED = {
                      "ListMetrics", "Upload", "ImportReport"], OPERATORS),
     **dict.fromkeys(["CreateToken", "ListTokens", "RevokeTokens", "ListAudit", "RemoveHost"],
                     {"admin"}),
-    **dict.fromkeys(["Connect", "OpenRun", "FetchSent", "Append", "FinishRun"], {"agent"}),
+    **dict.fromkeys(["Connect", "OpenRun", "FetchSent", "Append", "FinishRun", "ReadClock"],
+                    {"agent"}),
     "Join": {"joining"},
 }
 STRANGERS = {"none", "wrong", "expired", "revoked", "revoked agent", "hash"}

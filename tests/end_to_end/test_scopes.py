@@ -36,7 +36,8 @@ LISTS = {"ListHosts": {}, "ListRuns": {}, "ListReports": {}, "ListFilterChoices"
          "FindReports": {}, "GetTrend": {"subject": "SUBJECT_KERNEL_TIME"}}
 OF_THE_CALLER = {"GetIdentity", "CreateSignInToken"}
 NOT_FOR_THE_CONFINED = {"CreateToken", "ListTokens", "RevokeTokens", "ListAudit", "RemoveHost",
-                        "Join", "Connect", "OpenRun", "FetchSent", "Append", "FinishRun"}
+                        "Join", "Connect", "OpenRun", "FetchSent", "Append", "FinishRun",
+                        "ReadClock"}
 
 
 @pytest.fixture(scope="module")

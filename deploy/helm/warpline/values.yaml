@@ -46,6 +46,8 @@ agent:
   serverUrl: ""
   # "nvidia", unless NVIDIA's runtime is the nodes' default. The agent asks for no nvidia.com/gpu.
   runtimeClassName: ""
+  # By these, `warpline profile -l KEY=VALUE` chooses the nodes, such as {pool: train}.
+  hostLabels: {}
 
   # Lets the agent see the node's processes, and so tell which pod it is recording.
   hostPID: false

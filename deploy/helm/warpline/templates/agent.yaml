@@ -85,6 +85,9 @@ spec:
             {{- end }}
             - --pod-logs=/var/log/pods
             - --metrics-listen={{ include "warpline.listenHost" . }}:7461
+            {{- range $key, $value := $agent.hostLabels }}
+            - {{ printf "--label=%s=%s" $key $value | quote }}
+            {{- end }}
             {{- range $agent.allow }}
             - {{ printf "--allow=%s" . | quote }}
             {{- end }}
