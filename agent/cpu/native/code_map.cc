@@ -1,9 +1,7 @@
 #include "agent/cpu/native/code_map.h"
 
-#include <sys/sysmacros.h>
-
+#include "agent/cpu/native/maps.h"
 #include "common/clock.h"
-#include "common/text.h"
 
 namespace warpline::agent {
 namespace {
@@ -14,28 +12,6 @@ constexpr size_t kMaxCachedSites = 100'000;
 // Reading the maps holds up the process's own mmap calls.
 constexpr int kPromptMapReads = 32;
 constexpr int64_t kMapReadIntervalNs = 250 * kMillisecond;
-
-// "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH"
-std::optional<Mapping> ParseExecutableMapping(std::string_view line) {
-  const auto field = [&](char end) {
-    const std::string_view text = line.substr(0, line.find(end));
-    line.remove_prefix(std::min(line.size(), text.size() + 1));
-    return text;
-  };
-  const auto number = [&](char end, int base) {
-    return ParseInteger<uint64_t>(field(end), base).value_or(0);
-  };
-  Mapping mapping;
-  mapping.start = number('-', 16);
-  mapping.length = number(' ', 16) - mapping.start;
-  if (field(' ').find('x') == std::string_view::npos) return std::nullopt;
-  mapping.file_offset = number(' ', 16);
-  const uint64_t device_major = number(':', 16);
-  mapping.device = makedev(device_major, number(' ', 16));
-  mapping.inode = number(' ', 10);
-  mapping.path = Trim(line);
-  return mapping;
-}
 
 }  // namespace
 
@@ -64,19 +40,16 @@ void CodeMap::Map(const Mapping& mapping) {
 }
 
 bool CodeMap::ReadMaps() {
-  const Result<std::string> maps = ReadFile(Format("/proc/{}/maps", pid_));
-  if (!maps.ok() || maps->empty()) return false;
-  for (const std::string_view line : Split(*maps, '\n')) {
-    const std::optional<Mapping> mapping = ParseExecutableMapping(line);
-    if (!mapping) continue;
-    const auto known = regions_.find(mapping->start);
-    if (known == regions_.end() || known->second.end != mapping->start + mapping->length ||
-        known->second.inode != mapping->inode ||
-        known->second.file_offset != mapping->file_offset) {
-      Map(*mapping);
+  const std::vector<MapsEntry> entries = ReadMapsEntries(pid_);
+  for (const MapsEntry& entry : entries) {
+    if (!entry.executable) continue;
+    const auto known = regions_.find(entry.start);
+    if (known == regions_.end() || known->second.end != entry.start + entry.length ||
+        known->second.inode != entry.inode || known->second.file_offset != entry.file_offset) {
+      Map(entry);
     }
   }
-  return true;
+  return !entries.empty();
 }
 
 bool CodeMap::ReadMapsForMiss() {

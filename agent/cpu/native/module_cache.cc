@@ -5,6 +5,7 @@
 
 #include <deque>
 
+#include "agent/cpu/native/memory_image.h"
 #include "agent/cpu/native/module.h"
 #include "common/text.h"
 
@@ -14,6 +15,7 @@ namespace {
 constexpr int64_t kMaxRunDwarfBytes = int64_t{256} << 20;
 constexpr size_t kMaxRunModules = 20'000;
 constexpr size_t kMaxRunRoots = 64;
+constexpr int kMaxRebuiltImages = 32;
 constexpr std::string_view kGeneratedCodeName = "[generated code]";
 
 // Differs after a file was rewritten, or its inode was given to another.
@@ -39,6 +41,8 @@ struct ModuleCache::State {
   }
   std::shared_ptr<const ProcessRoot> RootOf(pid_t pid);
 
+  Use use = Use::kReport;
+  int spare_images = kMaxRebuiltImages;
   std::mutex mutex;
   std::atomic<int64_t> dwarf_budget = kMaxRunDwarfBytes;
   std::deque<Module> modules;
@@ -62,7 +66,9 @@ std::shared_ptr<const ProcessRoot> ModuleCache::State::RootOf(pid_t pid) {
   return last_root = root;
 }
 
-ModuleCache::ModuleCache() : state_(std::make_unique<State>()) {
+ModuleCache::ModuleCache(Use use) : state_(std::make_unique<State>()) {
+  state_->use = use;
+  if (use == Use::kInspection) state_->dwarf_budget = 0;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   state_->spare_descriptors = limit.rlim_cur / 8;
@@ -86,7 +92,10 @@ Module* ModuleCache::Open(pid_t pid, const Mapping& mapping) {
     return known->second.module;
   }
   if (state_->modules.size() >= kMaxRunModules) return state_->generated;
-  if (state_->spare_descriptors == 0) {
+  if (!fd.valid() && state_->use == Use::kInspection && state_->spare_images > 0) {
+    --state_->spare_images;
+    fd = ImageFromMemory(pid, mapping);
+  } else if (state_->spare_descriptors == 0) {
     fd.Close();
   } else {
     --state_->spare_descriptors;

@@ -26,7 +26,15 @@ class Module;
 // Thread-safe.
 class ModuleCache {
  public:
-  ModuleCache();
+  enum class Use {
+    kReport,
+    // To judge the stacks of a live process quickly: no lines or inlined functions, and a library
+    // whose file is gone is rebuilt from memory.
+    kInspection,
+  };
+
+  ModuleCache() : ModuleCache(Use::kReport) {}
+  explicit ModuleCache(Use use);
   ~ModuleCache();
 
   // Never null: a file that cannot be read gives a module that only knows its name.

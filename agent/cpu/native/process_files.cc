@@ -137,11 +137,15 @@ UniqueFd OpenVdso() {
   return WriteAll(fd.get(), image).ok() ? std::move(fd) : UniqueFd();
 }
 
-bool ReadProcessMemory(pid_t pid, uint64_t address, void* into, size_t size) {
+ssize_t ReadProcessPieces(pid_t pid, std::span<const iovec> pieces, void* into, size_t size) {
   const iovec local = {into, size};
+  return process_vm_readv(pid, &local, 1, pieces.data(), pieces.size(), 0);
+}
+
+bool ReadProcessMemory(pid_t pid, uint64_t address, void* into, size_t size) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process.
   const iovec remote = {reinterpret_cast<void*>(address), size};
-  ssize_t count = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+  ssize_t count = ReadProcessPieces(pid, {&remote, 1}, into, size);
   // Containers' seccomp profiles may refuse the call and still allow the file.
   if (count < 0 && (errno == EPERM || errno == ENOSYS)) {
     const UniqueFd memory(open(Format("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC));

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <sys/types.h>
+#include <sys/uio.h>
 
+#include <span>
 #include <string>
 
 #include "agent/cpu/native/module_cache.h"
@@ -29,6 +31,9 @@ struct ProcessRoot {
 // A copy of the agent's own, which is every 64-bit process's.
 UniqueFd OpenVdso();
 
+// Copies `pieces` end to end, up to the first that is not mapped. Returns the bytes copied, or -1
+// with errno set.
+ssize_t ReadProcessPieces(pid_t pid, std::span<const iovec> pieces, void* into, size_t size);
 bool ReadProcessMemory(pid_t pid, uint64_t address, void* into, size_t size);
 
 }  // namespace warpline::agent

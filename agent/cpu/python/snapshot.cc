@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <climits>
 
+#include "agent/cpu/native/process_files.h"
+
 namespace warpline::agent {
 
 void MemorySnapshot::Clear() {
@@ -26,8 +28,8 @@ void MemorySnapshot::Fetch() {
   while (fetched_ < pieces_.size()) {
     const size_t end = std::min<size_t>(pieces_.size(), fetched_ + IOV_MAX);
     const size_t offset = pieces_[fetched_].offset;
-    const iovec local{bytes_.data() + offset, used_ - offset};
-    const ssize_t copied = process_vm_readv(pid_, &local, 1, &remote_[fetched_], end - fetched_, 0);
+    const ssize_t copied = ReadProcessPieces(pid_, {&remote_[fetched_], end - fetched_},
+                                             bytes_.data() + offset, used_ - offset);
     if (copied < 0 && errno != EFAULT) {
       denied_ = errno == EPERM || errno == EACCES || errno == ENOSYS;
       fetched_ = pieces_.size();
