@@ -72,7 +72,8 @@ void AddEventFilters(CLI::App* c, StatsOptions& o) {
   c->add_option("--range,--filter-nvtx", o.range, "Only these NVTX ranges and what they launched")
       ->type_name("NAME");
   c->add_option("--pid", o.pids, "Only these processes")->allow_extra_args(false)->delimiter(',');
-  Repeatable(c, "--gpu", o.gpus, "Only these GPUs, by number or UUID")->delimiter(',');
+  Repeatable(c, "--gpu", o.gpus, "Only these GPUs: a number, a UUID, HOST:NUMBER, HOST:* or rankN")
+      ->delimiter(',');
   c->add_option("-n,--limit", o.limit, "At most this many rows of each table");
 }
 
@@ -86,7 +87,8 @@ void AddStats(Parser& parser) {
       c, "-r,--report", o.tables,
       "cuda_gpu_kern_sum, cuda_gpu_mem_time_sum, cuda_gpu_mem_size_sum, cuda_api_sum, "
       "cuda_gpu_sum, cuda_kern_exec_sum, cuda_gpu_trace, cuda_api_trace, nvtx_sum, "
-      "nvtx_gpu_proj_sum, nvtx_kern_sum, operator_sum, osrt_sum, cpu_thread_sum, cpu_counter_sum")
+      "nvtx_gpu_proj_sum, nvtx_kern_sum, operator_sum, osrt_sum, cpu_thread_sum, cpu_counter_sum, "
+      "nccl_sum, nccl_rank_sum, gpu_metric_sum")
       ->delimiter(',');
   AddEventFilters(c, o);
 }
@@ -99,8 +101,9 @@ void AddDiagnose(Parser& parser) {
   WithReport(c, diagnose.report)
       ->add_option("--range", diagnose.range, "Judge these NVTX ranges, not the steady state")
       ->type_name("NAME");
-  c->add_option("--gpu", diagnose.gpu,
-                "Judge this GPU, by number or UUID (default: the one that waits most)");
+  c->add_option(
+      "--gpu", diagnose.gpu,
+      "Judge this GPU: a number, a UUID, HOST:NUMBER or rankN (default: the one that waits most)");
 }
 
 void AddKernels(Parser& parser) {

@@ -5,6 +5,7 @@
 #include "cli/output/symbol.h"
 #include "cli/output/table.h"
 #include "cli/output/terminal.h"
+#include "common/report/gpu_name.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -15,6 +16,7 @@ namespace {
 constexpr size_t kProseWidth = 100;
 constexpr int kTopFindings = 3;
 constexpr int kShownGpus = 8;
+constexpr size_t kShownRanks = 16;
 constexpr int kShownTimes = 3;
 constexpr size_t kShownCallers = 5;
 
@@ -122,8 +124,8 @@ std::string DescribeIdle(const v1::IdleShare& share, bool others_are_named) {
 
 std::string DescribeGpuTime(const v1::GpuTime& time, int64_t length_ns, size_t width) {
   const v1::Gpu& gpu = time.gpu();
-  const std::string number = Format("GPU {}", gpu.has_ordinal() ? gpu.ordinal() : gpu.id());
-  const bool has_name = !gpu.name().empty() && gpu.name() != number;
+  const std::string number = "GPU " + Printable(ShortNameOfGpu(gpu));
+  const bool has_name = !gpu.name().empty() && gpu.name() != Format("GPU {}", NumberOfGpu(gpu));
   std::string text = number + (has_name ? ": " + Printable(gpu.name()) : "") + "\n";
   const auto add = [&](std::string_view label, int64_t time_ns, std::string_view remark) {
     std::string line = Format("  {:<14}{:>9}{:>7.1f}%", label, FormatDuration(time_ns),
@@ -150,6 +152,33 @@ std::string DescribeGpuTime(const v1::GpuTime& time, int64_t length_ns, size_t w
         DescribeIdle(share, std::count_if(time.idle().begin(), time.idle().end(), is_sibling) > 1));
   }
   if (small_ns >= length_ns / 2000 && small_ns > 0) add("", small_ns, "smaller causes");
+  return text;
+}
+
+// All if they are few, and else those that were late longest.
+std::string DescribeRanks(const v1::Diagnosis& diagnosis, size_t width) {
+  std::vector<const v1::RankTime*> ranks;
+  for (const v1::RankTime& rank : diagnosis.ranks()) ranks.push_back(&rank);
+  if (ranks.size() > kShownRanks) {
+    std::stable_sort(ranks.begin(), ranks.end(),
+                     [](auto* a, auto* b) { return a->late_ns() > b->late_ns(); });
+    ranks.resize(kShownRanks);
+  }
+  std::string text = Format("{:>4}  {:>13}  {:>9}  {:>9}  {:>15}  {:>9}  Host\n", "Rank",
+                            "Communication", "Exposed", "Waiting", "Came last", "Late by");
+  for (const v1::RankTime* rank : ranks) {
+    const std::string line = Format(
+        "{:>4}  {:>13}  {:>9}  {:>9}  {:>15}  {:>9}  {}", rank->rank(),
+        FormatDuration(rank->communication_ns()), FormatDuration(rank->exposed_ns()),
+        FormatDuration(rank->waiting_ns()),
+        Format("{} of {}", FormatCount(rank->last_count()), FormatCount(rank->collective_count())),
+        FormatDuration(rank->late_ns()), rank->host().empty() ? "-" : Printable(rank->host()));
+    text += CutTo(line, width) + "\n";
+  }
+  if (std::ssize(ranks) < diagnosis.ranks_size()) {
+    text += Format("These were late longest; --format json gives all {} ranks.\n",
+                   diagnosis.ranks_size());
+  }
   return text;
 }
 
@@ -201,11 +230,14 @@ std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
   std::string text = Paragraph("", 0, diagnosis.verdict(), width);
   if (diagnosis.gpus().empty()) return text;
   text += "\n" + DescribeWindow(diagnosis, width);
+  // The ranks' table stands for the other GPUs.
+  const int shown_gpus = diagnosis.ranks_size() > 2 ? 0 : kShownGpus;
   for (int i = 0; i < diagnosis.gpus_size(); ++i) {
-    if (i >= kShownGpus && i != static_cast<int>(diagnosis.judged_gpu())) continue;
+    if (i >= shown_gpus && i != static_cast<int>(diagnosis.judged_gpu())) continue;
     text += "\n" + DescribeGpuTime(diagnosis.gpus(i), diagnosis.window().length_ns(), width);
   }
-  if (diagnosis.gpus_size() > kShownGpus) {
+  if (!diagnosis.ranks().empty()) text += "\n" + DescribeRanks(diagnosis, width);
+  if (diagnosis.gpus_size() > std::max(1, shown_gpus)) {
     text += Format("\n--format json gives all {} GPUs.\n", diagnosis.gpus_size());
   }
   for (int i = 0; i < diagnosis.findings_size(); ++i) {

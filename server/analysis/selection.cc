@@ -1,32 +1,14 @@
 #include "server/analysis/selection.h"
 
 #include <algorithm>
-#include <set>
 
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/ranges.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server {
 namespace {
-
-constexpr size_t kListedChoices = 16;
-
-std::string ListOfChoices(std::vector<std::string> choices) {
-  if (choices.size() > kListedChoices) {
-    const size_t more = choices.size() - kListedChoices;
-    choices.resize(kListedChoices);
-    choices.push_back(Format("and {} more", more));
-  }
-  return choices.empty() ? "none" : Join(choices, ", ");
-}
-
-bool IsGpuCalled(const v1::Gpu& gpu, const std::string& name) {
-  if (const auto number = ParseInteger<uint32_t>(name)) return *number == NumberOfGpu(gpu);
-  const std::string uuid = Lowercase(gpu.uuid());
-  const std::string start = Lowercase(name);
-  return !name.empty() && (uuid.starts_with(start) || uuid.starts_with("gpu-" + start));
-}
 
 // For each slice of a thread's track, whether it began in a range that owns the thread. A range
 // must also end there, or one that starts together with the chosen one and holds it would pass.
@@ -47,58 +29,6 @@ std::vector<bool> InsideRanges(const Track& track, const RangeSet& set) {
 }
 
 }  // namespace
-
-Result<std::vector<bool>> WantedProcesses(const Trace& trace, const v1::EventFilter& filter) {
-  const std::set<int32_t> pids(filter.pids().begin(), filter.pids().end());
-  std::set<int32_t> missing = pids;
-  std::vector<bool> wanted;
-  std::vector<std::string> known;
-  for (const v1::Process& process : trace.processes) {
-    wanted.push_back(pids.empty() || pids.contains(process.pid()));
-    missing.erase(process.pid());
-    known.push_back(process.name().empty() ? std::to_string(process.pid())
-                                           : Format("{} ({})", process.pid(), process.name()));
-  }
-  if (missing.empty()) return wanted;
-  return Error(Code::kNotFound, "the report has no process {}; it has {}", *missing.begin(),
-               ListOfChoices(std::move(known)));
-}
-
-Result<std::vector<bool>> WantedGpus(const Trace& trace, const v1::EventFilter& filter) {
-  std::vector<bool> wanted(trace.gpus.size());
-  for (const std::string& name : filter.gpus()) {
-    bool found = false;
-    for (const v1::Gpu& gpu : trace.gpus) {
-      if (IsGpuCalled(gpu, name)) wanted[gpu.id()] = found = true;
-    }
-    if (found) continue;
-    std::vector<std::string> known;
-    for (const v1::Gpu& gpu : trace.gpus) {
-      const std::string about(Trim(gpu.name() + " " + gpu.uuid()));
-      known.push_back(std::to_string(NumberOfGpu(gpu)) + (about.empty() ? "" : " (" + about + ")"));
-    }
-    return Error(Code::kNotFound, "the report has no GPU '{}'; it has {}", name,
-                 ListOfChoices(std::move(known)));
-  }
-  return wanted;
-}
-
-Result<std::vector<bool>> WantedTracks(const Trace& trace, const v1::EventFilter& filter) {
-  ASSIGN_OR_RETURN(const std::vector<bool> processes, WantedProcesses(trace, filter));
-  ASSIGN_OR_RETURN(const std::vector<bool> gpus, WantedGpus(trace, filter));
-  std::vector<bool> used_gpu(trace.processes.size());
-  for (const Track& track : trace.tracks) {
-    const v1::Track& about = track.description;
-    if (about.has_gpu() && gpus[about.gpu()]) used_gpu[about.process()] = true;
-  }
-  std::vector<bool> wanted;
-  for (const Track& track : trace.tracks) {
-    const v1::Track& about = track.description;
-    const bool on_gpu = about.has_gpu() ? gpus[about.gpu()] : used_gpu[about.process()];
-    wanted.push_back(processes[about.process()] && (filter.gpus().empty() || on_gpu));
-  }
-  return wanted;
-}
 
 Result<TimeWindow> WantedTime(const Trace& trace, const v1::EventFilter& filter) {
   for (const int64_t time_ns : {filter.start_ns(), filter.end_ns()}) {
@@ -124,12 +54,25 @@ Result<TimeWindow> WantedTime(const Trace& trace, const v1::EventFilter& filter)
                FormatDuration(filter.start_ns()), FormatDuration(end_ns - origin_ns));
 }
 
+Result<Windows> WantedGpuTime(const Trace& trace, const v1::EventFilter& filter) {
+  ASSIGN_OR_RETURN(const TimeWindow time, WantedTime(trace, filter));
+  if (filter.range().empty()) return Windows({time});
+  ASSIGN_OR_RETURN(const std::vector<bool> tracks, WantedTracks(trace, filter));
+  ASSIGN_OR_RETURN(const RangeSet set, RangeSet::Find(trace, filter.range(), tracks));
+  std::vector<TimeWindow> windows;
+  for (const Slice* range : set.ranges()) {
+    windows.push_back(Intersection(time, set.ToEndOfGpuWork(*range)));
+  }
+  return Windows(std::move(windows));
+}
+
 Status EventSelection::KeepRanges(const v1::EventFilter& filter,
                                   const std::vector<bool>& wanted_tracks) {
   ASSIGN_OR_RETURN(const RangeSet ranges, RangeSet::Find(*trace_, filter.range(), wanted_tracks));
   for (const Track& track : trace_->tracks) {
     const bool on_host = track.description.kind() != v1::TRACK_KIND_STREAM &&
-                         track.description.kind() != v1::TRACK_KIND_MEMORY;
+                         track.description.kind() != v1::TRACK_KIND_MEMORY &&
+                         !IsMetricTrack(track.description);
     kept_[track.description.id()] =
         on_host ? InsideRanges(track, ranges) : std::vector<bool>(track.slices.size());
   }

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "common/clock.h"
 #include "server/analysis/median.h"
 #include "server/analysis/period.h"
 #include "server/analysis/ranges.h"
 #include "server/trace/sort.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server {
 namespace {
@@ -256,12 +258,23 @@ std::optional<SteadyState> FindLoop(const Trace& trace, Place place, const TimeW
   if (!division) return std::nullopt;
 
   SteadyState steady = {division->range, StepsOf(all, *division)};
-  steady.warm_up_steps = CountWarmUp(all, *division, steady.steps, trace.strings.size());
+  const int64_t last_end_ns = steady.steps.back().gpu.end_ns;
+  if (StartsMidProgram(trace)) {
+    DropCutSteps(trace, &steady.steps);
+  } else {
+    steady.warm_up_steps = CountWarmUp(all, *division, steady.steps, trace.strings.size());
+  }
   steady.steps.erase(steady.steps.begin(),
                      steady.steps.begin() + static_cast<ptrdiff_t>(steady.warm_up_steps));
   steady.window = {steady.steps.front().gpu.start_ns, steady.steps.back().gpu.end_ns};
   if (steady.window.length_ns() == 0) return std::nullopt;
-  steady.afterwards_ns = all.back().done_ns - steady.window.end_ns;
+  steady.afterwards_ns = all.back().done_ns - last_end_ns;
+  // What follows the last whole step of such a recording is the start of one more.
+  if (StartsMidProgram(trace) && steady.afterwards_ns <= LowMedian(LengthsOf(steady.steps))) {
+    steady.afterwards_ns = 0;
+  } else {
+    steady.afterwards_ns += last_end_ns - steady.window.end_ns;
+  }
   return steady;
 }
 
@@ -279,6 +292,19 @@ size_t CountSlowAtStart(std::span<const Step> steps, size_t at_least) {
   size_t count = at_least;
   while (count < steps.size() / 2 && IsSlowStep(steps[count], usual_ns)) ++count;
   return count;
+}
+
+void DropCutSteps(const Trace& trace, std::vector<Step>* steps) {
+  const v1::Trigger& trigger = trace.origin.trigger();
+  const auto is_cut = [&](const Step& step) {
+    const TimeWindow whole = {std::min(step.host.start_ns, step.gpu.start_ns),
+                              std::max(step.host.end_ns, step.gpu.end_ns)};
+    const int64_t middle_ns = std::midpoint(trigger.start_ns(), trigger.end_ns());
+    return trigger.end_ns() <= trigger.start_ns() || middle_ns < whole.start_ns ||
+           middle_ns > whole.end_ns;
+  };
+  if (steps->size() > 1 && is_cut(steps->front())) steps->erase(steps->begin());
+  if (steps->size() > 1 && is_cut(steps->back())) steps->pop_back();
 }
 
 // Loops are found by their share of the launches, so thousands of tiny ones that fill a model can

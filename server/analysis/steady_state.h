@@ -23,6 +23,11 @@ std::vector<int64_t> LengthsOf(std::span<const Step> steps);
 // to half of all.
 size_t CountSlowAtStart(std::span<const Step> steps, size_t at_least = 0);
 
+// Drops the first and the last step of a recording that began mid-program: work launched before it
+// is missing from one, and work that ended after it from the other. A step in which the trigger
+// held stays, and so do a few steps that would leave none.
+void DropCutSteps(const Trace& trace, std::vector<Step>* steps);
+
 // The time in which a program repeats itself, without its start-up and wind-down.
 struct SteadyState {
   // The NVTX range that marks a step, as RangeSet::Find takes it. Empty if there is none.

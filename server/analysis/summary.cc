@@ -11,6 +11,7 @@
 #include "server/analysis/steady_state.h"
 #include "server/trace/plain_name.h"
 #include "server/trace/sort.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server {
 namespace {
@@ -49,6 +50,7 @@ int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
   summary->set_range_count(totals[v1::SLICE_KIND_RANGE].count);
   summary->set_cpu_sample_count(totals[v1::SLICE_KIND_SAMPLE].count);
   summary->set_os_call_count(totals[v1::SLICE_KIND_OS_CALL].count);
+  summary->set_reading_count(totals[v1::SLICE_KIND_READING].count);
   return last_ns;
 }
 
@@ -130,6 +132,7 @@ v1::Summary Summarize(const Trace& trace) {
   }
   summary.set_truncated(!trace.ending || trace.ending->truncated());
   summary.set_process_count(trace.processes.size());
+  summary.set_rank_count(CountRanks(trace));
   const int64_t end_ns = trace.ending ? trace.ending->end_ns() : last_ns;
   summary.set_wall_ns(std::max<int64_t>(0, end_ns - trace.origin.start_ns()));
   summary.mutable_notes()->Assign(trace.notes.begin(), trace.notes.end());

@@ -71,7 +71,10 @@ class Reader {
     }
     ASSIGN_OR_RETURN(const JsonValue value, json_.Value());
     if (key == "deviceProperties") ReadDevices(value);
-    if (key == "distributedInfo") file_rank_ = ParseInteger<uint32_t>(value["rank"].text());
+    if (key == "distributedInfo") {
+      file_rank_ = ParseInteger<uint32_t>(value["rank"].text());
+      world_size_ = ParseInteger<uint32_t>(value["world_size"].text()).value_or(0);
+    }
     if (key == "baseTimeNanoseconds") base_unix_ns_ = CountIn(value) % kMaxTimeNs;
     if (key == "host_name") report_->origin().set_host(ReportBuilder::ShortText(value.text()));
     if (key == "username") report_->origin().set_user(ReportBuilder::ShortText(value.text()));
@@ -282,6 +285,7 @@ class Reader {
     rank->joiner.Write(first_process);
     for (const auto& [pid, process] : rank->by_pid) {
       if (merged_ || file_rank_) process->set_rank(merged_ ? number : *file_rank_);
+      process->set_world_size(world_size_);
       // GPU 0 has pid 0, and its lanes have names too.
       if (pid == 0) continue;
       process->set_name(process_names_[pid]);
@@ -311,6 +315,7 @@ class Reader {
   std::map<uint32_t, std::string> process_names_;
   std::map<std::pair<uint32_t, uint32_t>, std::string> thread_names_;
   std::optional<uint32_t> file_rank_;
+  uint32_t world_size_ = 0;
   int64_t base_unix_ns_ = 0;
   uint64_t event_count_ = 0;
   uint32_t operator_count_ = 0;

@@ -54,6 +54,23 @@ constexpr auto kMemoryKinds = std::to_array<Named<v1::MemoryKind>>({
     {"Managed Static", v1::MEMORY_KIND_MANAGED_STATIC},
 });
 
+// As c10::ScalarType names them.
+constexpr auto kElementBytes = std::to_array<Named<uint32_t>>({
+    {"Float", 4},
+    {"BFloat16", 2},
+    {"Half", 2},
+    {"Double", 8},
+    {"Long", 8},
+    {"Int", 4},
+    {"Short", 2},
+    {"Char", 1},
+    {"Byte", 1},
+    {"Bool", 1},
+    {"ComplexHalf", 4},
+    {"ComplexFloat", 8},
+    {"ComplexDouble", 16},
+});
+
 // The enum's zero for a name that is not listed.
 template <typename Value, size_t Size>
 Value Lookup(const std::array<Named<Value>, Size>& table, std::string_view name) {
@@ -74,6 +91,26 @@ std::array<uint32_t, 3> ExtentIn(JsonValue value) {
   std::array<uint32_t, 3> extent{};
   for (size_t axis = 0; axis < extent.size(); ++axis) extent[axis] = CountIn(value.At(axis));
   return extent;
+}
+
+// Its size is that of the larger buffer, as in nccl-tests.
+v1::Collective CollectiveIn(JsonValue args) {
+  constexpr uint64_t kMaxElements = uint64_t{1} << 56;
+  constexpr size_t kMaxNameBytes = 100;
+  const auto text = [&](std::string_view key) {
+    return ToUtf8(args[key].text().substr(0, kMaxNameBytes));
+  };
+  v1::Collective collective;
+  collective.set_operation(text("Collective name"));
+  collective.set_group(text("Process Group Name"));
+  collective.set_group_size(CountIn(args["Group size"]));
+  const std::string_view type = args["dtype"].text();
+  const uint64_t elements =
+      std::max(CountIn(args["In msg nelems"]), CountIn(args["Out msg nelems"]));
+  if (elements < kMaxElements) {
+    collective.set_bytes(elements * (type.starts_with("Float8") ? 1 : Lookup(kElementBytes, type)));
+  }
+  return collective;
 }
 
 }  // namespace
@@ -108,7 +145,8 @@ uint32_t KernelLabel(std::string_view name, JsonValue args, ReportBuilder* repor
   shape.registers_per_thread = CountIn(args["registers per thread"]);
   // The trace has only the sum of static and dynamic.
   shape.static_shared_bytes = CountIn(args["shared memory"]);
-  return report->KernelLabel(name, shape);
+  if (!args["Collective name"].exists()) return report->KernelLabel(name, shape);
+  return report->CollectiveLabel(name, shape, CollectiveIn(args));
 }
 
 uint32_t CopyLabel(std::string_view name, ReportBuilder* report) {

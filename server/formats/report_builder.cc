@@ -116,6 +116,19 @@ uint32_t ReportBuilder::KernelLabel(std::string_view name, const KernelShape& sh
                   [&](v1::Label& label) { SetLaunch(shape, label.mutable_launch()); });
 }
 
+uint32_t ReportBuilder::CollectiveLabel(std::string_view name, const KernelShape& shape,
+                                        const v1::Collective& collective) {
+  // Sizes may never repeat, and must leave room for other kernels.
+  if (!writer_.HasSpareLabels()) return KernelLabel(name, shape);
+  has_kernel_ = true;
+  v1::Label label;
+  label.set_kind(v1::SLICE_KIND_KERNEL);
+  label.set_name(writer_.InternString(name));
+  SetLaunch(shape, label.mutable_launch());
+  *label.mutable_collective() = collective;
+  return writer_.InternLabel(label);
+}
+
 uint32_t ReportBuilder::CopyLabel(CopyKind kind, v1::MemoryKind source,
                                   v1::MemoryKind destination) {
   const CopyDescription copy = DescribeCopy(static_cast<uint64_t>(kind));

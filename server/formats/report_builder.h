@@ -62,6 +62,8 @@ class ReportBuilder {
 
   uint32_t Label(v1::SliceKind kind, std::string_view name);
   uint32_t KernelLabel(std::string_view name, const KernelShape& shape);
+  uint32_t CollectiveLabel(std::string_view name, const KernelShape& shape,
+                           const v1::Collective& collective);
   uint32_t CopyLabel(CopyKind kind, v1::MemoryKind source, v1::MemoryKind destination);
   uint32_t MemsetLabel(v1::MemoryKind destination);
   // A range or a mark. `annotation` comes without its domain.

@@ -8,9 +8,11 @@
 #include "server/timeline/activity.h"
 #include "server/timeline/index.h"
 #include "server/timeline/layout.h"
+#include "server/timeline/readings.h"
 #include "server/timeline/slice_sorter.h"
 #include "server/timeline/zoom_levels.h"
 #include "server/trace/load.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server {
 namespace {
@@ -69,6 +71,7 @@ class IndexBuilder {
     RowWriter row;
     HeldBytes device;
     HeldBytes pinned;
+    ReadingSums readings;
   };
 
   Status TellProgress(double from, double to, uint64_t done, uint64_t all) const {
@@ -98,9 +101,15 @@ class IndexBuilder {
   void AddToTrack(std::span<const Slice> slices) {
     const uint32_t id = slices.front().track;
     if (track_ && track_->id != id) CloseTrack();
+    const bool is_metric = IsMetricTrack(tables_.tracks[id].description);
     if (!track_) {
-      track_ = {id, RowWriter(&out_, RowWriter::Kind::kSlices, id, max_lanes_), HeldBytes(&out_),
-                HeldBytes(&out_)};
+      track_ = {id,
+                is_metric ? RowWriter(&out_, RowWriter::Kind::kCounter, id, 1)
+                          : RowWriter(&out_, RowWriter::Kind::kSlices, id, max_lanes_),
+                HeldBytes(&out_),
+                HeldBytes(&out_),
+                {}};
+      if (is_metric) rows_.metric_labels[id] = slices.front().label;
     }
     const bool is_memory = tables_.tracks[id].description.kind() == v1::TRACK_KIND_MEMORY;
     const int64_t origin_ns = tables_.origin.start_ns();
@@ -108,7 +117,7 @@ class IndexBuilder {
     for (Slice slice : slices) {
       slice.start_ns -= origin_ns;
       whole_.end_ns = std::max(whole_.end_ns, slice.end_ns());
-      track_->row.Add(slice);
+      track_->row.Add(is_metric ? track_->readings.Stored(slice) : slice);
       if (is_memory) CountBytes(slice);
     }
   }
@@ -124,7 +133,8 @@ class IndexBuilder {
 
   void CloseTrack() {
     if (!track_) return;
-    rows_.tracks[track_->id] = std::move(track_->row).Finish();
+    auto& rows = rows_.metric_labels.contains(track_->id) ? rows_.metrics : rows_.tracks;
+    rows[track_->id] = std::move(track_->row).Finish();
     std::move(track_->device).Finish(track_->id, &rows_.device_bytes);
     std::move(track_->pinned).Finish(track_->id, &rows_.pinned_bytes);
     track_.reset();
@@ -205,12 +215,34 @@ class IndexBuilder {
     return count;
   }
 
+  void DescribeOrigin() {
+    const v1::Origin& origin = tables_.origin;
+    if (origin.has_trigger()) {
+      v1::Trigger& trigger = *timeline_.mutable_trigger() = origin.trigger();
+      trigger.set_start_ns(trigger.start_ns() - origin.start_ns());
+      trigger.set_end_ns(std::max(trigger.start_ns(), trigger.end_ns() - origin.start_ns()));
+    }
+    int64_t error_ns = 0;
+    bool unknown = false;
+    for (const v1::Part& part : origin.parts()) {
+      error_ns = std::max(error_ns, part.error_ns());
+      unknown |= part.alignment() == v1::ALIGNMENT_WALL_CLOCK && !part.has_error_ns();
+    }
+    if (unknown) {
+      timeline_.add_notes("Some ranks are aligned by their wall clocks, whose error is not known.");
+    } else if (error_ns > 0) {
+      timeline_.add_notes(
+          Format("Times of different hosts may be off by up to {}.", FormatDuration(error_ns)));
+    }
+  }
+
   void WriteRows(IndexHeader* header) {
     std::vector<RowRecord> rows;
     std::vector<LaneRecord> lanes;
     uint64_t crowded_count = 0;
     for (const WrittenRow* row : LayOutRows(tables_, rows_, &timeline_)) {
-      if (rows.size() < static_cast<size_t>(timeline_.rows_size())) {
+      const auto id = static_cast<int>(rows.size());
+      if (id < timeline_.rows_size() && !timeline_.rows(id).has_gauge()) {
         crowded_count += row->crowded_count;
       }
       rows.push_back(
@@ -221,6 +253,7 @@ class IndexBuilder {
     timeline_.set_start_ns(whole_.start_ns);
     timeline_.set_end_ns(whole_.end_ns);
     timeline_.set_event_count(CountShownEvents());
+    DescribeOrigin();
     if (event_count_ == 0 && kernels::HasOnlyCounters(tables_)) {
       timeline_.add_notes(kernels::kOnlyCounters);
     }

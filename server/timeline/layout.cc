@@ -1,9 +1,14 @@
 #include "server/timeline/layout.h"
 
 #include <algorithm>
+#include <set>
 
+#include "common/report/gpu_name.h"
 #include "common/text.h"
+#include "server/analysis/gpu_metrics.h"
+#include "server/timeline/readings.h"
 #include "server/trace/cpu_tracks.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server {
 namespace {
@@ -46,11 +51,14 @@ ThreadRowStyle StyleOfThreadRow(const v1::Track& track) {
 class RowLayout {
  public:
   RowLayout(const Trace& tables, const WrittenRows& rows, v1::Timeline* timeline)
-      : tables_(tables), rows_(rows), timeline_(timeline) {}
+      : tables_(tables),
+        rows_(rows),
+        timeline_(timeline),
+        by_rank_(IsMerged(tables) || CountRanks(tables) > 1),
+        gpu_ranks_(RanksOfGpus(tables)) {}
 
   std::vector<const WrittenRow*> Make() && {
-    // By the number in its title, then by id.
-    std::map<std::pair<uint32_t, uint32_t>, Tracks> by_gpu;
+    std::map<uint32_t, Tracks> by_gpu;
     std::map<uint32_t, Tracks> by_process;
     std::vector<const WrittenRow*> hidden;
     for (const auto& [id, row] : rows_.tracks) {
@@ -58,22 +66,49 @@ class RowLayout {
       if (!IsShownTrack(track)) hidden.push_back(&row);
       if (track.kind() == v1::TRACK_KIND_STREAM || rows_.device_bytes.contains(id) ||
           rows_.pinned_bytes.contains(id)) {
-        const uint32_t gpu = GpuOfTrack(tables_, track);
-        by_gpu[{NumberOf(gpu), gpu}].push_back(&track);
+        by_gpu[GpuOfTrack(tables_, track)].push_back(&track);
       } else if (IsShownTrack(track)) {
         by_process[track.process()].push_back(&track);
       }
     }
-    const std::string& host = tables_.origin.host();
-    AddGroup({}, v1::GROUP_KIND_HOST, host.empty() ? "Host" : Heading(host), "");
-    for (auto& [gpu, tracks] : by_gpu) AddGpu(gpu.second, std::move(tracks));
-    std::vector<std::pair<uint64_t, uint32_t>> processes;
-    processes.reserve(by_process.size());
-    for (const auto& [process, tracks] : by_process)
-      processes.emplace_back(RankOf(tracks), process);
-    std::sort(processes.begin(), processes.end());
-    for (const auto& [rank, process] : processes) {
-      AddProcess(tables_.processes[process], std::move(by_process[process]));
+    for (const auto& [id, row] : rows_.metrics) {
+      // A reason for throttling that never held would only take room.
+      if (IsThrottleGauge(MetricLabelOf(id).gauge()) && ReadingOfSortable(row.max_value) <= 0)
+        continue;
+      const uint32_t gpu = tables_.tracks[id].description.gpu();
+      metrics_[gpu].push_back(id);
+      by_gpu.try_emplace(gpu);
+    }
+
+    std::map<std::string, std::vector<Member>> by_host;
+    for (const auto& [id, tracks] : by_gpu) {
+      const bool is_known = id < tables_.gpus.size();
+      const std::string& host = is_known
+                                    ? HostOf(tables_, tables_.gpus[id])
+                                    : HostOf(tables_, tables_.processes[tracks.front()->process()]);
+      const std::optional<uint32_t> rank = is_known && by_rank_ ? gpu_ranks_[id] : std::nullopt;
+      by_host[host].push_back({rank ? int64_t{*rank} : -1, false, NumberOf(id), id});
+    }
+    for (const auto& [id, tracks] : by_process) {
+      const v1::Process& process = tables_.processes[id];
+      const int64_t rank = by_rank_ && process.has_rank() ? process.rank() : kNoRank;
+      by_host[HostOf(tables_, process)].push_back({rank, true, PriorityOf(tracks), id});
+    }
+    if (by_host.empty()) by_host.try_emplace(tables_.origin.host());
+    for (const std::string& host : HostsByRank(by_host)) {
+      host_group_ = AddGroup({}, v1::GROUP_KIND_HOST, host.empty() ? "Host" : Heading(host), "");
+      std::vector<Member>& members = by_host[host];
+      std::sort(members.begin(), members.end(), [](const Member& a, const Member& b) {
+        return std::tie(a.rank, a.is_process, a.order, a.id) <
+               std::tie(b.rank, b.is_process, b.order, b.id);
+      });
+      for (const Member& member : members) {
+        if (member.is_process) {
+          AddProcess(tables_.processes[member.id], std::move(by_process[member.id]));
+        } else {
+          AddGpu(member.id, std::move(by_gpu[member.id]));
+        }
+      }
     }
     order_.insert(order_.end(), hidden.begin(), hidden.end());
     return std::move(order_);
@@ -81,16 +116,43 @@ class RowLayout {
 
  private:
   using Tracks = std::vector<const v1::Track*>;
-  static constexpr uint32_t kHostGroup = 0;
+  static constexpr int64_t kNoRank = INT64_MAX;
+
+  // A GPU or a process of a host.
+  struct Member {
+    // A GPU of no one rank has -1, and so comes first.
+    int64_t rank;
+    bool is_process;
+    uint64_t order;
+    uint32_t id;
+  };
+
+  static std::vector<std::string> HostsByRank(
+      const std::map<std::string, std::vector<Member>>& by_host) {
+    std::set<std::pair<int64_t, std::string>> ranked;
+    for (const auto& [host, members] : by_host) {
+      int64_t lowest = kNoRank;
+      for (const Member& member : members) {
+        if (member.rank >= 0) lowest = std::min(lowest, member.rank);
+      }
+      ranked.emplace(lowest, host);
+    }
+    std::vector<std::string> hosts;
+    hosts.reserve(ranked.size());
+    for (const auto& [rank, host] : ranked) hosts.push_back(host);
+    return hosts;
+  }
 
   uint32_t NumberOf(uint32_t gpu) const {
-    return gpu < tables_.gpus.size() && tables_.gpus[gpu].has_ordinal()
-               ? tables_.gpus[gpu].ordinal()
-               : gpu;
+    return gpu < tables_.gpus.size() ? NumberOfGpu(tables_.gpus[gpu]) : gpu;
+  }
+
+  const v1::Label& MetricLabelOf(uint32_t track) const {
+    return tables_.labels[rows_.metric_labels.at(track)];
   }
 
   // Threads and processes with calls or ranges of their own come first, and the rest by samples.
-  uint64_t RankOf(const Tracks& tracks) const {
+  uint64_t PriorityOf(const Tracks& tracks) const {
     uint64_t samples = 0;
     for (const v1::Track* track : tracks) {
       if (!IsCpuTrack(track->kind())) return 0;
@@ -135,10 +197,13 @@ class RowLayout {
     if (id < tables_.gpus.size()) {
       const v1::Gpu& gpu = tables_.gpus[id];
       const std::string title = Format("GPU {}", NumberOf(id));
-      AddGroup(kHostGroup, v1::GROUP_KIND_GPU, title,
-               gpu.name() == title ? "" : Heading(gpu.name()));
+      std::vector<std::string> about;
+      if (by_rank_ && gpu_ranks_[id]) about.push_back(Format("rank {}", *gpu_ranks_[id]));
+      if (!gpu.name().empty() && gpu.name() != title) about.push_back(Heading(gpu.name()));
+      AddGroup(host_group_, v1::GROUP_KIND_GPU, title, Join(about, ", "));
+      if (gpu_ranks_[id]) timeline_->mutable_groups()->rbegin()->set_rank(*gpu_ranks_[id]);
     } else {
-      AddGroup(kHostGroup, v1::GROUP_KIND_GPU, "Unknown GPU", "");
+      AddGroup(host_group_, v1::GROUP_KIND_GPU, "Unknown GPU", "");
     }
     const auto key = [](const v1::Track* track) {
       return std::tuple(track->kind() != v1::TRACK_KIND_STREAM, track->process(), track->stream(),
@@ -151,7 +216,7 @@ class RowLayout {
     AddRow(rows_.idle, id, v1::ROW_KIND_IDLE, "Idle");
     for (const v1::Track* track : tracks) {
       const std::string owner =
-          shared ? Format(" (pid {})", tables_.processes[track->process()].pid()) : "";
+          shared ? Format(" ({})", IdOfProcess(tables_, tables_.processes[track->process()])) : "";
       if (track->kind() == v1::TRACK_KIND_STREAM) {
         AddRow(rows_.tracks, track->id(), v1::ROW_KIND_STREAM,
                Format("Stream {}{}", track->stream(), owner));
@@ -159,24 +224,45 @@ class RowLayout {
       AddRow(rows_.device_bytes, track->id(), v1::ROW_KIND_COUNTER, "Allocated memory" + owner);
       AddRow(rows_.pinned_bytes, track->id(), v1::ROW_KIND_COUNTER, "Pinned host memory" + owner);
     }
+    if (metrics_.contains(id)) AddMetrics(std::move(metrics_[id]));
+  }
+
+  // As a group inside the last, so that they can be folded away.
+  void AddMetrics(std::vector<uint32_t> tracks) {
+    AddGroup(timeline_->groups_size() - 1, v1::GROUP_KIND_UNSPECIFIED, "Metrics", "");
+    std::stable_sort(tracks.begin(), tracks.end(), [&](uint32_t a, uint32_t b) {
+      return OrderOfGauge(MetricLabelOf(a).gauge()) < OrderOfGauge(MetricLabelOf(b).gauge());
+    });
+    for (const uint32_t track : tracks) {
+      const v1::Label& label = MetricLabelOf(track);
+      AddRow(rows_.metrics, track, v1::ROW_KIND_COUNTER, Heading(tables_.NameOf(label)));
+      v1::TimelineRow& row = *timeline_->mutable_rows()->rbegin();
+      row.clear_unit();
+      row.set_max_value(ReadingOfSortable(rows_.metrics.at(track).max_value));
+      *row.mutable_gauge() = label.gauge();
+    }
   }
 
   void AddProcess(const v1::Process& process, Tracks tracks) {
-    const uint32_t group =
-        AddGroup(kHostGroup, v1::GROUP_KIND_PROCESS,
-                 process.name().empty() ? "Process" : Heading(process.name()),
-                 Format("pid {}{}", process.pid(),
-                        process.has_rank() ? Format(", rank {}", process.rank()) : ""));
+    std::string title = process.name().empty() ? "Process" : Heading(process.name());
+    std::string subtitle = Format("pid {}", process.pid());
+    if (process.has_rank() && by_rank_) {
+      title = Format("Rank {}{}", process.rank(), process.name().empty() ? "" : " · " + title);
+    } else if (process.has_rank()) {
+      subtitle += Format(", rank {}", process.rank());
+    }
+    const uint32_t group = AddGroup(host_group_, v1::GROUP_KIND_PROCESS, title, subtitle);
+    if (process.has_rank()) timeline_->mutable_groups()->rbegin()->set_rank(process.rank());
     timeline_->mutable_groups()->rbegin()->set_pid(process.pid());
     std::map<uint32_t, Tracks> by_thread;
     for (const v1::Track* track : tracks) by_thread[track->thread()].push_back(track);
-    std::map<uint32_t, uint64_t> ranks;
-    for (const auto& [thread, own] : by_thread) ranks[thread] = RankOf(own);
+    std::map<uint32_t, uint64_t> priorities;
+    for (const auto& [thread, own] : by_thread) priorities[thread] = PriorityOf(own);
     const auto is_main = [&](const v1::Track* track) {
       return track->thread() == static_cast<uint32_t>(process.pid());
     };
     const auto key = [&](const v1::Track* track) {
-      return std::tuple(!is_main(track), ranks.at(track->thread()), track->thread(),
+      return std::tuple(!is_main(track), priorities.at(track->thread()), track->thread(),
                         StyleOfThreadRow(*track).order, track->id());
     };
     std::sort(tracks.begin(), tracks.end(), [&](auto* a, auto* b) { return key(a) < key(b); });
@@ -200,6 +286,12 @@ class RowLayout {
   const Trace& tables_;
   const WrittenRows& rows_;
   v1::Timeline* timeline_;
+  // Whether processes are titled and ordered by rank.
+  bool by_rank_;
+  std::vector<std::optional<uint32_t>> gpu_ranks_;
+  // The tracks of those that are shown, by GPU.
+  std::map<uint32_t, std::vector<uint32_t>> metrics_;
+  uint32_t host_group_ = 0;
   std::vector<const WrittenRow*> order_;
 };
 

@@ -29,12 +29,16 @@ struct WrittenRows {
   std::map<uint32_t, WrittenRow> tracks;
   std::map<uint32_t, WrittenRow> device_bytes;
   std::map<uint32_t, WrittenRow> pinned_bytes;
+  std::map<uint32_t, WrittenRow> metrics;
+  // The label of each of those.
+  std::map<uint32_t, uint32_t> metric_labels;
   // By GPU.
   std::map<uint32_t, WrittenRow> idle;
 };
 
-// Adds the groups and rows to `timeline`: GPUs first, then processes. Returns the rows in that
-// order, followed by the hidden ones. Empty rows are left out.
+// Adds the groups and rows to `timeline`: by host, its GPUs and then its processes, with a rank's
+// own GPUs just before it. Returns the rows in that order, followed by the hidden ones. Empty rows
+// are left out.
 std::vector<const WrittenRow*> LayOutRows(const Trace& tables, const WrittenRows& rows,
                                           v1::Timeline* timeline);
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "common/text.h"
+#include "server/timeline/readings.h"
 
 namespace warpline::server {
 namespace {
@@ -43,7 +44,9 @@ class WindowReader {
     out->set_row(row);
     for (uint32_t lane = 0; lane < index_.LaneCount(row) && bytes_ <= max_bytes_; ++lane) {
       bytes_ += kWindowLaneBytes;
-      if (index_.IsCounter(row)) {
+      if (index_.timeline().rows(static_cast<int>(row)).has_gauge()) {
+        ReadGauge(index_.LaneAt(row, lane), out->mutable_counter());
+      } else if (index_.IsCounter(row)) {
         ReadCounter(index_.LaneAt(row, lane), out->mutable_counter());
       } else {
         ReadLane(index_.LaneAt(row, lane), out->add_lanes());
@@ -120,6 +123,32 @@ class WindowReader {
       LaneBounds values;
       at = lane.ValuesUntil(at, BucketEnd(start_ns, bucket_ns_), &values);
       add(start_ns, values, lane[at - 1].value);
+    }
+  }
+
+  // An item's `last` is the mean of its readings, which says more of a noisy quantity.
+  void ReadGauge(const Lane& lane, v1::CounterWindow* out) {
+    const auto add = [&](const Slice& first, const Slice& last, const LaneBounds& values) {
+      const double least = ReadingOfSortable(values.least);
+      const double most = ReadingOfSortable(values.most);
+      out->add_start_ns(static_cast<double>(first.start_ns));
+      out->add_end_ns(static_cast<double>(last.end_ns()));
+      out->add_min(least);
+      out->add_max(most);
+      out->add_last(ReadingSums::MeanOf(first, last, least, most));
+      bytes_ += kWindowItemBytes + sizeof(double);
+    };
+    uint32_t at = lane.FirstStartingFrom(window_.start_ns);
+    if (at > 0 && lane[at - 1].end_ns() > window_.start_ns) {
+      const Slice held = lane[at - 1];
+      add(held, held, {held.value, held.value});
+    }
+    while (at < lane.size()) {
+      const Slice first = lane[at];
+      if (first.start_ns >= window_.end_ns) break;
+      LaneBounds values;
+      at = lane.ValuesUntil(at, BucketEnd(first.start_ns, bucket_ns_), &values);
+      add(first, lane[at - 1], values);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "server/trace/load.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/deadline.h"
 #include "common/demangle.h"
@@ -9,6 +10,7 @@
 #include "server/trace/append.h"
 #include "server/trace/load_counters.h"
 #include "server/trace/load_stacks.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server {
 namespace {
@@ -18,6 +20,8 @@ constexpr size_t kMaxOriginBytes = size_t{512} << 10;
 constexpr size_t kMaxRemarks = 128;
 constexpr size_t kMaxRemarkBytes = 2048;
 constexpr size_t kMaxGpuBytes = 1024;
+constexpr size_t kMaxDetailBytes = 1024;
+constexpr size_t kMaxHostBytes = 512;
 constexpr size_t kMaxStrings = kMaxStringBytes / 32;
 
 Status Damaged(std::string_view what) { return Error(Code::kDataLoss, "{}", what); }
@@ -51,7 +55,9 @@ class TraceLoader : public ReportSink {
       return PastLimit(kMaxOriginBytes, "bytes of command and tags");
     }
     const bool times_valid = HasValidTimes({.start_ns = trace_.origin.start_ns()}) &&
-                             HasValidTimes({.start_ns = metadata.ending().end_ns()});
+                             HasValidTimes({.start_ns = metadata.ending().end_ns()}) &&
+                             HasValidTimes({.start_ns = trace_.origin.trigger().start_ns()}) &&
+                             HasValidTimes({.start_ns = trace_.origin.trigger().end_ns()});
     return times_valid ? Status() : Damaged("its start or end time is out of range");
   }
 
@@ -65,6 +71,13 @@ class TraceLoader : public ReportSink {
       }
       if (HasStack(trace_.KindOf(slice)) && slice.object >= trace_.stacks.size()) {
         return Damaged("an event's call stack is missing");
+      }
+      const bool is_reading = trace_.KindOf(slice) == v1::SLICE_KIND_READING;
+      if (is_reading != IsMetricTrack(trace_.TrackOf(slice))) {
+        return Damaged("it mixes a GPU's readings with other events");
+      }
+      if (is_reading && !std::isfinite(ReadingOf(slice))) {
+        return Damaged("a GPU's reading is not a finite number");
       }
       if (!HasValidTimes(slice)) return Damaged("an event's time is out of range");
       // Analyses add durations up, and need not check each sum if the total fits.
@@ -105,6 +118,11 @@ class TraceLoader : public ReportSink {
       if (std::max(label.name(), label.annotation().domain()) >= trace_.strings.size()) {
         return Damaged("a label has no name");
       }
+      if (label.gauge().ByteSizeLong() > kMaxDetailBytes ||
+          label.collective().ByteSizeLong() > kMaxDetailBytes) {
+        return PastLimit(kMaxDetailBytes, "bytes about a metric or a collective");
+      }
+      if (!std::isfinite(label.gauge().limit())) return Damaged("a metric's limit is not finite");
       trace_.labels.push_back(label);
     }
     return {};
@@ -119,8 +137,28 @@ class TraceLoader : public ReportSink {
     return &(*entries)[id];
   }
 
+  Status AddTrack(const v1::Track& track) {
+    const bool is_metric = IsMetricTrack(track);
+    if ((is_metric ? !track.has_gpu() : track.process() >= trace_.processes.size()) ||
+        (track.has_gpu() && track.gpu() >= trace_.gpus.size())) {
+      return Damaged("a track has no process or no GPU");
+    }
+    if (track.id() < trace_.tracks.size() &&
+        IsMetricTrack(trace_.tracks[track.id()].description) != is_metric) {
+      return Damaged("it mixes a GPU's readings with other events");
+    }
+    ASSIGN_OR_RETURN(Track * entry, Place(track.id(), &trace_.tracks));
+    entry->description = track;
+    // Or it would name a thread.
+    if (is_metric) entry->description.clear_name();
+    return {};
+  }
+
   Status AddEntries(const v1::Metadata& metadata) {
     for (const v1::Process& process : metadata.processes()) {
+      if (process.host().size() > kMaxHostBytes) {
+        return PastLimit(kMaxHostBytes, "bytes in a host's name");
+      }
       ASSIGN_OR_RETURN(v1::Process * entry, Place(process.id(), &trace_.processes));
       *entry = process;
     }
@@ -129,14 +167,7 @@ class TraceLoader : public ReportSink {
       ASSIGN_OR_RETURN(v1::Gpu * entry, Place(gpu.id(), &trace_.gpus));
       *entry = gpu;
     }
-    for (const v1::Track& track : metadata.tracks()) {
-      if (track.process() >= trace_.processes.size() ||
-          (track.has_gpu() && track.gpu() >= trace_.gpus.size())) {
-        return Damaged("a track has no process or no GPU");
-      }
-      ASSIGN_OR_RETURN(Track * entry, Place(track.id(), &trace_.tracks));
-      entry->description = track;
-    }
+    for (const v1::Track& track : metadata.tracks()) RETURN_IF_ERROR(AddTrack(track));
     trace_.clocks.insert(trace_.clocks.end(), metadata.clocks().begin(), metadata.clocks().end());
     trace_.server_times.insert(trace_.server_times.end(), metadata.server_times().begin(),
                                metadata.server_times().end());

@@ -13,12 +13,14 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <sstream>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "common/clock.h"
 #include "tests/fakes/driver_hooks.h"
+#include "tests/fakes/file_barrier.h"
 #include "tests/fakes/machine.h"
 #include "tests/fakes/newest_records.h"
 
@@ -298,6 +300,43 @@ void RunUntil(Value path) {
   }
 }
 
+// It ends on all ranks at one moment, 200 µs after the last has begun it.
+void AllReduce(Value barrier, int ranks) {
+  constexpr int64_t kTransferNs = 200 * kMicrosecond;
+  const char* usual_name = std::exchange(kernel_name, "ncclDevKernel_AllReduce_Sum_f32_RING_LL");
+  newest::KernelRecord kernel = Kernel(CallLaunch());
+  kernel_name = usual_name;
+  const std::optional<int64_t> last_ns = AwaitRanks(barrier, ranks);
+  Require(last_ns.has_value(), "meet the other ranks");
+  usleep(kTransferNs / kMicrosecond);
+  for (int64_t took_ns = kSecond; took_ns > 10 * kMicrosecond;) {
+    const int64_t before_ns = SharedNs();
+    kernel.end = Now() + *last_ns + kTransferNs - before_ns;
+    took_ns = SharedNs() - before_ns;
+  }
+  Emit(kernel);
+}
+
+// BARRIER_FILE:RANKS:STEPS[:SLOW_RANK]. Each step is a range "step" around a range "load" of 5 ms,
+// or 45 ms on the slow rank, a kernel and an all-reduce. The launcher's variables give the rank.
+void Train(Value plan) {
+  std::vector<std::string> parts;
+  std::istringstream stream(plan);
+  for (std::string part; std::getline(stream, part, ':');) parts.push_back(part);
+  Require(parts.size() >= 3, "read the plan of train");
+  const std::string rank =
+      Setting("RANK", Setting("OMPI_COMM_WORLD_RANK", Setting("SLURM_PROCID").c_str()).c_str());
+  for (int step = std::stoi(parts[2]); step > 0; --step) {
+    nvtxRangePushA("step");
+    nvtxRangePushA("load");
+    usleep(parts.size() > 3 && parts[3] == rank ? 45'000 : 5000);
+    nvtxRangePop();
+    Launch("1");
+    AllReduce(parts[0], std::stoi(parts[1]));
+    nvtxRangePop();
+  }
+}
+
 std::map<std::string, std::function<void(Value)>> Steps() {
   return {
       {"load", [](Value path) { Require(dlopen(path.c_str(), RTLD_NOW) != nullptr, "load"); }},
@@ -337,6 +376,7 @@ std::map<std::string, std::function<void(Value)>> Steps() {
       {"await_capture_end", [](Value) { Await(IsOnlyThread); }},
       {"sleep_ms", [](Value ms) { usleep(std::stoi(ms) * 1000); }},
       {"until", RunUntil},
+      {"train", Train},
       {"fork", [](Value) { Fork(); }},
       {"kill", [](Value) { raise(SIGKILL); }},
       {"_exit", [](Value) { _exit(0); }},

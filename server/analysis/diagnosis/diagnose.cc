@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <future>
+#include <set>
 
 #include "common/deadline.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/diagnosis/findings.h"
 #include "server/analysis/diagnosis/gpu_time.h"
+#include "server/analysis/diagnosis/ranks.h"
 #include "server/analysis/diagnosis/verdict.h"
+#include "server/analysis/gpu_metrics.h"
 #include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/median.h"
 #include "server/analysis/selection.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server {
 namespace {
@@ -71,20 +75,42 @@ void AddCaveats(const Trace& trace, const Schedule& schedule, const Scope& scope
         FormatCount(unlinked), FormatCount(schedule.work.size())));
   }
   if (scope.kind == v1::WINDOW_KIND_SPAN) {
-    diagnosis->add_notes(
-        "No step repeats, so start-up cannot be told from the rest. Choose a range to judge a "
-        "part.");
+    diagnosis->add_notes(Format("No step repeats, so {}. Choose a range to judge a part.",
+                                StartsMidProgram(trace) ? "all that was recorded is judged"
+                                                        : "start-up cannot be told from the rest"));
   }
   if (scope.kind == v1::WINDOW_KIND_STEADY_STATE && scope.steady.earlier_loop_ns > 0) {
-    diagnosis->add_notes(
-        Format("An earlier loop of {} counts as start-up. Choose a range to judge a part.",
-               FormatDuration(scope.steady.earlier_loop_ns)));
+    diagnosis->add_notes(Format("An earlier loop of {} {}. Choose a range to judge a part.",
+                                FormatDuration(scope.steady.earlier_loop_ns),
+                                StartsMidProgram(trace) ? "is not judged" : "counts as start-up"));
   }
   if (diagnosis->gpus_size() > 1) {
+    const v1::Process& process = trace.processes[scope.place.process];
+    const bool is_rank = process.has_rank() && CountRanks(trace) > 1;
     diagnosis->add_notes(Format(
-        "The steps and findings are those of process {} on GPU {}. Another GPU can be chosen.",
-        diagnosis->judged_pid(),
-        NumberOfGpu(diagnosis->gpus(static_cast<int>(diagnosis->judged_gpu())).gpu())));
+        "The steps and findings are those of {}process {} on GPU {}. Another GPU can be chosen.",
+        is_rank ? Format("rank {}, ", process.rank()) : "", process.pid(),
+        ShortNameOfGpu(diagnosis->gpus(static_cast<int>(diagnosis->judged_gpu())).gpu())));
+  }
+}
+
+// The judged GPU comes first.
+void NoteThrottling(const Trace& trace, const Scope& scope, std::vector<uint32_t> gpus,
+                    v1::Diagnosis* diagnosis) {
+  constexpr size_t kNotedGpus = 3;
+  std::stable_partition(gpus.begin(), gpus.end(), [&](auto gpu) { return gpu == scope.place.gpu; });
+  const GpuMetrics metrics(&trace);
+  size_t count = 0;
+  for (const uint32_t gpu : gpus) {
+    const std::optional<Throttling> throttling = metrics.ThrottlingOf(gpu, scope.gpu);
+    if (!throttling || ++count > kNotedGpus) continue;
+    diagnosis->add_notes(Format(
+        "{} was {}, so its kernels ran slower than they can.",
+        gpus.size() > 1 ? "GPU " + ShortNameOfGpu(trace.gpus[gpu]) : "The GPU", throttling->text));
+  }
+  if (count > kNotedGpus) {
+    diagnosis->add_notes(CountOf(count - kNotedGpus, "more GPU was", "more GPUs were") +
+                         " throttled.");
   }
 }
 
@@ -115,10 +141,15 @@ Result<Place> ChoosePlace(const Trace& trace, const v1::DiagnoseRequest& request
   if (!request.gpu().empty()) {
     v1::EventFilter filter;
     filter.add_gpus(request.gpu());
-    ASSIGN_OR_RETURN(const std::vector<bool> wanted, WantedGpus(trace, filter));
-    std::erase_if(places, [&](const PlaceLoad& one) {
-      return one.place.gpu >= wanted.size() || !wanted[one.place.gpu];
-    });
+    ASSIGN_OR_RETURN(const std::vector<bool> tracks, WantedTracks(trace, filter));
+    std::set<Place> wanted;
+    for (const Track& track : trace.tracks) {
+      const v1::Track& about = track.description;
+      if (about.kind() == v1::TRACK_KIND_STREAM && tracks[about.id()]) {
+        wanted.insert(PlaceOf(trace, about));
+      }
+    }
+    std::erase_if(places, [&](const PlaceLoad& one) { return !wanted.contains(one.place); });
     if (places.empty()) return Error(Code::kNotFound, "GPU '{}' did no work", request.gpu());
   }
   if (set) {
@@ -159,12 +190,23 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
   if (!range.empty()) {
     ASSIGN_OR_RETURN(set, RangeSet::Find(trace, range));
   }
-  ASSIGN_OR_RETURN(const Place place, ChoosePlace(trace, request, set));
+  ASSIGN_OR_RETURN(Place place, ChoosePlace(trace, request, set));
   CheckDeadline();
   auto steady = std::async([&] { return set ? std::nullopt : FindSteadyState(trace, place); });
   const Schedule schedule = BuildSchedule(trace);
-  const Scope scope = set ? ScopeOfRanges(trace, schedule, place, *set, range)
-                          : ScopeOfRun(schedule, place, steady.get());
+  Scope scope = set ? ScopeOfRanges(trace, schedule, place, *set, range)
+                    : ScopeOfRun(schedule, place, steady.get());
+  const Collectives collectives = FindCollectives(trace);
+  JudgedRanks ranks = JudgeRanks(trace, collectives, scope);
+  // The others only wait for it, so nothing that is found in them would save time.
+  if (ranks.lateness && request.gpu().empty()) {
+    place = collectives.participants[ranks.lateness->late.front()].place;
+  }
+  if (place != scope.place && !schedule.work.empty()) {
+    scope = set ? ScopeOfRanges(trace, schedule, place, *set, range)
+                : ScopeOfRun(schedule, place, FindSteadyState(trace, place));
+    ranks = JudgeRanks(trace, collectives, scope);
+  }
   v1::Diagnosis diagnosis;
   if (schedule.work.empty() || scope.gpu.length_ns() == 0) {
     diagnosis.set_verdict(schedule.work.empty() ? "The report holds no GPU work."
@@ -193,6 +235,8 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
     AddIdleCauses(trace, schedule, scope, gpu, scope.gpu, host, &names, &time);
   }
   AddCaveats(trace, schedule, scope, &diagnosis);
+  NoteThrottling(trace, scope, gpus, &diagnosis);
+  DescribeRanks(trace, ranks, &diagnosis);
 
   const PinnedBandwidth bandwidth(trace, schedule);
   const Case seen = {trace,
@@ -201,11 +245,12 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
                      bandwidth,
                      names,
                      host,
-                     diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu()))};
+                     diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu())),
+                     &ranks};
   for (v1::Finding& finding : RankFindings(seen)) {
     *diagnosis.add_findings() = std::move(finding);
   }
-  if (scope.kind != v1::WINDOW_KIND_RANGE) {
+  if (scope.kind != v1::WINDOW_KIND_RANGE && !StartsMidProgram(trace)) {
     *diagnosis.mutable_start_up() = DescribeStartUp(trace, schedule, scope, place.gpu);
   }
   for (v1::GpuTime& time : whole_run.get()) *diagnosis.add_whole_run() = std::move(time);

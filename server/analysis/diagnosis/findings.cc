@@ -1,6 +1,7 @@
 #include "server/analysis/diagnosis/findings.h"
 
 #include "common/deadline.h"
+#include "server/analysis/diagnosis/ranks.h"
 
 #include <algorithm>
 #include <cmath>
@@ -25,11 +26,11 @@ v1::Finding FindingOf(const Case& seen, const Candidate& candidate) {
   finding.set_advice(suspect.advice);
   finding.set_cuda_advice(suspect.cuda_advice);
   finding.set_pytorch_advice(suspect.pytorch_advice);
-  finding.set_estimated_saving_ns(candidate.saving_ns);
-  finding.set_estimated_saving_percent(
-      std::round(1000.0 * static_cast<double>(candidate.saving_ns) /
-                 static_cast<double>(seen.scope.gpu.length_ns())) /
-      10);
+  const int64_t saving_ns = suspect.saving_ns.value_or(candidate.saving_ns);
+  finding.set_estimated_saving_ns(saving_ns);
+  finding.set_estimated_saving_percent(std::round(1000.0 * static_cast<double>(saving_ns) /
+                                                  static_cast<double>(seen.scope.gpu.length_ns())) /
+                                       10);
   finding.mutable_figures()->insert(suspect.figures.begin(), suspect.figures.end());
   finding.mutable_names()->Assign(suspect.names.begin(), suspect.names.end());
   finding.mutable_stack()->Assign(suspect.stack.begin(), suspect.stack.end());
@@ -71,7 +72,8 @@ std::vector<v1::Finding> RankFindings(const Case& seen) {
   const v1::GpuTime& spare = seen.gpu_time;
   const int64_t least_ns =
       std::max<int64_t>(1, seen.scope.gpu.length_ns() / 100 * kLeastSavingPercent);
-  if (spare.idle_ns() + spare.copy_ns() < least_ns) return {};
+  const bool has_straggler = seen.ranks != nullptr && seen.ranks->lateness;
+  if (spare.idle_ns() + spare.copy_ns() < least_ns && !has_straggler) return {};
   // A range that launches nothing holds up the call that follows it.
   const TimeWindow host = seen.scope.host.hull();
   const size_t end = FirstCallFrom(seen.schedule, host.end_ns) + (seen.scope.calls.empty() ? 1 : 0);
@@ -95,12 +97,15 @@ std::vector<v1::Finding> RankFindings(const Case& seen) {
     replaying = std::async([&, kind = &rule, suspect = *std::move(found)]() mutable {
       suspect.cure.Sort();
       const int64_t saving_ns = saving_of(suspect.cure, {});
-      if (saving_ns >= least_ns) rest.push_back({kind, std::move(suspect), saving_ns});
+      if (suspect.saving_ns.value_or(saving_ns) >= least_ns)
+        rest.push_back({kind, std::move(suspect), saving_ns});
     });
   }
   replaying.get();
+  // A straggler leads, so that whatever makes it late is told as another way to the same end.
   std::stable_sort(rest.begin(), rest.end(), [](const Candidate& a, const Candidate& b) {
-    return a.saving_ns > b.saving_ns;
+    return std::pair(a.suspect.saving_ns.has_value(), a.saving_ns) >
+           std::pair(b.suspect.saving_ns.has_value(), b.saving_ns);
   });
 
   std::vector<v1::Finding> findings;

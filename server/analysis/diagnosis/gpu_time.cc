@@ -28,12 +28,19 @@ class Coverage {
 
 v1::GpuTime SplitGpuTime(const Trace& trace, const Schedule& schedule, uint32_t gpu,
                          const Windows& windows) {
+  v1::GpuTime time = SplitWorkTime(schedule, schedule.work_by_gpu[gpu], windows);
+  if (gpu < trace.gpus.size()) *time.mutable_gpu() = trace.gpus[gpu];
+  return time;
+}
+
+v1::GpuTime SplitWorkTime(const Schedule& schedule, std::span<const uint32_t> order,
+                          const Windows& windows) {
   Coverage compute;
   Coverage communication;
   Coverage kernels;
   Coverage any;
   const int64_t end_ns = windows.hull().end_ns;
-  for (const uint32_t index : schedule.work_by_gpu[gpu]) {
+  for (const uint32_t index : order) {
     const Work& work = schedule.work[index];
     if (work.start_ns >= end_ns) break;
     any.Add(work, windows);
@@ -42,7 +49,6 @@ v1::GpuTime SplitGpuTime(const Trace& trace, const Schedule& schedule, uint32_t 
     (work.engine == Engine::kCompute ? compute : communication).Add(work, windows);
   }
   v1::GpuTime time;
-  if (gpu < trace.gpus.size()) *time.mutable_gpu() = trace.gpus[gpu];
   time.set_compute_ns(compute.length_ns());
   time.set_communication_ns(kernels.length_ns() - compute.length_ns());
   time.set_hidden_communication_ns(communication.length_ns() - time.communication_ns());

@@ -12,6 +12,10 @@ namespace warpline::server {
 v1::GpuTime SplitGpuTime(const Trace& trace, const Schedule& schedule, uint32_t gpu,
                          const Windows& windows);
 
+// The same for some of its work, as indices in order of start. The result names no GPU.
+v1::GpuTime SplitWorkTime(const Schedule& schedule, std::span<const uint32_t> order,
+                          const Windows& windows);
+
 // Lists the causes of its idle time in `windows`.
 void AddIdleCauses(const Trace& trace, const Schedule& schedule, const Scope& scope, uint32_t gpu,
                    const Windows& windows, const HostActivity& host, HostNames* names,

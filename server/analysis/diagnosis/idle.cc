@@ -53,6 +53,12 @@ void ExplainGap(const Schedule& schedule, const Scope& scope, const TimeWindow& 
 
 void ForEachIdlePiece(const Schedule& schedule, const Scope& scope, uint32_t gpu,
                       const Windows& windows, const IdleVisitor& visit) {
+  ForEachIdlePieceAmong(schedule, scope, schedule.work_by_gpu[gpu], windows, visit);
+}
+
+void ForEachIdlePieceAmong(const Schedule& schedule, const Scope& scope,
+                           std::span<const uint32_t> order, const Windows& windows,
+                           const IdleVisitor& visit) {
   std::span<const TimeWindow> rest = windows.parts();
   std::vector<TimeWindow> idle;
   const auto add_idle = [&](const TimeWindow& gap) {
@@ -68,7 +74,7 @@ void ForEachIdlePiece(const Schedule& schedule, const Scope& scope, uint32_t gpu
   };
   const TimeWindow hull = windows.hull();
   int64_t busy_until_ns = hull.start_ns;
-  for (const uint32_t index : schedule.work_by_gpu[gpu]) {
+  for (const uint32_t index : order) {
     const Work& work = schedule.work[index];
     if (work.start_ns > busy_until_ns) add_idle({busy_until_ns, work.start_ns});
     busy_until_ns = std::max(busy_until_ns, work.end_ns);

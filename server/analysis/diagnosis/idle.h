@@ -20,5 +20,9 @@ struct IdlePiece {
 // pieces of one gap latest first: it follows the chain of calls back from the launch that ended it.
 void ForEachIdlePiece(const Schedule& schedule, const Scope& scope, uint32_t gpu,
                       const Windows& windows, const std::function<void(const IdlePiece&)>& visit);
+// The same, as if a GPU had only this work: indices in order of start.
+void ForEachIdlePieceAmong(const Schedule& schedule, const Scope& scope,
+                           std::span<const uint32_t> order, const Windows& windows,
+                           const std::function<void(const IdlePiece&)>& visit);
 
 }  // namespace warpline::server

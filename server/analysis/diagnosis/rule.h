@@ -16,6 +16,8 @@
 
 namespace warpline::server {
 
+struct JudgedRanks;
+
 struct Case {
   // Calls `visit(index, work)` for all that the scope's calls launched.
   template <typename Visit>
@@ -41,6 +43,7 @@ struct Case {
   const HostActivity& host;
   // Of the scope's GPU.
   const v1::GpuTime& gpu_time;
+  const JudgedRanks* ranks = nullptr;
 };
 
 // The texts are those of v1::Finding.
@@ -48,6 +51,8 @@ struct Suspect {
   void AddNames(const Tally& tally);
 
   Cure cure;
+  // In place of the replay's, which knows nothing of other ranks.
+  std::optional<int64_t> saving_ns;
   std::string title;
   std::string evidence;
   std::string advice;
@@ -63,6 +68,7 @@ struct Suspect {
 // after a copy that is not `non_blocking`.
 void StopWaitingForCopy(const Case& seen, const Work& copy, Cure* cure);
 
+std::optional<Suspect> FindStraggler(const Case& seen);
 std::optional<Suspect> FindIntermittentStall(const Case& seen);
 std::optional<Suspect> FindAllocInLoop(const Case& seen);
 std::optional<Suspect> FindPageableCopy(const Case& seen);
@@ -80,6 +86,7 @@ struct Rule {
 // Of rules that would win the same time, the earliest leads: the list goes from specific causes to
 // general ones, and from cures that keep the program's work to cures that remove it.
 inline constexpr auto kRules = std::to_array<Rule>({
+    {"straggler", FindStraggler},
     {"intermittent_stall", FindIntermittentStall},
     {"alloc_in_loop", FindAllocInLoop},
     {"pageable_copy", FindPageableCopy},

@@ -4,6 +4,7 @@
 
 #include "server/analysis/median.h"
 #include "server/analysis/ranges.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server {
 namespace {
@@ -90,7 +91,13 @@ Scope ScopeOfRanges(const Trace& trace, const Schedule& schedule, Place place, c
     if (!has_own || is_own(range))
       all.push_back({WindowOf(*range), GpuTimeOf(schedule, set, *range)});
   }
-  const size_t warm_up = all.size() >= kRangesAsSteps ? CountSlowAtStart(all) : 0;
+  const size_t range_count = all.size();
+  size_t warm_up = 0;
+  if (range_count >= kRangesAsSteps && StartsMidProgram(trace)) {
+    DropCutSteps(trace, &all);
+  } else if (range_count >= kRangesAsSteps) {
+    warm_up = CountSlowAtStart(all);
+  }
   std::vector<TimeWindow> host;
   std::vector<TimeWindow> gpu;
   std::vector<Step> steps;
@@ -101,7 +108,7 @@ Scope ScopeOfRanges(const Trace& trace, const Schedule& schedule, Place place, c
   }
   scope.host = Windows(std::move(host));
   scope.gpu = Windows(std::move(gpu));
-  if (steps.size() + warm_up >= kRangesAsSteps) {
+  if (steps.size() + warm_up + range_count - all.size() >= kRangesAsSteps) {
     scope.steady = {name, std::move(steps), warm_up, scope.gpu.hull()};
   } else {
     scope.steady = FindSteadyState(trace, place, steps.back().host).value_or(SteadyState());

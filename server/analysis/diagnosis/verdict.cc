@@ -1,9 +1,9 @@
 #include "server/analysis/diagnosis/verdict.h"
 
+#include "common/report/gpu_name.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/diagnosis/findings.h"
-#include "server/analysis/selection.h"
 
 namespace warpline::server {
 namespace {
@@ -23,10 +23,10 @@ std::string VerdictOf(const v1::Diagnosis& diagnosis) {
   const auto percent = [&](int64_t time_ns) {
     return 100 * static_cast<double>(time_ns) / static_cast<double>(diagnosis.window().length_ns());
   };
-  std::string text =
-      Format("{} computes for {:.0f}% of {}",
-             diagnosis.gpus_size() > 1 ? Format("GPU {}", NumberOfGpu(main_gpu.gpu())) : "The GPU",
-             percent(main_gpu.compute_ns()), NameOfWindow(diagnosis.window()));
+  std::string text = Format(
+      "{} computes for {:.0f}% of {}",
+      diagnosis.gpus_size() > 1 ? Format("GPU {}", ShortNameOfGpu(main_gpu.gpu())) : "The GPU",
+      percent(main_gpu.compute_ns()), NameOfWindow(diagnosis.window()));
   if (const double share = percent(main_gpu.communication_ns()); share >= kNotablePercent) {
     text += Format(", and only communicates for {:.0f}%", share);
   }
@@ -44,7 +44,10 @@ std::string VerdictOf(const v1::Diagnosis& diagnosis) {
   text += Format(". No change to launches, copies or waits was found that would save {}%",
                  kLeastSavingPercent);
   if (percent(main_gpu.communication_ns()) >= kNotablePercent) {
-    return text + ", so overlap communication with compute, send less, or look for a slower rank.";
+    return text +
+           (diagnosis.ranks().empty()
+                ? ", so overlap communication with compute, send less, or look for a slower rank."
+                : ", and no rank is late, so overlap communication with compute or send less.");
   }
   return text + (percent(main_gpu.compute_ns()) >= kBusyPercent
                      ? ", so look at the longest kernels."

@@ -2,6 +2,7 @@
 
 #include "common/deadline.h"
 #include "common/report/names.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server::flame {
 namespace {
@@ -117,7 +118,7 @@ uint32_t StackMerger::HeadingOf(const Links::ThreadId& thread) {
     return tree_->Heading(parent, functions_->Find(identity, shown));
   };
   const bool is_main = thread.second == static_cast<uint32_t>(process.pid());
-  return add(add(CallTree::kRoot, process.name(), "Process", Format("pid {}", process.pid())),
+  return add(add(CallTree::kRoot, process.name(), "Process", IdOfProcess(trace_, process)),
              thread_names_[thread], is_main ? "Main thread" : "Thread",
              Format("tid {}", thread.second));
 }

@@ -41,7 +41,14 @@ void ForEachOutside(const Windows& windows, TimeWindow window, Visit visit) {
 Result<Windows> ChosenTime(const Trace& trace, const v1::GetFlameRequest& request) {
   ASSIGN_OR_RETURN(const TimeWindow window, WantedTime(trace, request.filter()));
   if (!request.gpu_idle_only()) return Windows({window});
-  ASSIGN_OR_RETURN(const std::vector<bool> gpus, WantedGpus(trace, request.filter()));
+  v1::EventFilter of_gpus;
+  *of_gpus.mutable_gpus() = request.filter().gpus();
+  ASSIGN_OR_RETURN(const std::vector<bool> tracks, WantedTracks(trace, of_gpus));
+  std::vector<bool> gpus(trace.gpus.size());
+  for (const Track& track : trace.tracks) {
+    const v1::Track& about = track.description;
+    if (about.has_gpu() && tracks[about.id()]) gpus[about.gpu()] = true;
+  }
   std::vector<TimeWindow> gaps;
   int64_t free_ns = INT64_MAX;
   for (const GpuWork& work : CollectGpuWork(trace)) {

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "common/deadline.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server::kernels {
 namespace {
@@ -100,7 +101,9 @@ std::optional<double> DurationOf(const Trace& trace, const v1::Measurement& meas
 
 bool HasOnlyCounters(const Trace& trace) {
   return (!trace.measurements.empty() || !trace.samples.empty()) &&
-         std::ranges::all_of(trace.tracks, [](const Track& track) { return track.slices.empty(); });
+         std::ranges::all_of(trace.tracks, [](const Track& track) {
+           return track.slices.empty() || IsMetricTrack(track.description);
+         });
 }
 
 }  // namespace warpline::server::kernels

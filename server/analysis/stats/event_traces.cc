@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "server/analysis/stats/rank_cells.h"
 #include "server/analysis/stats/tables.h"
 #include "server/trace/sort.h"
 
@@ -92,6 +93,7 @@ Result<Table> GpuTrace(const EventSelection& selection) {
   table.AddColumn("Throughput (MBps)", "bytes_per_second", v1::UNIT_BYTES_PER_SECOND, 7);
   table.AddColumn("SrcMemKd", "source_memory", v1::UNIT_TEXT, 8);
   table.AddColumn("DstMemKd", "destination_memory", v1::UNIT_TEXT, 8);
+  AddRankColumns(trace, &table);
   table.AddColumn("Device", "device", v1::UNIT_TEXT, 10);
   table.AddColumn("Ctx", "context", v1::UNIT_ID, 12);
   table.AddColumn("Strm", "stream", v1::UNIT_ID, 2);
@@ -110,6 +112,7 @@ Result<Table> GpuTrace(const EventSelection& selection) {
                   cells.Integer(work->duration_ns).IntegerUnlessZero(CorrelationOf(*work));
                   WriteLaunch(label, cells);
                   WriteTransfer(*work, label, cells);
+                  WriteRankCells(trace, stream.process(), cells);
                   if (stream.has_gpu()) {
                     cells.Text(devices[stream.gpu()]);
                   } else {
@@ -129,6 +132,7 @@ Result<Table> CallTrace(const EventSelection& selection) {
   table.AddColumn("Name", "name", v1::UNIT_TEXT);
   table.AddColumn("Result", "result", v1::UNIT_ID, 4);
   table.AddColumn("CorrID", "correlation", v1::UNIT_ID, 3);
+  AddRankColumns(trace, &table);
   table.AddColumn("Pid", "pid", v1::UNIT_ID, 5);
   table.AddColumn("Tid", "tid", v1::UNIT_ID, 2);
   // No source records it. It is here for scripts that count columns.
@@ -142,6 +146,7 @@ Result<Table> CallTrace(const EventSelection& selection) {
                   cells.Integer(call->duration_ns).Text(trace.NameOf(*call));
                   cells.Integer(static_cast<int64_t>(call->value));
                   cells.IntegerUnlessZero(CorrelationOf(*call));
+                  WriteRankCells(trace, thread.process(), cells);
                   cells.Integer(trace.processes[thread.process()].pid()).Integer(thread.thread());
                   cells.Absent();
                   if (thread.name().empty()) {

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/stats/names.h"
+#include "server/analysis/stats/rank_cells.h"
 #include "server/analysis/stats/tables.h"
 
 namespace warpline::server::stats {
@@ -83,6 +84,7 @@ std::vector<LaunchRow> LaunchRows(const EventSelection& selection) {
 Result<Table> LaunchSummary(const EventSelection& selection) {
   const Trace& trace = selection.trace();
   Table table;
+  AddRankColumns(trace, &table);
   table.AddColumn("PID", "pid", v1::UNIT_ID, 6);
   table.AddColumn("TID", "tid", v1::UNIT_ID, 5);
   table.AddColumn("DevId", "gpu", v1::UNIT_ID, 7);
@@ -95,6 +97,7 @@ Result<Table> LaunchSummary(const EventSelection& selection) {
   table.AddColumn("API Name", "api_name", v1::UNIT_TEXT, 8);
   table.AddColumn("Kernel Name", "name", v1::UNIT_SYMBOL);
   table.SetRows(LaunchRows(selection), [&trace](const LaunchRow& row, Cells cells) {
+    WriteRankCells(trace, row.thread.first, cells);
     cells.Integer(trace.processes[row.thread.first].pid()).Integer(row.thread.second);
     if (row.gpu == nullptr) {
       cells.Absent();

@@ -4,6 +4,7 @@
 
 #include "server/analysis/stats/names.h"
 #include "server/analysis/stats/range_launches.h"
+#include "server/analysis/stats/rank_cells.h"
 #include "server/analysis/stats/tables.h"
 
 namespace warpline::server::stats {
@@ -109,6 +110,7 @@ Result<Table> RangeKernelSummary(const EventSelection& selection) {
   Table table;
   table.AddColumn("NVTX Range", "range", v1::UNIT_TEXT);
   table.AddColumn("Style", "style", v1::UNIT_TEXT, 9);
+  AddRankColumns(trace, &table);
   table.AddColumn("PID", "pid", v1::UNIT_ID, 5);
   table.AddColumn("TID", "tid", v1::UNIT_ID, 4);
   table.AddColumn("NVTX Inst", "range_count", v1::UNIT_COUNT, 3);
@@ -122,6 +124,7 @@ Result<Table> RangeKernelSummary(const EventSelection& selection) {
     } else {
       cells.Text(RowName(trace, *row.range)).Text(StyleOf(*row.range));
     }
+    WriteRankCells(trace, row.thread.first, cells);
     cells.Integer(trace.processes[row.thread.first].pid()).Integer(row.thread.second);
     cells.IntegerUnlessZero(row.range == nullptr ? 0 : row.range_count);
     cells.Integer(row.spread.count).Integer(row.spread.total).SpreadCells(row.spread);

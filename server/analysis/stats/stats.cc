@@ -33,6 +33,9 @@ constexpr auto kStatsTables = std::to_array<StatsTableKind>({
     {"osrt_sum", "OS Runtime Summary", stats::OsCallSummary},
     {"cpu_thread_sum", "CPU Thread Summary", stats::ThreadStateSummary},
     {"cpu_counter_sum", "CPU Counter Summary", stats::ThreadCountSummary},
+    {"nccl_sum", "Collective Summary", stats::CollectiveSummary},
+    {"nccl_rank_sum", "Communication by Rank", stats::RankSummary},
+    {"gpu_metric_sum", "GPU Metric Summary", stats::MetricSummary},
     {"cuda_gpu_trace", "CUDA GPU Trace", stats::GpuTrace, true},
     {"cuda_api_trace", "CUDA API Trace", stats::CallTrace, true},
 });

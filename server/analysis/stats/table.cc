@@ -1,5 +1,7 @@
 #include "server/analysis/stats/table.h"
 
+#include <cmath>
+
 #include "common/text.h"
 
 namespace warpline::server::stats {
@@ -19,6 +21,11 @@ Cells& Cells::Tenths(double value) {
   const std::string text = Format("{:.1f}", value);
   std::from_chars(text.data(), text.data() + text.size(), value);
   row_->add_cells()->set_real(value);
+  return *this;
+}
+
+Cells& Cells::Hundredths(double value) {
+  row_->add_cells()->set_real(std::round(100 * value) / 100);
   return *this;
 }
 

@@ -17,6 +17,7 @@ class Cells {
   Cells& Text(std::string_view text);
   Cells& Integer(int64_t value);
   Cells& Tenths(double value);
+  Cells& Hundredths(double value);
   Cells& Percent(int64_t part, double whole);
   Cells& Absent(int count = 1);
   // For a number that is 0 where the source did not record it.

@@ -19,6 +19,13 @@ Result<Table> OsCallSummary(const EventSelection& selection);
 Result<Table> ThreadStateSummary(const EventSelection& selection);
 Result<Table> ThreadCountSummary(const EventSelection& selection);
 
+// ---- collective_summaries.cc
+Result<Table> CollectiveSummary(const EventSelection& selection);
+Result<Table> RankSummary(const EventSelection& selection);
+
+// ---- metric_summary.cc
+Result<Table> MetricSummary(const EventSelection& selection);
+
 // ---- launch_summary.cc
 Result<Table> LaunchSummary(const EventSelection& selection);
 

@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 #include "server/analysis/diagnosis/windows.h"
+#include "server/analysis/stats/rank_cells.h"
 #include "server/analysis/stats/tables.h"
 
 namespace warpline::server::stats {
@@ -20,7 +21,8 @@ class ThreadCells {
     }
   }
 
-  static void AddColumns(Table* table, const char* name_key) {
+  static void AddColumns(const Trace& trace, Table* table, const char* name_key) {
+    AddRankColumns(trace, table);
     table->AddColumn("PID", "pid", v1::UNIT_ID, 1);
     table->AddColumn("TID", "tid", v1::UNIT_ID);
     table->AddColumn("Thread", name_key, v1::UNIT_TEXT);
@@ -30,6 +32,7 @@ class ThreadCells {
   void Write(const Links::ThreadId& thread, Cells cells) const {
     const v1::Process& process = trace_->processes[thread.first];
     const auto name = names_.find(thread);
+    WriteRankCells(*trace_, thread.first, cells);
     cells.Integer(process.pid()).Integer(thread.second);
     cells.Text(name != names_.end() ? name->second : process.name());
   }
@@ -92,17 +95,6 @@ std::vector<CounterTotal> SumThreadCounts(const Trace& trace, const std::vector<
   return totals;
 }
 
-// By process id.
-Result<std::vector<bool>> ProcessesToCount(const Trace& trace, const v1::EventFilter& filter) {
-  if (filter.gpus().empty()) return WantedProcesses(trace, filter);
-  ASSIGN_OR_RETURN(const std::vector<bool> tracks, WantedTracks(trace, filter));
-  std::vector<bool> processes(trace.processes.size());
-  for (const Track& track : trace.tracks) {
-    if (tracks[track.description.id()]) processes[track.description.process()] = true;
-  }
-  return processes;
-}
-
 }  // namespace
 
 Result<Table> ThreadStateSummary(const EventSelection& selection) {
@@ -141,7 +133,7 @@ Result<Table> ThreadStateSummary(const EventSelection& selection) {
   table.AddColumn("Blocks", "blocks", v1::UNIT_COUNT, 2);
   table.AddColumn("Preemptions", "preemptions", v1::UNIT_COUNT, 2);
   table.AddColumn("Cores", "cores", v1::UNIT_TEXT, 3);
-  ThreadCells::AddColumns(&table, "name");
+  ThreadCells::AddColumns(trace, &table, "name");
   table.SetRows(std::move(rows),
                 [threads = ThreadCells(trace)](const ThreadStates& row, Cells cells) {
                   cells.Integer(row.running_ns).Integer(row.blocked_ns).Integer(row.preempted_ns);
@@ -154,11 +146,11 @@ Result<Table> ThreadStateSummary(const EventSelection& selection) {
 Result<Table> ThreadCountSummary(const EventSelection& selection) {
   const Trace& trace = selection.trace();
   const v1::EventFilter& filter = selection.filter();
-  ASSIGN_OR_RETURN(const std::vector<bool> processes, ProcessesToCount(trace, filter));
+  ASSIGN_OR_RETURN(const std::vector<bool> processes, WantedProcesses(trace, filter));
   std::vector<CounterTotal> rows = SumThreadCounts(trace, processes);
 
   Table table;
-  ThreadCells::AddColumns(&table, "thread_name");
+  ThreadCells::AddColumns(trace, &table, "thread_name");
   table.AddColumn("Counter", "name", v1::UNIT_TEXT);
   table.AddColumn("Value", "value", v1::UNIT_COUNT);
   table.AddColumn("Accuracy", "accuracy", v1::UNIT_TEXT, 2);

@@ -56,6 +56,13 @@ void DescribeLaunch(const v1::KernelLaunch& launch, PropertyList* list) {
   list->UnlessZero("Local memory a thread", v1::UNIT_BYTES, launch.local_bytes_per_thread());
 }
 
+void DescribeCollective(const v1::Collective& collective, PropertyList* list) {
+  list->Text("Collective", collective.operation());
+  list->Text("Communicator", collective.group());
+  list->UnlessZero("Ranks", v1::UNIT_COUNT, collective.group_size());
+  list->UnlessZero("Size", v1::UNIT_BYTES, collective.bytes());
+}
+
 void DescribeTransfer(const v1::Transfer& transfer, const Slice& slice, PropertyList* list) {
   list->UnlessZero("Size", v1::UNIT_BYTES, slice.value);
   if (slice.value > 0 && slice.duration_ns > 0) {
@@ -118,6 +125,7 @@ void DescribeStack(const Trace& tables, uint64_t stack, v1::EventDetails* detail
 void DescribeSlice(const v1::Label& label, const Slice& slice, PropertyList* list) {
   const v1::SliceKind kind = label.kind();
   if (kind == v1::SLICE_KIND_KERNEL) DescribeLaunch(label.launch(), list);
+  if (label.has_collective()) DescribeCollective(label.collective(), list);
   if (label.has_transfer()) DescribeTransfer(label.transfer(), slice, list);
   if (label.has_annotation()) DescribeAnnotation(label.annotation(), slice, list);
   if (IsGpuWork(kind) && slice.object != 0) list->Text("Graph node", std::to_string(slice.object));

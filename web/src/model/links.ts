@@ -42,11 +42,13 @@ export function flameHref(
   reportId: string,
   { startNs, endNs }: Span,
   threads: readonly { pid: number; thread: number }[],
+  places: readonly string[] = [],
 ): string {
   return withQuery(cpuHref(reportId), [
     ["from", writeTime(BigInt(Math.floor(startNs)))],
     ["to", writeTime(BigInt(Math.ceil(endNs)))],
     ["pids", [...new Set(threads.map(({ pid }) => pid))].join(",")],
+    ["gpus", [...new Set(places)].join(",")],
     ["threads", threads.map(({ thread }) => thread).join(",")],
     ["time", threads.length > 0 ? "both" : ""],
   ]);
@@ -90,9 +92,12 @@ export function spanHref(reportId: string, span: { startNs: bigint; endNs: bigin
 export function gpuSpanHref(
   reportId: string,
   span: { startNs: bigint; endNs: bigint },
-  gpuNumber: number | undefined,
+  gpuNumber: string | undefined,
 ): string {
-  return spanHref(reportId, span) + (gpuNumber === undefined ? "" : `&gpu=${gpuNumber}`);
+  return (
+    spanHref(reportId, span) +
+    (gpuNumber === undefined ? "" : `&gpu=${encodeURIComponent(gpuNumber)}`)
+  );
 }
 
 /** The timeline, searching for this name. */

@@ -16,6 +16,11 @@ export function hasOnlyCounters(report: Report): boolean {
   return measuredLaunches > 0 && !headline;
 }
 
+/** It was attached or triggered, so it holds no start-up. */
+export function startsMidProgram({ origin }: Report): boolean {
+  return origin !== undefined && (origin.attached || origin.trigger !== undefined);
+}
+
 export function hasCpuStacks(report: Report): boolean {
   const { cpuSampleCount, osCallCount } = summaryOf(report);
   return cpuSampleCount + osCallCount > 0n;
@@ -36,9 +41,9 @@ export function describeGpus(summary: Summary): string {
   return [...counts].map(([name, count]) => (count > 1 ? `${count} × ${name}` : name)).join(", ");
 }
 
-/** The number by which the server's filters know a GPU. */
+/** The number by which the server's filters know a GPU: after its host, in a merged report. */
 export function numberOfGpu(gpu: Gpu | undefined): string {
-  return String(gpu?.ordinal ?? gpu?.id ?? 0);
+  return `${gpu?.host ? `${gpu.host}:` : ""}${gpu?.ordinal ?? gpu?.id ?? 0}`;
 }
 
 /** Options for choosing one of a report's GPUs. */

@@ -15,11 +15,15 @@ export interface StatsTab {
   links?: "timeline" | "none";
   /** Explains titles that do not explain themselves. */
   legend?: string;
+  /** It is offered only if `count` is not zero. */
+  rare?: boolean;
   /** Absent for a table that sums up the events of another tab in a different way. */
   count?: (summary: Summary) => bigint;
 }
 
 const { KERNEL, COPY, CALL, RANGE, OPERATOR } = Subject;
+
+const communicates = (s: Summary) => s.kernelCount > 0n && (s.rankCount > 0 || s.gpus.length > 1);
 
 // prettier-ignore
 export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
@@ -49,7 +53,22 @@ export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
   { name: "cpu_thread_sum", label: "Threads", events: "thread states", links: "none",
     count: (s) => s.cpuSampleCount },
   { name: "cpu_counter_sum", label: "CPU counters", events: "CPU counters", links: "none" },
+  { name: "nccl_sum", label: "Collectives", events: "NCCL kernels", links: "none", rare: true,
+    legend: "Times are summed over the ranks. Waiting lasts until the last rank has come.",
+    count: (s) => (communicates(s) ? 1n : 0n) },
+  { name: "nccl_rank_sum", label: "Ranks", events: "NCCL kernels", links: "none", rare: true,
+    legend: "Exposed is the communication that no computation hides, and Waiting the part of it spent on later ranks.",
+    count: (s) => (communicates(s) ? 1n : 0n) },
+  { name: "gpu_metric_sum", label: "GPU metrics", events: "readings", links: "none", rare: true,
+    count: (s) => s.readingCount },
 ];
+
+/** All but the rare ones that the report has nothing for. */
+export function tabsOf(summary: Summary, selected: StatsTab): StatsTab[] {
+  return STATS_TABS.filter(
+    (tab) => !tab.rare || tab === selected || (tab.count?.(summary) ?? 0n) > 0n,
+  );
+}
 
 export function subjectOfRow(tab: StatsTab, name: string): Subject {
   return tab.subject ?? (name.startsWith("[CUDA ") ? COPY : KERNEL);

@@ -58,10 +58,12 @@ function Slice({ hit }: { hit: SliceHit }) {
 
 function Counter({ row, min, max, last }: CounterHit) {
   const format = (value: number) => formatCounterValue(row, value);
+  const range = `${format(min)} to ${format(max)}`;
   return (
     <>
       <div className={classes.cardTitle}>{row.title}</div>
-      <b>{min === max ? format(last) : `${format(min)} to ${format(max)}`}</b>
+      <b>{min === max || row.gauge ? format(last) : range}</b>
+      {min !== max && row.gauge && ` on average, from ${range}`}
     </>
   );
 }

@@ -1,4 +1,4 @@
-import { AppWindow, ChevronRight, Cpu, Gpu, Pin, Server } from "lucide-react";
+import { Activity, AppWindow, ChevronRight, Cpu, Gpu, Pin, Server } from "lucide-react";
 import { countOf } from "../format/units";
 import {
   GroupKind,
@@ -8,13 +8,13 @@ import {
 } from "../gen/warpline/v1/timeline_pb";
 import type { Entry } from "./layout";
 import type { TimelineModel } from "./model";
-import { formatCounterValue, rowName } from "./names";
+import { formatCounterValue, rowName, scaleOf } from "./names";
 import { useStore } from "./store";
 import classes from "./Tracks.module.css";
 
 const INDENT_PX = 10;
 const ICONS = {
-  [GroupKind.UNSPECIFIED]: AppWindow,
+  [GroupKind.UNSPECIFIED]: Activity,
   [GroupKind.HOST]: Server,
   [GroupKind.PROCESS]: AppWindow,
   [GroupKind.THREAD]: Cpu,
@@ -66,7 +66,10 @@ function RowTitle({ model, entry, row, isPinnedCopy }: Props & { row: TimelineRo
   const isPinned = useStore(model.state, ({ pinnedRows }) => pinnedRows.includes(row.id));
   const fullName = rowName(model.timeline, row.id);
   const title = (
-    <span className={classes.title} title={`${fullName}: ${countOf(row.eventCount, "event")}`}>
+    <span
+      className={classes.title}
+      title={`${fullName}: ${countOf(row.eventCount, row.gauge ? "reading" : "event")}`}
+    >
       {isPinnedCopy ? fullName : row.title}
     </span>
   );
@@ -85,7 +88,7 @@ function RowTitle({ model, entry, row, isPinnedCopy }: Props & { row: TimelineRo
         <span className={classes.plain}>{title}</span>
       )}
       {row.kind === RowKind.COUNTER && (
-        <span className={classes.scale}>0 to {formatCounterValue(row, row.maxValue)}</span>
+        <span className={classes.scale}>0 to {formatCounterValue(row, scaleOf(row))}</span>
       )}
       <button
         className={classes.pin}

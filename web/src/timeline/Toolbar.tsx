@@ -1,6 +1,6 @@
-import { ActionIcon, Divider, List, Popover, Tooltip } from "@mantine/core";
+import { ActionIcon, Button, Divider, List, Popover, Tooltip } from "@mantine/core";
 import { useClipboard } from "@mantine/hooks";
-import { Check, Info, Keyboard, Link, MoveHorizontal, ZoomIn, ZoomOut } from "lucide-react";
+import { Check, Info, Keyboard, Link, MoveHorizontal, Zap, ZoomIn, ZoomOut } from "lucide-react";
 import { cssColor } from "../app/palette";
 import { RowKind } from "../gen/warpline/v1/timeline_pb";
 import { idleColor } from "./colors";
@@ -10,6 +10,7 @@ import { IDLE_CAUSES } from "./names";
 import { SearchBox } from "./SearchBox";
 import classes from "./Timeline.module.css";
 import { ToolButton } from "./ToolButton";
+import { revealing } from "./viewport";
 
 export function Toolbar({ model }: { model: TimelineModel }) {
   const { rows, notes } = model.timeline;
@@ -19,6 +20,7 @@ export function Toolbar({ model }: { model: TimelineModel }) {
   return (
     <div className={classes.toolbar}>
       <SearchBox model={model} />
+      <Trigger model={model} />
       {rows.some(({ kind }) => kind === RowKind.IDLE) && <Legend />}
       <div className={classes.tools}>
         {notes.length > 0 && <Notes notes={notes} />}
@@ -47,6 +49,26 @@ export function Toolbar({ model }: { model: TimelineModel }) {
         />
       </div>
     </div>
+  );
+}
+
+function Trigger({ model }: { model: TimelineModel }) {
+  const { trigger: span, timeline } = model;
+  if (!span || !timeline.trigger) return null;
+  const { rule, evidence } = timeline.trigger;
+  return (
+    <Tooltip label={evidence || rule} fz="xs">
+      <Button
+        size="compact-xs"
+        variant="light"
+        color="red"
+        maw={280}
+        leftSection={<Zap size={13} aria-hidden />}
+        onClick={() => model.show(revealing(model.state.get().view, span))}
+      >
+        Trigger: {rule}
+      </Button>
+    </Tooltip>
   );
 }
 

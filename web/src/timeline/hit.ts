@@ -73,7 +73,9 @@ export function counterAt(pieces: Piece[], row: TimelineRow, ns: number): Counte
   if (!window?.counter || item < 0) return undefined;
   const { startNs, min, max } = window.counter;
   const last = window.counter.last[item]!;
-  const isPastBucket = ns > startNs[item]! + window.bucketNs;
+  // A gap narrower than a bucket cannot be seen, and must not make the value flicker.
+  if (ns > (window.counter.endNs[item] ?? Infinity) + window.bucketNs) return undefined;
+  const isPastBucket = !row.gauge && ns > startNs[item]! + window.bucketNs;
   return {
     row,
     last,

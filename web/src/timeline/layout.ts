@@ -23,6 +23,8 @@ export const MAX_PINNED_SHARE = 0.6;
 /** Deeper rows, such as Python stacks, open folded. */
 const MAX_OPEN_LANES = 8;
 const MAX_OPEN_PROCESSES = 8;
+/** One GPU's metrics fill a screen. */
+const MAX_OPEN_METRIC_GROUPS = 2;
 /** Every thread of a sampled program has these, however little it has to do with a GPU. */
 const CPU_ROWS = [RowKind.SAMPLES, RowKind.THREAD_STATE, RowKind.OS_CALL];
 /** In a report that has no other rows. */
@@ -70,13 +72,41 @@ export function laneTop({ entry, yPx }: Placed, lane: number): number {
 
 /** The groups around a row, outermost first. */
 export function groupsOf(timeline: Timeline, row: TimelineRow): TimelineGroup[] {
+  return groupsFrom(timeline, row.group);
+}
+
+function groupsFrom(timeline: Timeline, id: number): TimelineGroup[] {
   const groups = [];
-  let group = timeline.groups[row.group];
+  let group = timeline.groups[id];
   while (group) {
     groups.unshift(group);
     group = group.parent === undefined ? undefined : timeline.groups[group.parent];
   }
   return groups;
+}
+
+export interface Place {
+  /** Such as "Rank 3". */
+  title: string;
+  /** As a filter's `gpus` takes it. */
+  filter: string;
+}
+
+const variety = new WeakMap<Timeline, { ranks: number; hosts: number }>();
+
+/** The rank or host of a group, where the report has several and ids may repeat. */
+export function placeOf(timeline: Timeline, inner: TimelineGroup): Place | undefined {
+  const counts = variety.get(timeline) ?? {
+    ranks: new Set(timeline.groups.flatMap(({ rank }) => rank ?? [])).size,
+    hosts: timeline.groups.filter(({ kind }) => kind === GroupKind.HOST).length,
+  };
+  variety.set(timeline, counts);
+  const groups = groupsFrom(timeline, inner.id);
+  const rank = groups.find((group) => group.rank !== undefined)?.rank;
+  if (rank !== undefined && counts.ranks > 1)
+    return { title: `Rank ${rank}`, filter: `rank${rank}` };
+  const host = groups[0]!.title;
+  return counts.hosts > 1 ? { title: host, filter: `${host}:*` } : undefined;
 }
 
 /** The threads that these rows belong to, each once. */
@@ -89,12 +119,12 @@ export function threadsOf(timeline: Timeline, rowIds: readonly number[]): Timeli
 /** The rows whose groups open unfolded: all but the CPU's, or else the most sampled threads'. */
 function leadingRows({ rows }: Timeline): TimelineRow[] {
   const others = rows.filter(({ kind }) => !CPU_ROWS.includes(kind));
-  if (others.length > 0) return others;
-  const ranked = rows.toSorted(
-    (a, b) => rankOf(b) - rankOf(a) || Number(b.eventCount - a.eventCount),
-  );
+  if (others.some(({ gauge }) => !gauge)) return others;
+  const ranked = rows
+    .filter(({ gauge }) => !gauge)
+    .toSorted((a, b) => rankOf(b) - rankOf(a) || Number(b.eventCount - a.eventCount));
   const groups = [...new Set(ranked.map(({ group }) => group))].slice(0, MAX_OPEN_CPU_THREADS);
-  return rows.filter(({ group }) => groups.includes(group));
+  return rows.filter(({ group, gauge }) => gauge !== undefined || groups.includes(group));
 }
 
 /** How well a row stands for its group, before their events are counted. */
@@ -109,7 +139,13 @@ export function foldedGroups(timeline: Timeline, toggled: number[]): Set<number>
     (one) => one.kind === GroupKind.PROCESS && leading.has(one),
   );
   const others = timeline.groups.filter((one) => one.kind !== GroupKind.HOST && !leading.has(one));
-  const folded = new Set([...processes.slice(MAX_OPEN_PROCESSES), ...others].map(({ id }) => id));
+  const gpus = timeline.groups.filter(
+    ({ kind, rank }) => kind === GroupKind.GPU && rank !== undefined,
+  );
+  const metrics = timeline.groups.filter(({ kind }) => kind === GroupKind.UNSPECIFIED);
+  const crowded = [processes, gpus].flatMap((groups) => groups.slice(MAX_OPEN_PROCESSES));
+  if (metrics.length > MAX_OPEN_METRIC_GROUPS) crowded.push(...metrics);
+  const folded = new Set([...crowded, ...others].map(({ id }) => id));
   for (const id of toggled) if (!folded.delete(id)) folded.add(id);
   return folded;
 }

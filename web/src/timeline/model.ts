@@ -39,7 +39,10 @@ function toggled(ids: number[], id: number): number[] {
 }
 
 /** The start of the steady state: start-up is most of many traces, and the least of interest. */
-function openingView({ summary }: Report, bounds: Span): Span {
+function openingView({ summary }: Report, bounds: Span, trigger?: Span): Span {
+  // With as much again on each side, to compare it with.
+  if (trigger && lengthOf(trigger) > 0) return zoomed(trigger, 3, 0.5);
+  if (trigger) return bounds;
   if (!summary?.headline || summary.headline.endNs <= summary.headline.startNs) return bounds;
   const startNs = Number(summary.headline.startNs);
   const share = Math.min(1, KERNELS_IN_OPENING_VIEW / Number(summary.kernelCount));
@@ -59,6 +62,8 @@ export class TimelineModel {
   readonly extent: Span;
   /** As far as the view can go. */
   readonly bounds: Span;
+  /** When the rule held that asked for the report. */
+  readonly trigger?: Span;
   private laidOut?: { folding: Folding; layout: Layout };
   private searchCount = 0;
 
@@ -69,6 +74,15 @@ export class TimelineModel {
   ) {
     this.transient = new Store<Transient>({ timeline, isHelpOpen: false });
     this.extent = { startNs: Number(timeline.startNs), endNs: Number(timeline.endNs) };
+    if (timeline.trigger) {
+      const { startNs, endNs } = timeline.trigger;
+      this.trigger = { startNs: Number(startNs), endNs: Number(endNs) };
+      // A recording that a rule started may lie wholly after it.
+      this.extent = {
+        startNs: Math.min(this.extent.startNs, this.trigger.startNs),
+        endNs: Math.max(this.extent.endNs, this.trigger.endNs),
+      };
+    }
     const marginNs = Math.max(Math.ceil(lengthOf(this.extent) / 100), 50);
     this.bounds = { startNs: this.extent.startNs - marginNs, endNs: this.extent.endNs + marginNs };
     this.state = new Store(this.parse(query));
@@ -229,10 +243,14 @@ export class TimelineModel {
 
   private parse(query: string): ViewState & { view: Span } {
     const state = parseViewState(query);
-    const view = state.view ?? openingView(this.report, this.bounds);
+    const view = state.view ?? openingView(this.report, this.bounds, this.trigger);
     const gpu = new URLSearchParams(query).get("gpu");
-    const isOfGpu = ({ group }: Entry) =>
-      group?.kind === GroupKind.GPU && group.title === `GPU ${gpu}`;
+    const isOfGpu = ({ group }: Entry) => {
+      if (group?.kind !== GroupKind.GPU) return false;
+      const number = group.title.replace("GPU ", "");
+      const host = this.timeline.groups[group.parent ?? 0]?.title;
+      return [number, `${host}:${number}`, `rank${group.rank}`].includes(gpu ?? "");
+    };
     const heading = gpu === null ? undefined : layOut(this.timeline, state).tree.find(isOfGpu);
     return {
       ...state,

@@ -1,5 +1,6 @@
 // What the timeline calls things.
 import { create } from "@bufbuild/protobuf";
+import { formatReading } from "../format/gauge";
 import { shortenSymbol } from "../format/symbol";
 import { IdleCause } from "../gen/warpline/v1/diagnosis_pb";
 import { SliceKind } from "../gen/warpline/v1/report_pb";
@@ -11,7 +12,7 @@ import {
   type TimelineRow,
 } from "../gen/warpline/v1/timeline_pb";
 import { formatCell } from "../model/stats";
-import { groupsOf } from "./layout";
+import { groupsOf, placeOf } from "./layout";
 
 export const IDLE_CAUSES = [
   {
@@ -78,6 +79,7 @@ const KINDS: Record<SliceKind, string> = {
   [SliceKind.PREEMPTED]: "Thread state",
   [SliceKind.OS_CALL]: "OS call",
   [SliceKind.BACKTRACE]: "Backtrace",
+  [SliceKind.READING]: "Reading",
 };
 
 export function kindName(label: TimelineLabel | undefined): string {
@@ -109,13 +111,24 @@ export function shortName(label: TimelineLabel | undefined): string {
 export function rowName(timeline: Timeline, rowId: number): string {
   const row = timeline.rows[rowId];
   if (!row) return "";
-  const group = groupsOf(timeline, row).at(-1);
+  const groups = groupsOf(timeline, row);
+  const group = groups.findLast(({ kind }) => kind !== GroupKind.UNSPECIFIED);
   if (!group) return row.title;
+  const place = placeOf(timeline, group);
   // Threads of many processes share a name.
   const id = group.kind === GroupKind.THREAD && group.subtitle ? ` (${group.subtitle})` : "";
-  return `${group.title}${id} · ${row.title}`;
+  return [place?.title, group.title + id, row.title].filter(Boolean).join(" · ");
+}
+
+/** The top of a counter's row. A rate rarely nears its limit, and would lie flat beneath it. */
+export function scaleOf({ gauge, maxValue }: TimelineRow): number {
+  const limit = gauge?.limit ?? 0;
+  return gauge?.unit === "B/s" && maxValue > 0 && maxValue < limit / 4
+    ? maxValue
+    : Math.max(limit, maxValue);
 }
 
 export function formatCounterValue(row: TimelineRow, value: number): string {
+  if (row.gauge) return formatReading(value, row.gauge.unit);
   return formatCell(create(CellSchema, { value: { case: "real", value } }), row.unit);
 }

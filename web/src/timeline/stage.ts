@@ -255,6 +255,7 @@ export class Stage {
 
     drawRuler(frame, ruler);
     const range = draft ?? selection;
+    if (model.trigger) drawSpan(frame, model.trigger, theme.trigger, 0.07, "Trigger");
     for (const mark of marks) drawSpan(frame, mark, theme.mark, 0);
     const isMarked = range && marks.some((mark) => isSameSpan(mark, range));
     if (range) drawSpan(frame, range, isMarked ? theme.mark : theme.accent, 0.09);

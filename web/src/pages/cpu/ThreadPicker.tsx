@@ -4,8 +4,9 @@ import { ChevronDown } from "lucide-react";
 import { useViewParams } from "../../components/useViewParams";
 import { asSentence } from "../../format/sentence";
 import { countOf } from "../../format/units";
-import { GroupKind } from "../../gen/warpline/v1/timeline_pb";
+import { GroupKind, type TimelineGroup } from "../../gen/warpline/v1/timeline_pb";
 import { timelineQuery } from "../../timeline/data/queries";
+import { placeOf } from "../../timeline/layout";
 import { listOf } from "./view";
 
 export function ThreadPicker({ reportId }: { reportId: string }) {
@@ -49,27 +50,41 @@ function Choices({ reportId }: { reportId: string }) {
 
   const pids = listOf(params, "pids");
   const threads = listOf(params, "threads");
-  const toggled = (ids: string[], id: string) =>
-    (ids.includes(id) ? ids.filter((other) => other !== id) : [...ids, id]).join(",");
+  const places = listOf(params, "gpus");
   const groups = timeline.groups.filter(
     ({ kind }) => kind === GroupKind.PROCESS || kind === GroupKind.THREAD,
   );
+  const isThread = ({ kind }: TimelineGroup) => kind === GroupKind.THREAD;
+  const isChosen = (group: TimelineGroup) => {
+    const place = placeOf(timeline, group)?.filter;
+    if (place && places.length > 0 && !places.includes(place)) return false;
+    return isThread(group)
+      ? threads.includes(String(group.thread))
+      : threads.length === 0 && pids.includes(String(group.pid));
+  };
   // Either whole processes are chosen or single threads, since a request keeps what passes both.
-  const choose = (isThread: boolean, id: string) =>
-    isThread
-      ? change({ pids: "", threads: toggled(threads, id) })
-      : change({ pids: toggled(threads.length > 0 ? [] : pids, id), threads: "" });
+  const toggle = (group: TimelineGroup) => {
+    const chosen = groups.filter(
+      (one) => isThread(one) === isThread(group) && isChosen(one) !== (one === group),
+    );
+    const listed = (id: (one: TimelineGroup) => number | string | undefined) =>
+      [...new Set(chosen.flatMap((one) => id(one) ?? []))].join(",");
+    change({
+      pids: isThread(group) ? "" : listed(({ pid }) => pid),
+      threads: isThread(group) ? listed(({ thread }) => thread) : "",
+      ...(placeOf(timeline, group) && { gpus: listed((one) => placeOf(timeline, one)?.filter) }),
+    });
+  };
   return (
     <Stack gap={8} role="group" aria-label="Processes and threads">
-      {groups.map(({ id, kind, title, subtitle, pid, thread }) => {
-        const isThread = kind === GroupKind.THREAD;
-        const own = String(isThread ? thread : pid);
+      {groups.map((group) => {
+        const { id, title, subtitle } = group;
         return (
           <Checkbox
             key={id}
             size="xs"
             radius="sm"
-            ml={isThread ? 20 : 0}
+            ml={isThread(group) ? 20 : 0}
             label={
               <>
                 {title}{" "}
@@ -78,8 +93,8 @@ function Choices({ reportId }: { reportId: string }) {
                 </Text>
               </>
             }
-            checked={isThread ? threads.includes(own) : threads.length === 0 && pids.includes(own)}
-            onChange={() => choose(isThread, own)}
+            checked={isChosen(group)}
+            onChange={() => toggle(group)}
           />
         );
       })}

@@ -8,6 +8,7 @@ import { shortenIfSymbol } from "../../format/symbol";
 import { formatDuration } from "../../format/units";
 import type { Diagnosis, Finding, TimeRange } from "../../gen/warpline/v1/diagnosis_pb";
 import { gpuSpanHref, searchHref } from "../../model/links";
+import { numberOfGpu } from "../../model/report";
 import classes from "./Findings.module.css";
 
 const MOST_OCCURRENCES = 5;
@@ -48,7 +49,7 @@ export function Findings({ reportId, diagnosis }: Props) {
 function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
   const stepCount = diagnosis.steps?.count;
   const gpu = diagnosis.gpus.length > 1 ? diagnosis.gpus[diagnosis.judgedGpu]?.gpu : undefined;
-  const gpuNumber = gpu && (gpu.ordinal ?? gpu.id);
+  const gpuNumber = gpu && numberOfGpu(gpu);
   return (
     <Paper component="article" aria-label={finding.title} withBorder className={classes.card}>
       <div className={classes.saving}>
@@ -77,7 +78,7 @@ function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
 
 interface FindingProps {
   /** The judged GPU, if the report has several. */
-  gpuNumber: number | undefined;
+  gpuNumber: string | undefined;
   reportId: string;
   finding: Finding;
 }

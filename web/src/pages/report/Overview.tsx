@@ -8,6 +8,7 @@ import { MeasuredKernels } from "../kernels/MeasuredKernels";
 import { Caveats } from "./Caveats";
 import { Findings } from "./Findings";
 import { Provenance } from "./Provenance";
+import { Ranks } from "./Ranks";
 import { Statistics } from "./Statistics";
 import { Verdict } from "./Verdict";
 
@@ -27,6 +28,7 @@ export function Overview({ report }: { report: Report }) {
       <Notes notes={diagnosis.data?.notes ?? []} />
       {summaryOf(report).measuredLaunches > 0 && <MeasuredKernels report={report} />}
       {diagnosis.data && <Findings reportId={report.id} diagnosis={diagnosis.data} />}
+      {diagnosis.data && <Ranks diagnosis={diagnosis.data} />}
       <Statistics report={report} />
     </Stack>
   );

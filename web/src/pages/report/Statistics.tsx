@@ -3,8 +3,8 @@ import { Funnel } from "lucide-react";
 import { EmptyState } from "../../components/EmptyState";
 import { useViewParams } from "../../components/useViewParams";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { summaryOf } from "../../model/report";
-import { chooseTab, STATS_TABS } from "../../model/stats";
+import { startsMidProgram, summaryOf } from "../../model/report";
+import { chooseTab, tabsOf } from "../../model/stats";
 import { readFilter } from "../../model/statsFilter";
 import { StatsFilters } from "./StatsFilters";
 import { StatsTable } from "./StatsTable";
@@ -23,7 +23,8 @@ export function Statistics({ report }: { report: Report }) {
           Statistics
         </Title>
         <Text size="xs" c="dimmed">
-          Of the whole report, start-up included, unless a filter narrows a table.
+          Of the whole report{startsMidProgram(report) ? "" : ", start-up included"}, unless a
+          filter narrows a table.
         </Text>
       </Group>
       <Paper withBorder>
@@ -31,7 +32,7 @@ export function Statistics({ report }: { report: Report }) {
         <Divider />
         <Tabs value={selected.name} onChange={(table) => change({ table: table ?? "" })}>
           <Tabs.List>
-            {STATS_TABS.map(({ name, label }) => (
+            {tabsOf(summary, selected).map(({ name, label }) => (
               <Tabs.Tab key={name} value={name} py="sm" px={7} fz={13} fw={500}>
                 {label}
               </Tabs.Tab>

@@ -25,7 +25,10 @@ export interface Counter {
   startNs: Float64Array;
   min: Float64Array;
   max: Float64Array;
+  /** For a GPU's metric, the mean. */
   last: Float64Array;
+  /** Empty unless it is a GPU's metric, which has gaps. */
+  endNs: Float64Array;
 }
 
 export interface DecodedRow {
@@ -109,6 +112,7 @@ function decodeCounter(bytes: Uint8Array): Counter {
     min: fields.doubles(field.min),
     max: fields.doubles(field.max),
     last: fields.doubles(field.last),
+    endNs: fields.doubles(field.endNs),
   };
 }
 

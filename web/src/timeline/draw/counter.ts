@@ -2,7 +2,7 @@ import type { TimelineRow } from "../../gen/warpline/v1/timeline_pb";
 import type { Piece } from "../data/cache";
 import { counterAt, lastAtOrBefore } from "../hit";
 import { laneTop, type Placed } from "../layout";
-import { formatCounterValue } from "../names";
+import { formatCounterValue, scaleOf } from "../names";
 import { snap, xIn, type Frame } from "./frame";
 
 export function drawCounter(frame: Frame, placed: Placed, row: TimelineRow, pieces: Piece[]): void {
@@ -20,25 +20,39 @@ function drawSteps(frame: Frame, placed: Placed, row: TimelineRow, piece: Piece)
   const { counter } = piece.window;
   if (!counter) return;
   const { context, theme } = frame;
-  const { startNs, min, max, last } = counter;
+  const { startNs, endNs, min, max, last } = counter;
   const roomPx = placed.entry.lanePx - 2;
   const floorPx = laneTop(placed, 0) + roomPx;
+  const scale = scaleOf(row) || 1;
   const yOf = (value: number) =>
-    snap(frame, floorPx - Math.min(Math.max(value, 0) / (row.maxValue || 1), 1) * roomPx);
+    snap(frame, floorPx - Math.min(Math.max(value, 0) / scale, 1) * roomPx);
+
+  const isGapAfter = (item: number) =>
+    endNs[item] !== undefined &&
+    (startNs[item + 1] ?? Infinity) - endNs[item] > piece.window.bucketNs;
 
   context.fillStyle = theme.accent;
   let item = Math.max(0, lastAtOrBefore(startNs, piece.startNs));
   for (; item < startNs.length && startNs[item]! < piece.endNs; item++) {
     const leftPx = xIn(frame, Math.max(startNs[item]!, piece.startNs));
-    const widthPx = xIn(frame, Math.min(startNs[item + 1] ?? Infinity, piece.endNs)) - leftPx;
+    const nextNs = startNs[item + 1] ?? Infinity;
+    const untilNs = isGapAfter(item) ? endNs[item]! : nextNs;
+    if (untilNs < piece.startNs) continue;
+    const widthPx = Math.max(
+      xIn(frame, Math.min(untilNs, piece.endNs)) - leftPx,
+      1 / frame.pixelRatio,
+    );
     const yPx = yOf(last[item]!);
     context.globalAlpha = 0.16;
     context.fillRect(leftPx, yPx, widthPx, floorPx - yPx + 1);
     context.globalAlpha = 1;
     context.fillRect(leftPx, yPx, widthPx, 1);
     if (startNs[item]! < piece.startNs) continue;
-    const before = last[item - 1] ?? last[item]!;
+    const before = (isGapAfter(item - 1) ? undefined : last[item - 1]) ?? last[item]!;
+    // A metric's line is its mean, so its extremes stay behind that.
+    if (row.gauge && min[item]! < max[item]!) context.globalAlpha = 0.3;
     const topPx = yOf(Math.max(max[item]!, before));
     context.fillRect(leftPx, topPx, 1, yOf(Math.min(min[item]!, before)) - topPx + 1);
   }
+  context.globalAlpha = 1;
 }

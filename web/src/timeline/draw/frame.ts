@@ -10,6 +10,7 @@ export interface Theme {
   dimmed: string;
   accent: string;
   mark: string;
+  trigger: string;
   font: string;
 }
 
@@ -37,6 +38,7 @@ export function readTheme(element: Element): Theme {
     dimmed: variable("dimmed"),
     accent: variable("accent"),
     mark: variable("mark"),
+    trigger: variable("trigger"),
     font: `11px ${style.fontFamily}`,
   };
 }

@@ -25,7 +25,7 @@ export function drawRuler(frame: Frame, { ticks, stepNs }: Ruler): void {
 }
 
 /** A selection or a mark: its edges down the canvas, and its length on the ruler. */
-export function drawSpan(frame: Frame, span: Span, color: string, tint: number): void {
+export function drawSpan(frame: Frame, span: Span, color: string, tint: number, name = ""): void {
   const { context, theme, widthPx, heightPx } = frame;
   const leftPx = xIn(frame, span.startNs);
   const rightPx = xIn(frame, span.endNs);
@@ -35,7 +35,8 @@ export function drawSpan(frame: Frame, span: Span, color: string, tint: number):
   fill(frame, color, [rightPx, 0, 1, heightPx]);
   fill(frame, color, [leftPx, RULER_HEIGHT_PX - 3, rightPx - leftPx, 2]);
 
-  const text = lengthOf(span) > 0 ? formatDuration(lengthOf(span)) : "Mark";
+  const length = lengthOf(span) > 0 ? formatDuration(lengthOf(span)) : "";
+  const text = [name, length].filter(Boolean).join(" · ") || "Mark";
   const tagPx = context.measureText(text).width + 14;
   const xPx = Math.round(clamp((leftPx + rightPx - tagPx) / 2, 0, widthPx - tagPx));
   fill(frame, theme.background, [xPx - 3, 2, tagPx + 6, 18]);

@@ -2,7 +2,7 @@ import { Button } from "@mantine/core";
 import { Link } from "wouter";
 import { flameHref } from "../../model/links";
 import { hasCpuStacks } from "../../model/report";
-import { threadsOf } from "../layout";
+import { placeOf, threadsOf } from "../layout";
 import type { Span } from "../location";
 import type { TimelineModel } from "../model";
 
@@ -16,11 +16,12 @@ interface Props {
 export function FlameLink({ model, span, rows }: Props) {
   if (!hasCpuStacks(model.report)) return null;
   const threads = threadsOf(model.timeline, rows);
+  const places = threads.flatMap((thread) => placeOf(model.timeline, thread)?.filter ?? []);
   const names = threads.map(({ title }) => title).join(", ");
   return (
     <Button
       component={Link}
-      href={flameHref(model.report.id, span, threads)}
+      href={flameHref(model.report.id, span, threads, places)}
       title={`What ${names || "all threads"} did in this time`}
       size="compact-xs"
       variant="light"
