@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <cstring>
 
+#include "agent/attach/attacher.h"
 #include "agent/host/inspect.h"
 #include "agent/host/probe_order.h"
 #include "agent/link/link.h"
@@ -140,6 +141,8 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
                         &changed,
                         flags.replay_timeout_ns,
                         &fetcher};
+  Attacher attacher(&policy, &inspector, collector, flags.reception.placement);
+  setting.attacher = &attacher;
   // A private server's clock is shared with no other host.
   std::optional<ServerClock> server_clock;
   if (!flags.policy.local_caller) setting.server_clock = &server_clock.emplace();
@@ -235,6 +238,12 @@ int Main(int argc, char** argv) {
                 "The most that one run may send (default: 1GiB)");
   app.add_option("--scratch-dir", flags.policy.scratch_directory,
                  "Where sent files lie during their run (default: TMPDIR, or /tmp)");
+  app.add_option("--allow-attach", flags.policy.attach.users,
+                 "Users whose running processes callers may record, or '*' for all but root "
+                 "(default: none)")
+      ->delimiter(',');
+  app.add_flag("--no-ptrace", flags.policy.attach.no_ptrace,
+               "Attach only to processes that have the variables of `warpline env`");
   app.add_option("--run-as", flags.policy.run_as,
                  "The user that programs run as (default: the agent's, unless that is root)");
   app.add_option("--work-dir", flags.policy.work_directory,

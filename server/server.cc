@@ -11,6 +11,7 @@
 #include "server/api/flame_service.h"
 #include "server/api/kernel_service.h"
 #include "server/api/listener.h"
+#include "server/api/process_service.h"
 #include "server/api/report_service.h"
 #include "server/api/run_service.h"
 #include "server/api/timeline_service.h"
@@ -177,6 +178,7 @@ class AssembledServer : public Server {
         .AddTo(router);
     run_service_.emplace(RunService::Parts{catalog, &*fleet_, &*files_, &*queue_}).AddTo(router);
     report_service_.emplace(ReportService::Parts{catalog, &blobs_, &*library_}).AddTo(router);
+    process_service_.emplace(&*fleet_).AddTo(router);
     comparisons_.emplace(reports, &*library_).AddTo(router);
     flame_service_.emplace(reports, &*library_).AddTo(router);
     kernel_service_.emplace(reports, &*library_).AddTo(router);
@@ -205,6 +207,7 @@ class AssembledServer : public Server {
   std::optional<AccessService> access_service_;
   std::optional<RunService> run_service_;
   std::optional<ReportService> report_service_;
+  std::optional<ProcessService> process_service_;
   std::optional<ComparisonService> comparisons_;
   std::optional<FlameService> flame_service_;
   std::optional<KernelService> kernel_service_;

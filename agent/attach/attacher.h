@@ -42,6 +42,9 @@ class Attacher {
   // processes lack their GPUs.
   Resolved Resolve(const v1::AttachTarget& target) const;
 
+  // The process as it is now, without how it would be attached. Fails if it has exited, or has
+  // become a user whom the policy does not name.
+  Result<FoundProcess> Confirm(const FoundProcess& process) const;
   // Claims the process for `run`, and wakes or injects its collector, which can take seconds.
   // kAlreadyExists: another run has it. kNotFound: it has exited. The collector stops by itself at
   // `stop_ns`, which Recorder::Adopt brings forward to its window's end.
@@ -62,6 +65,8 @@ class Attacher {
   HostInspector* inspector_;
   std::string collector_path_;
   PlacementSources sources_;
+  // So that many viewers do not start as many processes at once.
+  mutable std::mutex listing_mutex_;
   mutable std::mutex mutex_;
   std::map<Identity, std::string> run_of_process_;
   int attached_runs_ = 0;

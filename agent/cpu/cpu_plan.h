@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -15,6 +17,8 @@ struct CpuPlan {
   int64_t period_ns = 0;
   // Names that FindCpuEvent knows.
   std::vector<std::string> counters;
+  // Processes that are already running, in place of the program that is started next.
+  std::vector<pid_t> running;
 };
 
 }  // namespace warpline::agent

@@ -3,13 +3,13 @@
 #include <linux/perf_event.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 
+#include "agent/cpu/descriptor_limit.h"
 #include "common/clock.h"
 #include "common/cpu_spec.h"
 #include "common/text.h"
@@ -31,11 +31,6 @@ constexpr size_t kSpareDescriptors = 200;
 // PERF_FORMAT_LOST, which older headers lack.
 constexpr uint64_t kPerfFormatLost = 1U << 4;
 
-UniqueFd OpenPerfEvent(perf_event_attr attributes, int cpu) {
-  return UniqueFd(static_cast<int>(
-      syscall(SYS_perf_event_open, &attributes, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
-}
-
 std::vector<int> OnlineCpus() {
   std::vector<int> cpus;
   if (const Result<std::string> list = ReadFile("/sys/devices/system/cpu/online"); list.ok()) {
@@ -51,19 +46,6 @@ std::vector<int> OnlineCpus() {
   return cpus;
 }
 
-// The limit is not raised, because the program would inherit that.
-Status CheckDescriptors(size_t wanted) {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  if (ListDirectory("/proc/self/fd").size() + wanted + kSpareDescriptors <= limit.rlim_cur) {
-    return {};
-  }
-  return Error(Code::kResourceExhausted,
-               "The agent may open only {} files, too few for an event on each CPU. Raise "
-               "`ulimit -n` (systemd: `LimitNOFILE`)",
-               limit.rlim_cur);
-}
-
 uint64_t LostByEvent(int fd) {
   // The count, and then what was lost.
   std::array<uint64_t, 2> values{};
@@ -71,6 +53,29 @@ uint64_t LostByEvent(int fd) {
 }
 
 }  // namespace
+
+UniqueFd PerfEvents::OpenPerfEvent(perf_event_attr attributes, int cpu, pid_t tid) {
+  return UniqueFd(static_cast<int>(
+      syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+size_t PerfEvents::DescriptorRoom() {
+  const size_t limit = RaiseDescriptorLimit();
+  return limit - std::min(limit, ListDirectory("/proc/self/fd").size() + kSpareDescriptors);
+}
+
+Status PerfEvents::CheckDescriptors(size_t wanted) {
+  if (wanted <= DescriptorRoom()) return {};
+  return Error(Code::kResourceExhausted,
+               "The agent may open only {} files, too few for an event on each CPU. Raise "
+               "`ulimit -n` (systemd: `LimitNOFILE`)",
+               RaiseDescriptorLimit());
+}
+
+void PerfEvents::AskForSideRecords(perf_event_attr* attributes) const {
+  attributes->task = attributes->comm = attributes->comm_exec = attributes->context_switch = 1;
+  attributes->mmap = attributes->mmap2 = plan_.samples() ? 1 : 0;
+}
 
 perf_event_attr PerfEvents::Attributes(bool from_exec) const {
   perf_event_attr attributes{};
@@ -133,8 +138,10 @@ bool PerfEvents::SamplerOwnsRings() const {
 Status PerfEvents::TryRings(const std::vector<int>& cpus, size_t ring_bytes) {
   perf_event_attr attributes =
       SamplerOwnsRings() ? SamplerAttributes(ring_bytes) : Attributes(true);
-  attributes.task = attributes.comm = attributes.comm_exec = attributes.context_switch = 1;
-  attributes.mmap = attributes.mmap2 = plan_.samples() ? 1 : 0;
+  AskForSideRecords(&attributes);
+  // These then only hold the rings.
+  if (!plan_.running.empty()) attributes.inherit = attributes.enable_on_exec = 0;
+  ring_bytes_ = ring_bytes;
   rings_.clear();
   for (const int cpu : cpus) {
     UniqueFd event = OpenPerfEvent(attributes, cpu);
@@ -146,7 +153,7 @@ Status PerfEvents::TryRings(const std::vector<int>& cpus, size_t ring_bytes) {
   if (!plan_.samples()) return {};
   const perf_event_attr sampler = SamplerAttributes(ring_bytes);
   fill_ns_ = static_cast<int64_t>(ring_bytes / (sampler.sample_stack_user + 256)) * plan_.period_ns;
-  if (SamplerOwnsRings()) return {};
+  if (SamplerOwnsRings() || !plan_.running.empty()) return {};
   ASSIGN_OR_RETURN(samplers_, OpenBeside(sampler));
   return {};
 }
@@ -165,10 +172,10 @@ Status PerfEvents::OpenRings(const std::vector<int>& cpus) {
           "`LimitMEMLOCK`) or kernel.perf_event_mlock_kb"};
 }
 
-Result<std::vector<UniqueFd>> PerfEvents::OpenBeside(perf_event_attr attributes) const {
+Result<std::vector<UniqueFd>> PerfEvents::OpenBeside(perf_event_attr attributes, pid_t tid) const {
   std::vector<UniqueFd> events;
   for (const auto& ring : rings_) {
-    const UniqueFd& event = events.emplace_back(OpenPerfEvent(attributes, ring->cpu()));
+    const UniqueFd& event = events.emplace_back(OpenPerfEvent(attributes, ring->cpu(), tid));
     if (!event.valid() || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring->fd()) != 0) {
       return Status(Code::kAborted, ErrnoError("perf_event_open fails").message());
     }
@@ -193,6 +200,10 @@ PerfEvents::Source PerfEvents::OpenCounter(size_t position) {
   attributes.inherit_stat = 1;
   attributes.read_format =
       PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
+  const Source source = software ? Source::kSoftware : Source::kHardware;
+  if (!plan_.running.empty()) {
+    return OpenCounterOnRunning(attributes, position) ? source : Source::kUnavailable;
+  }
   Result<std::vector<UniqueFd>> opened = OpenBeside(attributes);
   if (!opened.ok()) return Source::kUnavailable;
   for (UniqueFd& fd : *opened) {
@@ -200,7 +211,7 @@ PerfEvents::Source PerfEvents::OpenCounter(size_t position) {
     if (ioctl(fd.get(), PERF_EVENT_IOC_ID, &id) == 0) counter_of_id_[id] = position;
     counters_.push_back(std::move(fd));
   }
-  return software ? Source::kSoftware : Source::kHardware;
+  return source;
 }
 
 Result<std::unique_ptr<PerfEvents>> PerfEvents::Open(const CpuPlan& plan, const Timing& timing) {
@@ -214,6 +225,9 @@ Result<std::unique_ptr<PerfEvents>> PerfEvents::Open(const CpuPlan& plan, const 
       return ErrnoError("Waiting for perf's buffers fails");
     }
   }
+  if (!plan.running.empty()) {
+    RETURN_IF_ERROR(events->OpenOnRunning());
+  }
   for (size_t i = 0; i < plan.counters.size(); ++i) {
     events->sources_.push_back(events->OpenCounter(i));
   }
@@ -226,6 +240,7 @@ void PerfEvents::Wait(int timeout_ms) const {
 }
 
 std::vector<PerfRecord> PerfEvents::Read(bool last) {
+  if (last) ReadCountersOnRunning();
   for (const auto& ring : rings_) ring->Drain(&held_);
   if (held_.empty()) return {};
   int64_t horizon_ns = 0;
@@ -266,6 +281,7 @@ uint64_t PerfEvents::CountLost() const {
   uint64_t lost = lost_by_closed_;
   for (const auto& ring : rings_) lost += LostByEvent(ring->fd());
   for (const UniqueFd& event : samplers_) lost += LostByEvent(event.get());
+  for (const UniqueFd& event : on_running_) lost += LostByEvent(event.get());
   return lost;
 }
 

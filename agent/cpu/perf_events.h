@@ -14,6 +14,7 @@ namespace warpline::agent {
 // Perf events on the calling thread, off until an exec. So they cover exactly the programs that the
 // thread starts from now on, with all their descendants, and need no right to trace those.
 // There is one of each for every CPU, because only such events can be both inherited and mapped.
+// For a plan with running processes they are on those processes' threads instead.
 class PerfEvents {
  public:
   struct Timing {
@@ -50,28 +51,53 @@ class PerfEvents {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  struct RunningThread {
+    pid_t pid;
+    pid_t tid;
+  };
+
+  // A `tid` of 0 is the calling thread.
+  static UniqueFd OpenPerfEvent(perf_event_attr attributes, int cpu, pid_t tid = 0);
+  // How many more may be opened.
+  static size_t DescriptorRoom();
+  static Status CheckDescriptors(size_t wanted);
+
   PerfEvents(CpuPlan plan, const Timing& timing) : plan_(std::move(plan)), timing_(timing) {}
 
   Status Probe();
   perf_event_attr Attributes(bool from_exec) const;
   perf_event_attr SamplerAttributes(size_t ring_bytes) const;
+  // Of threads, names, switches and mappings.
+  void AskForSideRecords(perf_event_attr* attributes) const;
   bool SamplerOwnsRings() const;
   Status OpenRings(const std::vector<int>& cpus);
   Status TryRings(const std::vector<int>& cpus, size_t ring_bytes);
   // One for each ring, writing into it.
-  Result<std::vector<UniqueFd>> OpenBeside(perf_event_attr attributes) const;
+  Result<std::vector<UniqueFd>> OpenBeside(perf_event_attr attributes, pid_t tid = 0) const;
   Source OpenCounter(size_t position);
+
+  // In perf_events_running.cc.
+  std::vector<RunningThread> BusiestThreadsFirst() const;
+  Status OpenOnRunning();
+  Status OpenOnThread(const RunningThread& thread);
+  bool OpenCounterOnRunning(perf_event_attr attributes, size_t position);
+  void ReadCountersOnRunning();
 
   CpuPlan plan_;
   Timing timing_;
   bool sees_kernel_ = true;
   bool counts_lost_ = true;
   int64_t fill_ns_ = INT64_MAX;
+  size_t ring_bytes_ = 0;
   UniqueFd anchor_;
   UniqueFd epoll_;
   std::vector<std::unique_ptr<PerfRing>> rings_;
   std::vector<UniqueFd> samplers_;
   std::vector<UniqueFd> counters_;
+  std::vector<UniqueFd> on_running_;
+  std::vector<RunningThread> running_threads_;
+  // With running processes, the thread of each of `counters_`.
+  std::vector<RunningThread> counted_threads_;
   std::vector<Source> sources_;
   std::unordered_map<uint64_t, size_t> counter_of_id_;
   std::vector<std::string> warnings_;

@@ -75,6 +75,9 @@ Result<std::unique_ptr<Sampler>> Sampler::Open(Options options) {
         if (const pid_t keeper = begun.get(); keeper != 0) self->Work(keeper);
       });
   ASSIGN_OR_RETURN(sampler->events_, PerfEvents::Open(sampler->plan_, options.timing));
+  // Of a running process nothing is known from before its events were open.
+  if (!sampler->plan_.running.empty())
+    sampler->gate_.start_ns = std::max(options.start_ns, MonotonicNs());
   if (!kCanUnwind && sampler->plan_.samples()) {
     sampler->remarks_.AddNote("CPU samples have no native frames: only x86-64 can be unwound.");
   }

@@ -9,7 +9,7 @@ void ThreadTally::Add(const PerfEvents& events, const PerfRecord::Count& count) 
   if (counter == events.counter_of_id().end()) return;
   sums_.resize(events.sources().size());
   Sum& sum = sums_[counter->second];
-  ++sum.cpus;
+  sum.cpus += count.all_cpus ? events.cpu_count() : 1;
   sum.value += count.value;
   // Each CPU's event is enabled wherever the thread runs, and runs only while it is on that CPU.
   sum.enabled_ns = std::max(sum.enabled_ns, count.enabled_ns);

@@ -353,7 +353,8 @@ void ThreadWatcher::Finish(int64_t end_ns, uint64_t lost_records) {
   }
   while (!threads_.empty()) {
     const Thread& thread = threads_.begin()->second;
-    if (thread.exit_ns == 0 && !setting_.events->counter_of_id().empty()) {
+    if (thread.exit_ns == 0 && setting_.plan->running.empty() &&
+        !setting_.events->counter_of_id().empty()) {
       setting_.remarks->AddNote(
           "Threads that outlived the recording lack most CPU counts, which the kernel gives when a "
           "thread ends.");

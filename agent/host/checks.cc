@@ -251,18 +251,21 @@ Verdict JudgeSampling(const ProcFacts& proc, const std::optional<LiveFacts>& liv
 }
 
 Verdict JudgeAttach(const ProcFacts& proc) {
+  constexpr const char* kWithoutPtrace =
+      "A job that is started with the variables of `warpline env` needs no ptrace.";
   const int scope = proc.ptrace_scope.value_or(0);
   if (scope >= 3) {
     return {kDenied, "kernel.yama.ptrace_scope is 3, which forbids ptrace until the next boot.",
-            "On the host, put `kernel.yama.ptrace_scope=1` in /etc/sysctl.d and reboot."};
+            Format("On the host, put `kernel.yama.ptrace_scope=1` in /etc/sysctl.d and reboot. {}",
+                   kWithoutPtrace)};
   }
   // Unlike the others, this capability does count within its own user namespace.
   if ((proc.capabilities >> CAP_SYS_PTRACE & 1) != 0) return {kOk, "This user has CAP_SYS_PTRACE."};
   if (scope == 0) return {kOk, "This user may ptrace their own processes."};
   return {kDenied,
           Format("kernel.yama.ptrace_scope is {}, so attaching needs CAP_SYS_PTRACE.", scope),
-          Format("On the host, run `sysctl -w kernel.yama.ptrace_scope=0`. Or {}.",
-                 HowToGrant(proc, "SYS_PTRACE"))};
+          Format("On the host, run `sysctl -w kernel.yama.ptrace_scope=0`. Or {}. {}",
+                 HowToGrant(proc, "SYS_PTRACE"), kWithoutPtrace)};
 }
 
 v1::Check ToCheck(const char* id, const Verdict& verdict) {
@@ -280,6 +283,21 @@ std::vector<v1::Check> JudgeHost(const ProcFacts& proc, const std::optional<Live
   const Verdict trace = JudgeTrace(proc, live);
   return {ToCheck("gpu_trace", trace), ToCheck("gpu_counters", JudgeCounters(proc, live, trace)),
           ToCheck("cpu_sampling", JudgeSampling(proc, live)), ToCheck("attach", JudgeAttach(proc))};
+}
+
+v1::Check JudgeAttachUnder(const AttachPolicy& policy, const ProcFacts& proc) {
+  Verdict verdict = JudgeAttach(proc);
+  if (!policy.allows_anyone()) {
+    verdict = {kDenied, "The agent lets callers attach to nobody's processes.",
+               "Start it with `--allow-attach USER`, naming whose processes may be recorded."};
+  } else if (!policy.allows_ptrace()) {
+    verdict = {kOk, Format("Callers may record {}: those started with the variables of `warpline "
+                           "env`.",
+                           policy.Describe())};
+  } else if (verdict.status == kOk) {
+    verdict.detail = Format("Callers may record {}. {}", policy.Describe(), verdict.detail);
+  }
+  return ToCheck("attach", verdict);
 }
 
 }  // namespace warpline::agent

@@ -8,6 +8,7 @@
 #include "agent/host/counter_probe.h"
 #include "agent/host/nvml.h"
 #include "agent/host/proc_facts.h"
+#include "agent/run/attach_policy.h"
 #include "warpline/v1/run.pb.h"
 
 namespace warpline::agent {
@@ -25,5 +26,7 @@ struct LiveFacts {
 
 // gpu_trace, gpu_counters, cpu_sampling and attach. Without `live`, they rest on /proc alone.
 std::vector<v1::Check> JudgeHost(const ProcFacts& proc, const std::optional<LiveFacts>& live);
+// The attach check of an agent, which its policy decides as much as the kernel does.
+v1::Check JudgeAttachUnder(const AttachPolicy& policy, const ProcFacts& proc);
 
 }  // namespace warpline::agent

@@ -9,6 +9,7 @@
 #include "agent/host/cupti_profiler.h"
 #include "agent/host/inspect.h"
 #include "agent/host/metric_library.h"
+#include "agent/host/nvml_processes.h"
 #include "agent/host/step_timer.h"
 #include "common/file.h"
 #include "common/json.h"
@@ -97,9 +98,14 @@ Status AnswerOrderAndExit(const std::string& order_json, const std::string& cupt
   v1::Order order;
   RETURN_IF_ERROR(MessageFromJson(order_json, &order));
   v1::CheckResult result;
-  const Status status = order.has_metrics()
-                            ? ListGpuMetrics(order.metrics(), cupti_path, &result)
-                            : CheckCounterRun(order.start().spec().counters(), cupti_path, &result);
+  Status status;
+  if (order.has_processes_request()) {
+    *result.mutable_processes() = ReadNvmlProcesses();
+  } else if (order.has_metrics()) {
+    status = ListGpuMetrics(order.metrics(), cupti_path, &result);
+  } else {
+    status = CheckCounterRun(order.start().spec().counters(), cupti_path, &result);
+  }
   result.set_error(ToUtf8(status.message()));
   timer.Done("the whole probe");
   _exit(WriteAll(STDOUT_FILENO, MessageToJson(result) + "\n").ok() ? 0 : 1);

@@ -5,6 +5,7 @@
 #include <future>
 #include <random>
 
+#include "agent/attach/attacher.h"
 #include "agent/link/server_clock.h"
 #include "agent/link/uploader.h"
 #include "agent/send/fetcher.h"
@@ -86,14 +87,22 @@ class Link::Session {
     if (order.has_start()) link_->runs_->Start(order.start());
     if (order.has_cancel_run()) link_->runs_->With(order.cancel_run(), &agent::Run::Cancel);
     if (order.has_kill_run()) link_->runs_->With(order.kill_run(), &agent::Run::Kill);
-    if (order.has_check_request() || order.has_metrics()) {
+    if (order.has_check_request() || order.has_metrics() || order.has_processes_request()) {
       std::erase_if(checks_, [](const std::future<void>& check) {
         return check.wait_for(0s) == std::future_status::ready;
       });
       checks_.push_back(std::async(std::launch::async, [this, order] {
+        if (order.has_processes_request()) return ListProcesses(order.processes_request());
         order.has_metrics() ? ListMetrics(order.metrics()) : Check(order.check_request());
       }));
     }
+  }
+
+  void ListProcesses(uint64_t request) {
+    v1::AgentMessage message;
+    message.mutable_check_result()->set_request(request);
+    *message.mutable_check_result()->mutable_processes() = link_->setting_.attacher->List();
+    Send(message);
   }
 
   void ListMetrics(const v1::MetricsOrder& order) {
@@ -165,6 +174,8 @@ Result<v1::AgentMessage> Link::MakeHello() const {
   hello->set_slots(options_.slots);
   hello->set_max_sent_bytes(setting_.policy->max_sent_bytes());
   hello->set_policy(setting_.policy->Describe());
+  hello->add_features(kAttachFeature);
+  hello->add_features(kCpuFeature);
   hello->add_features(kCountersFeature);
   hello->add_features(kSentFeature);
   if (setting_.server_clock != nullptr) hello->add_features(kClockFeature);

@@ -2,7 +2,9 @@
 
 #include <set>
 
+#include "agent/attach/attached_run.h"
 #include "agent/run/ordered_run.h"
+#include "common/attach_spec.h"
 #include "common/log.h"
 
 namespace warpline::agent {
@@ -48,6 +50,10 @@ void RunTable::Start(const v1::StartOrder& order) {
     spool_->SetOutcome(id, outcome).Ignore();
     setting_.changed->Notify();
     return;
+  }
+  if (order.spec().has_attach() && !order.spec().has_watch()) {
+    Log(LogLevel::kInfo, "run {}: attaching to {}", id, DescribeTarget(order.spec().attach()));
+    return Begin(id, NewAttachedRun(setting_, host_, order.spec(), PathsOf(id)));
   }
   Log(LogLevel::kInfo, "run {}: {}", id, Join(order.spec().command(), " "));
   Begin(id, NewOrderedRun(setting_, host_, order.spec(), PathsOf(id)));

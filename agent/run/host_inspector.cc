@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "agent/host/checks.h"
 #include "agent/host/gpu_turn.h"
 #include "agent/run/process_tree.h"
 #include "common/clock.h"
@@ -64,12 +65,20 @@ LaunchPlan HostInspector::Plan(const std::vector<std::string>& arguments) const 
   return plan;
 }
 
+Result<v1::HostInfo> HostInspector::Check(const std::vector<std::string>& arguments) const {
+  v1::HostInfo info;
+  RETURN_IF_ERROR(ReadAnswer(Plan(arguments), &info));
+  // It is the agent that attaches, with its own rights and not those of the runs' user.
+  for (v1::Check& check : *info.mutable_checks()) {
+    if (check.id() == "attach") check = JudgeAttachUnder(policy_->attach(), ProcFacts::Read(""));
+  }
+  return info;
+}
+
 Result<v1::HostInfo> HostInspector::Quick() {
   const std::lock_guard lock(mutex_);
   if (!recent_ || MonotonicNs() - recent_ns_ > kReuseNs) {
-    v1::HostInfo info;
-    RETURN_IF_ERROR(ReadAnswer(Plan({"check"}), &info));
-    recent_ = std::move(info);
+    ASSIGN_OR_RETURN(recent_, Check({"check"}));
     recent_ns_ = MonotonicNs();
   }
   return *recent_;
@@ -84,9 +93,7 @@ Result<v1::HostInfo> HostInspector::LastKnown() {
 }
 
 Result<v1::HostInfo> HostInspector::Thorough() const {
-  v1::HostInfo info;
-  RETURN_IF_ERROR(ReadAnswer(Plan({"check", "--probe-counters"}), &info));
-  return info;
+  return Check({"check", "--probe-counters"});
 }
 
 Result<v1::CheckResult> HostInspector::ForCounterRun(const v1::CounterSpec& spec,
@@ -107,6 +114,13 @@ Result<v1::MetricCatalog> HostInspector::ListMetrics(const v1::MetricsOrder& wan
   *order.mutable_metrics() = wanted;
   ASSIGN_OR_RETURN(v1::CheckResult result, ReadResult(Plan({"probe", MessageToJson(order)})));
   return std::move(*result.mutable_metrics());
+}
+
+Result<v1::ProcessList> HostInspector::GpuProcesses() const {
+  v1::Order order;
+  order.set_processes_request(1);
+  ASSIGN_OR_RETURN(v1::CheckResult result, ReadResult(Plan({"probe", MessageToJson(order)})));
+  return std::move(*result.mutable_processes());
 }
 
 }  // namespace warpline::agent

@@ -8,6 +8,7 @@
 namespace warpline::v1 {
 class CheckResult;
 class MetricsOrder;
+class ProcessList;
 }  // namespace warpline::v1
 
 namespace warpline::agent {
@@ -28,8 +29,11 @@ class HostInspector {
   // the metrics that `spec` names, if CUPTI gives them. Fails for a name that the GPU lacks.
   Result<v1::CheckResult> ForCounterRun(const v1::CounterSpec& spec, const LaunchPlan& run) const;
   Result<v1::MetricCatalog> ListMetrics(const v1::MetricsOrder& wanted) const;
+  // What the driver says of them: only pids and GPUs.
+  Result<v1::ProcessList> GpuProcesses() const;
 
  private:
+  Result<v1::HostInfo> Check(const std::vector<std::string>& arguments) const;
   LaunchPlan Plan(const std::vector<std::string>& arguments) const;
 
   const Policy* policy_;

@@ -17,6 +17,7 @@
 #include <climits>
 #include <csignal>
 
+#include "agent/cpu/descriptor_limit.h"
 #include "common/process.h"
 
 namespace warpline::agent {
@@ -65,6 +66,7 @@ void CloseAllBut(std::array<int, kCount> kept) {
   }
   if (!plan.directory.empty() && chdir(plan.directory.c_str()) != 0) Fail(pipes, Step::kDirectory);
 
+  RestoreDescriptorLimit();
   // Its own session, so that `kill 0` spares the keeper and the terminal's Ctrl-C goes to the CLI.
   setsid();
   // The agent ignores SIGPIPE, and SIGINT too if a script started it in the background.

@@ -10,6 +10,7 @@
 
 #include "agent/run/as_account.h"
 #include "agent/run/variables.h"
+#include "common/attach_spec.h"
 #include "common/file.h"
 #include "common/process.h"
 #include "common/text.h"
@@ -124,6 +125,8 @@ Result<Policy> Policy::Create(PolicyOptions options) {
   }
   if (options.scratch_directory.empty()) options.scratch_directory = GetVariable("TMPDIR", "/tmp");
   options.scratch_directory = RealPath(fs::path(WorkingDirectory()) / options.scratch_directory);
+  if (options.local_caller) options.attach.users = OwnAttachUsers();
+  ASSIGN_OR_RETURN(policy.attach_, AttachPolicy::Create(options.attach));
   policy.options_ = std::move(options);
   RETURN_IF_ERROR(policy.CheckSending());
   if (policy.AllowsAnyProgram()) return policy;
@@ -166,6 +169,11 @@ uint64_t Policy::max_sent_bytes() const {
 }
 
 std::string Policy::Describe() const {
+  if (!attach_.allows_anyone()) return DescribePrograms();
+  return Format("{}; attaching to {}", DescribePrograms(), attach_.Describe());
+}
+
+std::string Policy::DescribePrograms() const {
   if (options_.allow_send) {
     return Format("any program, or up to {} of sent files, as {}",
                   FormatBytes(options_.max_sent_bytes), user_);
@@ -218,7 +226,7 @@ Status Policy::CheckProgram(const std::string& path) const {
   if (!Matches(path)) {
     return Error(Code::kPermissionDenied,
                  "the host does not allow {}; it allows {}, and its agent's --allow can add more",
-                 path, Describe());
+                 path, DescribePrograms());
   }
   const fs::path target = RealPath(path);
   for (const fs::path& part : {fs::path(path).parent_path(), target.parent_path(), target}) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/run/attach_policy.h"
 #include "agent/run/launch_plan.h"
 #include "common/status.h"
 #include "warpline/v1/run.pb.h"
@@ -23,6 +24,7 @@ struct PolicyOptions {
   uint64_t max_sent_bytes = uint64_t{1} << 30;
   // Where such a run gets its directory. Empty means TMPDIR.
   std::string scratch_directory;
+  AttachOptions attach;
   // The caller is the user who started the agent, so anything goes, on that user's terminal.
   bool local_caller = false;
 };
@@ -35,6 +37,7 @@ class Policy {
 
   std::string Describe() const;
   const std::string& user() const { return user_; }
+  const AttachPolicy& attach() const { return attach_; }
   // 0 if a run may send nothing.
   uint64_t max_sent_bytes() const;
   const std::string& scratch_directory() const { return options_.scratch_directory; }
@@ -48,6 +51,7 @@ class Policy {
 
  private:
   bool AllowsAnyProgram() const;
+  std::string DescribePrograms() const;
   Status CheckSending() const;
   Status CheckVariables(const v1::RunSpec& spec) const;
   bool Matches(const std::string& path) const;
@@ -59,6 +63,7 @@ class Policy {
   PolicyOptions options_;
   std::string user_;
   std::optional<Account> account_;
+  AttachPolicy attach_;
 };
 
 }  // namespace warpline::agent

@@ -12,12 +12,21 @@ namespace warpline::agent {
 struct ProcStat {
   // Absent if there is no such process.
   static std::optional<ProcStat> Read(pid_t pid);
+  // With that thread's own CPU time, in place of its process's.
+  static std::optional<ProcStat> ReadThread(pid_t pid, pid_t tid);
 
   std::string name;
   pid_t parent = 0;
   bool exited = false;
   // Tells this process from a later one with the same pid.
   uint64_t start_ticks = 0;
+  // It has not called exec since it was forked.
+  bool forked = false;
+  bool zombie = false;
+  bool runnable = false;
+  // Where it last ran.
+  int cpu = 0;
+  uint64_t cpu_ticks = 0;
 };
 
 // The id that a process or thread has in its own PID namespace; 0 if that is this process's too.

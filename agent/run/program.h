@@ -3,7 +3,9 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <vector>
 
+#include "agent/run/attachment.h"
 #include "warpline/v1/report.pb.h"
 
 namespace warpline::agent {
@@ -22,6 +24,8 @@ class Program {
   // False if the agent cannot see its processes, which then have no pid on the host.
   virtual bool visible() const { return true; }
   virtual bool Contains(pid_t pid) const = 0;
+  // Processes that were attached to since the last call. Others call the socket themselves.
+  virtual std::vector<Attachment> TakeAttached() { return {}; }
 };
 
 }  // namespace warpline::agent

@@ -54,7 +54,7 @@ void Recorder::RetireIf(int64_t end_ns, Condition condition) {
     any_gpu_work_ |= process->saw_gpu_work();
     any_backtrace_ |= process->stacks().saw_backtrace();
     any_note_ |= process->wrote_note();
-    claims_.erase(process.get());
+    adopted_.erase(process.get());
     return true;
   });
 }
@@ -94,7 +94,8 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
 
 void Recorder::Adopt(Attachment attachment) {
   any_process_ = true;
-  wire::Control& control = attachment.memory->shared().control;
+  const CollectorMemory* memory = attachment.memory.get();
+  wire::Control& control = memory->shared().control;
   if (stop_ns_ < control.stop_ns) {
     control.stop_ns = stop_ns_;
     wire::Wake(&control);
@@ -103,7 +104,7 @@ void Recorder::Adopt(Attachment attachment) {
                                           attachment.stat, options_.window, &options_.host,
                                           attachment.inner_pid, options_.execution),
         unwinder_ ? unwinder_->Open(attachment.pid) : nullptr);
-  claims_[processes_.back().get()] = std::move(attachment.claim);
+  adopted_[processes_.back().get()] = {memory, std::move(attachment.claim)};
 }
 
 void Recorder::Enrol(std::unique_ptr<ProcessRecorder> process,
@@ -146,7 +147,9 @@ void Recorder::Discard(const char* cause) {
 
 bool Recorder::IsTracingCuda() const {
   return std::any_of(processes_.begin(), processes_.end(),
-                     [](const auto& process) { return process->is_tracing_cuda(); });
+                     [](const auto& process) { return process->is_tracing_cuda(); }) ||
+         std::any_of(adopted_.begin(), adopted_.end(),
+                     [](const auto& entry) { return !entry.second.memory->has_let_go(); });
 }
 
 std::optional<std::string> Recorder::KernelStuckSince(int64_t time_ns) const {
@@ -199,7 +202,7 @@ bool Recorder::Finish(int64_t end_ns) {
   } else {
     ExplainAbsence();
   }
-  if (any_cuda_ && options_.execution.job == nullptr &&
+  if (any_cuda_ && socket_ != nullptr && options_.execution.job == nullptr &&
       end_ns - kExitCheckPeriodNs > options_.window.stop_ns) {
     writer_->AddNote(
         "CUPTI stayed loaded after the capture, because unloading it can crash a program. CUDA "

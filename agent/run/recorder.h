@@ -39,6 +39,7 @@ class Recorder {
   void StopCapture();
   // From now on events are counted as lost, for `cause`, which must outlive this.
   void Discard(const char* cause);
+  // Also true while an attached collector has yet to let go.
   bool IsTracingCuda() const;
   // The demangled name of a kernel whose launch has been measured since before `time_ns`.
   std::optional<std::string> KernelStuckSince(int64_t time_ns) const;
@@ -46,6 +47,11 @@ class Recorder {
   bool Finish(int64_t end_ns);
 
  private:
+  struct Adopted {
+    const CollectorMemory* memory;
+    std::shared_ptr<void> claim;
+  };
+
   void Admit(const CollectorSocket::Caller& caller, const Program& program);
   void Enrol(std::unique_ptr<ProcessRecorder> process,
              std::shared_ptr<CallUnwinder::Process> unwound);
@@ -64,7 +70,7 @@ class Recorder {
   // Absent if no call has a stack.
   std::optional<CallUnwinder> unwinder_;
   std::vector<std::unique_ptr<ProcessRecorder>> processes_;
-  std::map<const ProcessRecorder*, std::shared_ptr<void>> claims_;
+  std::map<const ProcessRecorder*, Adopted> adopted_;
 
   bool complete_ = true;
   // Null while events are kept.

@@ -14,6 +14,8 @@ constexpr int64_t kWritePeriodNs = 500 * kMillisecond;
 // A program's own children usually follow it within moments, which is not worth a message.
 constexpr int64_t kQuietChildWaitNs = kSecond;
 constexpr int64_t kFlushWaitNs = kSecond;
+// An attached collector also gives the process its speed back, which the report waits to hear of.
+constexpr int64_t kDetachWaitNs = 5 * kSecond;
 // A disk is often full only for a moment. The writer bounds what it holds until then.
 constexpr int64_t kLongestHoldNs = 30 * kSecond;
 
@@ -34,7 +36,9 @@ class Supervisor {
   Followed Follow() {
     for (const std::string& warning : parts_.collection.warnings) Note(warning);
     while (!Done()) {
-      program_->Poll(job_ != nullptr ? kCounterPollMs : kPollMs, parts_.socket->fd());
+      program_->Poll(job_ != nullptr ? kCounterPollMs : kPollMs,
+                     parts_.socket != nullptr ? parts_.socket->fd() : -1);
+      for (Attachment& attached : program_->TakeAttached()) recorder_.Adopt(std::move(attached));
       now_ns_ = MonotonicNs();
       if (program_->exit() && exit_ns_ == 0) exit_ns_ = now_ns_;
       recorder_.Poll(*program_);
@@ -57,7 +61,8 @@ class Supervisor {
   }
 
   bool FlushIsOver() const {
-    return !recorder_.IsTracingCuda() || now_ns_ > stopped_ns_ + kFlushWaitNs;
+    const int64_t wait_ns = parts_.socket != nullptr ? kFlushWaitNs : kDetachWaitNs;
+    return !recorder_.IsTracingCuda() || now_ns_ > stopped_ns_ + wait_ns;
   }
 
   void Note(const std::string& warning) {

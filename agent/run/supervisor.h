@@ -13,6 +13,7 @@ struct Supervision {
   // Absent if the program is not the agent's to end. Its recording then ends without it: at a
   // cancel, or when the duration has passed.
   std::optional<Ancestor> keeper;
+  // Null if the program was attached to.
   CollectorSocket* socket;
   ReportWriter* writer;
   Collection collection;

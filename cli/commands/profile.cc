@@ -7,6 +7,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/commands/kernels.h"
+#include "cli/commands/processes.h"
 #include "cli/commands/repeats.h"
 #include "cli/commands/report_parts.h"
 #include "cli/commands/run_follower.h"
@@ -45,9 +46,9 @@ Status SetCpuOptions(const ProfileOptions& options, v1::RunSpec* spec) {
 }
 
 Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
-  if (options.command.empty()) {
+  if (options.command.empty() && !Attaches(options)) {
     return Status(Code::kInvalidArgument,
-                  "name the program: warpline profile -- PROGRAM [ARGS...]");
+                  "name the program: warpline profile -- PROGRAM [ARGS...], or --pid P");
   }
   if (!std::all_of(options.command.begin(), options.command.end(), IsUtf8) ||
       !IsUtf8(options.directory) || !IsUtf8(options.name)) {
@@ -74,6 +75,9 @@ Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
   spec.set_wait_primary_only(options.wait == "primary");
   spec.set_name(options.name);
   if (options.counters) *spec.mutable_counters() = *options.counters;
+  if (Attaches(options)) {
+    RETURN_IF_ERROR(SetAttachTarget(options, &spec));
+  }
   RETURN_IF_ERROR(ValidateCounters(spec));
   RETURN_IF_ERROR(SetCpuOptions(options, &spec));
   return spec;
@@ -107,6 +111,7 @@ void WarnIfInputCannotRepeat() {
 
 // What a local program would have got from this shell, and a remote one does not.
 void WarnOfWhatStaysHere(const v1::RunSpec& spec) {
+  if (spec.has_attach()) return;
   int waiting = 0;
   if (isatty(STDIN_FILENO) == 0 && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0) {
     PrintMessage("warning: stdin is not sent to a remote program");
@@ -178,7 +183,7 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   if (!local) request.set_host(ToUtf8(options.host));
   ASSIGN_OR_RETURN(Repeats repeats, Repeats::Plan(options, request.mutable_spec()));
   TellOfExecutions(request.spec());
-  if (local && (options.repeat > 1 || CountExecutions(request.spec()) > 1))
+  if (local && !Attaches(options) && (options.repeat > 1 || CountExecutions(request.spec()) > 1))
     WarnIfInputCannotRepeat();
   const StdinMark input;
 
@@ -193,6 +198,8 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   if (local) {
     terminal.emplace();
     ASSIGN_OR_RETURN(agent, client.StartAgent({"--local-caller", "--quiet"}, stdout_is_data));
+  } else {
+    RETURN_IF_ERROR(FindHostsOfTarget(client, &request));
   }
 
   const auto run_once = [&](int number) -> Result<int> {

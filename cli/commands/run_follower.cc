@@ -50,6 +50,7 @@ std::string DescribeStage(const v1::Run& run) {
     case v1::RUN_PHASE_RECORDING:
       return Format("Recording run {} on {}{}.", run.id(), run.host(), execution);
     case v1::RUN_PHASE_RECORDED:
+      if (run.spec().has_attach()) return {};
       return "The capture is complete and the program runs on. Ctrl-C ends it and keeps the "
              "report.";
     case v1::RUN_PHASE_AWAITING_CHILDREN:
@@ -73,6 +74,8 @@ std::string DescribeWork(const v1::RunProgress& progress) {
       return Format("Sampling{}: {}", execution, launches);
     case v1::RUN_PHASE_RECEIVING:
       return Format("Fetching the files: {} s", progress.elapsed_ns() / kSecond);
+    case v1::RUN_PHASE_ATTACHING:
+      return "Attaching";
     case v1::RUN_PHASE_UPLOADING:
       return "Uploading: " + events;
     default:
@@ -146,7 +149,9 @@ Status RunFollower::HandleSignals(const v1::Run& run) {
                    run.id());
     }
     if (signal_count_ == 1 && run.state() == v1::RUN_STATE_RUNNING) {
-      Say(DescribeCancel(run.progress().phase()));
+      Say(run.spec().has_attach()
+              ? "Ending the recording; the report so far is kept, and the job runs on."
+              : DescribeCancel(run.progress().phase()));
     }
     cancel_due_ = true;
   }

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
+#include "common/attach_spec.h"
 #include "common/clock.h"
 #include "common/run_state.h"
 #include "common/text.h"
@@ -16,10 +17,16 @@ constexpr int64_t kCancelWaitNs = 30 * kSecond;
 std::string Remarks(const v1::Run& run) {
   if (!run.outcome().error().empty()) return run.outcome().error();
   if (run.state() == v1::RUN_STATE_DONE) {
+    if (run.spec().has_attach() && !run.outcome().has_exit()) return "";
     return run.outcome().has_exit() ? DescribeExit(run.outcome().exit())
                                     : "was still running when the recording ended";
   }
   return !HasEnded(run) && run.cancel_requested() ? "being cancelled" : "";
+}
+
+std::string DescribeProgram(const v1::RunSpec& spec) {
+  return spec.has_attach() ? Format("(attached to {})", DescribeTarget(spec.attach()))
+                           : CommandLine(spec.command());
 }
 
 // Variables often hold credentials, and this output ends up in logs.
@@ -40,9 +47,9 @@ Status ListRuns(size_t limit, OutputFormat format) {
   v1::Table table =
       NewTable({{"Id"}, {"State"}, {"Host"}, {"User"}, {"Created"}, {"Command"}, {"Remarks"}});
   for (const v1::Run& run : runs) {
-    AddRow(&table, {run.id(), EnumWord(v1::RunState_descriptor(), run.state()), run.host(),
-                    run.user(), FormatLocalTime(run.created_unix_ns()),
-                    CommandLine(run.spec().command()), Remarks(run)});
+    AddRow(&table,
+           {run.id(), EnumWord(v1::RunState_descriptor(), run.state()), run.host(), run.user(),
+            FormatLocalTime(run.created_unix_ns()), DescribeProgram(run.spec()), Remarks(run)});
   }
   return PrintList(table, format, "There are no runs yet. Try `warpline profile -- PROGRAM`.");
 }

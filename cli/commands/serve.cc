@@ -1,6 +1,7 @@
 #include "cli/client.h"
 #include "cli/commands/commands.h"
 #include "cli/output/terminal.h"
+#include "common/attach_spec.h"
 #include "common/process.h"
 #include "common/shutdown.h"
 #include "common/text.h"
@@ -41,6 +42,7 @@ Status Up(const UpOptions& options) {
   if (const Result<std::string> found = FindSibling("warpline-agent"); found.ok()) {
     ASSIGN_OR_RETURN(agent,
                      client.StartAgent({"--allow=*", "--allow-send", "--run-as=" + UserName(),
+                                        "--allow-attach=" + Join(OwnAttachUsers(), ","),
                                         "--spool=" + WarplineHome() + "/spool/up"},
                                        true));
     lifelines.push_back(agent->lifeline());

@@ -137,6 +137,21 @@ bool AsksForBacktraces(const std::string& kinds) {
   return true;
 }
 
+void AddAttachFlags(CLI::App* c, ProfileOptions* o) {
+  const char* group = "In place of a program";
+  c->add_option("-p,--pid", o->pids, "Record these running processes; see `warpline ps`")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("PID,...")
+      ->group(group);
+  c->add_option("--pod", o->pod, "Record all GPU processes of this pod")
+      ->type_name("NAMESPACE/NAME")
+      ->group(group);
+  c->add_option("--job", o->job, "Record all GPU processes of this Slurm job")
+      ->type_name("ID")
+      ->group(group);
+}
+
 void AddCpuFlags(CLI::App* c, ProfileOptions* o) {
   const char* group = "On the CPU";
   Choice(c, "-s,--sample", o->sample,
@@ -192,7 +207,9 @@ void AddProfileCommand(Parser& parser) {
          "Trace the calls that launch, copy, wait and allocate, or all", {"main", "all"});
   c->add_option("-y,--delay", o.delay, "Start recording after this long, such as 30s")
       ->type_name("TIME");
-  c->add_option("-d,--duration", o.duration, "Record for this long")->type_name("TIME");
+  c->add_option("-d,--duration", o.duration,
+                "Record for this long (with --pid, --pod or --job: 5s)")
+      ->type_name("TIME");
   Choice(c, "--capture-range", o.capture_range,
          "Record between cudaProfilerStart and cudaProfilerStop", {"none", "cudaProfilerApi"});
   Choice(c, "--kill", o.kill, "End the program when --duration has passed", {"none", "sigterm"});
@@ -206,6 +223,7 @@ void AddProfileCommand(Parser& parser) {
   c->add_option("--repeat", o.repeat, "Run it this many times, for `check` and `diff`")
       ->type_name("N")
       ->check(CLI::Range(1, kMaxRunsOfSide).description(""));
+  AddAttachFlags(c, &o);
   AddCpuFlags(c, &o);
   AddCounterFlags(c, &o.counters);
   parser.BeforeParsing(

@@ -1,8 +1,22 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/processes.h"
 #include "cli/flags/flags.h"
 
 namespace warpline::cli {
 namespace {
+
+void AddPsCommand(Parser& parser) {
+  auto& options = parser.Keep<ProcessOptions>();
+  CLI::App* ps =
+      parser.WithFormat(parser.Command("ps", "List GPU processes, and whether each can be recorded",
+                                       [&] { return ListProcesses(options, parser.format()); }));
+  ps->add_option("--host", options.host, "Only on this host (default: all that are online)");
+  Repeatable(ps, "-l,--selector", options.selector, "Only on hosts with this label")
+      ->delimiter(',')
+      ->type_name("KEY=VALUE");
+  ps->add_option("--pod", options.pod, "Only of this pod")->type_name("NAMESPACE/NAME");
+  ps->add_option("--job", options.job, "Only of this Slurm job")->type_name("ID");
+}
 
 void AddRunCommands(Parser& parser) {
   auto& name = parser.Keep<std::string>();
@@ -146,6 +160,7 @@ void AddTokenCommands(Parser& parser) {
 }  // namespace
 
 void AddServiceCommands(Parser& parser) {
+  AddPsCommand(parser);
   AddRunCommands(parser);
   AddHostCommands(parser);
   AddMetricsCommand(parser);

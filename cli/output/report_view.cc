@@ -24,28 +24,16 @@ std::string DescribeEnding(const v1::Report& report) {
   const std::string after = FormatDuration(report.summary().wall_ns());
   if (!report.has_ending()) return "not seen: the recording was cut short after " + after;
   const v1::Ending& ending = report.ending();
+  if (report.origin().attached() && !ending.has_exit()) {
+    return Format("ran on after {} of recording{}", after,
+                  ending.cancelled() ? ", which was cancelled" : "");
+  }
   if (ending.cancelled()) return "cancelled after " + after;
   if (ending.has_exit()) return Format("{} after {}", DescribeExit(ending.exit()), after);
   if (ending.truncated()) return "not seen to end: the recording was cut short after " + after;
   // Other tools' files often leave the exit out.
   if (report.imported()) return "not seen to end in the recording's " + after;
   return "was still running when the recording ended after " + after;
-}
-
-std::string DescribePlacement(const v1::Placement& placement) {
-  constexpr size_t kShortId = 12;
-  std::vector<std::string> parts;
-  if (!placement.pod().empty()) {
-    parts.push_back(Format("pod {}/{}", placement.pod_namespace(), placement.pod()));
-  } else if (!placement.pod_uid().empty()) {
-    parts.push_back("pod " + placement.pod_uid());
-  }
-  const std::string container = placement.container().empty()
-                                    ? placement.container_id().substr(0, kShortId)
-                                    : placement.container();
-  if (!container.empty()) parts.push_back("container " + container);
-  if (!placement.slurm_job().empty()) parts.push_back("Slurm job " + placement.slurm_job());
-  return Join(parts, ", ");
 }
 
 std::string Header(const v1::Report& report, size_t width) {
@@ -62,6 +50,7 @@ std::string Header(const v1::Report& report, size_t width) {
   }
   std::vector<std::string> recorded;
   if (origin.start_unix_ns() != 0) recorded.push_back(FormatLocalTime(origin.start_unix_ns()));
+  if (origin.attached()) recorded.emplace_back("by attaching");
   if (!origin.tool().empty()) recorded.push_back("by " + origin.tool());
   if (!origin.host().empty()) recorded.push_back("on " + origin.host());
   if (!gpus.empty()) recorded.push_back("with " + DescribeGpus(gpus));
@@ -238,7 +227,25 @@ std::string ReportFlags(const v1::Report& report) {
   return Join(flags, ", ");
 }
 
+std::string DescribePlacement(const v1::Placement& placement) {
+  constexpr size_t kShortId = 12;
+  std::vector<std::string> parts;
+  if (!placement.pod().empty()) {
+    parts.push_back(Format("pod {}/{}", placement.pod_namespace(), placement.pod()));
+  } else if (!placement.pod_uid().empty()) {
+    parts.push_back("pod " + placement.pod_uid());
+  }
+  const std::string container = placement.container().empty()
+                                    ? placement.container_id().substr(0, kShortId)
+                                    : placement.container();
+  if (!container.empty()) parts.push_back("container " + container);
+  if (!placement.slurm_job().empty()) parts.push_back("Slurm job " + placement.slurm_job());
+  return Join(parts, ", ");
+}
+
 std::string DescribeExit(const v1::ProgramExit& exit) {
+  // Only its parent learns how an attached process ended.
+  if (exit.how_case() == v1::ProgramExit::HOW_NOT_SET) return "exited";
   return exit.has_signal() ? "was killed by " + SignalName(exit.signal())
                            : Format("exited with status {}", exit.code());
 }

@@ -18,6 +18,8 @@ v1::Table ReportAsRow(const v1::Report& report);
 std::string ReportFlags(const v1::Report& report);
 // "exited with status 1" or "was killed by SIGSEGV".
 std::string DescribeExit(const v1::ProgramExit& exit);
+// "pod ml/train-0, container main"; empty on a bare host.
+std::string DescribePlacement(const v1::Placement& placement);
 std::string CommandLine(const google::protobuf::RepeatedPtrField<std::string>& command);
 // "NVIDIA H100 80GB HBM3" or "2 x NVIDIA A100, NVIDIA T4".
 std::string DescribeGpus(const std::vector<v1::Gpu>& gpus);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "common/attach_spec.h"
 #include "common/sent_files.h"
 #include "common/text.h"
 #include "server/api/paging.h"
+#include "server/api/process_service.h"
 #include "server/api/validation.h"
 #include "server/runs/shared_clock.h"
 
@@ -18,6 +20,7 @@ void HideVariablesFrom(const Caller& caller, v1::Run* run) {
 }
 
 std::string DescribeSpec(const v1::RunSpec& spec) {
+  if (spec.has_attach()) return "attach to " + DescribeTarget(spec.attach());
   std::vector<std::string> words;
   for (const std::string& word : spec.command()) words.push_back(ShellQuoted(word));
   std::string text = Join(words, " ");
@@ -116,13 +119,17 @@ Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunReq
   note->SetHost(request.host());
   RETURN_IF_ERROR(ValidateRunSpec(request.spec()));
   note->SetDetail(DescribeSpec(request.spec()));
-  if (!caller.scope.namespaces().empty()) {
+  const bool attaches = request.spec().has_attach();
+  if (!caller.scope.namespaces().empty() && !attaches) {
     return Status(Code::kPermissionDenied,
                   "a token that is confined to namespaces cannot start programs on hosts; record "
                   "them in the pod instead");
   }
   RETURN_IF_ERROR(CheckActsInScope(caller));
-  ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host(), caller.confinement()));
+  ASSIGN_OR_RETURN(
+      const v1::Host host,
+      attaches ? FindHostToAttach(parts_.fleet, caller, request.host(), request.spec().attach())
+               : parts_.fleet->Find(request.host(), caller.confinement()));
   RETURN_IF_ERROR(parts_.fleet->CheckFeatures(host.name(), request.spec()));
   RETURN_IF_ERROR(CheckHostTakes(request.spec(), host.name(), host.max_sent_bytes()));
   return parts_.queue->Submit(host.name(), request.spec(), caller.name,

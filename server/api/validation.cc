@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "common/attach_spec.h"
 #include "common/clock.h"
 #include "common/counter_spec.h"
 #include "common/cpu_spec.h"
@@ -104,7 +105,11 @@ Status ValidateRunSpec(const v1::RunSpec& spec) {
   if (spec.ByteSizeLong() > kMaxSpecBytes) {
     return Invalid("a run's command and variables hold at most {} KiB", kMaxSpecBytes >> 10);
   }
-  if (spec.command().empty() || spec.command(0).empty()) return Invalid("the run names no program");
+  if (spec.has_attach()) {
+    RETURN_IF_ERROR(ValidateAttach(spec));
+  } else if (spec.command().empty() || spec.command(0).empty()) {
+    return Invalid("the run names no program");
+  }
   if (HasNul(spec.directory()) ||
       std::any_of(spec.command().begin(), spec.command().end(), HasNul)) {
     return Invalid("a command or directory cannot hold a NUL byte");

@@ -235,19 +235,24 @@ Result<v1::Host> Fleet::Find(const std::string& name, const Confinement& within)
   return Error(Code::kNotFound, "there is no host '{}'; {}", name, known);
 }
 
-Result<v1::CheckResult> Fleet::Ask(const std::string& host, uint64_t request,
-                                   const v1::Order& order) {
-  {
-    const std::lock_guard lock(mutex_);
-    Agent* agent = Connected(host);
-    if (agent == nullptr) return Error(Code::kFailedPrecondition, "{} is offline", host);
-    if (order.has_metrics() && !agent->features.contains(kCountersFeature)) {
-      return AgentIsTooOld(agent->host, "list metrics");
-    }
-    agent->checks[request].reset();
-    agent->line->Send(order);
+Status Fleet::Pose(const std::string& host, uint64_t request, const v1::Order& order) {
+  const std::lock_guard lock(mutex_);
+  Agent* agent = Connected(host);
+  if (agent == nullptr) return Error(Code::kFailedPrecondition, "{} is offline", host);
+  if (order.has_metrics() && !agent->features.contains(kCountersFeature)) {
+    return AgentIsTooOld(agent->host, "list metrics");
   }
-  changed_->Of(host).WaitUntil(kCheckTimeout, [&] {
+  if (order.has_processes_request() && !agent->features.contains(kAttachFeature)) {
+    return AgentIsTooOld(agent->host, "list processes");
+  }
+  agent->checks[request].reset();
+  agent->line->Send(order);
+  return {};
+}
+
+Result<v1::CheckResult> Fleet::AwaitAnswer(const std::string& host, uint64_t request,
+                                           std::chrono::nanoseconds timeout) {
+  changed_->Of(host).WaitUntil(timeout, [&] {
     const std::lock_guard lock(mutex_);
     const Agent* agent = Connected(host);
     return agent == nullptr || !agent->checks.contains(request) || agent->checks.at(request);
@@ -261,6 +266,12 @@ Result<v1::CheckResult> Fleet::Ask(const std::string& host, uint64_t request,
   if (!result) return Error(Code::kAborted, "{} did not answer", host);
   if (!result->error().empty()) return Error(Code::kAborted, "{}: {}", host, result->error());
   return *std::move(result);
+}
+
+Result<v1::CheckResult> Fleet::Ask(const std::string& host, uint64_t request,
+                                   const v1::Order& order) {
+  RETURN_IF_ERROR(Pose(host, request, order));
+  return AwaitAnswer(host, request, kCheckTimeout);
 }
 
 Result<v1::HostInfo> Fleet::Check(const std::string& host) {
@@ -283,6 +294,14 @@ Status Fleet::CheckFeatures(const std::string& host, const v1::RunSpec& spec) {
   const std::lock_guard lock(mutex_);
   const Agent* agent = Connected(host);
   if (agent == nullptr) return {};
+  if (spec.has_attach() && !agent->features.contains(kAttachFeature)) {
+    return AgentIsTooOld(agent->host, "attach to running processes");
+  }
+  if ((spec.backtrace() || !spec.cpu_counters().empty() ||
+       std::count(spec.trace().begin(), spec.trace().end(), "osrt") > 0) &&
+      !agent->features.contains(kCpuFeature)) {
+    return AgentIsTooOld(agent->host, "record backtraces, CPU counters or OS calls");
+  }
   if (spec.has_counters() && !agent->features.contains(kCountersFeature)) {
     return AgentIsTooOld(agent->host, "measure kernels with counters");
   }

@@ -64,6 +64,10 @@ class Fleet {
   Result<v1::HostInfo> Check(const std::string& host);
   // The same for a GPU's metrics. `order` gets its number here.
   Result<v1::MetricCatalog> ListMetrics(const std::string& host, const v1::MetricsOrder& order);
+  // Asks all at once. An answer for each, in their order.
+  std::vector<Result<v1::ProcessList>> ListProcesses(const std::vector<std::string>& hosts);
+  // By name.
+  std::vector<v1::Host> ConnectedHosts();
 
   // Fails if the host's agent would ignore a part of `spec`. Of a host that is not connected
   // nothing is known, so ask again before the run is sent.
@@ -99,6 +103,10 @@ class Fleet {
   Status Save();
   // Sends an order that carries the number `request`, and waits for the result that repeats it.
   Result<v1::CheckResult> Ask(const std::string& host, uint64_t request, const v1::Order& order);
+  // Its two halves.
+  Status Pose(const std::string& host, uint64_t request, const v1::Order& order);
+  Result<v1::CheckResult> AwaitAnswer(const std::string& host, uint64_t request,
+                                      std::chrono::nanoseconds timeout);
 
   Catalog* catalog_;
   HostNotifiers* changed_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/attach_spec.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/run_state.h"
@@ -19,6 +20,9 @@ void EndBeforeStart(v1::Run* run) {
   run->set_ended_unix_ns(UnixNs());
   run->mutable_outcome()->set_cancelled(true);
 }
+
+// Slots are for the programs that the server has a host start. The agent bounds the rest.
+bool TakesSlot(const v1::Run& run) { return !run.started_on_host() && !run.spec().has_attach(); }
 
 // What a watcher wants to hear of at once. Counts and times can wait for the next call.
 auto Milestones(const v1::Run& run) {
@@ -110,6 +114,7 @@ Result<v1::Run> RunQueue::Submit(const std::string& host, const v1::RunSpec& spe
   run.set_host(host);
   run.set_user(user);
   *run.mutable_spec() = spec;
+  if (spec.has_attach()) *run.mutable_placement() = PlacementNamedBy(spec.attach());
   run.set_state(v1::RUN_STATE_QUEUED);
   run.set_created_unix_ns(UnixNs());
   Status stored = parts_.files->sent().Take(run);
@@ -153,7 +158,7 @@ Status RunQueue::SendWaitingRuns(const std::string& host) {
   if (!capacity) return {};
   ASSIGN_OR_RETURN(const auto open, parts_.catalog->OpenRuns(owner_, host));
   auto running = std::count_if(open.begin(), open.end(), [](const RunRecord& record) {
-    return record.run.state() == v1::RUN_STATE_RUNNING && !record.run.started_on_host();
+    return record.run.state() == v1::RUN_STATE_RUNNING && TakesSlot(record.run);
   });
   const auto mark_sent = [&](RunRecord& record) {
     // It may have been cancelled since the list was read.
@@ -163,7 +168,7 @@ Status RunQueue::SendWaitingRuns(const std::string& host) {
     return Status();
   };
   for (const RunRecord& waiting : open) {
-    if (running >= capacity->slots) break;
+    if (running >= capacity->slots && TakesSlot(waiting.run)) continue;
     if (waiting.run.state() != v1::RUN_STATE_QUEUED) continue;
     if (const Status fit = parts_.fleet->CheckFeatures(host, waiting.run.spec()); !fit.ok()) {
       RETURN_IF_ERROR(parts_.files->Abandon(waiting.run.id(), fit.message()));
@@ -176,7 +181,7 @@ Status RunQueue::SendWaitingRuns(const std::string& host) {
     *order.mutable_start()->mutable_spec() = sent.run.spec();
     parts_.fleet->Send(host, order);
     parts_.changed->Of(host).Notify();
-    ++running;
+    if (TakesSlot(sent.run)) ++running;
   }
   return {};
 }

@@ -1,0 +1,15 @@
+#include "agent/attach/found_process.h"
+
+#include "agent/run/proc_stat.h"
+#include "common/text.h"
+
+namespace warpline::agent {
+
+bool FoundProcess::IsAlive() const {
+  const std::optional<ProcStat> stat = ProcStat::Read(pid());
+  return stat && !stat->exited && stat->start_ticks == start_ticks;
+}
+
+std::string FoundProcess::Title() const { return Format("process {} ({})", pid(), info.name()); }
+
+}  // namespace warpline::agent
