@@ -58,6 +58,11 @@ agent:
   countersCapability: PERFMON
   cpuSampling: false  # PERFMON
   attach: false       # SYS_PTRACE
+  # Whose running processes the server's users may record: uids, "*" for all but root, and "root",
+  # which many images run as. This needs attach and hostPID, and adds DAC_OVERRIDE.
+  allowAttach: []
+  # Only those that were started with the variables of `warpline env`.
+  noPtrace: false
 
   # Programs in the agent's own container that the server's users may run, and their variables.
   # They could replace the launcher that pods run, so this needs sharePath: "".

@@ -7,10 +7,14 @@
 {{- if $agent.counters }}{{ $capabilities = append $capabilities $agent.countersCapability }}{{ end }}
 {{- if $agent.cpuSampling }}{{ $capabilities = append $capabilities "PERFMON" }}{{ end }}
 {{- if $agent.attach }}{{ $capabilities = append $capabilities "SYS_PTRACE" }}{{ end }}
+{{- /* Without it even root cannot look into the /proc of another user's process. */}}
+{{- if $agent.allowAttach }}{{ $capabilities = append $capabilities "DAC_OVERRIDE" }}{{ end }}
 {{- /* Kubernetes sets no ambient capabilities, so any other user would lose them at exec. */}}
 {{- $root := not (empty $capabilities) }}
 {{- $user := ternary 0 7460 $root }}
-{{- if and $root $agent.allow (not $agent.runAs) }}
+{{- if and $agent.allowAttach (not (and $agent.attach $agent.hostPID)) }}
+{{- fail "agent.allowAttach needs agent.attach=true and agent.hostPID=true" }}
+{{- else if and $root $agent.allow (not $agent.runAs) }}
 {{- fail "counters, cpuSampling and attach make the agent root, so agent.allow needs agent.runAs=root" }}
 {{- else if and $agent.runAs (not $root) }}
 {{- fail "agent.runAs=root needs an agent that is root: one with counters, cpuSampling or attach" }}
@@ -97,6 +101,12 @@ spec:
             {{- if $agent.allowSend }}
             - --allow-send
             - --max-send={{ $agent.maxSend }}
+            {{- end }}
+            {{- range $agent.allowAttach }}
+            - {{ printf "--allow-attach=%s" (toJson . | trimAll "\"") | quote }}
+            {{- end }}
+            {{- if $agent.noPtrace }}
+            - --no-ptrace
             {{- end }}
             {{- with $agent.runAs }}
             - --run-as={{ . }}

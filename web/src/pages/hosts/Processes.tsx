@@ -74,15 +74,18 @@ export function Processes({ host }: { host: Host }) {
 }
 
 function ProcessTable(props: { host: string; processes: GpuProcess[]; seconds: number }) {
-  const attach = useAttach(props.host);
+  const attach = useAttach();
   const mayOperate = useMayOperate();
   // Such a token can name only whole pods.
   const byPod = Boolean(useSession().data?.identity?.scope?.namespaces.length);
   const record = ({ pid, placement }: GpuProcess) =>
     attach.mutate({
-      attach: byPod ? { pod: `${placement?.podNamespace}/${placement?.pod}` } : { pids: [pid] },
-      durationNs: BigInt(props.seconds) * 1_000_000_000n,
-      sampleCpu: true,
+      host: props.host,
+      spec: {
+        attach: byPod ? { pod: `${placement?.podNamespace}/${placement?.pod}` } : { pids: [pid] },
+        durationNs: BigInt(props.seconds) * 1_000_000_000n,
+        sampleCpu: true,
+      },
     });
   return (
     <>

@@ -1,4 +1,5 @@
-// Ways from a report to the run form. They are absent for a viewer, and without a command.
+// Ways from a report to the run form. They are absent for a viewer, without a command, and for a job
+// that was attached to, of which they would start a second copy.
 
 import { Button } from "@mantine/core";
 import { Microscope, ScanSearch } from "lucide-react";
@@ -9,7 +10,7 @@ import type { Report } from "../../gen/warpline/v1/api_pb";
 import { deepProfileHref, measureHref } from "../../model/links";
 
 function useMayRun(report: Report): boolean {
-  return useMayOperate() && Boolean(report.origin?.command.length);
+  return useMayOperate() && Boolean(report.origin?.command.length) && !report.origin?.attached;
 }
 
 export function DeepProfileButton({ report }: { report: Report }) {

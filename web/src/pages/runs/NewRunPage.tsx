@@ -8,6 +8,7 @@ import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
 import { useViewParams } from "../../components/useViewParams";
 import { NoHosts } from "../hosts/NoHosts";
+import { AttachAgain } from "./AttachAgain";
 import { presetOf } from "./counters";
 import { draftOf } from "./draft";
 import { RunForm } from "./RunForm";
@@ -49,6 +50,13 @@ function NewRun({ params }: { params: URLSearchParams }) {
           <LoadingRows height={64} />
         )}
       </Paper>
+    );
+  }
+  if (earlier.data?.spec?.attach) {
+    const { host, spec } = earlier.data;
+    const sampleCpu = spec.sampleCpu || params.get("sample") === "cpu";
+    return (
+      <AttachAgain host={host} spec={{ ...spec, sampleCpu }} target={earlier.data.spec.attach} />
     );
   }
   return (

@@ -1,4 +1,4 @@
-import { Paper, Title } from "@mantine/core";
+import { Paper, Text, Title } from "@mantine/core";
 import { Fragment } from "react";
 import { Copyable } from "../../components/Copyable";
 import { formatCommand } from "../../format/command";
@@ -6,6 +6,7 @@ import { dateOf, formatDate } from "../../format/dates";
 import { countOf, formatCount, formatDuration } from "../../format/units";
 import type { Run } from "../../gen/warpline/v1/api_pb";
 import type { CounterSpec, RunSpec } from "../../gen/warpline/v1/run_pb";
+import { describeProgram } from "../../model/attach";
 import { describePlacement } from "../../model/placement";
 import { listTags } from "../reports/tags";
 import { samplesSource, setOf } from "./counters";
@@ -68,9 +69,13 @@ export function RunFacts({ run, spec }: { run: Run; spec: RunSpec }) {
   return (
     <Paper withBorder p="md" style={{ "--copyable-height": "200px" }}>
       <Title order={2} size="h6" mb="xs">
-        Command
+        {spec.attach ? "Program" : "Command"}
       </Title>
-      <Copyable text={formatCommand(spec.command)} what="command" />
+      {spec.attach ? (
+        <Text size="sm">{describeProgram(spec)}</Text>
+      ) : (
+        <Copyable text={formatCommand(spec.command)} what="command" />
+      )}
       <dl className={classes.facts} style={{ marginTop: 16 }}>
         {Object.entries(facts)
           .filter(([, value]) => value)

@@ -1,6 +1,6 @@
 import { Alert, Button, Group, Paper, Progress, Stack, Text, Title } from "@mantine/core";
 import { ArrowRight, RotateCw, SearchX, Square, TriangleAlert } from "lucide-react";
-import { Link } from "wouter";
+import { Link, Redirect } from "wouter";
 import { hasStatus } from "../../api/client";
 import { useIsDeleted } from "../../api/reports";
 import { useCancelRun } from "../../api/runs";
@@ -9,7 +9,9 @@ import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
-import type { Run } from "../../gen/warpline/v1/api_pb";
+import { useViewParams } from "../../components/useViewParams";
+import { RunState, type Run } from "../../gen/warpline/v1/api_pb";
+import { RunPhase } from "../../gen/warpline/v1/run_pb";
 import { Output } from "./Output";
 import { RunFacts } from "./RunFacts";
 import classes from "./runs.module.css";
@@ -23,7 +25,11 @@ export function RunPage({ id }: { id: string }) {
   const cancel = useCancelRun(id);
   const isReportDeleted = useIsDeleted(run?.report);
   usePageTitle(run ? `${statusOf(run).label}: ${titleOf(run)}` : "Run");
+  const [params] = useViewParams();
   if (!run) return <NoRun id={id} error={error} />;
+  if (params.get("then") === "report" && run.state === RunState.DONE && run.report) {
+    return <Redirect to={`/reports/${run.report}`} replace />;
+  }
 
   const ended = hasEnded(run);
   const stopping = run.cancelRequested;
@@ -47,7 +53,11 @@ export function RunPage({ id }: { id: string }) {
             loading={cancel.isPending || (cancel.isSuccess && !stopping)}
             onClick={() => cancel.mutate(stopping)}
           >
-            {stopping ? (run.hostOnline ? "Kill now" : "Give up") : "Cancel run"}
+            {stopping
+              ? run.hostOnline && !run.spec?.attach
+                ? "Kill now"
+                : "Give up"
+              : "Cancel run"}
           </Button>
         )}
         {mayOperate && !run.startedOnHost && (
@@ -84,7 +94,7 @@ export function RunPage({ id }: { id: string }) {
         </Alert>
       ))}
       <div className={classes.columns}>
-        <Output blocks={output} droppedLines={droppedLines} ended={ended} />
+        {!run.spec?.attach && <Output blocks={output} droppedLines={droppedLines} ended={ended} />}
         {run.spec && <RunFacts run={run} spec={run.spec} />}
       </div>
     </Stack>
@@ -95,7 +105,9 @@ function RunProgress({ run }: { run: Run }) {
   const status = statusOf(run);
   const { progress, spec } = run;
   // Without a duration nobody knows how far a program has come.
-  const plannedNs = spec?.durationNs ? spec.delayNs + spec.durationNs : 0n;
+  const plannedNs = spec?.durationNs
+    ? (spec.attach && progress?.phase !== RunPhase.DELAYED ? 0n : spec.delayNs) + spec.durationNs
+    : 0n;
   return (
     <Paper withBorder px="md" py="sm">
       <Group gap="sm" wrap="nowrap">

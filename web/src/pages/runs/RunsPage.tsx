@@ -10,10 +10,10 @@ import { LoadingRows } from "../../components/LoadingRows";
 import { LoadMore } from "../../components/LoadMore";
 import table from "../../components/table.module.css";
 import { usePageTitle } from "../../components/usePageTitle";
-import { formatCommand } from "../../format/command";
 import { dateOf, formatAge, formatDate } from "../../format/dates";
 import { countOf, formatDuration } from "../../format/units";
 import type { Run } from "../../gen/warpline/v1/api_pb";
+import { describeProgram } from "../../model/attach";
 import { durationOf, statusOf, titleOf } from "./status";
 import { StatusBadge } from "./StatusBadge";
 
@@ -93,7 +93,7 @@ function Runs() {
 }
 
 function RunRow({ run }: { run: Run }) {
-  const command = formatCommand(run.spec?.command ?? []);
+  const command = describeProgram(run.spec);
   const created = dateOf(run.createdUnixNs);
   const duration = durationOf(run);
   const isReportDeleted = useIsDeleted(run.report);

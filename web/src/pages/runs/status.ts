@@ -3,6 +3,7 @@ import { countOf, formatCount, formatDuration } from "../../format/units";
 import { RunState, type Run } from "../../gen/warpline/v1/api_pb";
 import { EndingSchema } from "../../gen/warpline/v1/report_pb";
 import { RunPhase } from "../../gen/warpline/v1/run_pb";
+import { describeTarget } from "../../model/attach";
 import { failureOf, STILL_RUNNING } from "../../model/ending";
 
 export interface RunStatus {
@@ -18,6 +19,7 @@ export function hasEnded(run: Run): boolean {
 
 /** The name that its report gets. */
 export function titleOf({ spec, id }: Run): string {
+  if (spec?.attach) return spec.name || describeTarget(spec.attach);
   const program = spec?.command.find((word) => /^.*\.py$/.test(word)) ?? spec?.command[0];
   return spec?.name || program?.split("/").at(-1) || id;
 }
@@ -37,6 +39,9 @@ function finalStatus(run: Run): RunStatus {
     return { kind: "cancelled", label: "Cancelled", detail };
   }
   if (!outcome?.exit) return { kind: "done", label: "Done", detail: `${STILL_RUNNING}.` };
+  if (run.spec?.attach) {
+    return { kind: "done", label: "Done", detail: "The program exited during the recording." };
+  }
   const ending = { exit: outcome.exit, cancelled: outcome.endedAfterDuration };
   const failure = failureOf(create(EndingSchema, ending));
   if (failure) {
@@ -82,7 +87,8 @@ export function statusOf(run: Run): RunStatus {
   const phase = run.progress?.phase;
   if (phase === RunPhase.UPLOADING) return active("Uploading", "The report is on its way.");
   if (run.cancelRequested || phase === RunPhase.STOPPING) {
-    return active("Stopping", "Ending the program. What was recorded is kept.");
+    const what = run.spec?.attach ? "recording" : "program";
+    return active("Stopping", `Ending the ${what}. What was recorded is kept.`);
   }
   switch (phase) {
     case RunPhase.DELAYED:
@@ -93,6 +99,8 @@ export function statusOf(run: Run): RunStatus {
       return active("Running", "The capture is complete, and the program runs on.");
     case RunPhase.AWAITING_CHILDREN:
       return active("Running", "The program has exited, but processes that it started have not.");
+    case RunPhase.ATTACHING:
+      return active("Attaching", `Starting the collector in the running program on ${run.host}.`);
     case RunPhase.RECEIVING:
       return active("Receiving", `${run.host} is fetching the files that were sent.`);
     case RunPhase.AWAITING_TURN:
@@ -102,6 +110,7 @@ export function statusOf(run: Run): RunStatus {
     case RunPhase.SAMPLING:
       return active("Sampling", "The program runs again, to sample its kernels' source lines.");
     default:
+      if (run.spec?.attach) return active("Starting", `Looking for the program on ${run.host}.`);
       return active("Starting", `Starting the program on ${run.host}.`);
   }
 }
