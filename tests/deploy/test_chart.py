@@ -64,6 +64,8 @@ def test_each_switch_adds_only_its_capability(release):
         ("agent.counters=true,agent.countersCapability=SYS_ADMIN", ["SYS_ADMIN"]),
         ("agent.cpuSampling=true", ["PERFMON"]),
         ("agent.attach=true", ["SYS_PTRACE"]),
+        ("agent.attach=true,agent.hostPID=true,agent.allowAttach={1000}",
+         ["SYS_PTRACE", "DAC_OVERRIDE"]),
     ]:
         release.install(settings)
         pod = release.pod("agent")
@@ -139,6 +141,7 @@ def test_sending_is_a_switch_of_its_own(release):
     ("agent.statePath=/var", "statePath"),
     ("agent.allow={python}", "allow"),
     ("agent.attach=true,agent.allow={/opt/*}", "agent.runAs=root"),
+    ("agent.allowAttach={root}", "agent.hostPID"),
     ("agent.allow={/opt/*}", "agent.sharePath"),
     ("agent.allowSend=true", "agent.allow={*}"),
     ("server.ingress.enabled=true", "server.ingress.host"),

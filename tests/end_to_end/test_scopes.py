@@ -35,6 +35,8 @@ BY_NAME = {
 LISTS = {"ListHosts": {}, "ListRuns": {}, "ListReports": {}, "ListFilterChoices": {},
          "FindReports": {}, "GetTrend": {"subject": "SUBJECT_KERNEL_TIME"}}
 OF_THE_CALLER = {"GetIdentity", "CreateSignInToken"}
+# test_attach.py covers it, with hosts that answer.
+OF_LIVE_HOSTS = {"ListProcesses"}
 NOT_FOR_THE_CONFINED = {"CreateToken", "ListTokens", "RevokeTokens", "ListAudit", "RemoveHost",
                         "Join", "Connect", "OpenRun", "FetchSent", "Append", "FinishRun",
                         "ReadClock"}
@@ -83,7 +85,8 @@ def covers_every_host(world, token):
 
 
 def test_every_rpc_is_walked():
-    assert set(methods()) == {*BY_NAME, *LISTS, *OF_THE_CALLER, *NOT_FOR_THE_CONFINED}
+    assert set(methods()) == {*BY_NAME, *LISTS, *OF_THE_CALLER, *OF_LIVE_HOSTS,
+                              *NOT_FOR_THE_CONFINED}
 
 
 @pytest.mark.parametrize("method", BY_NAME)

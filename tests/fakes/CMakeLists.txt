@@ -10,7 +10,7 @@ function(fake_library target name soversion)
   target_link_options(${target} PRIVATE -Wl,-z,nodelete)
 endfunction()
 
-fake_library(fake_nvml nvidia-ml 1 nvml.cc)
+fake_library(fake_nvml nvidia-ml 1 nvml.cc nvml_processes.cc)
 fake_library(fake_driver cuda 1 cuda_driver.cc cuda_launches.cc)
 add_library(nvperf_host MODULE nvperf_host.cc)
 foreach(major 12 13)

@@ -1,0 +1,31 @@
+"""Jobs that are already running when Warpline meets them."""
+
+import os
+import sys
+
+from support.fake_host import FAKES
+from support.harness import TESTS
+from support.pods import Launched
+
+NOBODY = 65534
+JOB = [sys.executable, TESTS / "workloads/running_job.py", FAKES]
+
+
+class Job(Launched):
+    """running_job.py. `inside` is the start of a command that ends by executing it."""
+
+    def __init__(self, directory, *arguments, inside=(), **variables):
+        environment = {**os.environ, "LD_LIBRARY_PATH": str(FAKES), **variables}
+        super().__init__(directory, *inside, *JOB, *arguments, env=environment)
+        self.pid = self.process.pid
+        assert self.line() == "ready", self.process.stderr.read()
+
+    def ask(self, request):
+        self.process.stdin.write(request + "\n")
+        self.process.stdin.flush()
+        return self.line()
+
+
+def listed(cli, *flags):
+    """`warpline ps` by pid. It also holds the processes of other tests."""
+    return {process["pid"]: process for process in cli.json("ps", *flags)["processes"]}
