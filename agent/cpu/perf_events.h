@@ -79,6 +79,8 @@ class PerfEvents {
   // In perf_events_running.cc.
   std::vector<RunningThread> BusiestThreadsFirst() const;
   Status OpenOnRunning();
+  // A record that the kernel did not write.
+  PerfRecord& Hold(const RunningThread& thread, int64_t time_ns);
   Status OpenOnThread(const RunningThread& thread);
   bool OpenCounterOnRunning(perf_event_attr attributes, size_t position);
   void ReadCountersOnRunning();

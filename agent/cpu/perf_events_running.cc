@@ -41,6 +41,14 @@ std::vector<PerfEvents::RunningThread> PerfEvents::BusiestThreadsFirst() const {
   return threads;
 }
 
+PerfRecord& PerfEvents::Hold(const RunningThread& thread, int64_t time_ns) {
+  PerfRecord& record = held_.emplace_back();
+  record.time_ns = time_ns;
+  record.pid = thread.pid;
+  record.tid = thread.tid;
+  return record;
+}
+
 Status PerfEvents::OpenOnThread(const RunningThread& thread) {
   perf_event_attr attributes = plan_.samples() ? SamplerAttributes(ring_bytes_) : Attributes(false);
   AskForSideRecords(&attributes);
@@ -53,8 +61,9 @@ Status PerfEvents::OpenOnThread(const RunningThread& thread) {
   // A thread that stays blocked, or stays on its core, causes no record.
   if (const auto stat = ProcStat::ReadThread(thread.pid, thread.tid); stat && !stat->zombie) {
     using Way = PerfRecord::Switch::Way;
-    held_.push_back({kLongAgoNs, thread.pid, thread.tid, stat->cpu,
-                     PerfRecord::Switch{stat->runnable ? Way::kIn : Way::kBlocked}});
+    PerfRecord& first = Hold(thread, kLongAgoNs);
+    first.cpu = stat->cpu;
+    first.what.emplace<PerfRecord::Switch>().way = stat->runnable ? Way::kIn : Way::kBlocked;
   }
   return {};
 }
@@ -106,8 +115,9 @@ void PerfEvents::ReadCountersOnRunning() {
   for (size_t i = 0; i < counted_threads_.size(); ++i) {
     std::array<uint64_t, 4> values{};
     if (read(counters_[i].get(), values.data(), sizeof values) != sizeof values) continue;
-    held_.push_back({MonotonicNs(), counted_threads_[i].pid, counted_threads_[i].tid, 0,
-                     PerfRecord::Count{values[0], values[1], values[2], values[3], true}});
+    Hold(counted_threads_[i], MonotonicNs())
+        .what.emplace<PerfRecord::Count>(
+            PerfRecord::Count{values[0], values[1], values[2], values[3], true});
   }
 }
 

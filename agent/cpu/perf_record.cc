@@ -111,11 +111,13 @@ bool ParsePerfBody(const perf_event_header& header, PerfFields* fields, PerfReco
     case PERF_RECORD_EXIT:
       record->what = PerfRecord::Exit{};
       return true;
-    case PERF_RECORD_READ:
+    case PERF_RECORD_READ: {
       record->pid = fields->Next<pid_t>();
       record->tid = fields->Next<pid_t>();
-      record->what = fields->Next<PerfRecord::Count>();
+      const auto values = fields->Next<std::array<uint64_t, 4>>();
+      record->what = PerfRecord::Count{values[0], values[1], values[2], values[3], false};
       return true;
+    }
     case PERF_RECORD_LOST:
       record->what = PerfRecord::Lost{fields->Next<std::array<uint64_t, 2>>()[1]};
       return true;

@@ -43,7 +43,7 @@ struct PerfRecord {
     uint64_t running_ns;
     uint64_t event_id;
     // Then it was read from a thread that runs on, and is the only one.
-    bool all_cpus = false;
+    bool all_cpus;
   };
   struct Lost {
     uint64_t records;
