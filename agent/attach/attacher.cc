@@ -196,7 +196,9 @@ Result<Attachment> Attacher::Attach(const FoundProcess& process, const std::stri
   Judge(&now);
   if (now.info.attach() == v1::ATTACH_METHOD_UNSPECIFIED) {
     RETURN_IF_ERROR(Confirm(process).status());
-    return Status(Code::kFailedPrecondition, now.info.refusal()).In(now.Title());
+    const Status refusal(Code::kFailedPrecondition, now.info.refusal());
+    // Those of CheckInjectable name the process.
+    return policy_->attach().allows_ptrace() ? refusal : refusal.In(now.Title());
   }
   Result<std::unique_ptr<CollectorMemory>> memory =
       now.info.attach() == v1::ATTACH_METHOD_WAKE
@@ -204,8 +206,7 @@ Result<Attachment> Attacher::Attach(const FoundProcess& process, const std::stri
           : InjectCollector(pid, collector_path_, options, stop_ns);
   // If the pid had changed hands meanwhile, dropping the memory ends that session unread.
   RETURN_IF_ERROR(Confirm(process).status());
-  if (!memory.ok()) return memory.status().In(now.Title());
-  attachment.memory = *std::move(memory);
+  ASSIGN_OR_RETURN(attachment.memory, std::move(memory));
   return attachment;
 }
 
