@@ -141,8 +141,6 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
                         &changed,
                         flags.replay_timeout_ns,
                         &fetcher};
-  Attacher attacher(&policy, &inspector, collector, flags.reception.placement);
-  setting.attacher = &attacher;
   // A private server's clock is shared with no other host.
   std::optional<ServerClock> server_clock;
   if (!flags.policy.local_caller) setting.server_clock = &server_clock.emplace();
