@@ -12,6 +12,7 @@ if(WARPLINE_HAVE_CUDA)
     agent/counters/sampling_test.cc
     agent/cpu/python_merge_test.cc
     agent/cpu/module_test.cc
+    agent/cpu/sample_forecast_test.cc
     agent/cpu/unwind_test.cc
     agent/host/checks_test.cc
     agent/host/placement_test.cc

@@ -107,7 +107,6 @@ perf_event_attr PerfEvents::SamplerAttributes(size_t ring_bytes) const {
         std::max(std::min(kSampledStackBytes, ring_bytes / kLeastSamplesInRing),
                  std::min(kAmpleStackBytes, ring_bytes / kAmpleSamplesInRing));
   }
-  attributes.wakeup_events = 1;
   return attributes;
 }
 

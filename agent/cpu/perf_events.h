@@ -30,7 +30,7 @@ class PerfEvents {
   // The error is a sentence or two for the user.
   static Result<std::unique_ptr<PerfEvents>> Open(const CpuPlan& plan, const Timing& timing);
 
-  // Returns early after a sample, or when a ring is half full.
+  // Returns early when a ring is half full.
   void Wait(int timeout_ms) const;
   // The next records of all CPUs, in order of time: one comes after all that caused it. Some may be
   // held for the next call, unless this is the `last`.

@@ -119,8 +119,9 @@ bool Sampler::ForwardRecords(bool last) {
   std::vector<PerfRecord> records = events_->Read(last);
   uint64_t dropped = 0;
   for (PerfRecord& record : records) {
-    const bool vital = !std::holds_alternative<PerfRecord::Sample>(record.what) &&
-                       !std::holds_alternative<PerfRecord::Switch>(record.what);
+    const bool is_sample = std::holds_alternative<PerfRecord::Sample>(record.what);
+    if (is_sample) forecast_.Saw(record.time_ns);
+    const bool vital = !is_sample && !std::holds_alternative<PerfRecord::Switch>(record.what);
     if (!records_.Put(std::move(record), vital)) ++dropped;
   }
   if (dropped > 0) remarks_.AddLoss(kSamplerBehindCause, dropped);
@@ -136,14 +137,14 @@ void Sampler::Read(const ThreadWatcher& watcher) {
     const bool open = gate_.Covers(now_ns);
     events_->Steer(open, open && gate_.counting);
     if (ForwardRecords(false)) active_ns = now_ns;
-    // Being woken takes time on the program's own core, so it is kept for when it matters: a Python
-    // stack must be read at once.
     if (now_ns - active_ns > kQuietNs) {
       events_->Wait(kIdleReadMs);
     } else if (fills_fast || now_ns - watcher.python_seen_ns() < kQuietNs) {
-      events_->Wait(kBusyReadMs);
+      // A Python stack must be read at once.
+      std::this_thread::sleep_for(
+          std::chrono::nanoseconds(forecast_.NextLookNs(now_ns) - MonotonicNs()));
     } else {
-      std::this_thread::sleep_for(std::chrono::milliseconds(kBusyReadMs));
+      events_->Wait(kBusyReadMs);
     }
   }
   ForwardRecords(true);

@@ -6,6 +6,7 @@
 #include "agent/cpu/handover.h"
 #include "agent/cpu/observation.h"
 #include "agent/cpu/perf_events.h"
+#include "agent/cpu/sample_forecast.h"
 
 namespace warpline::agent {
 
@@ -57,6 +58,7 @@ class Sampler {
   Remarks remarks_;
   SamplerModules modules_;
   std::unique_ptr<PerfEvents> events_;
+  SampleForecast forecast_{plan_.period_ns};
   Handover<PerfRecord> records_;
   Handover<Observation> watched_;
   Handover<Observation> unwound_;

@@ -20,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from support.harness import PROGRAMS, TESTS, Cli  # noqa: E402
 
 PROGRAM = {"native": [PROGRAMS / "cpu_cases", "split"],
+           "interruptions": [PROGRAMS / "cpu_cases", "hold_core"],
            "deep": [PROGRAMS / "cpu_cases", "deep"],
            "python": [sys.executable, TESTS / "workloads" / "cpu_workers.py"]}
 
@@ -75,7 +76,9 @@ def main() -> None:
           f"{statistics.median(seconds['nothing']):.3f} s under nothing")
     for name in names[1:]:
         print(describe_cost(name, seconds[name], seconds["nothing"]))
-    if not options.perf:
+    if options.perf:
+        print(describe_cost("Warpline against perf", seconds["Warpline"], seconds["perf"]))
+    else:
         print("perf: not run; give its path with --perf")
     samples = sum(int(flame["samples"]) for flame in flames)
     complete = samples - sum(int(flame["incomplete_samples"]) for flame in flames)

@@ -59,6 +59,18 @@ inline void StayOnStack() { asm volatile("" ::: "memory"); }
   StayOnStack();
 }
 
+// Runs until it has had the core for 10 ms a round. Its time grows with every interruption, but
+// unlike that of Split it does not follow the core's speed.
+[[gnu::noinline]] void HoldCore(int rounds) {
+  using std::chrono_literals::operator""ns;
+  auto left = std::chrono::nanoseconds(std::chrono::milliseconds(10)) * rounds;
+  for (auto last = std::chrono::steady_clock::now(); left > 0ns;) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last < 500ns) left -= now - last;
+    last = now;
+  }
+}
+
 [[gnu::noinline]] void Nap() {
   usleep(300'000);
   StayOnStack();
@@ -146,6 +158,8 @@ int main(int argc, char** argv) {
   const auto start = std::chrono::steady_clock::now();
   if (name == "split") {
     cpu_cases::Split(rounds);
+  } else if (name == "hold_core") {
+    cpu_cases::HoldCore(rounds);
   } else if (name == "deep") {
     cpu_cases::Named("diver", [=] { cpu_cases::Descend(24, rounds); }).join();
   } else if (name == "states") {

@@ -70,6 +70,20 @@ v1::Difference DifferenceNamed(const v1::Comparison& comparison, const std::stri
   throw std::runtime_error("no difference is named " + name);
 }
 
+TEST(Measure, OnlyTheLossOfComparedEventsSpoilsAReport) {
+  const auto defect_after_losing = [](const std::string& cause) {
+    SimulatedProgram program;
+    program.Launch("kernel", kMillisecond);
+    program.Synchronize();
+    Trace trace = program.Finish();
+    trace.losses[cause] = 1000;
+    return Must(Measure(trace, {.whole = true})).defect;
+  };
+  EXPECT_EQ(defect_after_losing("past the limit on CPU samples and thread states in a report"), "");
+  EXPECT_EQ(defect_after_losing("call stacks for which the collector had no room"), "");
+  EXPECT_TRUE(defect_after_losing("CUPTI dropped them").starts_with("lost 1,000 events"));
+}
+
 TEST(KernelNames, ToolsSpellOneKernelDifferently) {
   EXPECT_EQ(KernelKey("void at::(anonymous namespace)::k<4, true, std::array<char const*, 2ul>, "
                       "at::f(at::T&)::{lambda()#3}::operator()() const::{lambda(float)#1}>(int, "
