@@ -4,6 +4,7 @@ project(Warpline VERSION 0.1.0 LANGUAGES C CXX)
 option(WARPLINE_CLI_ONLY "Build only the command line: no CUDA, Node.js, Boost or SQLite" OFF)
 option(WARPLINE_TESTS "Build the tests and benchmarks" ON)
 option(WARPLINE_WERROR "Treat compiler warnings as errors" OFF)
+option(WARPLINE_UNITY "Compile sources in batches: a first build is quicker, an edit slower" OFF)
 set(WARPLINE_SANITIZE "" CACHE STRING "address (with UBSan and the fuzzers) or thread; needs Clang")
 
 set(CMAKE_CXX_STANDARD 20)

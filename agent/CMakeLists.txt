@@ -7,6 +7,7 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   list(FILTER sources EXCLUDE REGEX "/agent/inject/x86_64/")
 endif()
 add_library(warpline_agent_core STATIC ${sources})
+compile_in_batches(warpline_agent_core)
 target_link_libraries(warpline_agent_core PUBLIC warpline_common cuda_headers lib_dwarf)
 
 warpline_program(warpline-agent main.cc)

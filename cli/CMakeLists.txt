@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\.cc$")
 add_library(warpline_cli_core STATIC ${sources})
+compile_in_batches(warpline_cli_core)
 target_link_libraries(warpline_cli_core PUBLIC warpline_common)
 
 warpline_program(warpline main.cc)

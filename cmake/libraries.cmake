@@ -31,6 +31,12 @@ if(NOT WARPLINE_CLI_ONLY)
   find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
 endif()
 
+# Most of a source's compile time goes to protobuf's headers, which a batch reads once.
+function(compile_in_batches target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${WARPLINE_UNITY} UNITY_BUILD_BATCH_SIZE 12)
+endfunction()
+
 function(warpline_program name)
   add_executable(${name} ${ARGN})
   target_link_options(${name} PRIVATE

@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(warpline_common STATIC ${sources})
+compile_in_batches(warpline_common)
 target_link_libraries(warpline_common PUBLIC warpline_proto)
 if(WARPLINE_CLI_ONLY)
   set_source_files_properties(demangle.cc PROPERTIES HEADER_FILE_ONLY ON)

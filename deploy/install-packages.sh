@@ -42,6 +42,7 @@ build_warpline() {
   root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
   jobs=$(awk -v cores="$(nproc)" '/^MemTotal/ {
     fit = int($2 / 1500000); print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo)
+  [[ -f $build/CMakeCache.txt ]] || set -- -DWARPLINE_UNITY=ON "$@"
   cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@" >&2
   cmake --build "$build" --parallel "$jobs" >&2
 }

@@ -16,6 +16,7 @@ add_library(warpline_web STATIC ${CMAKE_CURRENT_BINARY_DIR}/web_assets.cc)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/(main|huge_pages)\\.cc$")
 add_library(warpline_server_core STATIC ${sources})
+compile_in_batches(warpline_server_core)
 target_link_libraries(warpline_server_core PUBLIC warpline_common warpline_web lib_sqlite)
 target_include_directories(warpline_server_core SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
 # Beast is mostly templates, slow to compile and on no hot path.

@@ -5,6 +5,7 @@ include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*_test.cc common/*_test.cc server/*_test.cc)
 add_executable(unit_tests ${sources})
+compile_in_batches(unit_tests)
 target_link_libraries(unit_tests PRIVATE warpline_server_core warpline_cli_core GTest::gtest_main)
 if(WARPLINE_HAVE_CUDA)
   target_sources(unit_tests PRIVATE
