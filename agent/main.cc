@@ -15,8 +15,11 @@
 #include "agent/send/fetcher.h"
 #include "agent/send/scratch.h"
 #include "agent/share/reception.h"
+#include "agent/telemetry/sampler_main.h"
+#include "agent/telemetry/telemetry.h"
 #include "common/clock.h"
 #include "common/config.h"
+#include "common/history_limits.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/process.h"
@@ -35,6 +38,7 @@ struct Flags {
   std::string spool;
   uint64_t max_spool_bytes = uint64_t{10} << 30;
   int64_t replay_timeout_ns = 300 * kSecond;
+  int64_t history_ns = 0;
   std::string cupti;
   std::string share;
   std::string metrics_listen;
@@ -141,6 +145,8 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
                         &changed,
                         flags.replay_timeout_ns,
                         &fetcher};
+  Telemetry telemetry({flags.cupti, flags.history_ns});
+  setting.telemetry = &telemetry;
   // A private server's clock is shared with no other host.
   std::optional<ServerClock> server_clock;
   if (!flags.policy.local_caller) setting.server_clock = &server_clock.emplace();
@@ -176,6 +182,7 @@ Status Serve(Flags flags) {
   SilenceLibraryLogs();
   for (const int fd : flags.lifelines) fcntl(fd, F_SETFD, FD_CLOEXEC);
   for (const int fd : flags.held_fds) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  RETURN_IF_ERROR(ValidateHistoryLength(flags.history_ns));
   RETURN_IF_ERROR(ResolveLink(&flags));
   HideTokens();
 
@@ -254,6 +261,8 @@ int Main(int argc, char** argv) {
   AddTimeOption(&app, "--replay-timeout", &flags.replay_timeout_ns,
                 "End a program once one launch has been measured this long (default: 5m; 0: never)")
       ->envname("WARPLINE_REPLAY_TIMEOUT");
+  AddTimeOption(&app, "--gpu-history", &flags.history_ns,
+                "Sample the GPUs all the time, and keep this much, such as 24h (default: none)");
   app.add_option("--share", flags.share,
                  "Publish warpline-record in this directory, for containers and jobs to mount");
   app.add_option("--max-recordings", flags.reception.max_in_all,
@@ -280,7 +289,9 @@ int Main(int argc, char** argv) {
   std::string order;
   CLI::App* probe = app.add_subcommand("probe")->group("");
   probe->add_option("ORDER", order)->required();
+  const CLI::App* sample = app.add_subcommand("sample")->group("");
   if (const std::optional<int> exit_code = Configure(&app, argc, argv)) return *exit_code;
+  if (sample->parsed()) SampleGpusAndExit(flags.cupti);
 
   const Status status = probe->parsed()   ? AnswerOrderAndExit(order, flags.cupti)
                         : check->parsed() ? PrintChecks(flags)

@@ -62,6 +62,7 @@ services:
       # Sent files lie in /tmp, which is mounted executable for them.
       - --allow-send=${WARPLINE_ALLOW_SEND:-false}
       - --max-send=${WARPLINE_MAX_SEND:-1GiB}
+      - --gpu-history=${WARPLINE_GPU_HISTORY:-0}
     environment:
       WARPLINE_LABEL: ${WARPLINE_LABEL:-}
     volumes: ["agent:/var/lib/warpline-agent"]

@@ -20,6 +20,7 @@ if(WARPLINE_HAVE_CUDA)
     agent/link/spool_test.cc
     agent/run/launch_test.cc
     agent/run/stack_mirror_test.cc
+    agent/telemetry/telemetry_test.cc
     agent/run/recording_test.cc)
   add_library(stack_subjects SHARED agent/cpu/stack_subjects.cc)
   target_compile_options(stack_subjects PRIVATE

@@ -7,6 +7,7 @@
 #include "agent/attach/attacher.h"
 #include "agent/link/server_clock.h"
 #include "agent/run/supervisor.h"
+#include "agent/telemetry/run_metrics.h"
 #include "common/attach_spec.h"
 #include "common/rank.h"
 #include "common/text.h"
@@ -72,6 +73,8 @@ class AttachedRun : public Run {
     failures_ = std::move(resolved.failures);
     if (resolved.processes.empty()) return WhyNone();
     ASSIGN_OR_RETURN(info_, setting().inspector->LastKnown());
+    RunMetrics metrics(this, spec_);
+    metrics.AwaitSampler();
 
     const bool shared_window = spec_.start_server_ns() != 0;
     ASSIGN_OR_RETURN(const int64_t agreed_ns, AgreedStartNs(this, spec_));
@@ -93,7 +96,7 @@ class AttachedRun : public Run {
       collection_.warnings.push_back(Format("Attaching on {} ended {} after the window had opened.",
                                             host_, FormatDuration(now_ns - due_ns)));
     }
-    return Record(&program, shared_window ? due_ns : now_ns, outcome);
+    return Record(&program, shared_window ? due_ns : now_ns, &metrics, outcome);
   }
 
   Status WhyNone() const {
@@ -178,7 +181,8 @@ class AttachedRun : public Run {
     return cpu;
   }
 
-  Status Record(AttachedProgram* program, int64_t start_ns, v1::RunOutcome* outcome) {
+  Status Record(AttachedProgram* program, int64_t start_ns, RunMetrics* metrics,
+                v1::RunOutcome* outcome) {
     const std::vector<FoundProcess> processes = program->processes();
     spec_.clear_delay_ns();
     ASSIGN_OR_RETURN(ReportWriter writer,
@@ -198,7 +202,8 @@ class AttachedRun : public Run {
                       .collection = collection_,
                       .host = info_,
                       .start_ns = start_ns,
-                      .execution = {.cpu = cpu.get()}},
+                      .execution = {.cpu = cpu.get()},
+                      .gpu_metrics = metrics},
                      outcome);
   }
 

@@ -26,27 +26,6 @@ bool DcgmIsRunning() {
   return false;
 }
 
-CounterProbe Interpret(int result) {
-  switch (result) {
-    case CUPTI_SUCCESS:
-      return {Answer::kGranted};
-    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
-      return {Answer::kDenied};
-    case CUPTI_ERROR_HARDWARE_BUSY:
-      return {Answer::kBusy};
-    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
-    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
-      return {Answer::kUnsupported, "a vGPU without profiling enabled"};
-    case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
-      return {Answer::kUnsupported, "confidential computing"};
-    case kMigNotSupported:
-      return {Answer::kUnsupported, "this MIG layout"};
-    default:
-      if (DcgmIsRunning()) return {Answer::kBusy};
-      return {Answer::kInconclusive, Format("CUPTI answered with error {}", result)};
-  }
-}
-
 // Empty if the GPU is supported or CUPTI cannot tell.
 std::string UnsupportedFeature(const SharedLibrary& cupti, CUdevice device) {
   CUpti_Profiler_DeviceSupported_Params params = {
@@ -92,6 +71,27 @@ CounterProbe CudaFailed(int result) {
 
 }  // namespace
 
+CounterProbe CounterProbe::Interpret(int result) {
+  switch (result) {
+    case CUPTI_SUCCESS:
+      return {Answer::kGranted};
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+      return {Answer::kDenied};
+    case CUPTI_ERROR_HARDWARE_BUSY:
+      return {Answer::kBusy};
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+      return {Answer::kUnsupported, "a vGPU without profiling enabled"};
+    case CUPTI_ERROR_CONFIDENTIAL_COMPUTING_NOT_SUPPORTED:
+      return {Answer::kUnsupported, "confidential computing"};
+    case kMigNotSupported:
+      return {Answer::kUnsupported, "this MIG layout"};
+    default:
+      if (DcgmIsRunning()) return {Answer::kBusy};
+      return {Answer::kInconclusive, Format("CUPTI answered with error {}", result)};
+  }
+}
+
 CounterProbe CounterProbe::Run(const std::string& cupti_path, Effort effort) {
   StepTimer timer;
   const SharedLibrary cupti(cupti_path);
@@ -114,6 +114,7 @@ CounterProbe CounterProbe::Run(const std::string& cupti_path, Effort effort) {
     return {Answer::kUnsupported, std::move(feature)};
   }
   timer.Done("cuptiProfilerDeviceSupported");
+  if (effort == Effort::kNone) return {Answer::kGranted};
 
   // A no may only mean that the GPU lacks PM sampling, which a counter run does not use.
   if (effort == Effort::kLeast) {

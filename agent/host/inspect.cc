@@ -129,6 +129,10 @@ Result<v1::HostInfo> InspectHost(const InspectOptions& options) {
   return info;
 }
 
+Result<LiveFacts> ObserveHost(const InspectOptions& options) {
+  return Probe(options, ProcFacts::Read(options.root));
+}
+
 v1::Check FindCheck(const v1::HostInfo& host, std::string_view id) {
   for (const v1::Check& check : host.checks()) {
     if (check.id() == id) return check;

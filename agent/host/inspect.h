@@ -7,6 +7,8 @@
 
 namespace warpline::agent {
 
+struct LiveFacts;
+
 struct InspectOptions {
   // If set, judge from ROOT/proc alone.
   std::string root;
@@ -19,6 +21,8 @@ struct InspectOptions {
 
 // Loads vendor libraries for good, so it belongs in a short-lived process.
 Result<v1::HostInfo> InspectHost(const InspectOptions& options);
+// The same, before it is judged.
+Result<LiveFacts> ObserveHost(const InspectOptions& options);
 
 // Empty if `host` has none of that id.
 v1::Check FindCheck(const v1::HostInfo& host, std::string_view id);

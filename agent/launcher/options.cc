@@ -23,6 +23,9 @@ Options:
   -t,--trace PARTS   Any of cuda, nvtx and osrt, with commas (default: cuda,nvtx)
   --delay TIME       Start recording this long after the program, such as 30s
   --duration TIME    Record this long, then deliver the report while the program goes on
+  --gpu-metrics      Add the GPUs' activity, clocks and power; --gpu-metrics=false leaves them out
+  --gpu-metrics-frequency HZ
+                     Their samples a second (default: 1000)
 
 If it cannot be recorded, the program runs all the same. The exit status is the program's.
 )";
@@ -34,6 +37,8 @@ constexpr auto kFlags = std::to_array<std::pair<std::string_view, Field>>({
     {"-t", Field::kTrace},
     {"--delay", Field::kDelay},
     {"--duration", Field::kDuration},
+    {"--gpu-metrics", Field::kGpuMetrics},
+    {"--gpu-metrics-frequency", Field::kGpuMetricsHz},
 });
 
 void AddField(std::string* request, Field field, std::string_view text) {
@@ -74,6 +79,10 @@ Options ParseOptions(char** argv) {
                                     [&](const auto& known) { return known.first == name; });
     if (flag == kFlags.end()) BadUsage("there is no option " + name);
     const bool joined = name.size() < word.size();
+    if (!joined && flag->second == Field::kGpuMetrics) {
+      AddField(&options.request, flag->second, "true");
+      continue;
+    }
     if (!joined && *next == nullptr) BadUsage(name + " needs a value");
     AddField(&options.request, flag->second, joined ? word.substr(name.size() + 1) : *next++);
   }

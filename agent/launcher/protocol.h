@@ -33,6 +33,8 @@ enum class Field : char {
   kTrace = 't',
   kDelay = 'y',
   kDuration = 'd',
+  kGpuMetrics = 'm',
+  kGpuMetricsHz = 'z',
 };
 
 // The texts below end with a NUL.

@@ -9,6 +9,7 @@
 #include "agent/link/server_clock.h"
 #include "agent/link/uploader.h"
 #include "agent/send/fetcher.h"
+#include "agent/telemetry/telemetry.h"
 #include "common/agent_features.h"
 #include "common/log.h"
 #include "common/process.h"
@@ -87,6 +88,7 @@ class Link::Session {
     if (order.has_start()) link_->runs_->Start(order.start());
     if (order.has_cancel_run()) link_->runs_->With(order.cancel_run(), &agent::Run::Cancel);
     if (order.has_kill_run()) link_->runs_->With(order.kill_run(), &agent::Run::Kill);
+    if (order.has_history()) SendHistory(order.history());
     if (order.has_check_request() || order.has_metrics() || order.has_processes_request()) {
       std::erase_if(checks_, [](const std::future<void>& check) {
         return check.wait_for(0s) == std::future_status::ready;
@@ -101,6 +103,14 @@ class Link::Session {
   void ListProcesses(uint64_t request) {
     v1::AgentMessage message;
     message.mutable_check_result()->set_request(request);
+    Send(message);
+  }
+
+  void SendHistory(const v1::HistoryOrder& order) {
+    v1::AgentMessage message;
+    v1::CheckResult* result = message.mutable_check_result();
+    result->set_request(order.request());
+    *result->mutable_history() = link_->setting_.telemetry->ReadHistory(order.what());
     Send(message);
   }
 
@@ -176,6 +186,7 @@ Result<v1::AgentMessage> Link::MakeHello() const {
   hello->add_features(kCpuFeature);
   hello->add_features(kCountersFeature);
   hello->add_features(kSentFeature);
+  hello->add_features(kGpuMetricsFeature);
   if (setting_.server_clock != nullptr) hello->add_features(kClockFeature);
   *hello->mutable_labels() = options_.labels;
   for (const std::string& run : runs_->Pending()) hello->add_runs(run);

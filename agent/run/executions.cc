@@ -187,7 +187,8 @@ class Executions {
                                              .collection = collection,
                                              .host = ready_.host,
                                              .start_ns = start_ns,
-                                             .execution = {&roster_, job, cpu.get()}},
+                                             .execution = {&roster_, job, cpu.get()},
+                                             .gpu_metrics = ready_.gpu_metrics},
                                             &last_);
     Absorb(job == nullptr ? wire::Mode::kTrace : job->options.mode, followed);
     return followed.status;

@@ -5,6 +5,8 @@
 
 namespace warpline::agent {
 
+class RunMetrics;
+
 // A run that has passed its checks.
 struct ReadyRun {
   Run* run;
@@ -14,6 +16,7 @@ struct ReadyRun {
   v1::HostInfo host;
   v1::Origin origin;
   RunPaths paths;
+  RunMetrics* gpu_metrics = nullptr;
 };
 
 // Starts the program and follows it, once for a trace and once for each job of a counter run. All

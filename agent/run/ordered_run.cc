@@ -6,6 +6,7 @@
 #include "agent/run/executions.h"
 #include "agent/run/terminator.h"
 #include "agent/send/receive.h"
+#include "agent/telemetry/run_metrics.h"
 #include "common/file.h"
 #include "common/process.h"
 #include "common/text.h"
@@ -39,13 +40,15 @@ class OrderedRun : public Run {
     ASSIGN_OR_RETURN(const Clearance clearance, Clearance::Obtain(spec_, plan, this));
     const v1::HostInfo& host = clearance.host;
     const Collection& collection = clearance.collection;
+    RunMetrics metrics(this, spec_, VisibleGpus(host, plan.environment));
+    metrics.AwaitSampler();
     if (cancel_requested()) {
       outcome->set_cancelled(true);
       return {};
     }
 
-    return RunExecutions({this, &spec_, plan, collection, host, MakeOrigin(plan, host), paths_},
-                         outcome);
+    return RunExecutions(
+        {this, &spec_, plan, collection, host, MakeOrigin(plan, host), paths_, &metrics}, outcome);
   }
 
   std::string host_;

@@ -45,6 +45,7 @@ class ProcessRecorder {
   bool HasExited() const;
   bool is_tracing_cuda() const { return control().cuda_state == wire::CudaState::kTracing; }
   bool started_cuda() const { return control().cuda_state != wire::CudaState::kUnused; }
+  const std::set<std::string>& gpu_uuids() const { return tracks_->gpu_uuids(); }
   bool wrote_note() const { return wrote_note_; }
   bool saw_gpu_work() const { return cuda_.saw_gpu_work(); }
   // See CounterRecorder.

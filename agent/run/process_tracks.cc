@@ -115,6 +115,8 @@ void ProcessTracks::DescribeGpu(uint32_t device, v1::Gpu gpu) {
   const std::optional<uint32_t> id = GpuId(device);
   if (!id) return;
   gpu.set_id(*id);
+  // Only its first description, so that a process cannot make the set grow for ever.
+  if (!multiprocessors_.contains(device)) gpu_uuids_.insert(gpu.uuid());
   multiprocessors_[device] = gpu.multiprocessors();
   writer_->Put(gpu);
 }

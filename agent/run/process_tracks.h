@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -48,6 +49,9 @@ class ProcessTracks {
   // 0 until it has been described.
   uint32_t Multiprocessors(uint32_t device) const;
 
+  // Of those that have been described.
+  const std::set<std::string>& gpu_uuids() const { return gpu_uuids_; }
+
   void DescribeGpu(uint32_t device, v1::Gpu gpu);
   void Rename(const std::string& name);
   void SetCuptiVersion(uint32_t version);
@@ -75,6 +79,7 @@ class ProcessTracks {
   std::map<Key, v1::Track> tracks_;
   std::map<uint32_t, uint32_t> gpu_ids_;
   std::map<uint32_t, uint32_t> multiprocessors_;
+  std::set<std::string> gpu_uuids_;
   std::map<uint32_t, ThreadName> thread_names_;
 };
 

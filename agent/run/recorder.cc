@@ -54,6 +54,7 @@ void Recorder::RetireIf(int64_t end_ns, Condition condition) {
     any_gpu_work_ |= process->saw_gpu_work();
     any_backtrace_ |= process->stacks().saw_backtrace();
     any_note_ |= process->wrote_note();
+    untaken_gpus_.insert(process->gpu_uuids().begin(), process->gpu_uuids().end());
     adopted_.erase(process.get());
     return true;
   });
@@ -131,6 +132,13 @@ void Recorder::Poll() {
     next_exit_check_ns_ = now + kExitCheckPeriodNs;
     RetireIf(now, [](const ProcessRecorder& process) { return process.HasExited(); });
   }
+}
+
+std::set<std::string> Recorder::TakeGpus() {
+  for (const auto& process : processes_) {
+    untaken_gpus_.insert(process->gpu_uuids().begin(), process->gpu_uuids().end());
+  }
+  return std::exchange(untaken_gpus_, {});
 }
 
 void Recorder::StopCapture() {

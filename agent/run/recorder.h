@@ -41,6 +41,8 @@ class Recorder {
   void Discard(const char* cause);
   // Also true while an attached collector has yet to let go.
   bool IsTracingCuda() const;
+  // The UUIDs of the GPUs that its processes have named since the last call, and maybe before.
+  std::set<std::string> TakeGpus();
   // The demangled name of a kernel whose launch has been measured since before `time_ns`.
   std::optional<std::string> KernelStuckSince(int64_t time_ns) const;
   // Returns false if events may be missing that nothing counted.
@@ -72,6 +74,8 @@ class Recorder {
   std::vector<std::unique_ptr<ProcessRecorder>> processes_;
   std::map<const ProcessRecorder*, Adopted> adopted_;
 
+  // Of retired processes.
+  std::set<std::string> untaken_gpus_;
   bool complete_ = true;
   // Null while events are kept.
   const char* discard_cause_ = nullptr;

@@ -1,6 +1,7 @@
 #include "agent/run/supervisor.h"
 
 #include "agent/run/server_time_recorder.h"
+#include "agent/telemetry/run_metrics.h"
 #include "common/clock.h"
 #include "common/units.h"
 
@@ -35,6 +36,7 @@ class Supervisor {
 
   Followed Follow() {
     for (const std::string& warning : parts_.collection.warnings) Note(warning);
+    if (job_ == nullptr) metrics_->Begin(writer_, window_, &recorder_);
     while (!Done()) {
       program_->Poll(job_ != nullptr ? kCounterPollMs : kPollMs,
                      parts_.socket != nullptr ? parts_.socket->fd() : -1);
@@ -42,6 +44,7 @@ class Supervisor {
       now_ns_ = MonotonicNs();
       if (program_->exit() && exit_ns_ == 0) exit_ns_ = now_ns_;
       recorder_.Poll(*program_);
+      metrics_->Poll(now_ns_);
       StopIfAsked();
       StopIfHung();
       Escalate();
@@ -127,6 +130,7 @@ class Supervisor {
   void RunOutOfRoom(const char* cause, const Status& status) {
     out_of_room_ = true;
     recorder_.Discard(cause);
+    metrics_->Finish(now_ns_);
     Note(Format("The recording stopped early, and the program went on: {}.", status.message()));
   }
 
@@ -179,6 +183,7 @@ class Supervisor {
     ending.set_end_ns(MonotonicNs());
     const bool complete = recorder_.Finish(ending.end_ns());
     server_times_.Finish(ending.end_ns());
+    metrics_->Finish(stopped_ns_ != 0 ? stopped_ns_ : ending.end_ns());
     const bool killed = !exit || exit->has_signal();
     const bool before_window_closed =
         (stopped_ns_ != 0 ? stopped_ns_ : ending.end_ns()) < window_.stop_ns;
@@ -208,6 +213,8 @@ class Supervisor {
   const CounterJob* job_ = parts_.execution.job;
   CaptureWindow window_;
   Recorder recorder_;
+  RunMetrics own_metrics_{run_, *parts_.spec};
+  RunMetrics* metrics_ = parts_.gpu_metrics != nullptr ? parts_.gpu_metrics : &own_metrics_;
   ClockMap wall_clock_;
   ServerTimeRecorder server_times_{run_->setting().server_clock, writer_, *parts_.spec,
                                    parts_.start_ns};

@@ -6,6 +6,8 @@
 
 namespace warpline::agent {
 
+class RunMetrics;
+
 struct Supervision {
   Run* run;
   const v1::RunSpec* spec;
@@ -20,6 +22,8 @@ struct Supervision {
   v1::HostInfo host;
   int64_t start_ns;
   Execution execution;
+  // Null unless their sampling was started ahead of the program.
+  RunMetrics* gpu_metrics = nullptr;
 };
 
 struct Followed {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/run/supervisor.h"
+#include "agent/telemetry/run_metrics.h"
 
 namespace warpline::agent {
 namespace {
@@ -49,6 +50,9 @@ class LaunchedRun : public Run {
 
   Status Record(v1::RunOutcome* outcome) {
     ASSIGN_OR_RETURN(CollectorSocket socket, CollectorSocket::ListenAt(launch_->socket_path));
+    RunMetrics metrics(this, launch_->opening.spec());
+    // The launcher waits 5 s for its answer.
+    metrics.AwaitSampler(3 * kSecond);
     const v1::Origin origin = MakeOrigin();
     ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(paths_.report, origin));
 
@@ -67,7 +71,8 @@ class LaunchedRun : public Run {
                       .writer = &writer,
                       .collection = collection,
                       .host = launch_->host,
-                      .start_ns = origin.start_ns()},
+                      .start_ns = origin.start_ns(),
+                      .gpu_metrics = &metrics},
                      outcome);
   }
 

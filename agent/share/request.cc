@@ -5,6 +5,7 @@
 
 #include "agent/launcher/protocol.h"
 #include "common/clock.h"
+#include "common/gauges.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -74,6 +75,14 @@ Status AddField(launch::Field field, const std::string& text, v1::RunSpec* spec)
       spec->set_duration_ns(ns);
       return {};
     }
+    case launch::Field::kGpuMetrics:
+      spec->set_gpu_metrics(text == "true");
+      if (text == "true" || text == "false") return {};
+      return BadRequest("--gpu-metrics takes true or false");
+    case launch::Field::kGpuMetricsHz:
+      spec->set_gpu_metrics_hz(ParseInteger<uint32_t>(text).value_or(0));
+      if (spec->gpu_metrics_hz() > 0 && spec->gpu_metrics_hz() <= kMaxGpuMetricsHz) return {};
+      return BadRequest(Format("--gpu-metrics-frequency takes 1 to {}", kMaxGpuMetricsHz));
   }
   return Unreadable("the request has an unknown field");
 }

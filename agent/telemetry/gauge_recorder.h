@@ -44,7 +44,7 @@ class GaugeRecorder {
   };
 
   void Hold(Reading reading);
-  void Write(Device* device, Row* row);
+  void Write(Row* row);
   Slice NewTrack(Device* device, GaugeId gauge);
   void Coarsen(int64_t time_ns);
 

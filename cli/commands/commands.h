@@ -15,6 +15,7 @@ namespace warpline::cli {
 struct UpOptions {
   std::string listen;
   std::string url;
+  std::string gpu_history;
 };
 Status Up(const UpOptions& options);
 

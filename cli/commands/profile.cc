@@ -74,6 +74,8 @@ Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
   spec.set_end_after_duration(options.kill != "none");
   spec.set_wait_primary_only(options.wait == "primary");
   spec.set_name(options.name);
+  if (options.gpu_metrics) spec.set_gpu_metrics(*options.gpu_metrics);
+  if (options.gpu_metrics.value_or(true)) spec.set_gpu_metrics_hz(options.gpu_metrics_hz);
   if (options.counters) *spec.mutable_counters() = *options.counters;
   if (Attaches(options)) {
     RETURN_IF_ERROR(SetAttachTarget(options, &spec));

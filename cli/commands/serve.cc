@@ -2,7 +2,9 @@
 #include "cli/commands/commands.h"
 #include "cli/output/terminal.h"
 #include "common/attach_spec.h"
+#include "common/history_limits.h"
 #include "common/process.h"
+#include "common/quantity.h"
 #include "common/shutdown.h"
 #include "common/text.h"
 
@@ -30,6 +32,9 @@ Status ServeUntilInterrupted(const ShutdownSignals& signals, const std::vector<i
 }  // namespace
 
 Status Up(const UpOptions& options) {
+  const std::string history = options.gpu_history.empty() ? "0" : options.gpu_history;
+  ASSIGN_OR_RETURN(const int64_t history_ns, ParseDuration(history));
+  RETURN_IF_ERROR(ValidateHistoryLength(history_ns));
   const ShutdownSignals signals;
   std::vector<std::string> flags = {options.listen.empty() ? "--any-port-if-taken"
                                                            : "--listen=" + options.listen};
@@ -40,11 +45,12 @@ Status Up(const UpOptions& options) {
   std::vector<int> lifelines = {server.process->lifeline()};
   std::unique_ptr<Child> agent;
   if (const Result<std::string> found = FindSibling("warpline-agent"); found.ok()) {
-    ASSIGN_OR_RETURN(agent,
-                     client.StartAgent({"--allow=*", "--allow-send", "--run-as=" + UserName(),
-                                        "--allow-attach=" + Join(OwnAttachUsers(), ","),
-                                        "--spool=" + WarplineHome() + "/spool/up"},
-                                       true));
+    ASSIGN_OR_RETURN(
+        agent,
+        client.StartAgent({"--allow=*", "--allow-send", "--run-as=" + UserName(),
+                           "--allow-attach=" + Join(OwnAttachUsers(), ","),
+                           "--spool=" + WarplineHome() + "/spool/up", "--gpu-history=" + history},
+                          true));
     lifelines.push_back(agent->lifeline());
   } else {
     PrintMessage("warning: this machine will run no programs: " + found.status().message());

@@ -2,6 +2,7 @@
 #include "cli/commands/sides.h"
 #include "cli/flags/flags.h"
 #include "common/cpu_spec.h"
+#include "common/gauges.h"
 #include "common/text.h"
 
 namespace warpline::cli {
@@ -184,6 +185,35 @@ void AddCpuFlags(CLI::App* c, ProfileOptions* o) {
       ->group(group);
 }
 
+void AddGpuMetricsFlags(CLI::App* c, ProfileOptions* o) {
+  const char* group = "Of the whole GPU";
+  c->add_flag_function(
+       "--gpu-metrics", [o](int64_t count) { o->gpu_metrics = count > 0; },
+       "Sample activity, clocks and power (default: if the host keeps a history; "
+       "--gpu-metrics=false)")
+      ->group(group);
+  c->add_option_function<std::string>(
+       "--gpu-metrics-devices,--gpu-metrics-device",
+       [o](const std::string& devices) {
+         if (devices != "all" && devices != "cuda-visible" && devices != "none") {
+           throw CLI::ValidationError(
+               "--gpu-metrics-devices",
+               Format("'{}' is none of all, cuda-visible and none. The GPUs that the program may "
+                      "see are sampled; choose them with --env CUDA_VISIBLE_DEVICES=LIST",
+                      ToUtf8(devices)));
+         }
+         o->gpu_metrics = devices != "none";
+       },
+       "The same, as Nsight Systems spells it")
+      ->type_name("all|none")
+      ->group(group);
+  c->add_option("--gpu-metrics-frequency", o->gpu_metrics_hz,
+                Format("Samples a second (default: {})", kDefaultGpuMetricsHz))
+      ->type_name("HZ")
+      ->check(CLI::Range(uint32_t{1}, kMaxGpuMetricsHz).description(""))
+      ->group(group);
+}
+
 }  // namespace
 
 void AddProfileCommand(Parser& parser) {
@@ -225,6 +255,7 @@ void AddProfileCommand(Parser& parser) {
       ->check(CLI::Range(1, kMaxRunsOfSide).description(""));
   AddAttachFlags(c, &o);
   AddCpuFlags(c, &o);
+  AddGpuMetricsFlags(c, &o);
   AddCounterFlags(c, &o.counters);
   parser.BeforeParsing(
       c, [c, &o](std::vector<std::string>* arguments) { o.command = TakeProgram(*c, arguments); });

@@ -1,6 +1,9 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/history.h"
 #include "cli/commands/processes.h"
 #include "cli/flags/flags.h"
+#include "common/history_limits.h"
+#include "common/text.h"
 
 namespace warpline::cli {
 namespace {
@@ -78,6 +81,21 @@ void AddMetricsCommand(Parser& parser) {
   c->add_option("-n,--limit", o.limit, "At most this many");
 }
 
+void AddHistoryCommand(Parser& parser) {
+  auto& o = parser.Keep<HistoryOptions>();
+  CLI::App* c =
+      parser.WithFormat(parser.Command("history", "Show what a host's GPUs have been doing",
+                                       [&] { return ShowHistory(o, parser.format()); }));
+  c->add_option("--host", o.host, "The host (default: the server's only host)");
+  c->add_option("--since", o.since, "How far back, such as 10m (default: all that is kept)")
+      ->type_name("TIME");
+  c->add_option(
+       "--points", o.points,
+       Format("At most this many in a series of CSV or JSON (default: {})", kDefaultHistoryPoints))
+      ->type_name("N")
+      ->check(CLI::Range(uint32_t{1}, kMaxHistoryPoints).description(""));
+}
+
 void AddServerCommands(Parser& parser) {
   auto& served = parser.Keep<UpOptions>();
   auto& chosen = parser.Keep<LoginOptions>();
@@ -86,6 +104,10 @@ void AddServerCommands(Parser& parser) {
   up->add_option("--listen", served.listen,
                  "HOST[:PORT]; 0.0.0.0 admits other machines, over TLS (default: 127.0.0.1:7460)");
   up->add_option("--url", served.url, "The address that other machines use, if it differs");
+  up->add_option("--gpu-history", served.gpu_history,
+                 "Sample the GPUs all the time, and keep this much, such as 24h (default: none)")
+      ->type_name("TIME")
+      ->envname("WARPLINE_GPU_HISTORY");
 
   CLI::App* login = parser.Command("login", "Choose a server", [&] { return Login(chosen); });
   login->add_option("URL", chosen.url, "Its address, or a link that signs in")->required();
@@ -164,6 +186,7 @@ void AddServiceCommands(Parser& parser) {
   AddRunCommands(parser);
   AddHostCommands(parser);
   AddMetricsCommand(parser);
+  AddHistoryCommand(parser);
   AddServerCommands(parser);
   AddUserCommands(parser);
   AddTokenCommands(parser);

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "common/history_limits.h"
 #include "common/text.h"
 #include "server/api/grpc_glue.h"
 #include "server/runs/shared_clock.h"
@@ -13,6 +14,7 @@ namespace {
 constexpr size_t kMaxHostInfoBytes = size_t{256} << 10;
 // A GPU of today has about half a MiB.
 constexpr size_t kMaxMetricListBytes = size_t{3} << 20;
+static_assert(kMaxHistoryBytes <= kMaxMetricListBytes);
 
 // One agent's stream. It deletes itself when gRPC is done with it.
 class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>, public AgentLine {
@@ -62,7 +64,8 @@ class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>,
   }
 
   Status Handle(const v1::AgentMessage& message) {
-    const size_t listed = message.check_result().metrics().ByteSizeLong();
+    const size_t listed = message.check_result().metrics().ByteSizeLong() +
+                          message.check_result().history().ByteSizeLong();
     if (message.ByteSizeLong() - listed > kMaxHostInfoBytes || listed > kMaxMetricListBytes) {
       return {Code::kInvalidArgument, "the agent's message is too large"};
     }

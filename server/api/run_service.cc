@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/attach_spec.h"
+#include "common/history_limits.h"
 #include "common/sent_files.h"
 #include "common/text.h"
 #include "server/api/paging.h"
@@ -65,6 +66,7 @@ Status RecordStart(const v1::Run& run, AuditNote* note) {
 
 void RunService::AddTo(Router* router) {
   router->Add(v1::ROLE_VIEWER, this, &RunService::ListHosts);
+  router->Add(v1::ROLE_VIEWER, this, &RunService::GetHostHistory);
   router->Add(v1::ROLE_VIEWER, this, &RunService::WatchRun);
   router->Add(v1::ROLE_VIEWER, this, &RunService::ListRuns);
 
@@ -112,6 +114,16 @@ Result<v1::ListMetricsResponse> RunService::ListMetrics(const Caller& caller,
   const int64_t next = range.after + response.metrics_size();
   if (next < response.total()) response.set_next_page(PageToken(next));
   return response;
+}
+
+Result<v1::HostHistory> RunService::GetHostHistory(const Caller& caller,
+                                                   const v1::GetHostHistoryRequest& request) {
+  if (request.span_ns() < 0) return Status(Code::kInvalidArgument, "a span cannot be negative");
+  if (request.points() > kMaxHistoryPoints) {
+    return Error(Code::kInvalidArgument, "a history has at most {} points", kMaxHistoryPoints);
+  }
+  ASSIGN_OR_RETURN(const v1::Host host, parts_.fleet->Find(request.host(), caller.confinement()));
+  return parts_.fleet->GetHistory(host.name(), request);
 }
 
 Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunRequest& request,

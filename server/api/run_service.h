@@ -26,6 +26,8 @@ class RunService {
                                  AuditNote* note);
   Result<v1::ListMetricsResponse> ListMetrics(const Caller& caller,
                                               const v1::ListMetricsRequest& request);
+  Result<v1::HostHistory> GetHostHistory(const Caller& caller,
+                                         const v1::GetHostHistoryRequest& request);
 
   Result<v1::Run> StartRun(const Caller& caller, const v1::StartRunRequest& request,
                            AuditNote* note);

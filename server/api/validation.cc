@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/counter_spec.h"
 #include "common/cpu_spec.h"
+#include "common/gauges.h"
 #include "common/sent_files.h"
 #include "common/text.h"
 #include "common/token.h"
@@ -122,6 +123,9 @@ Status ValidateRunSpec(const v1::RunSpec& spec) {
   RETURN_IF_ERROR(ValidateTimes(spec));
   RETURN_IF_ERROR(ValidateCounters(spec));
   RETURN_IF_ERROR(ValidateCpuOptions(spec));
+  if (spec.gpu_metrics_hz() > kMaxGpuMetricsHz) {
+    return Invalid("GPU metrics are sampled at most {} times a second", kMaxGpuMetricsHz);
+  }
   return ValidateNameAndTags(spec.name(), spec.tags());
 }
 

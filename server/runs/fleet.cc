@@ -245,6 +245,9 @@ Status Fleet::Pose(const std::string& host, uint64_t request, const v1::Order& o
   if (order.has_processes_request() && !agent->features.contains(kAttachFeature)) {
     return AgentIsTooOld(agent->host, "list processes");
   }
+  if (order.has_history() && !agent->features.contains(kGpuMetricsFeature)) {
+    return AgentIsTooOld(agent->host, "keep a history");
+  }
   agent->checks[request].reset();
   agent->line->Send(order);
   return {};
@@ -290,6 +293,15 @@ Result<v1::MetricCatalog> Fleet::ListMetrics(const std::string& host,
   return std::move(*result.mutable_metrics());
 }
 
+Result<v1::HostHistory> Fleet::GetHistory(const std::string& host,
+                                          const v1::GetHostHistoryRequest& request) {
+  v1::Order order;
+  *order.mutable_history()->mutable_what() = request;
+  order.mutable_history()->set_request(++last_check_);
+  ASSIGN_OR_RETURN(v1::CheckResult result, Ask(host, order.history().request(), order));
+  return std::move(*result.mutable_history());
+}
+
 Status Fleet::CheckFeatures(const std::string& host, const v1::RunSpec& spec) {
   const std::lock_guard lock(mutex_);
   const Agent* agent = Connected(host);
@@ -310,6 +322,10 @@ Status Fleet::CheckFeatures(const std::string& host, const v1::RunSpec& spec) {
   }
   if (!spec.sent().empty() && !agent->features.contains(kSentFeature)) {
     return AgentIsTooOld(agent->host, "receive files");
+  }
+  if ((spec.gpu_metrics() || spec.gpu_metrics_hz() > 0) &&
+      !agent->features.contains(kGpuMetricsFeature)) {
+    return AgentIsTooOld(agent->host, "sample GPU metrics");
   }
   if (spec.has_watch() && !agent->features.contains(kWatchFeature)) {
     return AgentIsTooOld(agent->host, "watch");

@@ -64,6 +64,8 @@ class Fleet {
   Result<v1::HostInfo> Check(const std::string& host);
   // The same for a GPU's metrics. `order` gets its number here.
   Result<v1::MetricCatalog> ListMetrics(const std::string& host, const v1::MetricsOrder& order);
+  Result<v1::HostHistory> GetHistory(const std::string& host,
+                                     const v1::GetHostHistoryRequest& request);
   // Asks all at once. An answer for each, in their order.
   std::vector<Result<v1::ProcessList>> ListProcesses(const std::vector<std::string>& hosts);
   // By name.

@@ -17,7 +17,7 @@ ADMITTED = {
         "ListFilterChoices", "GetReport", "GetStats", "Diagnose", "DownloadReport", "FindReports",
         "CompareReports", "CheckReports", "GetTrend", "GetTimeline", "GetTimelineWindow",
         "GetEvent", "SearchEvents", "ListEvents", "SummarizeSelection", "ListKernels",
-        "GetKernel", "GetFlame", "ListProcesses"], VIEWERS),
+        "GetKernel", "GetFlame", "ListProcesses", "GetHostHistory"], VIEWERS),
     **dict.fromkeys(["CheckHost", "StartRun", "CancelRun", "UpdateReport", "DeleteReport",
                      "ListMetrics", "Upload", "ImportReport"], OPERATORS),
     **dict.fromkeys(["CreateToken", "ListTokens", "RevokeTokens", "ListAudit", "RemoveHost"],

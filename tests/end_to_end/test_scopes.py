@@ -16,6 +16,7 @@ EVERYTHING = {"start_ns": 0, "end_ns": 10**10}
 BY_NAME = {
     "CheckHost": lambda it: {"host": it.host},
     "ListMetrics": lambda it: {"host": it.host},
+    "GetHostHistory": lambda it: {"host": it.host},
     "StartRun": lambda it: {"host": it.host, "spec": {"command": ["true"]}},
     "WatchRun": lambda it: {"run": it.run},
     "CancelRun": lambda it: {"run": it.run},
@@ -91,7 +92,8 @@ def test_every_rpc_is_walked():
 
 @pytest.mark.parametrize("method", BY_NAME)
 def test_what_is_foreign_answers_like_what_does_not_exist(world, confined, method):
-    if method in ("CheckHost", "ListMetrics", "StartRun") and covers_every_host(world, confined):
+    of_a_host = ("CheckHost", "ListMetrics", "GetHostHistory", "StartRun")
+    if method in of_a_host and covers_every_host(world, confined):
         return
 
     def ask(name):
@@ -107,7 +109,8 @@ def test_what_is_foreign_answers_like_what_does_not_exist(world, confined, metho
 
 
 @pytest.mark.parametrize("method", sorted(set(BY_NAME) - {
-    "CheckHost", "ListMetrics", "StartRun", "CancelRun", "Upload", "ImportReport", "DeleteReport"}))
+    "CheckHost", "ListMetrics", "StartRun", "CancelRun", "Upload", "ImportReport", "DeleteReport",
+    "GetHostHistory"}))
 def test_the_same_requests_find_what_is_its_own(world, confined, method):
     def ask(token, report):
         it = SimpleNamespace(run=world.own, report=report)

@@ -11,10 +11,11 @@ function(fake_library target name soversion)
 endfunction()
 
 fake_library(fake_nvml nvidia-ml 1 nvml.cc nvml_processes.cc)
-fake_library(fake_driver cuda 1 cuda_driver.cc cuda_launches.cc)
+fake_library(fake_driver cuda 1 cuda_driver.cc cuda_launches.cc device_uuids.cc)
 add_library(nvperf_host MODULE nvperf_host.cc)
 foreach(major 12 13)
-  fake_library(fake_cupti_${major} cupti ${major} cupti.cc cupti_metrics.cc cupti_profiler.cc)
+  fake_library(fake_cupti_${major} cupti ${major} cupti.cc cupti_metrics.cc cupti_profiler.cc
+               pm_sampling.cc)
   target_compile_definitions(fake_cupti_${major} PRIVATE FAKE_CUDA_MAJOR=${major})
 endforeach()
 

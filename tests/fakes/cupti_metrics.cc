@@ -4,6 +4,7 @@
 // FAKE_CUPTI_COUNTERS  denied, busy, vgpu, failing, or no_pm for a GPU without PM sampling
 // FAKE_CUPTI_BUSY      a file; the counters are busy while it exists
 // FAKE_CUPTI_ON_GPU    the two above hold only while CUDA_VISIBLE_DEVICES starts with this
+// FAKE_CUPTI_LACKS     base names to refuse, with commas between them
 // FAKE_CUPTI_METRICS   more counters to list, with commas between them
 
 #include <cupti_profiler_target.h>
@@ -95,6 +96,7 @@ std::optional<BaseMetric> LookUp(const std::string& name) {
     if (base != metric.name) continue;
     return suffix.empty() || takes(metric.type) ? std::optional(metric) : std::nullopt;
   }
+  if (Setting("FAKE_CUPTI_LACKS").find(base) != std::string::npos) return {};
   if (base.find("__") == std::string::npos || base.find("nonesuch") != std::string::npos) return {};
   if (takes(CUPTI_METRIC_TYPE_RATIO)) return BaseMetric{"", CUPTI_METRIC_TYPE_RATIO, "", "a ratio"};
   if (takes(kCounter)) return BaseMetric{"", kCounter, "", "a counter"};
@@ -112,12 +114,12 @@ std::string CounterTrouble() {
   return Setting("FAKE_CUPTI_COUNTERS");
 }
 
-CUptiResult FillAvailability(size_t* size, uint8_t* image) {
+CUptiResult FillAvailability(size_t device, size_t* size, uint8_t* image) {
   *size = kImageBytes;
   if (image == nullptr) return CUPTI_SUCCESS;
   const std::string trouble = CounterTrouble();
   if (trouble == "denied") return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
-  if (trouble == "busy") return CUPTI_ERROR_HARDWARE_BUSY;
+  if (trouble == "busy" || IsBeingSampled(device)) return CUPTI_ERROR_HARDWARE_BUSY;
   if (trouble == "failing") return CUPTI_ERROR_UNKNOWN;
   std::memset(image, 1, kImageBytes);
   return CUPTI_SUCCESS;
@@ -149,7 +151,8 @@ CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* params) {
 CUptiResult cuptiProfilerGetCounterAvailability(
     CUpti_Profiler_GetCounterAvailability_Params* params) {
   if (params->pCounterAvailabilityImage != nullptr) LogMetricsCall("GetCounterAvailability");
-  return FillAvailability(&params->counterAvailabilityImageSize, params->pCounterAvailabilityImage);
+  return FillAvailability(0, &params->counterAvailabilityImageSize,
+                          params->pCounterAvailabilityImage);
 }
 
 CUptiResult cuptiPmSamplingGetCounterAvailability(
@@ -157,7 +160,8 @@ CUptiResult cuptiPmSamplingGetCounterAvailability(
   if (params->structSize != CUpti_PmSampling_GetCounterAvailability_Params_STRUCT_SIZE) abort();
   if (CounterTrouble() == "no_pm") return CUPTI_ERROR_NOT_SUPPORTED;
   if (params->pCounterAvailabilityImage != nullptr) LogMetricsCall("PmGetCounterAvailability");
-  return FillAvailability(&params->counterAvailabilityImageSize, params->pCounterAvailabilityImage);
+  return FillAvailability(params->deviceIndex, &params->counterAvailabilityImageSize,
+                          params->pCounterAvailabilityImage);
 }
 
 CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params* params) {

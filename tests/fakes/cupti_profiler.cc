@@ -138,6 +138,10 @@ CUptiResult cuptiProfilerHostEvaluateToGpuValues(
     CUpti_Profiler_Host_EvaluateToGpuValues_Params* params) {
   for (size_t i = 0; i < params->numMetrics; ++i) {
     const std::string_view name = params->ppMetricNames[i];
+    if (EvaluatePmSample(params->pCounterDataImage, params->rangeIndex, params->ppMetricNames[i],
+                         &params->pMetricValues[i])) {
+      continue;
+    }
     const double other = name.find("nan") != std::string_view::npos ? NAN : 50;
     params->pMetricValues[i] = name == "gpu__time_duration.sum" ? 1000.0 * seen_blocks : other;
   }

@@ -1,14 +1,16 @@
 // A libnvidia-ml.so.1 with two GPUs. FAKE_DRIVER_CUDA sets the CUDA version that the driver runs.
 // FAKE_CAPABILITY sets their compute capability: 90 for 9.0.
 // FAKE_UUID_END replaces the end of each UUID, for a test that needs GPUs of its own.
+// See gpu_state.h for what they are doing.
 
 #include <cstdio>
 
-#include "tests/fakes/machine.h"
+#include "tests/fakes/gpu_state.h"
 
 using warpline::fakes::Gpu;
 using warpline::fakes::kGpus;
 using warpline::fakes::Setting;
+using warpline::fakes::StateOf;
 
 namespace {
 
@@ -21,6 +23,14 @@ int Answer(Value* out, Value value) {
 int AnswerText(char* out, unsigned size, const char* text) {
   std::snprintf(out, size, "%s", text);
   return 0;
+}
+
+// A negative figure is one that the GPU does not report.
+template <typename Value>
+int AnswerState(Value* out, const Gpu* gpu, const char* name, double otherwise, double scale = 1) {
+  constexpr int kNotSupported = 3;
+  const double value = StateOf(gpu - kGpus.data(), name, otherwise);
+  return value < 0 ? kNotSupported : Answer(out, static_cast<Value>(value * scale));
 }
 
 }  // namespace
@@ -39,9 +49,7 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Gpu** out) {
   return Answer(out, &kGpus.at(index));
 }
 int nvmlDeviceGetUUID(const Gpu* gpu, char* out, unsigned size) {
-  std::string uuid = gpu->uuid;
-  const std::string end = Setting("FAKE_UUID_END");
-  return AnswerText(out, size, uuid.replace(uuid.size() - end.size(), end.size(), end).c_str());
+  return AnswerText(out, size, UuidOf(*gpu).c_str());
 }
 int nvmlDeviceGetName(const Gpu* gpu, char* out, unsigned size) {
   return AnswerText(out, size, gpu->name);
@@ -58,6 +66,34 @@ int nvmlDeviceGetMaxPcieLinkGeneration(const Gpu* /*gpu*/, unsigned* out) {
   return Answer(out, 5U);
 }
 int nvmlDeviceGetMaxPcieLinkWidth(const Gpu* /*gpu*/, unsigned* out) { return Answer(out, 16U); }
+
+int nvmlDeviceGetUtilizationRates(const Gpu* gpu, unsigned* out) {
+  return AnswerState(out, gpu, "active", 0);
+}
+int nvmlDeviceGetClockInfo(const Gpu* /*gpu*/, int clock, unsigned* out) {
+  return Answer(out, clock == 1 ? 1500U : 2500U);
+}
+int nvmlDeviceGetMaxClockInfo(const Gpu* /*gpu*/, int clock, unsigned* out) {
+  return Answer(out, clock == 1 ? 2000U : 2500U);
+}
+int nvmlDeviceGetMemoryBusWidth(const Gpu* /*gpu*/, unsigned* out) { return Answer(out, 5120U); }
+int nvmlDeviceGetPowerUsage(const Gpu* gpu, unsigned* out) {
+  return AnswerState(out, gpu, "power", 70, 1000);
+}
+int nvmlDeviceGetEnforcedPowerLimit(const Gpu* /*gpu*/, unsigned* out) {
+  return Answer(out, 700'000U);
+}
+int nvmlDeviceGetTemperature(const Gpu* gpu, int /*sensor*/, unsigned* out) {
+  return AnswerState(out, gpu, "temperature", 40);
+}
+// After the version come the total, the reserved, the free and the used.
+int nvmlDeviceGetMemoryInfo_v2(const Gpu* gpu, uint64_t* fields) {
+  fields[1] = gpu->memory_bytes;
+  return AnswerState(&fields[4], gpu, "memory", 1 << 30);
+}
+int nvmlDeviceGetCurrentClocksEventReasons(const Gpu* gpu, uint64_t* out) {
+  return AnswerState(out, gpu, "throttle", 0);
+}
 
 }  // extern "C"
 // NOLINTEND(readability-identifier-naming)

@@ -97,7 +97,8 @@ def read_events(path, sampled=False):
     dump = json.loads(subprocess.check_output([PROGRAMS / "dump_report", path]))
     events = []
     for entry in dump["tracks"]:
-        if not sampled and entry["track"]["kind"] in SAMPLED_TRACKS:
+        kind = entry["track"]["kind"]
+        if kind == "TRACK_KIND_GPU_METRIC" or (not sampled and kind in SAMPLED_TRACKS):
             continue
         for label_id, start, duration, link, value, subject in entry["slices"]:
             label = dump["labels"][label_id]

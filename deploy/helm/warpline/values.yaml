@@ -83,6 +83,9 @@ agent:
   # nodes already have them, owned by 7460.
   chownPaths: true
   maxSpool: 10GiB
+  # Such as 24h: sample the GPUs all the time, and keep this much for the host's page. It holds their
+  # counters, which DCGM's profiling metrics need too.
+  gpuHistory: ""
   # Its folders name the pods. Where its mode is 0750, group: 0 lets the agent list them, and also
   # read the pods' logs.
   podLogs: {path: /var/log/pods, group: null}

@@ -84,6 +84,9 @@ spec:
             {{- end }}
             - --spool=/var/lib/warpline-agent/spool
             - --max-spool={{ $agent.maxSpool }}
+            {{- with $agent.gpuHistory }}
+            - --gpu-history={{ . }}
+            {{- end }}
             {{- if $agent.sharePath }}
             - --share=/var/lib/warpline-share
             {{- end }}

@@ -5,6 +5,7 @@ import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
 import { NotFoundPage } from "../NotFoundPage";
+import { GpuHistory } from "./GpuHistory";
 import { HostCard } from "./HostCard";
 import { Processes } from "./Processes";
 
@@ -32,6 +33,7 @@ export function HostPage({ name }: { name: string }) {
       </Breadcrumbs>
       <HostCard host={host} startsOpen={false} isOwnPage />
       <Processes host={host} />
+      <GpuHistory host={host} />
     </Stack>
   );
 }

@@ -24,6 +24,7 @@ import { Attachments } from "./Attachments";
 import { CounterFields, ModeChoice } from "./CounterFields";
 import { CpuFields } from "./CpuFields";
 import { specOf, type Draft } from "./draft";
+import { GpuMetricsFields } from "./GpuMetricsFields";
 import classes from "./runs.module.css";
 import { RunSummary } from "./RunSummary";
 import { filesProblem } from "./sending";
@@ -210,6 +211,10 @@ export function RunForm({ hosts, wantedHost, initial, earlierId }: Props) {
               />
             </Stack>
           </SimpleGrid>
+        </Section>
+
+        <Section title="GPU metrics">
+          <GpuMetricsFields draft={draft} errors={errors} change={change} />
         </Section>
 
         <Section title="CPU">

@@ -31,6 +31,8 @@ test("its command line has every option", () => {
 
 test.each<[Partial<Draft>, string]>([
   [{}, ""],
+  [{ gpuMetrics: "on", gpuMetricsRate: "100" }, "--gpu-metrics --gpu-metrics-frequency 100 "],
+  [{ gpuMetrics: "off", gpuMetricsRate: "bad" }, "--gpu-metrics=false "],
   [{ sampleCpu: false, sampleRate: "bad", osCallThreshold: "bad" }, "--sample none "],
   [
     { sampleRate: "250", backtrace: true, cpuCounters: ["cycles", "PAPI_TOT_INS"] },

@@ -5,6 +5,12 @@ import { tagMapOf } from "../../model/subjects";
 import { listTags } from "../reports/tags";
 import { counterDraftOf, counterFlagsOf, countersOf, type CounterDraft } from "./counters";
 import { cpuDraftOf, cpuFlagsOf, cpuSpecOf, type CpuDraft } from "./cpu";
+import {
+  gpuMetricsDraftOf,
+  gpuMetricsFlagsOf,
+  gpuMetricsSpecOf,
+  type GpuMetricsDraft,
+} from "./gpuMetrics";
 import type { Attachment } from "./sending";
 import { splitCommand } from "./splitCommand";
 import { parseTime, timeText } from "./time";
@@ -15,7 +21,7 @@ export interface Variable {
 }
 
 /** A run as it stands in the form. */
-export interface Draft extends CounterDraft, CpuDraft {
+export interface Draft extends CounterDraft, CpuDraft, GpuMetricsDraft {
   command: string;
   directory: string;
   /** Holds only for a directory that came from an earlier run and was not edited. */
@@ -50,6 +56,7 @@ export function draftOf(spec: RunSpec = create(RunSpecSchema, { sampleCpu: true 
     files: spec.sent.map(({ path, executable }) => ({ path, executable })),
     ...counterDraftOf(spec.counters),
     ...cpuDraftOf(spec),
+    ...gpuMetricsDraftOf(spec),
     trace: trace.length > 0 || spec.trace.includes("none") ? trace : DEFAULT_TRACE,
     allApiCalls: spec.allApiCalls,
     captureProfilerApi: spec.captureProfilerApi,
@@ -97,6 +104,7 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
   const durationNs = parseTime(draft.duration);
   const { counters, problems: counterProblems } = countersOf(draft);
   const cpu = cpuSpecOf(draft);
+  const gpuMetrics = gpuMetricsSpecOf(draft);
   const trace = TRACE_PARTS.filter((part) => draft.trace.includes(part));
   if (trace.length === 0) trace.push("none");
   const sends = draft.files.length > 0;
@@ -107,6 +115,7 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
     environment: Object.fromEntries(variables.map(({ name, value }) => [name, value])),
     trace: trace.join() === DEFAULT_TRACE.join() ? [] : trace,
     ...cpu.fields,
+    ...gpuMetrics.fields,
     allApiCalls: draft.allApiCalls && tracesCuda,
     captureProfilerApi,
     delayNs,
@@ -125,6 +134,7 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
     trace: traceProblem(draft),
     ...counterProblems,
     ...cpu.problems,
+    gpuMetricsRate: gpuMetrics.problem,
     delay: delayNs === undefined ? badTime : undefined,
     duration: durationNs === undefined ? badTime : undefined,
     name: spec.name === "latest" ? "“latest” always means the newest report." : undefined,
@@ -143,7 +153,7 @@ export function commandLineOf(host: string, spec: RunSpec): string {
   for (const { path } of spec.sent) add("--send", path);
   if (spec.counters) words.push(...counterFlagsOf(spec.counters));
   add("--trace", spec.trace.join(","));
-  words.push(...cpuFlagsOf(spec));
+  words.push(...cpuFlagsOf(spec), ...gpuMetricsFlagsOf(spec));
   add("--cuda-api", spec.allApiCalls && "all");
   add("--capture-range", spec.captureProfilerApi && "cudaProfilerApi");
   add("--delay", timeText(spec.delayNs));

@@ -1,0 +1,124 @@
+#!/usr/bin/env python3
+"""What sampling a GPU from outside costs a program on it, and what the sampler itself takes.
+
+A workload runs without end in this process, and is never traced. Each round times it with sampling
+off and at each rate, in an order that rotates. A cost is the median of the rounds' ratios. The
+history samples at 10 Hz, and a report at 1,000 Hz unless it asks for another rate.
+"""
+
+import argparse
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from support.gauges import sampler_of  # noqa: E402
+from support.harness import Cluster, stop, wait_for  # noqa: E402
+
+
+def workloads():
+    """Each takes about 5 ms, and is bound by one thing."""
+    half = torch.ones(4096, 4096, dtype=torch.float16, device="cuda")
+    large = torch.ones(1 << 28, device="cuda")
+    small = torch.ones(16, device="cuda")
+    return {"tensor": lambda: [half @ half for _ in range(24)],
+            "dram": lambda: [large.neg_() for _ in range(6)],
+            "launches": lambda: [small.neg_() for _ in range(1000)]}
+
+
+def mean_seconds(step, seconds):
+    start, steps = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < seconds:
+        step()
+        torch.cuda.synchronize()
+        steps += 1
+    return elapsed / steps
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_mib(pid):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
+
+
+@contextlib.contextmanager
+def sampling(cluster, hz):
+    """Through a run whose own program only waits. Yields the sampler's pid."""
+    agent = cluster.agents["gpu1"]
+    done = cluster.directory / "done"
+    done.unlink(missing_ok=True)
+    run = cluster.cli.start("profile", "--sample=none", f"--gpu-metrics-frequency={hz}", "--", "sh",
+                            "-c", f"echo up; until [ -e {done} ]; do sleep 0.1; done")
+    try:
+        run.stdout.readline()
+        yield sampler_of(agent)
+        done.touch()
+        if "GPU metrics" in (errors := run.communicate()[1]):
+            sys.exit(f"the sampling was not whole: {errors}")
+    finally:
+        stop(run)
+    wait_for(lambda: sampler_of(agent) is None, "the sampler to end")
+
+
+def gpu_mib():
+    query = ["nvidia-smi", "-i0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    return int(subprocess.check_output(query))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=12)
+    parser.add_argument("--seconds", type=float, default=0.5, help="of a workload in each phase")
+    parser.add_argument("--hz", type=int, nargs="+", default=[10, 1000, 10000])
+    options = parser.parse_args()
+    steps = workloads()
+    for step in steps.values():
+        mean_seconds(step, options.seconds)
+    rates = [0, *options.hz]
+    times = {hz: [] for hz in rates}
+    cores = {hz: [] for hz in rates}
+    memory = {0: gpu_mib()}
+
+    def phase():
+        # The first brings the clocks up again after the pause.
+        mean_seconds(steps["tensor"], options.seconds / 3)
+        return {name: mean_seconds(step, options.seconds) for name, step in steps.items()}
+
+    with tempfile.TemporaryDirectory() as scratch, contextlib.closing(Cluster(scratch)) as cluster:
+        agent = cluster.start_agent("gpu1")
+        for turn in range(options.rounds):
+            for hz in rates[turn % len(rates):] + rates[:turn % len(rates)]:
+                if hz == 0:
+                    times[0].append(phase())
+                    continue
+                with sampling(cluster, hz) as sampler:
+                    start, used = time.perf_counter(), [cpu_seconds(p) for p in (sampler, agent.pid)]
+                    times[hz].append(phase())
+                    cores[hz].append([(cpu_seconds(pid) - before) / (time.perf_counter() - start)
+                                      for pid, before in zip((sampler, agent.pid), used)])
+                    if hz not in memory:
+                        memory[hz] = resident_mib(sampler), gpu_mib() - memory[0]
+
+    print(f"{torch.cuda.get_device_name()}, {options.rounds} rounds")
+    for hz in options.hz:
+        sampler, recorder = (100 * statistics.mean(column) for column in zip(*cores[hz]))
+        print(f"{hz} Hz: the sampler takes {sampler:.1f}% of a core, {memory[hz][0]} MiB and "
+              f"{memory[hz][1]} MiB of the GPU's; the agent, as it records, {recorder:.1f}%")
+        for name in steps:
+            costs = [100 * (on[name] / off[name] - 1) for on, off in zip(times[hz], times[0])]
+            low, median, high = statistics.quantiles(costs, n=4)
+            print(f"  {name}: {median:+.2f}% (quartiles {low:+.2f}% and {high:+.2f}%)")
+
+
+if __name__ == "__main__":
+    main()
