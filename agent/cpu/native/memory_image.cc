@@ -14,7 +14,8 @@
 namespace warpline::agent {
 namespace {
 
-constexpr uint64_t kMaxImageBytes = uint64_t{64} << 20;
+// Enough for libc, libstdc++ and libpython.
+constexpr uint64_t kMaxImageBytes = uint64_t{8} << 20;
 constexpr size_t kMaxImageSegments = 32;
 constexpr size_t kMaxDynamicEntries = 1024;
 

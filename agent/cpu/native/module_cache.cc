@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kMaxRunDwarfBytes = int64_t{256} << 20;
 constexpr size_t kMaxRunModules = 20'000;
 constexpr size_t kMaxRunRoots = 64;
-constexpr int kMaxRebuiltImages = 32;
+constexpr int kMaxRebuiltImages = 16;
 constexpr std::string_view kGeneratedCodeName = "[generated code]";
 
 // Differs after a file was rewritten, or its inode was given to another.

@@ -17,7 +17,6 @@
 namespace warpline::agent {
 namespace {
 
-constexpr uint64_t kRedZoneBytes = 128;
 constexpr uint64_t kDirectionFlag = 1 << 10;
 constexpr uint64_t kAlignmentCheckFlag = 1 << 18;
 // For giving the thread back, however little of the timeout is left.
@@ -57,7 +56,7 @@ Status BorrowedThread::Begin() {
 
 // All lies above the stack pointer of the calls, where a signal handler cannot overwrite it.
 Status BorrowedThread::WriteFrame() {
-  uint64_t top = call_.registers().rsp - kRedZoneBytes;
+  uint64_t top = call_.registers().rsp - kStackRedZone;
   const auto reserve = [&](uint64_t bytes) { return top = (top - bytes) & ~uint64_t{63}; };
 
   const std::string vectors = FrameVectorState(vector_state_);

@@ -230,7 +230,7 @@ user_regs_struct InterruptedCall::Reissued() const {
     return registers;
   }
   // The far end of the red zone: no signal frame goes there, and no wrapper has locals enough.
-  const uint64_t place = registers.rsp - 128;
+  const uint64_t place = registers.rsp - kStackRedZone;
   if (tracee_.WriteValue(place, timespec{left_ns / kSecond, left_ns % kSecond}).ok()) {
     argument = place;
   }

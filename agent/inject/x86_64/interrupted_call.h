@@ -12,6 +12,9 @@
 
 namespace warpline::agent {
 
+// The bytes below the stack pointer that a function may use.
+constexpr uint64_t kStackRedZone = 128;
+
 // How well a thread suits being borrowed, best first.
 enum class Fitness { kGood, kFair, kLastResort, kUnfit };
 

@@ -33,7 +33,7 @@ Result<UniqueFd> OpenNewMemfd(pid_t tid, int number) {
   struct stat found {};
   struct stat expected {};
   if (fstat(handle.get(), &found) != 0 || fstat(model.get(), &expected) != 0 ||
-      found.st_dev != expected.st_dev || found.st_mode != expected.st_mode || found.st_size != 0) {
+      found.st_dev != expected.st_dev || !S_ISREG(found.st_mode) || found.st_size != 0) {
     return Status(Code::kAborted, "the process replaced a file that was made for the collector");
   }
   UniqueFd fd(open(Format("/proc/self/fd/{}", handle.get()).c_str(), O_RDWR | O_CLOEXEC));

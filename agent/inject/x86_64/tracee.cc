@@ -37,8 +37,8 @@ Status Tracee::Request(int request, uint64_t address, uint64_t data) const {
 
 Result<Tracee> Tracee::Seize(pid_t tid) {
   const Tracee tracee(tid);
-  // Without this option, a tracer that died at a system call's stop would leave a SIGTRAP.
-  RETURN_IF_ERROR(tracee.Request(PTRACE_SEIZE, 0, PTRACE_O_TRACESYSGOOD));
+  // Without the first option, a tracer that died at a system call's stop would leave a SIGTRAP.
+  RETURN_IF_ERROR(tracee.Request(PTRACE_SEIZE, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC));
   return tracee;
 }
 
@@ -59,9 +59,10 @@ Result<Tracee::Stop> Tracee::Wait(int64_t deadline_ns) const {
     if (MonotonicNs() > deadline_ns) return Status(Code::kDeadlineExceeded, "the time ran out");
     usleep(pause);
   }
-  if (info.si_code != CLD_TRAPPED) return ThreadIsGone();
+  const int event = info.si_status >> 8;
+  if (info.si_code != CLD_TRAPPED || event == PTRACE_EVENT_EXEC) return ThreadIsGone();
   const int signal = info.si_status & 0xff;
-  if (info.si_status >> 8 == PTRACE_EVENT_STOP) {
+  if (event == PTRACE_EVENT_STOP) {
     return Stop{signal == SIGTRAP ? Stop::Kind::kInterrupt : Stop::Kind::kGroup};
   }
   if (signal == kSyscallStopSignal) return Stop{Stop::Kind::kSyscall};
