@@ -17,6 +17,7 @@ if(WARPLINE_HAVE_CUDA)
     agent/cpu/unwind_test.cc
     agent/host/checks_test.cc
     agent/host/placement_test.cc
+    agent/inject/permission_test.cc
     agent/link/spool_test.cc
     agent/run/launch_test.cc
     agent/run/stack_mirror_test.cc
