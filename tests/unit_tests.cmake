@@ -9,6 +9,7 @@ compile_in_batches(unit_tests)
 target_link_libraries(unit_tests PRIVATE warpline_server_core warpline_cli_core GTest::gtest_main)
 if(WARPLINE_HAVE_CUDA)
   target_sources(unit_tests PRIVATE
+    agent/attach/handshake_test.cc
     agent/counters/counter_run_test.cc
     agent/counters/sampling_test.cc
     agent/cpu/python_merge_test.cc
@@ -29,6 +30,9 @@ if(WARPLINE_HAVE_CUDA)
   target_link_libraries(stack_subjects PRIVATE Threads::Threads)
   set_source_files_properties(agent/cpu/module_test.cc PROPERTIES
     COMPILE_DEFINITIONS WARPLINE_STACK_LIBRARY="$<TARGET_FILE:stack_subjects>")
+  set_source_files_properties(agent/attach/handshake_test.cc PROPERTIES
+    COMPILE_DEFINITIONS WARPLINE_BUILD="${PROJECT_BINARY_DIR}")
+  add_dependencies(unit_tests warpline_collector fake_cuda fake_cupti_12 fake_cupti_13)
   target_link_libraries(unit_tests PRIVATE warpline_agent_core stack_subjects)
 endif()
 target_compile_definitions(unit_tests PRIVATE

@@ -8,9 +8,9 @@ list(APPEND counters range_filter)
 list(TRANSFORM counters REPLACE ".+" "counters/\\0.cc")
 
 add_library(warpline_collector_objects OBJECT ${counters}
-  backtrace_calls.cc block_writer.cc buffer_pool.cc call_filter.cc connection.cc cuda_tracer.cc
-  cupti_api.cc cupti_session.cc nvtx.cc nvtx_strings.cc stack_capture.cc sync_calls.cc
-  thread_state.cc translator.cc)
+  attached_session.cc backtrace_calls.cc block_writer.cc buffer_pool.cc call_filter.cc connection.cc
+  cuda_tracer.cc cupti_api.cc cupti_session.cc departure.cc nvtx.cc nvtx_strings.cc stack_capture.cc
+  standby.cc sync_calls.cc thread_state.cc translator.cc)
 target_link_libraries(warpline_collector_objects PUBLIC cuda_headers)
 set(guest_options -fPIC -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden
                   -fno-sanitize=all)
@@ -26,7 +26,7 @@ function(collector_library name exports)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C SKIP_BUILD_RPATH ON
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   target_link_libraries(${name} PRIVATE old_dl old_pthread)
-  target_link_options(${name} PRIVATE -Wl,-z,defs,-z,nodelete,-z,now
+  target_link_options(${name} PRIVATE -Wl,-z,defs,-z,nodelete,-z,now,-soname,lib${name}.so
     -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports})
 endfunction()
 

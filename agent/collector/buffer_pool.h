@@ -23,17 +23,27 @@ class BufferPool {
   // False for a buffer that another CUPTI client supplied.
   bool Owns(const uint8_t* buffer) const;
   void Return(uint8_t* buffer, size_t used_bytes);
+  // After cuptiFinalize, which forgets the buffers that it holds.
+  void ReturnAll();
+
+  // Takes are numbered from 0, and this is the next one's number.
+  uint64_t takes() const { return takes_; }
+  // Whether a buffer from one of the takes `from` up to `to` has not been returned.
+  bool AnyOut(uint64_t from, uint64_t to) const;
 
  private:
   struct Slot {
     std::atomic<bool> taken;
     std::atomic<uint8_t*> buffer;
+    // The take's number plus one, while the buffer is out.
+    std::atomic<uint64_t> take;
   };
 
   // kMaxBuffers if there is none.
   size_t IndexOf(const uint8_t* buffer) const;
 
   std::array<Slot, kMaxBuffers> slots_{};
+  std::atomic<uint64_t> takes_{};
 };
 
 }  // namespace warpline::collector

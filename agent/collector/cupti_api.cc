@@ -59,11 +59,20 @@ void* OpenBesideCollector(const char* name) {
   return dlopen(path.data(), RTLD_LAZY);
 }
 
-void* OpenCupti(const char* host_copy) {
+// The loader would answer a name that it knows with the library that it loaded then, and the
+// collector itself may have come by descriptor. Hence a spelling that nothing else uses.
+void* OpenByDescriptor(int fd) {
+  std::array<char, 64> path{};
+  std::snprintf(path.data(), path.size(), "/proc/self/fd/../fd/%d", fd);
+  return dlopen(path.data(), RTLD_LAZY);
+}
+
+void* OpenCupti(const char* host_copy, int host_fd) {
   if (Path loaded{}; FindLoaded("libcupti", &loaded)) {
     return dlopen(loaded.data(), RTLD_LAZY | RTLD_NOLOAD);
   }
   if (void* library = OpenBesideRuntime()) return library;
+  if (void* library = host_fd >= 0 ? OpenByDescriptor(host_fd) : nullptr) return library;
   if (*host_copy == '\0') return nullptr;
   return *host_copy == '/' ? dlopen(host_copy, RTLD_LAZY) : OpenBesideCollector(host_copy);
 }
@@ -85,6 +94,7 @@ bool BindAll(void* library, CuptiApi* api) {
   WL_BIND(ActivityEnableDriverApi);
   return WL_BIND(GetResultString) && WL_BIND(GetTimestamp) && WL_BIND(GetCallbackName) &&
          WL_BIND(GetStreamIdEx) && WL_BIND(Subscribe) && WL_BIND(EnableCallback) &&
+         WL_BIND(EnableDomain) && WL_BIND(Unsubscribe) && WL_BIND(Finalize) &&
          WL_BIND(SetThreadIdType) && WL_BIND(ActivitySetAttribute) &&
          WL_BIND(ActivityRegisterCallbacks) && WL_BIND(ActivityEnable) &&
          WL_BIND(ActivityDisable) && WL_BIND(ActivityFlushAll) && WL_BIND(ActivityGetNextRecord) &&
@@ -92,8 +102,8 @@ bool BindAll(void* library, CuptiApi* api) {
 #undef WL_BIND
 }
 
-bool Load(const char* host_copy, CuptiApi* api) {
-  void* library = OpenCupti(host_copy);
+bool Load(const char* host_copy, int host_fd, CuptiApi* api) {
+  void* library = api->library != nullptr ? api->library : OpenCupti(host_copy, host_fd);
   decltype(&cuptiGetVersion) get_version = nullptr;
   if (library == nullptr || !Bind(library, "cuptiGetVersion", &get_version)) {
     WriteNote(
@@ -125,8 +135,24 @@ const char* CuptiApi::Describe(CUptiResult result) const {
   return text != nullptr ? text : "an unknown error";
 }
 
-bool LoadCupti(const char* host_copy, CuptiApi* api) {
-  const bool loaded = Load(host_copy, api);
+bool DriverHasStarted() {
+  // Asked only once, since to a CUPTI that is waiting to leave this is one more CUDA call.
+  static bool started = false;
+  if (started) return true;
+  Path path{};
+  void* driver =
+      FindLoaded("libcuda.so", &path) ? dlopen(path.data(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (driver == nullptr) return false;
+  decltype(&cuDeviceGetCount) count_devices = nullptr;
+  int devices = 0;
+  started =
+      Bind(driver, "cuDeviceGetCount", &count_devices) && count_devices(&devices) == CUDA_SUCCESS;
+  dlclose(driver);
+  return started;
+}
+
+bool LoadCupti(const char* host_copy, int host_fd, CuptiApi* api) {
+  const bool loaded = Load(host_copy, host_fd, api);
   // The program must not find our failures when it next asks the loader for its own.
   dlerror();
   return loaded;

@@ -37,6 +37,9 @@ struct CuptiApi {
   decltype(&cuptiGetStreamIdEx) GetStreamIdEx = nullptr;
   decltype(&cuptiSubscribe) Subscribe = nullptr;
   decltype(&cuptiEnableCallback) EnableCallback = nullptr;
+  decltype(&cuptiEnableDomain) EnableDomain = nullptr;
+  decltype(&cuptiUnsubscribe) Unsubscribe = nullptr;
+  decltype(&cuptiFinalize) Finalize = nullptr;
   decltype(&cuptiSetThreadIdType) SetThreadIdType = nullptr;
   decltype(&cuptiActivitySetAttribute) ActivitySetAttribute = nullptr;
   decltype(&cuptiActivityRegisterCallbacks) ActivityRegisterCallbacks = nullptr;
@@ -63,7 +66,11 @@ bool Bind(void* library, const char* name, Function* function) {
 }
 
 // Prefers the copy that the program has loaded, then one that it ships beside its CUDA runtime,
-// then `host_copy`. On failure it writes a note that says why.
-bool LoadCupti(const char* host_copy, CuptiApi* api);
+// then the host's: the file in `host_fd` unless that is negative, or else `host_copy`. On failure
+// it writes a note that says why.
+bool LoadCupti(const char* host_copy, int host_fd, CuptiApi* api);
+
+// Whether the program has called cuInit.
+bool DriverHasStarted();
 
 }  // namespace warpline::collector

@@ -17,4 +17,11 @@ constexpr bool DriverRunsCupti(int driver_cuda_version, uint32_t cupti_version) 
   return driver_cuda_version / 1000 >= CudaMajorOfCupti(cupti_version);
 }
 
+// Those whose cuptiFinalize the GPU tests have shown to be safe, as departure.h uses it: CUDA 12.8
+// and 13.0 Update 1.
+constexpr bool CuptiCanDetach(uint32_t version) { return version == 26 || version == 130001; }
+
+// Before 13.0 Update 1, switching kernel tracing off can deadlock with another thread's launch.
+constexpr bool CuptiDisablesWhileLaunching(uint32_t version) { return version >= 130001; }
+
 }  // namespace warpline

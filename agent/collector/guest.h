@@ -61,6 +61,16 @@ inline void SleepNs(int64_t ns) {
   nanosleep(&duration, nullptr);
 }
 
+// A detached thread. The program's signals must not be delivered to one that it does not know.
+inline bool StartThread(void* (*work)(void*)) {
+  const BlockSignals block_signals;
+  pthread_t thread{};
+  if (pthread_create(&thread, nullptr, work, nullptr) != 0) return false;
+  pthread_setname_np(thread, "warpline");
+  pthread_detach(thread);
+  return true;
+}
+
 // glibc has gettid only from 2.30.
 inline uint32_t ThreadId() { return static_cast<uint32_t>(syscall(SYS_gettid)); }
 

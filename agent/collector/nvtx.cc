@@ -1,5 +1,7 @@
 // NVTX, implemented here rather than through CUPTI's markers: it is cheaper and needs no GPU.
 
+#include "agent/collector/nvtx.h"
+
 // Only NVTX's types are wanted, not its client.
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -9,6 +11,7 @@
 #include "agent/collector/counters/range_filter.h"
 #include "agent/collector/guest.h"
 #include "agent/collector/nvtx_strings.h"
+#include "agent/collector/standby.h"
 #include "agent/collector/thread_state.h"
 
 namespace warpline::collector {
@@ -20,6 +23,19 @@ using Attributes = nvtxEventAttributes_t;
 std::atomic<uint64_t> last_start_end_range;
 // Set in a counter run, where ranges go to the filter instead of the agent.
 std::atomic<const wire::CounterOptions*> filtering;
+std::atomic<bool> installed;
+// Ranges up to this one began in earlier sessions.
+std::atomic<uint64_t> last_stale_range;
+
+// By thread id. Ids are given out in turn, so two live threads seldom share an entry.
+struct NamedThread {
+  std::atomic<uint32_t> id;
+  std::atomic<const RegisteredText*> name;
+};
+std::array<NamedThread, 1024> named_threads;
+
+// All that a call costs while the collector sleeps.
+bool Asleep() { return !nvtx_wanted.load(std::memory_order_relaxed); }
 
 std::string_view TextOf(const void* handle) {
   return handle != nullptr ? static_cast<const RegisteredText*>(handle)->text()
@@ -105,12 +121,14 @@ int LevelAt(const ThreadScope& thread, const void* domain, uint32_t position) {
 
 template <typename Message>
 void DomainMark(nvtxDomainHandle_t domain, Message message) {
+  if (Asleep()) return;
   const ThreadScope thread;
   if (thread) Emit(thread->writer, {.style = {.kind = AnnotationKind::kMark}}, domain, message);
 }
 
 template <typename Message>
 nvtxRangeId_t DomainStart(nvtxDomainHandle_t domain, Message message) {
+  if (Asleep()) return 0;
   const ThreadScope thread;
   if (!thread) return 0;
   const uint64_t id = wire::kStartEndBit | (last_start_end_range.fetch_add(1) + 1);
@@ -119,12 +137,15 @@ nvtxRangeId_t DomainStart(nvtxDomainHandle_t domain, Message message) {
 }
 
 void DomainEnd(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t id) {
-  if ((id & wire::kStartEndBit) == 0) return;
+  if (Asleep() || id <= (wire::kStartEndBit | last_stale_range.load(std::memory_order_relaxed))) {
+    return;
+  }
   if (const ThreadScope thread; thread) EmitEnd(thread->writer, id);
 }
 
 template <typename Message>
 int DomainPush(nvtxDomainHandle_t domain, Message message) {
+  if (Asleep()) return NVTX_NO_PUSH_POP_TRACKING;
   const ThreadScope thread;
   if (!thread) return NVTX_NO_PUSH_POP_TRACKING;
   if (thread->depth == ThreadState::kMaxDepth) {
@@ -139,6 +160,7 @@ int DomainPush(nvtxDomainHandle_t domain, Message message) {
 }
 
 int DomainPop(nvtxDomainHandle_t domain) {
+  if (Asleep()) return NVTX_NO_PUSH_POP_TRACKING;
   const ThreadScope thread;
   if (!thread) return NVTX_NO_PUSH_POP_TRACKING;
   if (thread->excess_depth > 0) return static_cast<int>(thread->depth + --thread->excess_depth);
@@ -178,12 +200,19 @@ const void* RegisterString(nvtxDomainHandle_t /*domain*/, const Char* text) {
   return Register(text, wire::kMaxTextBytes);
 }
 
+void WriteThreadName(uint32_t id, const RegisteredText* name) {
+  const ThreadScope thread;
+  if (thread) thread->writer.Write(wire::ThreadName{.thread = id}, TextOf(name));
+}
+
 template <typename Char>
 void NameThread(uint32_t id, const Char* name) {
   if (filtering != nullptr) return;
   const RegisteredText* text = Register(name, wire::kMaxDomainBytes);
-  const ThreadScope thread;
-  if (thread) thread->writer.Write(wire::ThreadName{.thread = id}, TextOf(text));
+  NamedThread& entry = named_threads[id % named_threads.size()];
+  entry.name = text;
+  entry.id = id;
+  if (nvtx_wanted) WriteThreadName(id, text);
 }
 
 // One of the client's tables of function pointers. Calls that are not set become no-ops.
@@ -212,8 +241,7 @@ void SetMessageCalls(const Module& core, unsigned mark, unsigned start, unsigned
   core.Set(push, &InDefaultDomain<DomainPush<Message>, Message>);
 }
 
-void Install(const NvtxExportTableCallbacks& callbacks, const wire::CounterOptions& counters) {
-  if (counters.mode != wire::Mode::kTrace) filtering = &counters;
+void Install(const NvtxExportTableCallbacks& callbacks) {
   const Module core(callbacks, NVTX_CB_MODULE_CORE);
   SetMessageCalls<const char*>(core, NVTX_CBID_CORE_MarkA, NVTX_CBID_CORE_RangeStartA,
                                NVTX_CBID_CORE_RangePushA);
@@ -239,16 +267,35 @@ void Install(const NvtxExportTableCallbacks& callbacks, const wire::CounterOptio
   domains.Set(NVTX_CBID_CORE2_DomainCreateW, &CreateDomain<wchar_t>);
 }
 
+bool InstallIfWanted(const NvtxExportTableCallbacks* callbacks) {
+  const wire::SharedMemory* memory = Connect();
+  const bool wanted = IsOnStandby() || (memory != nullptr && memory->control.options.nvtx);
+  if (!wanted || callbacks == nullptr) return false;
+  if (memory != nullptr && memory->control.options.counters.mode != wire::Mode::kTrace) {
+    filtering = &memory->control.options.counters;
+  }
+  Install(*callbacks);
+  installed = true;
+  return true;
+}
+
 }  // namespace
+
+void ForgetNvtxRanges() { last_stale_range = last_start_end_range.load(); }
+
+bool ResumeNvtx() {
+  for (const NamedThread& entry : named_threads) {
+    if (const uint32_t id = entry.id; id != 0) WriteThreadName(id, entry.name);
+  }
+  return installed;
+}
+
 }  // namespace warpline::collector
 
 // Called by each library in the process that uses NVTX, at its first NVTX call.
 extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
     NvtxGetExportTableFunc_t get_table) {
-  const warpline::wire::SharedMemory* memory = warpline::collector::Connect();
-  const auto* callbacks =
-      static_cast<const NvtxExportTableCallbacks*>(get_table(NVTX_ETID_CALLBACKS));
-  if (memory == nullptr || !memory->control.options.nvtx || callbacks == nullptr) return 0;
-  warpline::collector::Install(*callbacks, memory->control.options.counters);
-  return 1;
+  const void* callbacks = get_table(NVTX_ETID_CALLBACKS);
+  return static_cast<int>(warpline::collector::InstallIfWanted(
+      static_cast<const NvtxExportTableCallbacks*>(callbacks)));
 }

@@ -1,7 +1,8 @@
 // The shared memory between a profiled process and the agent.
 //
 // A process connects once to the socket that kSocketVariable names, receives a sealed memfd that
-// holds one SharedMemory, and closes both descriptors. From then on neither side waits for the
+// holds one SharedMemory, and closes both descriptors; one that is already running gets the memfd
+// as attach_protocol.h describes. From then on neither side waits for the
 // other. A writer (a thread, or the CUPTI translator) claims a block, appends records and publishes
 // their length. The agent reads blocks in the order of their claims and frees those that are
 // closed.
@@ -79,8 +80,13 @@ enum class CudaState : uint32_t {
 enum class Residue : uint32_t {
   // CUPTI was never started, or has been detached.
   kNone,
-  // CUPTI is switched off but still attached, which slows CUDA calls a little. A Note says why.
-  kCupti,
+  // The process has made too few CUDA calls since, and CUPTI leaves during one.
+  kUntilNextCalls,
+  // In the rest CUPTI is switched off but stays attached, which slows CUDA calls a little.
+  kUntriedVersion,
+  kBusyThreads,
+  kSwitchedOffBefore,
+  kOtherClient,
 };
 
 // A process that has sent stacks may wait, as it exits, for the agent to read its mappings.

@@ -12,7 +12,7 @@ struct StackBuffers {
   std::array<Copy, 2> copies;
   std::array<char, wire::kMaxTextBytes> python;
   uint32_t sequence;
-  // Of the fork, since a child's agent has none of this.
+  // Of the session, since another's agent has none of this.
   uint32_t generation;
   // How much of the last stack the agent has.
   size_t sent_bytes;

@@ -97,7 +97,7 @@ bool WriteChanges(BlockWriter* writer, std::string_view stack, std::string_view 
 bool WriteCopy(BlockWriter* writer, StackBuffers* buffers, wire::Stack record,
                bool maybe_in_handler) {
   record.sequence = ++buffers->sequence;
-  const uint32_t generation = fork_generation.load();
+  const uint32_t generation = session_generation.load();
   const bool whole = buffers->sent_bytes == 0 || record.sequence % kWholeStackPeriod == 0 ||
                      buffers->generation != generation;
   const size_t known_bytes = whole ? 0 : buffers->sent_bytes;
@@ -156,7 +156,9 @@ __attribute__((destructor)) void LetAgentReadMaps() {
     return;
   }
   const KeepErrno keep_errno;
-  std::atomic<wire::ExitState>& state = Connect()->control.exit_state;
+  wire::SharedMemory* memory = Connect();
+  if (memory == nullptr) return;
+  std::atomic<wire::ExitState>& state = memory->control.exit_state;
   wire::ExitState running = wire::ExitState::kRunning;
   state.compare_exchange_strong(running, wire::ExitState::kWaiting);
   const int64_t deadline = MonotonicNs() + kLongestExitWaitNs;

@@ -14,6 +14,54 @@ pthread_key_t exit_key;
 bool have_exit_key;
 pthread_once_t exit_key_once = PTHREAD_ONCE_INIT;
 
+// Far longer than a processor keeps a store to itself, so it stands in for the fence that would
+// cost every NVTX call. The pages stay mapped in any case.
+constexpr int64_t kStoreVisibleNs = kMillisecond;
+constexpr int64_t kLongestWriteNs = 2 * kSecond;
+
+// Never unmapped, so that another thread can look at them. A new thread takes a free one.
+struct StateSlot {
+  ThreadState state;
+  std::atomic<bool> taken = true;
+  StateSlot* next = nullptr;
+};
+
+std::atomic<StateSlot*> state_slots;
+
+StateSlot* TakeStateSlot() {
+  for (StateSlot* slot = state_slots; slot != nullptr; slot = slot->next) {
+    if (slot->taken || slot->taken.exchange(true)) continue;
+    new (&slot->state) ThreadState;
+    return slot;
+  }
+  void* pages = MapPages(sizeof(StateSlot));
+  if (pages == nullptr) return nullptr;
+  auto* slot = new (pages) StateSlot;
+  slot->next = state_slots;
+  while (!state_slots.compare_exchange_weak(slot->next, slot)) {
+  }
+  return slot;
+}
+
+// False if the session has ended meanwhile.
+bool JoinSession(ThreadState* thread) {
+  const uint32_t generation = session_generation;
+  thread->generation = generation;
+  thread->in_use = true;
+  wire::SharedMemory* memory = Connect();
+  if (memory == nullptr || generation != session_generation) {
+    thread->generation = generation - 1;
+    thread->in_use = false;
+    return false;
+  }
+  thread->writer = BlockWriter(memory, ThreadId());
+  // Between sessions pushes and pops go unseen. A pop that finds nothing open is then ignored.
+  if (IsAttached(*memory)) thread->depth = thread->excess_depth = 0;
+  // Ranges inherited through fork belong to the parent, but the child may still pop them.
+  for (uint32_t i = 0; i < thread->depth; ++i) thread->open_ranges[i].id = 0;
+  return true;
+}
+
 }  // namespace
 
 constinit thread_local ThreadState* ThreadScope::current_ = nullptr;
@@ -23,36 +71,47 @@ ThreadState* ThreadScope::Prepare() {
   wire::SharedMemory* memory = Connect();
   if (memory == nullptr) return nullptr;
   if (current_ != nullptr && current_->in_use.load(std::memory_order_relaxed)) {
-    current_->writer.Count(wire::kLossReentered);
+    memory->control.losses[wire::kLossReentered].fetch_add(1);
     return nullptr;
   }
 
   const KeepErrno keep_errno;
   const BlockSignals block_signals;
   if (current_ == nullptr) {
-    void* pages = MapPages(sizeof(ThreadState));
-    if (pages == nullptr) {
+    StateSlot* slot = TakeStateSlot();
+    if (slot == nullptr) {
       memory->control.losses[wire::kLossNoBlock].fetch_add(1);
       return nullptr;
     }
-    current_ = new (pages) ThreadState;
+    current_ = &slot->state;
     pthread_once(&exit_key_once,
                  [] { have_exit_key = pthread_key_create(&exit_key, Release) == 0; });
-    if (have_exit_key) pthread_setspecific(exit_key, current_);
+    if (have_exit_key) pthread_setspecific(exit_key, slot);
   }
-  current_->writer = BlockWriter(memory, ThreadId());
-  current_->generation = fork_generation.load();
-  // Ranges inherited through fork belong to the parent, but the child may still pop them.
-  for (uint32_t i = 0; i < current_->depth; ++i) current_->open_ranges[i].id = 0;
-  return current_;
+  return JoinSession(current_) ? current_ : nullptr;
 }
 
-void ThreadScope::Release(void* state) {
+void ThreadScope::Release(void* state_slot) {
   current_ = nullptr;
-  auto* thread = static_cast<ThreadState*>(state);
-  thread->writer.Close();
-  if (thread->stacks != nullptr) munmap(thread->stacks, sizeof(StackBuffers));
-  munmap(state, sizeof(ThreadState));
+  auto* slot = static_cast<StateSlot*>(state_slot);
+  ThreadState& thread = slot->state;
+  thread.in_use = true;
+  if (thread.generation == session_generation) thread.writer.Close();
+  thread.in_use = false;
+  if (thread.stacks != nullptr) munmap(thread.stacks, sizeof(StackBuffers));
+  slot->taken = false;
+}
+
+bool AwaitWriters(uint32_t generation) {
+  SleepNs(kStoreVisibleNs);
+  const int64_t deadline = MonotonicNs() + kLongestWriteNs;
+  for (const StateSlot* slot = state_slots; slot != nullptr; slot = slot->next) {
+    while (slot->state.in_use && slot->state.generation == generation) {
+      if (MonotonicNs() > deadline) return false;
+      SleepNs(100 * kMicrosecond);
+    }
+  }
+  return true;
 }
 
 void WriteNote(const char* format, ...) {

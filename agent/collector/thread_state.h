@@ -17,7 +17,8 @@ struct ThreadState {
   };
 
   BlockWriter writer;
-  uint32_t generation = 0;
+  // Of the session that `writer` writes to.
+  std::atomic<uint32_t> generation = 0;
   std::atomic<bool> in_use = false;
   // Mapped at first use.
   StackBuffers* stacks = nullptr;
@@ -30,23 +31,27 @@ struct ThreadState {
   std::array<OpenRange, kMaxDepth> open_ranges;
 };
 
-// Borrows the calling thread's state. It is empty if there is no agent, or if a signal handler has
-// interrupted another borrower, in which case the event is counted as lost.
+// Borrows the calling thread's state. It is empty if there is no session, or if a signal handler
+// has interrupted another borrower, in which case the event is counted as lost.
 class ThreadScope {
  public:
   ThreadScope() : state_(current_) {
-    if (state_ == nullptr || state_->in_use.load(std::memory_order_relaxed) ||
-        state_->generation != fork_generation.load(std::memory_order_relaxed)) {
-      state_ = Prepare();
-      if (state_ == nullptr) return;
+    if (state_ != nullptr && !state_->in_use.load(std::memory_order_relaxed)) {
+      // In this order, for AwaitWriters.
+      state_->in_use.store(true, std::memory_order_relaxed);
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+      if (state_->generation.load(std::memory_order_relaxed) ==
+          session_generation.load(std::memory_order_relaxed)) {
+        return;
+      }
+      state_->in_use.store(false, std::memory_order_relaxed);
     }
-    state_->in_use.store(true, std::memory_order_relaxed);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
+    state_ = Prepare();
   }
   ThreadScope(const ThreadScope&) = delete;
   ~ThreadScope() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (state_ != nullptr) state_->in_use.store(false, std::memory_order_relaxed);
+    if (state_ != nullptr) state_->in_use.store(false, std::memory_order_release);
   }
 
   explicit operator bool() const { return state_ != nullptr; }
@@ -54,12 +59,16 @@ class ThreadScope {
   ThreadState* get() const { return state_; }
 
  private:
+  // Returns the state borrowed.
   static ThreadState* Prepare();
-  static void Release(void* state);
+  static void Release(void* state_slot);
 
   static constinit thread_local ThreadState* current_;
   ThreadState* state_;
 };
+
+// Waits for the ThreadScopes of a generation that has just ended. False if one outlasts the wait.
+bool AwaitWriters(uint32_t generation);
 
 // While one exists, the thread's blocking calls are the collector's and not the program's.
 class OwnWork {

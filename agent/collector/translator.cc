@@ -35,7 +35,6 @@ size_t Translator::CallIndex(CUpti_CallbackDomain domain, uint32_t id) {
 
 void Translator::Start(const CuptiApi* cupti, wire::SharedMemory* memory) {
   cupti_ = cupti;
-  writer_ = BlockWriter(memory, 0);
   for (const auto domain : {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API}) {
     for (uint32_t id = 1; id < kCallIds; ++id) {
       const char* name = nullptr;
@@ -44,6 +43,17 @@ void Translator::Start(const CuptiApi* cupti, wire::SharedMemory* memory) {
       calls_[CallIndex(domain, id)] = {name, all || IsCallThatMatters(PlainCallName(name))};
     }
   }
+  const Lock lock(&mutex_);
+  writer_ = BlockWriter(memory, 0);
+  cut_ = 0;
+  gap_count_ = 0;
+  name_hashes_.fill(0);
+  started_ = true;
+}
+
+void Translator::Stop() {
+  const Lock lock(&mutex_);
+  started_ = false;
 }
 
 const char* Translator::CallName(CUpti_CallbackDomain domain, uint32_t id) const {
@@ -74,7 +84,7 @@ wire::Clock Translator::ReadClocks() const {
 void Translator::SyncClocks() {
   const wire::Clock clock = ReadClocks();
   const Lock lock(&mutex_);
-  writer_.Write(clock);
+  if (started_) writer_.Write(clock);
 }
 
 void Translator::Translate(uint8_t* buffer, size_t bytes) {
@@ -88,7 +98,7 @@ void Translator::Translate(uint8_t* buffer, size_t bytes) {
       batch[count++] = record;
     }
     const Lock lock(&mutex_);
-    for (size_t i = 0; i < count; ++i) TranslateRecord(*batch[i]);
+    for (size_t i = 0; started_ && i < count; ++i) TranslateRecord(*batch[i]);
   }
 }
 
@@ -124,7 +134,19 @@ void Translator::Resume(uint32_t correlation) {
   if (gap_count_ > 0) gaps_[(gap_count_ - 1) % gaps_.size()].last = correlation;
 }
 
+void Translator::Cut(uint32_t correlation) {
+  uint32_t none = 0;
+  if (cut_ == 0) cut_.compare_exchange_strong(none, correlation);
+}
+
+bool Translator::IsCut(uint32_t correlation) const {
+  const uint32_t cut = cut_.load(std::memory_order_relaxed);
+  // Ids wrap around in a long session.
+  return cut != 0 && correlation != 0 && static_cast<int32_t>(correlation - cut) >= 0;
+}
+
 bool Translator::Admit(const wire::GpuWork& work) {
+  if (IsCut(work.correlation)) return false;
   // A launch that CUPTI did not see has no id.
   const auto holds = [&](const Gap& gap) {
     return work.correlation == 0 || (work.correlation >= gap.first && work.correlation <= gap.last);
@@ -156,7 +178,8 @@ void Translator::WriteCall(const CUpti_ActivityAPI& call) {
   const auto domain = call.kind == CUPTI_ACTIVITY_KIND_RUNTIME ? CUPTI_CB_DOMAIN_RUNTIME_API
                                                                : CUPTI_CB_DOMAIN_DRIVER_API;
   uint32_t slot = 0;
-  if (!IsTraced(domain, call.cbid) || !CheckTimes(call.start, call.end) ||
+  if (!IsTraced(domain, call.cbid) || IsCut(call.correlationId) ||
+      !CheckTimes(call.start, call.end) ||
       !SendName(PlainCallName(CallName(domain, call.cbid)), &slot)) {
     return;
   }
@@ -199,7 +222,7 @@ void Translator::WriteMemset(const MemsetRecord& memset) {
 }
 
 void Translator::WriteMemory(const MemoryRecord& memory) {
-  if (!CheckTimes(memory.timestamp, memory.timestamp)) return;
+  if (IsCut(memory.correlationId) || !CheckTimes(memory.timestamp, memory.timestamp)) return;
   const bool is_release =
       memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
   writer_.Write(wire::Memory{.memory_kind = static_cast<uint8_t>(memory.memoryKind),

@@ -15,6 +15,8 @@ class Translator {
 
   // Asks CUPTI for the name of every call.
   void Start(const CuptiApi* cupti, wire::SharedMemory* memory);
+  // Nothing is written once this has returned, until the next Start.
+  void Stop();
   void Translate(uint8_t* buffer, size_t bytes);
   // Tells the agent how CUPTI's clock stands to the monotonic one.
   void SyncClocks();
@@ -23,6 +25,8 @@ class Translator {
   // leave out that of the launches between two calls, which are given by correlation id.
   void Pause(uint32_t correlation);
   void Resume(uint32_t correlation);
+  // Leaves out this call, all later ones and their work. Only the first cut counts.
+  void Cut(uint32_t correlation);
 
   // Null for an id that CUPTI does not know.
   const char* CallName(CUpti_CallbackDomain domain, uint32_t id) const;
@@ -53,15 +57,18 @@ class Translator {
 
   // Whether the work belongs in the report. If it does but its times are invalid, it is counted.
   bool Admit(const wire::GpuWork& work);
+  bool IsCut(uint32_t correlation) const;
   bool CheckTimes(uint64_t start, uint64_t end);
   // Sends the name unless its slot already holds it. False, and one event counted, if it cannot.
   bool SendName(std::string_view name, uint32_t* slot);
 
   const CuptiApi* cupti_ = nullptr;
   std::array<CallInfo, size_t{2} * kCallIds> calls_{};
+  std::atomic<uint32_t> cut_{};
 
   // Guards what follows. It is never held across a call into CUPTI.
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  bool started_ = false;
   BlockWriter writer_;
   // The latest pauses, in a ring. Records come too soon for older ones to matter.
   std::array<Gap, 64> gaps_{};

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "agent/collector/attach_protocol.h"
 #include "agent/collector/osrt/preload.h"
 #include "agent/collector/protocol.h"
 #include "agent/collector/socket_address.h"
@@ -74,8 +75,10 @@ std::string AgentConnection::Ask(const std::string& request) {
   const std::string run_socket = directory + kRunsFolder + "/" + TextOf(reply.run);
   setenv(wire::kSocketVariable, run_socket.c_str(), 1);
   setenv(wire::kTicketVariable, TextOf(reply.ticket).c_str(), 1);
-  if (reply.cuda != 0) setenv("CUDA_INJECTION64_PATH", collector.c_str(), 1);
-  if (reply.nvtx != 0) setenv("NVTX_INJECTION64_PATH", collector.c_str(), 1);
+  // Those of `warpline env` could name another copy, and a process must have only one.
+  const bool standby = std::getenv(wire::kStandbyVariable) != nullptr;
+  if (reply.cuda != 0 || standby) setenv("CUDA_INJECTION64_PATH", collector.c_str(), 1);
+  if (reply.nvtx != 0 || standby) setenv("NVTX_INJECTION64_PATH", collector.c_str(), 1);
   Say(TextOf(reply.message));
   return {};
 }

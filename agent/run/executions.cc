@@ -1,5 +1,6 @@
 #include "agent/run/executions.h"
 
+#include "agent/collector/attach_protocol.h"
 #include "agent/collector/osrt/preload.h"
 #include "agent/counters/counter_run.h"
 #include "agent/run/output_spooler.h"
@@ -138,8 +139,12 @@ class Executions {
     if (collection.osrt) AddPreload(&plan.environment, collector);
     SetVariable(&plan.environment, wire::kSocketVariable, socket.name());
     UnsetVariable(&plan.environment, wire::kTicketVariable);
-    if (collection.cuda) SetVariable(&plan.environment, "CUDA_INJECTION64_PATH", collector);
-    if (collection.nvtx) SetVariable(&plan.environment, "NVTX_INJECTION64_PATH", collector);
+    // Those of `warpline env` could name another copy, and a process must have only one.
+    const bool standby = std::erase(plan.environment, Format("{}=1", wire::kStandbyVariable)) > 0;
+    if (collection.cuda || standby)
+      SetVariable(&plan.environment, "CUDA_INJECTION64_PATH", collector);
+    if (collection.nvtx || standby)
+      SetVariable(&plan.environment, "NVTX_INJECTION64_PATH", collector);
     return plan;
   }
 

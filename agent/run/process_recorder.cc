@@ -21,6 +21,26 @@ constexpr std::array<std::pair<wire::Loss, std::string_view>, 7> kLossCauses = {
     {wire::kLossStackUnreadable, "call stacks of threads that may not call process_vm_readv"},
 }};
 
+// A program that ends this soon after its capture has no use for its speed.
+constexpr int64_t kOutlivedNs = 100 * kMillisecond;
+
+// Null if CUPTI has left, or will.
+const char* WhyCuptiStays(wire::Residue residue) {
+  switch (residue) {
+    case wire::Residue::kUntriedVersion:
+      return "Warpline detaches only the CUPTI of CUDA 12.8 and of 13.0 Update 1 or 2";
+    case wire::Residue::kBusyThreads:
+      return "detaching can crash a program in which several threads launch graphs, or call CUDA "
+             "without a pause";
+    case wire::Residue::kSwitchedOffBefore:
+      return "detaching can crash a program in which it has been switched off before";
+    case wire::Residue::kOtherClient:
+      return "another tool uses it";
+    default:
+      return nullptr;
+  }
+}
+
 std::shared_ptr<ProcessTracks> TracksOfCaller(ReportWriter* writer,
                                               const ProcessDirectory::Identity& caller,
                                               const Execution& execution) {
@@ -204,6 +224,22 @@ void ProcessRecorder::CountLosses() {
   }
 }
 
+void ProcessRecorder::NoteResidue(int64_t end_ns) {
+  const bool attached = memory_->has_let_go();
+  if (!attached && end_ns - kOutlivedNs <= window_.stop_ns) return;
+  const wire::Residue residue = control().residue;
+  if (const char* reason = WhyCuptiStays(residue)) {
+    writer_->AddNote(
+        Format("CUPTI was switched off after the capture but stayed attached, because {}. Until "
+               "the process ends, each CUDA call takes about 0.3 µs longer and each launch 1 µs.",
+               reason));
+  } else if (attached && residue == wire::Residue::kUntilNextCalls) {
+    writer_->AddNote(
+        "A process was idle, or waiting for its GPU, as the recording ended. CUPTI detaches "
+        "during its next CUDA calls.");
+  }
+}
+
 bool ProcessRecorder::Finish(int64_t end_ns) {
   Drain();
   Release();
@@ -216,6 +252,7 @@ bool ProcessRecorder::Finish(int64_t end_ns) {
     writer_->AddNote(process + " could not use the collector's memory, and was not recorded.");
     return false;
   }
+  NoteResidue(end_ns);
   if (counters_ || !is_tracing_cuda() || control().buffers_in_cupti <= 0) return true;
   writer_->AddNote(process +
                    " ended while CUPTI still held its last CUDA events; they are missing.");

@@ -63,6 +63,8 @@ class ProcessRecorder {
   bool DispatchWithStack(wire::Type type, std::string_view record, uint32_t thread);
   void CountDiscarded(wire::Type type);
   void CountLosses();
+  // Says what the capture has left in a process that runs on.
+  void NoteResidue(int64_t end_ns);
   void AddNote(std::string_view note);
 
   ReportWriter* writer_;

@@ -210,12 +210,6 @@ bool Recorder::Finish(int64_t end_ns) {
   } else {
     ExplainAbsence();
   }
-  if (any_cuda_ && socket_ != nullptr && options_.execution.job == nullptr &&
-      end_ns - kExitCheckPeriodNs > options_.window.stop_ns) {
-    writer_->AddNote(
-        "CUPTI stayed loaded after the capture, because unloading it can crash a program. CUDA "
-        "calls were a little slower for the rest of the run.");
-  }
   return complete_;
 }
 

@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/env.h"
 #include "cli/commands/history.h"
 #include "cli/commands/processes.h"
 #include "cli/flags/flags.h"
@@ -67,6 +68,17 @@ void AddHostCommands(Parser& parser) {
   doctor->add_option("--root", checked.root, "Judge from DIR/proc alone")
       ->type_name("DIR")
       ->excludes(host);
+}
+
+void AddEnvCommand(Parser& parser) {
+  auto& o = parser.Keep<EnvOptions>();
+  CLI::App* c = parser.WithFormat(
+      parser.Command("env", "Print the variables that make a program ready to be recorded later",
+                     [&] { return PrintEnv(o, parser.format()); }));
+  c->add_flag("--plain", o.plain, "Only NAME=VALUE, for `env` or Docker's --env-file");
+  c->add_option("--directory", o.directory,
+                "Where the program sees the collector, such as a container's mount of --share")
+      ->type_name("DIR");
 }
 
 void AddMetricsCommand(Parser& parser) {
@@ -185,6 +197,7 @@ void AddServiceCommands(Parser& parser) {
   AddPsCommand(parser);
   AddRunCommands(parser);
   AddHostCommands(parser);
+  AddEnvCommand(parser);
   AddMetricsCommand(parser);
   AddHistoryCommand(parser);
   AddServerCommands(parser);

@@ -319,15 +319,16 @@ def test_a_delayed_capture_has_calls_and_gpus(gpu):
     assert report["gpus"][0]["gpu"]["uuid"] == UUID_A and is_whole(report)
 
 
-@BOTH_VERSIONS
-def test_after_the_duration_cupti_stays_loaded_and_the_program_runs_on(load, gpu):
+@pytest.mark.parametrize("load, detaches", [(f"load={CUPTI_12}", False), ("", True)],
+                         ids=["12", "13"])
+def test_after_the_duration_cupti_detaches_if_it_can_and_the_program_runs_on(load, detaches, gpu):
     # The note is only for a program that outlives the capture by more than 100 ms.
     report = gpu.play(f"{load} init name=inside launch=3 await_capture_end name=outside launch=2 "
                       "sync sleep_ms=200 print=FAKE_CUPTI_LOG", "--duration", 1.5)
     assert gpu.kernels(report) == {"inside": 3} and is_whole(report)
     assert "FAKE_CUPTI_LOG=" in report["stderr"]
-    (note,) = report["notes"]
-    assert "CUPTI stayed loaded" in note and gpu.details("Finalize") == []
+    assert len(gpu.details("Finalize")) == detaches
+    assert ["stayed attached" in note for note in report["notes"]] == ([] if detaches else [True])
 
 
 @BOTH_VERSIONS

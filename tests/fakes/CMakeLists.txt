@@ -19,13 +19,21 @@ foreach(major 12 13)
   target_compile_definitions(fake_cupti_${major} PRIVATE FAKE_CUDA_MAJOR=${major})
 endforeach()
 
-add_executable(fake_cuda cuda_program.cc)
+add_executable(fake_cuda cuda_program.cc job_steps.cc)
 target_link_libraries(fake_cuda PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 
 # The same steps for a Python program, which calls its main().
-add_library(cuda_steps MODULE cuda_program.cc)
+add_library(cuda_steps MODULE cuda_program.cc job_steps.cc)
 set_target_properties(cuda_steps PROPERTIES CXX_VISIBILITY_PRESET default)
 target_link_libraries(cuda_steps PRIVATE cuda_headers ${CMAKE_DL_LIBS})
+
+# They find the fake driver beside them. As a plain run path would not, this holds for dlopen under
+# a sanitizer too.
+foreach(program fake_cuda cuda_steps)
+  target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
+  set_target_properties(${program} PROPERTIES BUILD_RPATH $ORIGIN)
+  add_dependencies(${program} fake_driver)
+endforeach()
 
 # Compiling it is the test.
 add_library(record_layout OBJECT ../agent/collector/record_layout.cc)

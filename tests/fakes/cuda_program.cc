@@ -1,17 +1,15 @@
 // A CUDA program and its driver in one, for the fake CUPTI. Each argument is a step, NAME or
-// NAME=VALUE, from Steps() below: `fake_cuda init launch=5 await_flush kill`.
+// NAME=VALUE, from Steps() below or JobSteps():
+// `fake_cuda init launch=5 await_flush kill`.
 
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
-#include <functional>
-#include <map>
 #include <set>
 #include <sstream>
 #include <thread>
@@ -21,6 +19,7 @@
 #include "common/clock.h"
 #include "tests/fakes/driver_hooks.h"
 #include "tests/fakes/file_barrier.h"
+#include "tests/fakes/job_steps.h"
 #include "tests/fakes/machine.h"
 #include "tests/fakes/newest_records.h"
 
@@ -40,12 +39,6 @@ uint32_t device;
 const char* kernel_name = "work";
 // Destroyed after the collector's exit handlers, which read the names.
 std::set<std::string> names;
-
-void Require(bool condition, const char* what) {
-  if (condition) return;
-  std::fprintf(stderr, "fake_cuda: failed to %s\n", what);
-  _exit(1);
-}
 
 // Null until something else has loaded CUPTI.
 const DriverHooks* Cupti() {
@@ -91,8 +84,14 @@ void Await(bool (*condition)()) {
   }
 }
 
+template <typename... Args>
+void CallDriver(const char* name, Args... arguments) {
+  reinterpret_cast<void (*)(Args...)>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name))(arguments...);
+}
+
 // What cuInit does.
 void Init() {
+  CallDriver("cuInit", 0U);
   const std::string path = Setting("CUDA_INJECTION64_PATH");
   if (path.empty()) return;
   void* library = dlopen(path.c_str(), RTLD_NOW);
@@ -223,9 +222,16 @@ void LaunchFromThreads(Value count) {
   }
 }
 
-template <typename... Args>
-void CallDriver(const char* name, Args... arguments) {
-  reinterpret_cast<void (*)(Args...)>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name))(arguments...);
+// Returns once that thread is inside its launch.
+void HangInThread() {
+  static std::atomic<bool> inside;
+  std::thread([] {
+    CallLaunch(&first_stream, [] {
+      inside = true;
+      pause();
+    });
+  }).detach();
+  Await([] { return inside.load(); });
 }
 
 void CallDriverOnSecondStream(const char* name) { CallDriver(name, &second_stream, nullptr); }
@@ -273,14 +279,6 @@ void FillBuffers(Value count) {
   }
 }
 
-// The child runs the exit handlers that it inherits.
-void Fork() {
-  const pid_t child = fork();
-  if (child == 0) std::exit(0);
-  int status = 0;
-  Require(waitpid(child, &status, 0) == child && status == 0, "end the forked child");
-}
-
 // The collector's thread ends with the capture.
 bool IsOnlyThread() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) == 1;
@@ -296,7 +294,7 @@ void RunUntil(Value path) {
     SyncStream();
     usleep(2000);
     nvtxRangePop();
-    if (first) Require(write(STDOUT_FILENO, "ready\n", 6) == 6, "print");
+    if (first) SayReady();
   }
 }
 
@@ -337,7 +335,7 @@ void Train(Value plan) {
   }
 }
 
-std::map<std::string, std::function<void(Value)>> Steps() {
+StepTable Steps() {
   return {
       {"load", [](Value path) { Require(dlopen(path.c_str(), RTLD_NOW) != nullptr, "load"); }},
       {"init", [](Value) { Init(); }},
@@ -358,6 +356,8 @@ std::map<std::string, std::function<void(Value)>> Steps() {
       {"push", [](Value name) { nvtxRangePushA(name.c_str()); }},
       {"pop", [](Value) { nvtxRangePop(); }},
       {"graph", LaunchGraph},
+      {"graph_from_thread", [](Value nodes) { std::jthread(LaunchGraph, nodes).join(); }},
+      {"hang_in_thread", [](Value) { HangInThread(); }},
       {"unlinked", [](Value correlation) { Emit(Kernel(std::stoi(correlation))); }},
       {"every_kind", [](Value) { EveryKind(); }},
       {"invalid_times", [](Value) { LaunchWithInvalidTimes(); }},
@@ -377,7 +377,6 @@ std::map<std::string, std::function<void(Value)>> Steps() {
       {"sleep_ms", [](Value ms) { usleep(std::stoi(ms) * 1000); }},
       {"until", RunUntil},
       {"train", Train},
-      {"fork", [](Value) { Fork(); }},
       {"kill", [](Value) { raise(SIGKILL); }},
       {"_exit", [](Value) { _exit(0); }},
   };
@@ -387,7 +386,8 @@ std::map<std::string, std::function<void(Value)>> Steps() {
 }  // namespace warpline::fakes
 
 int main(int argc, char** argv) {
-  const auto steps = warpline::fakes::Steps();
+  auto steps = warpline::fakes::Steps();
+  steps.merge(warpline::fakes::JobSteps());
   for (int i = 1; i < argc; ++i) {
     const std::string step = argv[i];
     const size_t equals = step.find('=');

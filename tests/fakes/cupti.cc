@@ -20,6 +20,7 @@
 
 #include "agent/collector/cupti_api.h"
 #include "common/clock.h"
+#include "tests/fakes/cupti_calls.h"
 #include "tests/fakes/cupti_profiler.h"
 #include "tests/fakes/driver_hooks.h"
 #include "tests/fakes/machine.h"
@@ -28,10 +29,7 @@
 namespace warpline::fakes {
 namespace {
 
-using CallKey = std::pair<CUpti_CallbackDomain, CUpti_CallbackId>;
 using Lock = std::lock_guard<std::recursive_mutex>;
-constexpr auto kDriver = CUPTI_CB_DOMAIN_DRIVER_API;
-constexpr auto kRuntime = CUPTI_CB_DOMAIN_RUNTIME_API;
 
 struct Buffer {
   uint8_t* data = nullptr;
@@ -50,6 +48,7 @@ struct State {
   std::map<CallKey, bool> switches;
   std::map<CallKey, bool> callbacks;
   std::vector<Buffer> buffers;
+  bool disabled_kernels = false;
   bool stalled = false;
   std::atomic<bool> saw_call = false;
   std::atomic<size_t> buffers_out = 0;
@@ -60,42 +59,7 @@ struct State {
 // Never destroyed, because the collector flushes from an exit handler.
 State& state = *new State;
 thread_local bool flushing;
-
-#define RUNTIME(name) \
-  { {kRuntime, CUPTI_RUNTIME_TRACE_CBID_##name}, #name }
-#define DRIVER(name) \
-  { {kDriver, CUPTI_DRIVER_TRACE_CBID_##name}, #name }
-constexpr auto kCallNames = std::to_array<std::pair<CallKey, const char*>>({
-    RUNTIME(cudaLaunchKernel_v7000),
-    RUNTIME(cudaGraphLaunch_v10000),
-    RUNTIME(cudaMemcpy_v3020),
-    RUNTIME(cudaMemcpyPeer_v4000),
-    RUNTIME(cudaMemset_v3020),
-    RUNTIME(cudaMalloc_v3020),
-    RUNTIME(cudaFree_v3020),
-    RUNTIME(cudaEventRecord_v3020),
-    RUNTIME(cudaStreamWaitEvent_v3020),
-    RUNTIME(cudaEventSynchronize_v3020),
-    RUNTIME(cudaStreamSynchronize_v3020),
-    RUNTIME(cudaGetDevice_v3020),
-    DRIVER(cuLaunchKernel),
-    DRIVER(cuEventRecord),
-    DRIVER(cuStreamWaitEvent),
-    DRIVER(cuEventSynchronize),
-    DRIVER(cuStreamSynchronize),
-    DRIVER(cuMemcpyDtoHAsync_v2_ptsz),
-    DRIVER(cuProfilerStart),
-    DRIVER(cuProfilerStop),
-});
-#undef RUNTIME
-#undef DRIVER
-
-const char* NameOf(CallKey call) {
-  for (const auto& [key, name] : kCallNames) {
-    if (key == call) return name;
-  }
-  return nullptr;
-}
+thread_local bool in_outermost_exit;
 
 uint64_t Now() { return UnixNs() + state.clock_step_ns; }
 
@@ -169,7 +133,9 @@ void NotifyOfResource(CUpti_CallbackId id) {
 }
 
 void Notify(CallKey key, const ApiCall& call, uint32_t correlation, CUpti_ApiCallbackSite site) {
-  if (const Lock lock(state.mutex); !state.callbacks[key]) return;
+  CUpti_CallbackFunc subscriber = nullptr;
+  if (const Lock lock(state.mutex); state.callbacks[key]) subscriber = state.subscriber;
+  if (subscriber == nullptr) return;
   auto result = static_cast<CUresult>(call.result);
   const CUpti_CallbackData data = {.callbackSite = site,
                                    .functionName = NameOf(key),
@@ -178,7 +144,9 @@ void Notify(CallKey key, const ApiCall& call, uint32_t correlation, CUpti_ApiCal
                                    .symbolName = call.kernel,
                                    .context = call.context != nullptr ? call.context : Context(),
                                    .correlationId = correlation};
-  state.subscriber(nullptr, key.first, key.second, &data);
+  in_outermost_exit = site == CUPTI_API_EXIT && (key.first == kRuntime || call.runtime_id == 0);
+  subscriber(nullptr, key.first, key.second, &data);
+  in_outermost_exit = false;
 }
 
 void Call(const ApiCall& call, uint32_t correlation) {
@@ -234,6 +202,7 @@ CUptiResult SetKind(CUpti_ActivityKind kind, bool on) {
     state.kinds.insert(kind);
   } else {
     state.kinds.erase(kind);
+    state.disabled_kernels |= kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   }
   return CUPTI_SUCCESS;
 }
@@ -293,8 +262,24 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* /*handle*/, CUpti_CallbackFun
                            void* /*user*/) {
   if (!Setting("FAKE_CUPTI_SUBSCRIBER").empty())
     return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  const Lock lock(state.mutex);
+  if (state.subscriber != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   state.subscriber = callback;
   return Log("Subscribe");
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) {
+  Locked([] { state.subscriber = nullptr; });
+  return Log("Unsubscribe");
+}
+
+CUptiResult cuptiEnableDomain(uint32_t on, CUpti_SubscriberHandle /*handle*/,
+                              CUpti_CallbackDomain domain) {
+  const Lock lock(state.mutex);
+  for (const auto& [key, name] : kCallNames) {
+    if (key.first == domain) state.callbacks[key] = on != 0;
+  }
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle /*handle*/,
@@ -365,7 +350,18 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiFinalize() { return Log("Finalize"); }
+// Once kernel tracing has been disabled, the real one leaves graphs pointing at what it frees.
+CUptiResult cuptiFinalize() {
+  const Lock lock(state.mutex);
+  if (!in_outermost_exit || state.disabled_kernels) std::abort();
+  state.subscriber = nullptr;
+  state.kinds.clear();
+  state.switches.clear();
+  state.callbacks.clear();
+  state.buffers.clear();
+  state.buffers_out = 0;
+  return Log("Finalize");
+}
 
 #if FAKE_CUDA_MAJOR >= 13
 CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t on) {
