@@ -147,6 +147,8 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
                         &fetcher};
   Telemetry telemetry({flags.cupti, flags.history_ns});
   setting.telemetry = &telemetry;
+  Attacher attacher(&policy, &inspector, collector, flags.reception.placement);
+  setting.attacher = &attacher;
   // A private server's clock is shared with no other host.
   std::optional<ServerClock> server_clock;
   if (!flags.policy.local_caller) setting.server_clock = &server_clock.emplace();

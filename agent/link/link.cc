@@ -103,6 +103,7 @@ class Link::Session {
   void ListProcesses(uint64_t request) {
     v1::AgentMessage message;
     message.mutable_check_result()->set_request(request);
+    *message.mutable_check_result()->mutable_processes() = link_->setting_.attacher->List();
     Send(message);
   }
 
@@ -183,6 +184,7 @@ Result<v1::AgentMessage> Link::MakeHello() const {
   hello->set_slots(options_.slots);
   hello->set_max_sent_bytes(setting_.policy->max_sent_bytes());
   hello->set_policy(setting_.policy->Describe());
+  hello->add_features(kAttachFeature);
   hello->add_features(kCpuFeature);
   hello->add_features(kCountersFeature);
   hello->add_features(kSentFeature);

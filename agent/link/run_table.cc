@@ -53,6 +53,7 @@ void RunTable::Start(const v1::StartOrder& order) {
   }
   if (order.spec().has_attach() && !order.spec().has_watch()) {
     Log(LogLevel::kInfo, "run {}: attaching to {}", id, DescribeTarget(order.spec().attach()));
+    return Begin(id, NewAttachedRun(setting_, host_, order.spec(), PathsOf(id)));
   }
   Log(LogLevel::kInfo, "run {}: {}", id, Join(order.spec().command(), " "));
   Begin(id, NewOrderedRun(setting_, host_, order.spec(), PathsOf(id)));
