@@ -121,7 +121,7 @@ def test_a_window_ends_and_the_program_runs_on(delay, remote):
     links = {call.link for call in of_kind(events, "api")}
     assert sum(kernel.link in links for kernel in kernels) > 0.95 * len(kernels)
     assert report["gpus"][0]["gpu"]["uuid"] and not report["truncated"]
-    assert "CUPTI stayed loaded" in report["notes"][-1]
+    assert "several threads" in report["notes"][-1]
 
 
 def test_ctrl_c_keeps_the_report(remote):
