@@ -107,6 +107,7 @@ void CudaRecorder::Add(const wire::Device& device, std::string_view name) {
 void CudaRecorder::Add(const wire::Call& call) {
   const uint32_t name = NameIn(call.name_slot);
   Slice slice = Timed(call.cupti_start_ns, call.cupti_end_ns);
+  if (IsEarly(slice.start_ns)) return;
   slice.link = tracks_->Link(call.correlation);
   slice.value = call.result;
   slice.track = tracks_->ThreadTrack(v1::TRACK_KIND_API, call.thread);
@@ -117,7 +118,7 @@ void CudaRecorder::Add(const wire::Call& call) {
 
 void CudaRecorder::AddWork(const wire::GpuWork& work, uint32_t label, uint64_t bytes) {
   Slice slice = Timed(work.cupti_start_ns, work.cupti_end_ns);
-  if (slice.start_ns >= stop_ns_) return;
+  if (IsEarly(slice.start_ns) || slice.start_ns >= stop_ns_) return;
   slice.link = tracks_->Link(work.correlation);
   slice.value = bytes;
   slice.object = work.graph_node;
@@ -151,6 +152,7 @@ void CudaRecorder::Add(const wire::Memset& memset) {
 
 void CudaRecorder::Add(const wire::Memory& memory) {
   Slice slice = Timed(memory.cupti_ns, memory.cupti_ns);
+  if (IsEarly(slice.start_ns)) return;
   slice.link = tracks_->Link(memory.correlation);
   slice.value = memory.bytes;
   slice.object = memory.address;
@@ -163,6 +165,7 @@ void CudaRecorder::Add(const wire::Memory& memory) {
 }
 
 void CudaRecorder::Add(const wire::Sync& sync, uint32_t thread) {
+  if (IsEarly(sync.time_ns)) return;
   const v1::SliceKind kind = SliceKindOf(sync.kind);
   const auto describe = [&](v1::Label& label) {
     label.set_name(writer_->InternString(SyncName(kind)));

@@ -28,6 +28,9 @@ class CudaRecorder {
   void Add(const wire::Memory& memory);
   void Add(const wire::Sync& sync, uint32_t thread);
 
+  // For a collector that was switched on ahead of the window.
+  void SkipBefore(int64_t time_ns) { skip_before_ns_ = time_ns; }
+
   bool saw_gpu_work() const { return saw_gpu_work_; }
 
  private:
@@ -46,10 +49,13 @@ class CudaRecorder {
                          uint8_t source, uint8_t destination);
   uint32_t NameIn(uint32_t slot) const;
   Slice Timed(int64_t cupti_start_ns, int64_t cupti_end_ns) const;
+  // Not so an invalid time, which must be counted.
+  bool IsEarly(int64_t time_ns) const { return time_ns >= 0 && time_ns < skip_before_ns_; }
   void AddWork(const wire::GpuWork& work, uint32_t label, uint64_t bytes);
 
   ReportWriter* writer_;
   ProcessTracks* tracks_;
+  int64_t skip_before_ns_ = 0;
   int64_t stop_ns_;
   const v1::HostInfo* host_;
   ClockMap clock_;

@@ -73,6 +73,11 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
   }
 }
 
+void ProcessRecorder::SkipEarlyEvents() {
+  cuda_.SkipBefore(window_.start_ns);
+  skip_before_ns_ = window_.start_ns;
+}
+
 bool ProcessRecorder::HasExited() const {
   if (pid_ == 0) return false;
   const std::optional<ProcStat> stat = ProcStat::Read(pid());
@@ -190,8 +195,9 @@ bool ProcessRecorder::DispatchWithStack(wire::Type type, std::string_view record
     case wire::Type::kStack:
       return Parse<wire::Stack>(record, to_stacks);
     case wire::Type::kBacktrace:
-      return Parse<wire::Backtrace>(
-          record, [&](const auto& backtrace, std::string_view) { stacks_.Add(backtrace, thread); });
+      return Parse<wire::Backtrace>(record, [&](const auto& backtrace, std::string_view) {
+        if (backtrace.time_ns >= skip_before_ns_) stacks_.Add(backtrace, thread);
+      });
     case wire::Type::kOsCall:
       return Parse<wire::OsCall>(record, [&](const auto& call, std::string_view name) {
         const std::optional<Slice> slice = os_calls_.ToSlice(call, name, thread);

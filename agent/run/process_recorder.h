@@ -39,6 +39,9 @@ class ProcessRecorder {
   // From now on events are counted as lost, and take no memory.
   void Discard(const char* cause);
 
+  // For a collector that was switched on ahead of the window.
+  void SkipEarlyEvents();
+
   StackRecorder& stacks() { return stacks_; }
   pid_t pid() const { return pid_; }
   // Never true of a process that the agent cannot see.
@@ -83,6 +86,7 @@ class ProcessRecorder {
   StackRecorder stacks_;
   std::optional<CounterRecorder> counters_;
   std::array<uint64_t, wire::kLossCount> counted_losses_{};
+  int64_t skip_before_ns_ = 0;
   bool wrote_note_ = false;
   bool released_ = false;
   // Null while events are kept.

@@ -105,6 +105,7 @@ void Recorder::Adopt(Attachment attachment) {
                                           attachment.stat, options_.window, &options_.host,
                                           attachment.inner_pid, options_.execution),
         unwinder_ ? unwinder_->Open(attachment.pid) : nullptr);
+  processes_.back()->SkipEarlyEvents();
   adopted_[processes_.back().get()] = {memory, std::move(attachment.claim)};
 }
 

@@ -140,4 +140,20 @@ Result<v1::Host> FindHostToAttach(Fleet* fleet, const Caller& caller, const std:
   return found;
 }
 
+Status CheckUsersCover(Fleet* fleet, const Caller& caller, const v1::StartRunRequest& request) {
+  if (caller.scope.users().empty() || !request.spec().command().empty()) return {};
+  if (request.spec().has_watch()) {
+    return {Code::kPermissionDenied,
+            "a token that is confined to users cannot watch running processes"};
+  }
+  if (!request.selector().empty()) {
+    return {Code::kPermissionDenied,
+            "a token that is confined to users must name the hosts on which it attaches"};
+  }
+  for (const std::string& host : request.hosts()) {
+    RETURN_IF_ERROR(FindHostToAttach(fleet, caller, host, request.spec().attach()).status());
+  }
+  return {};
+}
+
 }  // namespace warpline::server

@@ -24,4 +24,8 @@ class ProcessService {
 Result<v1::Host> FindHostToAttach(Fleet* fleet, const Caller& caller, const std::string& host,
                                   const v1::AttachTarget& target);
 
+// For a token that is confined to users, the same check of a run on several hosts. Such a token
+// cannot watch running processes, since a watch also follows those that appear later.
+Status CheckUsersCover(Fleet* fleet, const Caller& caller, const v1::StartRunRequest& request);
+
 }  // namespace warpline::server

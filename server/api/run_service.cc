@@ -132,6 +132,7 @@ Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunReq
   RETURN_IF_ERROR(ValidateRunSpec(request.spec()));
   note->SetDetail(DescribeSpec(request.spec()));
   const bool attaches = request.spec().has_attach();
+  RETURN_IF_ERROR(CheckUsersCover(parts_.fleet, caller, request));
   if (!caller.scope.namespaces().empty() && !attaches) {
     return Status(Code::kPermissionDenied,
                   "a token that is confined to namespaces cannot start programs on hosts; record "

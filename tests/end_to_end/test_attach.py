@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import uuid
@@ -96,7 +97,7 @@ def test_without_a_server_a_job_is_recorded_twice_and_runs_on(tmp_path, job):
         report = cli.profile("--pid", job.pid, *BRIEFLY)
         kernels = of_kind(cli.events(report), "kernel")
         start = int(report["origin"]["start_ns"])
-        assert kernels and all(start <= k.end and k.start <= start + 300e6 for k in kernels)
+        assert kernels and all(start <= k.start <= start + 300e6 for k in kernels)
         assert {kernel.process["pid"] for kernel in kernels} == {job.pid}
         assert report["origin"]["attached"] and not report["truncated"]
     assert report["name"] == "running_job.py" and report["origin"]["directory"] == str(tmp_path)
@@ -205,8 +206,7 @@ def test_a_slurm_job_is_found_without_its_host(node, job, tmp_path):
 def test_a_confined_token_sees_and_attaches_to_only_its_own(node, job, tmp_path):
     def client(name, *scope):
         command = node.cli.run("users", "add", name, "--role=operator", *scope).stdout
-        return node.client(name, next(word for word in command.replace("=", " ").split()
-                                      if word.startswith("wl_")))
+        return node.client(name, re.search(r"wl_[\w.-]+", command)[0])
 
     pod = str(uuid.uuid4())
     (node.pod_logs / f"vision_trainer-0_{pod}/main").mkdir(parents=True)
