@@ -180,7 +180,9 @@ class Supervisor {
   Followed Finish() {
     const std::optional<v1::ProgramExit>& exit = program_->exit();
     v1::Ending ending;
-    ending.set_end_ns(MonotonicNs());
+    // Detaching is no part of what was recorded.
+    const bool detached = parts_.socket == nullptr && stopped_ns_ > parts_.start_ns;
+    ending.set_end_ns(detached ? stopped_ns_ : MonotonicNs());
     const bool complete = recorder_.Finish(ending.end_ns());
     server_times_.Finish(ending.end_ns());
     metrics_->Finish(stopped_ns_ != 0 ? stopped_ns_ : ending.end_ns());
