@@ -1,6 +1,7 @@
 #include "agent/run/attach_policy.h"
 
 #include <pwd.h>
+#include <unistd.h>
 
 #include "common/process.h"
 #include "common/text.h"
@@ -30,10 +31,13 @@ Status AttachPolicy::Authorize(const Uids& uids) const {
   for (const uid_t uid : uids) {
     if (named_.contains(uid) || (all_but_root_ && uid != 0)) continue;
     const std::string user = ToUtf8(UserName(uid));
+    const bool has_right = geteuid() == 0 || geteuid() == uid;
     return Error(Code::kPermissionDenied,
-                 "the host does not allow attaching to processes of {}; its agent needs "
-                 "`--allow-attach {}`",
-                 user, user);
+                 "the host does not allow attaching to processes of {}; {} `--allow-attach {}`",
+                 user,
+                 has_right ? "its agent needs"
+                           : "Warpline must run as that user or root, and an agent needs",
+                 user);
   }
   return {};
 }
