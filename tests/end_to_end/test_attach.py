@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.fake_host import fake_host
+from support.grpc_client import GrpcClient
 from support.harness import Cli, Cluster, of_kind, stop, wait_for
 from support.jobs import NOBODY, Job, listed
 from support.pods import Launched, cgroup
@@ -221,6 +222,13 @@ def test_a_confined_token_sees_and_attaches_to_only_its_own(node, job, tmp_path)
         assert "only with --pod" in vision.fails("profile", "--host=gpu1", "--pid", job.pid)
         assert "does not list" in grace.fails("profile", *target)
         assert "does not list" in grace.fails("profile", "--pid", job.pid)
+        grpc = GrpcClient(node.port)
+        for more, code in [({"hosts": ["gpu1", "gpu2"]}, "NOT_FOUND"),
+                           ({"selector": {"pool": "a"}}, "PERMISSION_DENIED")]:
+            refused = grpc.call("StartRun", grace.env["WARPLINE_TOKEN"], **more,
+                                spec={"attach": {"pids": [job.pid]}})
+            assert refused.code == code and "token" in refused.error
+        grpc.channel.close()
         report = vision.profile("--pod=vision/trainer-0", *BRIEFLY)
     assert report["kernel_count"] > 0 and report["origin"]["placement"]["pod"] == "trainer-0"
     assert [run["id"] for run in vision.json("runs")["runs"]] == [report["id"]]
