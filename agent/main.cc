@@ -37,6 +37,7 @@ struct Flags {
   std::string token_file;
   std::string spool;
   uint64_t max_spool_bytes = uint64_t{10} << 30;
+  uint64_t watch_memory_bytes = uint64_t{256} << 20;
   int64_t replay_timeout_ns = 300 * kSecond;
   int64_t history_ns = 0;
   std::string cupti;
@@ -152,6 +153,7 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
   // A private server's clock is shared with no other host.
   std::optional<ServerClock> server_clock;
   if (!flags.policy.local_caller) setting.server_clock = &server_clock.emplace();
+  setting.watch_memory_bytes = flags.watch_memory_bytes;
   if (!flags.share.empty() || !setting.placement.pod_uid().empty()) {
     const Status listable = CheckPodLogs(flags.reception.placement.pod_logs);
     if (!listable.ok()) Log(LogLevel::kWarning, "reports will name no pod: {}", listable.message());
@@ -260,6 +262,9 @@ int Main(int argc, char** argv) {
   app.add_option("--spool", flags.spool, "Where reports wait (default: under WARPLINE_HOME)");
   AddSizeOption(&app, "--max-spool", &flags.max_spool_bytes,
                 "Record nothing more while the spool holds this much (default: 10GiB)");
+  AddSizeOption(&app, "--watch-memory", &flags.watch_memory_bytes,
+                "The most that each watch's flight recorder keeps (default: 256MiB)")
+      ->envname("WARPLINE_WATCH_MEMORY");
   AddTimeOption(&app, "--replay-timeout", &flags.replay_timeout_ns,
                 "End a program once one launch has been measured this long (default: 5m; 0: never)")
       ->envname("WARPLINE_REPLAY_TIMEOUT");

@@ -1,6 +1,6 @@
 // warpline: the command line.
 
-#include "cli/flags/flags.h"
+#include "cli/flags/profile_flags.h"
 #include "cli/output/terminal.h"
 #include "common/channel.h"
 
@@ -13,6 +13,7 @@ int Main(std::vector<std::string> arguments) {
   SilenceLibraryLogs();
   Parser parser;
   AddProfileCommand(parser);
+  AddWatchCommands(parser);
   AddReportCommands(parser);
   AddServiceCommands(parser);
   const Result<int> status = parser.Run(std::move(arguments));

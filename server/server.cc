@@ -15,6 +15,7 @@
 #include "server/api/report_service.h"
 #include "server/api/run_service.h"
 #include "server/api/timeline_service.h"
+#include "server/api/watch_service.h"
 #include "server/library/housekeeper.h"
 #include "server/operation/monitoring.h"
 
@@ -87,6 +88,7 @@ class AssembledServer : public Server {
     }
     files_.emplace(catalog, &blobs_, &*library_, &changed_);
     queue_.emplace(RunQueue::Parts{catalog, &*fleet_, &*files_, &changed_}, owner_);
+    watches_.emplace(catalog, &*fleet_, options_.is_private);
     Route(public_endpoint);
 
     access_.set_url(LocalEndpoint(options_.listen, listener_->port()).Url());
@@ -124,7 +126,9 @@ class AssembledServer : public Server {
       RemoveTree(LockPath(owner));
       return false;
     });
-    return queued.ok() ? controlled : queued;
+    const Status watched = watches_->Attend();
+    RETURN_IF_ERROR(queued);
+    return controlled.ok() ? watched : controlled;
   }
 
  private:
@@ -176,9 +180,11 @@ class AssembledServer : public Server {
         .emplace(AccessService::Parts{catalog, authenticator, &*fleet_, &*queue_},
                  public_endpoint.Url())
         .AddTo(router);
-    run_service_.emplace(RunService::Parts{catalog, &*fleet_, &*files_, &*queue_}).AddTo(router);
+    run_service_.emplace(RunService::Parts{catalog, &*fleet_, &*watches_, &*files_, &*queue_})
+        .AddTo(router);
     report_service_.emplace(ReportService::Parts{catalog, &blobs_, &*library_}).AddTo(router);
     process_service_.emplace(&*fleet_).AddTo(router);
+    watch_service_.emplace(&*fleet_, &*watches_).AddTo(router);
     comparisons_.emplace(reports, &*library_).AddTo(router);
     flame_service_.emplace(reports, &*library_).AddTo(router);
     kernel_service_.emplace(reports, &*library_).AddTo(router);
@@ -204,10 +210,12 @@ class AssembledServer : public Server {
   std::optional<Housekeeper> housekeeper_;
   std::optional<RunFiles> files_;
   std::optional<RunQueue> queue_;
+  std::optional<WatchList> watches_;
   std::optional<AccessService> access_service_;
   std::optional<RunService> run_service_;
   std::optional<ReportService> report_service_;
   std::optional<ProcessService> process_service_;
+  std::optional<WatchService> watch_service_;
   std::optional<ComparisonService> comparisons_;
   std::optional<FlameService> flame_service_;
   std::optional<KernelService> kernel_service_;

@@ -20,6 +20,8 @@ if(WARPLINE_HAVE_CUDA)
     agent/host/placement_test.cc
     agent/inject/permission_test.cc
     agent/link/spool_test.cc
+    agent/watch/flight_recorder_test.cc
+    agent/watch/trigger_gate_test.cc
     agent/run/launch_test.cc
     agent/run/stack_mirror_test.cc
     agent/telemetry/telemetry_test.cc

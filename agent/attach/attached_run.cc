@@ -19,16 +19,6 @@ namespace {
 // How long before a window that several hosts share the collectors are started.
 constexpr int64_t kAttachLeadNs = kSecond;
 
-// The host's checks are slow, and are those of the user that started programs get. Whether a
-// running process can be traced or sampled shows by trying.
-Result<Collection> PlanAttached(const v1::RunSpec& spec) {
-  v1::HostInfo untested;
-  v1::Check* trace = untested.add_checks();
-  trace->set_id("gpu_trace");
-  trace->set_status(v1::CHECK_STATUS_OK);
-  return PlanCollection(spec, untested);
-}
-
 // Who may see a report follows from its placement, which therefore must hold for every process.
 v1::Placement CommonPlacement(const std::vector<FoundProcess>& processes) {
   v1::Placement common = processes.front().info.placement();
@@ -144,51 +134,15 @@ class AttachedRun : public Run {
     };
   }
 
-  v1::Origin MakeOrigin(const std::vector<FoundProcess>& processes, int64_t start_ns) const {
-    const v1::GpuProcess& first = processes.front().info;
-    v1::Origin origin = NewOrigin(host_, spec_, info_);
-    origin.set_start_unix_ns(origin.start_unix_ns() + start_ns - origin.start_ns());
-    origin.set_start_ns(start_ns);
-    origin.set_attached(true);
-    origin.set_user(first.user());
-    *origin.mutable_command() = first.command();
-    if (first.command().empty()) origin.add_command(first.name());
-    std::error_code unreadable;
-    origin.set_directory(ToUtf8(
-        std::filesystem::read_symlink(Format("/proc/{}/cwd", first.pid()), unreadable).native()));
-    if (const std::optional<JobRank> rank = RankOfProcess(first.pid())) origin.set_job(rank->job);
-    if (v1::Placement placement = CommonPlacement(processes); placement.ByteSizeLong() > 0) {
-      *origin.mutable_placement() = std::move(placement);
-    }
-    return origin;
-  }
-
-  // Null if nothing is asked of it. Its failure is the run's only if nothing else is recorded.
-  Result<std::unique_ptr<CpuRecorder>> OpenCpu(const std::vector<FoundProcess>& processes,
-                                               ReportWriter* writer, const CaptureWindow& window) {
-    CpuPlan plan = collection_.cpu;
-    if (plan.empty()) return std::unique_ptr<CpuRecorder>();
-    for (const FoundProcess& process : processes) plan.running.push_back(process.pid());
-    Result<std::unique_ptr<CpuRecorder>> cpu = CpuRecorder::Open(writer, plan, window, true);
-    if (cpu.ok()) {
-      for (std::string& warning : (*cpu)->Begin(getpid())) {
-        collection_.warnings.push_back(std::move(warning));
-      }
-    } else if (collection_.cuda || collection_.nvtx) {
-      collection_.warnings.push_back(Format("{} {}.", SayIsSkipped(plan), cpu.status().message()));
-      return std::unique_ptr<CpuRecorder>();
-    }
-    return cpu;
-  }
-
   Status Record(AttachedProgram* program, int64_t start_ns, RunMetrics* metrics,
                 v1::RunOutcome* outcome) {
     const std::vector<FoundProcess> processes = program->processes();
     spec_.clear_delay_ns();
     ASSIGN_OR_RETURN(ReportWriter writer,
-                     ReportWriter::Create(paths_.report, MakeOrigin(processes, start_ns)));
+                     ReportWriter::Create(
+                         paths_.report, AttachedOrigin(host_, spec_, info_, processes, start_ns)));
     ASSIGN_OR_RETURN(const std::unique_ptr<CpuRecorder> cpu,
-                     OpenCpu(processes, &writer, WindowOf(spec_, start_ns)));
+                     OpenAttachedCpu(processes, &writer, WindowOf(spec_, start_ns), &collection_));
     outcome->set_started(true);
     for (const Status& failure : failures_) collection_.warnings.push_back(SayIsLeftOut(failure));
     program->Begin(start_ns, [&](const std::string& news) {
@@ -216,6 +170,56 @@ class AttachedRun : public Run {
 };
 
 }  // namespace
+
+// The host's checks are slow, and are those of the user that started programs get. Whether a
+// running process can be traced or sampled shows by trying.
+Result<Collection> PlanAttached(const v1::RunSpec& spec) {
+  v1::HostInfo untested;
+  v1::Check* trace = untested.add_checks();
+  trace->set_id("gpu_trace");
+  trace->set_status(v1::CHECK_STATUS_OK);
+  return PlanCollection(spec, untested);
+}
+
+v1::Origin AttachedOrigin(const std::string& host, const v1::RunSpec& spec,
+                          const v1::HostInfo& info, const std::vector<FoundProcess>& processes,
+                          int64_t start_ns) {
+  const v1::GpuProcess& first = processes.front().info;
+  v1::Origin origin = NewOrigin(host, spec, info);
+  origin.set_start_unix_ns(origin.start_unix_ns() + start_ns - origin.start_ns());
+  origin.set_start_ns(start_ns);
+  origin.set_attached(true);
+  origin.set_user(first.user());
+  *origin.mutable_command() = first.command();
+  if (first.command().empty()) origin.add_command(first.name());
+  std::error_code unreadable;
+  origin.set_directory(ToUtf8(
+      std::filesystem::read_symlink(Format("/proc/{}/cwd", first.pid()), unreadable).native()));
+  if (const std::optional<JobRank> rank = RankOfProcess(first.pid())) origin.set_job(rank->job);
+  if (v1::Placement placement = CommonPlacement(processes); placement.ByteSizeLong() > 0) {
+    *origin.mutable_placement() = std::move(placement);
+  }
+  return origin;
+}
+
+Result<std::unique_ptr<CpuRecorder>> OpenAttachedCpu(const std::vector<FoundProcess>& processes,
+                                                     ReportWriter* writer,
+                                                     const CaptureWindow& window,
+                                                     Collection* collection) {
+  CpuPlan plan = collection->cpu;
+  if (plan.empty()) return std::unique_ptr<CpuRecorder>();
+  for (const FoundProcess& process : processes) plan.running.push_back(process.pid());
+  Result<std::unique_ptr<CpuRecorder>> cpu = CpuRecorder::Open(writer, plan, window, true);
+  if (cpu.ok()) {
+    for (std::string& warning : (*cpu)->Begin(getpid())) {
+      collection->warnings.push_back(std::move(warning));
+    }
+  } else if (collection->cuda || collection->nvtx) {
+    collection->warnings.push_back(Format("{} {}.", SayIsSkipped(plan), cpu.status().message()));
+    return std::unique_ptr<CpuRecorder>();
+  }
+  return cpu;
+}
 
 std::unique_ptr<Run> NewAttachedRun(RunSetting setting, std::string host, v1::RunSpec spec,
                                     RunPaths paths) {

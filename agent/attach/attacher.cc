@@ -17,6 +17,7 @@ namespace warpline::agent {
 namespace {
 
 constexpr int kMaxAttachedRuns = 16;
+constexpr std::chrono::seconds kYieldWait{10};
 constexpr size_t kMaxListedCommandBytes = 2048;
 // The server hangs up on a message of 256 KiB.
 constexpr size_t kMaxProcessListBytes = size_t{200} << 10;
@@ -171,28 +172,46 @@ Result<FoundProcess> Attacher::Confirm(const FoundProcess& process) const {
   return *std::move(now);
 }
 
-Result<std::shared_ptr<void>> Attacher::Claim(const FoundProcess& process, const std::string& run) {
+bool Attacher::IsWanted(const FoundProcess& process, const std::string& by_other_than) const {
   const Identity identity = {process.pid(), process.start_ticks};
   const std::lock_guard lock(mutex_);
+  const auto [first, last] = wanted_.equal_range(identity);
+  return std::any_of(first, last, [&](const auto& one) { return one.second != by_other_than; });
+}
+
+Result<std::shared_ptr<void>> Attacher::Claim(const FoundProcess& process, const std::string& run,
+                                              bool yields) {
+  const Identity identity = {process.pid(), process.start_ticks};
+  std::unique_lock lock(mutex_);
+  if (!yields) {
+    const auto wish = wanted_.emplace(identity, run);
+    released_.wait_for(lock, kYieldWait, [&] { return !yielding_.contains(identity); });
+    wanted_.erase(wish);
+  } else if (const auto wish = wanted_.find(identity); wish != wanted_.end()) {
+    return Error(Code::kAlreadyExists, "{} is being recorded by {}", process.Title(), wish->second);
+  }
   const auto [claim, added] = run_of_process_.try_emplace(identity, run);
   if (!added) {
     return Error(Code::kAlreadyExists, "{} is being recorded by {}", process.Title(),
                  claim->second);
   }
+  if (yields) yielding_.insert(identity);
   return std::shared_ptr<void>(this, [identity](Attacher* self) {
     const std::lock_guard releasing(self->mutex_);
     self->run_of_process_.erase(identity);
+    self->yielding_.erase(identity);
+    self->released_.notify_all();
   });
 }
 
 Result<Attachment> Attacher::Attach(const FoundProcess& process, const std::string& run,
-                                    const wire::Options& options, int64_t stop_ns) {
+                                    const wire::Options& options, int64_t stop_ns, bool yields) {
   ASSIGN_OR_RETURN(FoundProcess now, Confirm(process));
   const pid_t pid = now.pid();
   Attachment attachment = {.pid = pid,
                            .inner_pid = InnerPid(pid),
                            .stat = {.name = now.info.name(), .start_ticks = now.start_ticks}};
-  ASSIGN_OR_RETURN(attachment.claim, Claim(now, run));
+  ASSIGN_OR_RETURN(attachment.claim, Claim(now, run, yields));
   Judge(&now);
   if (now.info.attach() == v1::ATTACH_METHOD_UNSPECIFIED) {
     RETURN_IF_ERROR(Confirm(process).status());

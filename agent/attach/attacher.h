@@ -1,8 +1,10 @@
 // Finds the host's GPU processes, and attaches collectors to those that the policy allows.
 #pragma once
 
+#include <condition_variable>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,7 +51,10 @@ class Attacher {
   // kAlreadyExists: another run has it. kNotFound: it has exited. The collector stops by itself at
   // `stop_ns`, which Recorder::Adopt brings forward to its window's end.
   Result<Attachment> Attach(const FoundProcess& process, const std::string& run,
-                            const wire::Options& options, int64_t stop_ns);
+                            const wire::Options& options, int64_t stop_ns, bool yields = false);
+  // A run that attached with `yields` must ask this often, and then let the process go. Any other
+  // run waits for that.
+  bool IsWanted(const FoundProcess& process, const std::string& by_other_than) const;
 
   // Lasts until its last copy is gone. Null while too many runs are attached.
   std::shared_ptr<void> AdmitRun();
@@ -59,7 +64,8 @@ class Attacher {
 
   std::optional<FoundProcess> Describe(pid_t pid) const;
   void Judge(FoundProcess* process) const;
-  Result<std::shared_ptr<void>> Claim(const FoundProcess& process, const std::string& run);
+  Result<std::shared_ptr<void>> Claim(const FoundProcess& process, const std::string& run,
+                                      bool yields);
 
   const Policy* policy_;
   HostInspector* inspector_;
@@ -69,6 +75,10 @@ class Attacher {
   mutable std::mutex listing_mutex_;
   mutable std::mutex mutex_;
   std::map<Identity, std::string> run_of_process_;
+  std::set<Identity> yielding_;
+  // The runs that wait for those.
+  std::multimap<Identity, std::string> wanted_;
+  std::condition_variable released_;
   int attached_runs_ = 0;
 };
 

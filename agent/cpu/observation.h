@@ -142,6 +142,8 @@ struct SamplerGate {
   std::atomic<int64_t> stop_ns = INT64_MAX;
   // False outside cudaProfilerStart and Stop, in a capture that they bound.
   std::atomic<bool> counting = true;
+  // States that go on are passed up to this time, without waiting for their end.
+  std::atomic<int64_t> told_ns = 0;
 };
 
 }  // namespace warpline::agent

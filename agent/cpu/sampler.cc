@@ -153,10 +153,11 @@ void Sampler::Read(const ThreadWatcher& watcher) {
 void Sampler::Watch(ThreadWatcher* watcher) {
   pthread_setname_np(pthread_self(), "cpu-watcher");
   int64_t due_ns = INT64_MAX;
-  while (auto records = records_.Take(std::min(due_ns - MonotonicNs(), kSecond))) {
+  while (auto records = records_.Take(std::min(due_ns - MonotonicNs(), kSecond / 10))) {
     for (PerfRecord& record : *records) watcher->Add(std::move(record));
     watched_.Wake();
     due_ns = watcher->VisitBlocked();
+    watcher->TellOpenStates();
   }
 }
 

@@ -177,7 +177,7 @@ void ThreadWatcher::EndState(Thread* thread, int64_t time_ns) {
   const v1::SliceKind kind = std::exchange(thread->state, v1::SLICE_KIND_UNSPECIFIED);
   std::unique_ptr<RawStack> stack = std::move(thread->blocked_stack);
   if (kind == v1::SLICE_KIND_BLOCKED) awaiting_stack_.erase({thread->since_ns, thread->tid});
-  const int64_t start_ns = std::max(thread->since_ns, gate_->start_ns);
+  const int64_t start_ns = std::max({thread->since_ns, thread->told_ns, gate_->start_ns});
   const int64_t end_ns = std::min(time_ns, gate_->stop_ns.load());
   if (kind == v1::SLICE_KIND_UNSPECIFIED || end_ns <= start_ns || !setting_.plan->samples()) return;
   if (kind == v1::SLICE_KIND_RUNNING) running_ns_ += end_ns - start_ns;
@@ -190,6 +190,22 @@ void ThreadWatcher::EndState(Thread* thread, int64_t time_ns) {
   const uint64_t core = kind == v1::SLICE_KIND_BLOCKED ? 0 : thread->cpu;
   Pass(thread->image,
        Observation::Activity{thread->label, kind, start_ns, end_ns, core, std::move(stack)});
+}
+
+void ThreadWatcher::TellOpenStates() {
+  if (told_ns_ == gate_->told_ns || !setting_.plan->samples()) return;
+  told_ns_ = gate_->told_ns;
+  for (auto& [tid, thread] : threads_) {
+    const int64_t start_ns = std::max({thread.since_ns, thread.told_ns, gate_->start_ns});
+    const int64_t end_ns = std::min(told_ns_, gate_->stop_ns.load());
+    if (thread.state == v1::SLICE_KIND_UNSPECIFIED || end_ns <= start_ns) continue;
+    thread.told_ns = end_ns;
+    const uint64_t core = thread.state == v1::SLICE_KIND_BLOCKED ? 0 : thread.cpu;
+    auto stack = thread.blocked_stack ? std::make_unique<RawStack>(*thread.blocked_stack) : nullptr;
+    Pass(thread.image, Observation::Activity{thread.label, thread.state, start_ns, end_ns, core,
+                                             std::move(stack)});
+  }
+  setting_.out->Wake();
 }
 
 void ThreadWatcher::Enter(Thread* thread, v1::SliceKind state, int64_t time_ns) {

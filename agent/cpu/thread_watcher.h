@@ -32,6 +32,8 @@ class ThreadWatcher {
   void Add(PerfRecord record);
   // Call it when all records at hand have been added. Returns when to call it again at the latest.
   int64_t VisitBlocked();
+  // Heeds the gate's `told_ns`. Call it after VisitBlocked, and ten times a second at least.
+  void TellOpenStates();
   // `lost_records` is the kernel's own count, if it keeps one.
   void Finish(int64_t end_ns, uint64_t lost_records);
 
@@ -48,6 +50,8 @@ class ThreadWatcher {
     int64_t exit_ns = 0;
     v1::SliceKind state = v1::SLICE_KIND_UNSPECIFIED;
     int64_t since_ns = 0;
+    // Its states have been passed on up to here.
+    int64_t told_ns = 0;
     int cpu = -1;
     int64_t sampled_ns = 0;
     // No sample has found it outside the kernel since its exec.
@@ -99,6 +103,7 @@ class ThreadWatcher {
   Allowance remaps_{1, 1};
   std::atomic<int64_t> python_seen_ns_ = 0;
 
+  int64_t told_ns_ = 0;
   uint64_t lost_records_ = 0;
   uint64_t python_samples_ = 0;
   uint64_t late_python_samples_ = 0;

@@ -86,6 +86,7 @@ class Link::Session {
 
   void Obey(const v1::Order& order) {
     if (order.has_start()) link_->runs_->Start(order.start());
+    if (order.has_watches()) link_->runs_->watches().Obey(order.watches());
     if (order.has_cancel_run()) link_->runs_->With(order.cancel_run(), &agent::Run::Cancel);
     if (order.has_kill_run()) link_->runs_->With(order.kill_run(), &agent::Run::Kill);
     if (order.has_history()) SendHistory(order.history());
@@ -189,6 +190,7 @@ Result<v1::AgentMessage> Link::MakeHello() const {
   hello->add_features(kCountersFeature);
   hello->add_features(kSentFeature);
   hello->add_features(kGpuMetricsFeature);
+  hello->add_features(kWatchFeature);
   if (setting_.server_clock != nullptr) hello->add_features(kClockFeature);
   *hello->mutable_labels() = options_.labels;
   for (const std::string& run : runs_->Pending()) hello->add_runs(run);
@@ -234,6 +236,8 @@ Status Link::Run() {
     if (stopping_) break;
     // An agent that joins can be let in later, and has pods to record meanwhile.
     const bool refused = IsTurnedAway(status);
+    // Nobody would take their reports, or could remove them.
+    if (refused) runs_->watches().Obey({});
     const bool hopeless = refused ? !credentials_.joins() : status.code() == Code::kInvalidArgument;
     if (sessions_ == 0 && hopeless) return status;
     if (sessions_ != sessions_before) longest_wait = kFirstRedial;

@@ -4,6 +4,7 @@
 
 #include "agent/attach/attached_run.h"
 #include "agent/run/ordered_run.h"
+#include "agent/watch/attached_watch.h"
 #include "common/attach_spec.h"
 #include "common/log.h"
 
@@ -51,8 +52,9 @@ void RunTable::Start(const v1::StartOrder& order) {
     setting_.changed->Notify();
     return;
   }
-  if (order.spec().has_attach() && !order.spec().has_watch()) {
+  if (order.spec().has_attach()) {
     Log(LogLevel::kInfo, "run {}: attaching to {}", id, DescribeTarget(order.spec().attach()));
+    if (order.spec().has_watch()) return Begin(id, NewAttachedWatch(setting_, order.spec(), id));
     return Begin(id, NewAttachedRun(setting_, host_, order.spec(), PathsOf(id)));
   }
   Log(LogLevel::kInfo, "run {}: {}", id, Join(order.spec().command(), " "));
@@ -96,6 +98,8 @@ void RunTable::With(const std::string& run, const std::function<void(Run&)>& act
 }
 
 void RunTable::EndAll(bool leave_adopted) {
+  // First, so that what has fired still gets its report.
+  watches_.EndAll();
   std::vector<std::thread> threads;
   {
     const std::lock_guard lock(mutex_);
@@ -131,6 +135,7 @@ v1::Heartbeat RunTable::Heartbeat() const {
   for (const auto& [id, entry] : entries_) {
     if (entry.run) (*heartbeat.mutable_progress())[id] = entry.run->Progress();
   }
+  watches_.AddStates(&heartbeat);
   return heartbeat;
 }
 

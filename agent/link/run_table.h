@@ -8,6 +8,7 @@
 
 #include "agent/link/spool.h"
 #include "agent/run/run.h"
+#include "agent/watch/standing_watches.h"
 
 namespace warpline::agent {
 
@@ -32,6 +33,9 @@ class RunTable {
   // must not end the programs that it adopted, and says `leave_adopted`.
   void EndAll(bool leave_adopted);
 
+  // EndAll ends them too, and Heartbeat tells of them.
+  StandingWatches& watches() { return watches_; }
+
   // Every run that the server has yet to hear the end of.
   std::vector<std::string> Pending() const;
   // Absent while the run goes on. It does not rely on the disk, which may be what failed.
@@ -55,6 +59,7 @@ class RunTable {
   void Execute(const std::string& id, Run* run);
 
   RunSetting setting_;
+  StandingWatches watches_{&setting_};
   const Spool* spool_;
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;

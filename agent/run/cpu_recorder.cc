@@ -32,6 +32,11 @@ class SamplerRecorder : public CpuRecorder {
   }
 
   void Poll() override {
+    if (std::exchange(generation_, writer_->generation()) != writer_->generation()) {
+      // The limits are a report's, and an endless recording has forgotten what was counted.
+      slices_ = threads_ = 0;
+      for (auto& [source, image] : images_) image.thread_names.clear();
+    }
     if (within_ranges_) sampler_->gate().counting = ranges_.is_open();
     // Later ones may lie beyond a cudaProfilerStart or Stop that has not been read yet.
     const std::vector<Observation> ready = std::exchange(taken_, sampler_->Take());
@@ -40,6 +45,8 @@ class SamplerRecorder : public CpuRecorder {
     for (const auto& [cause, count] : remarks.losses) writer_->AddLoss(cause, count);
     for (const std::string& note : remarks.notes) writer_->AddNote(note);
   }
+
+  void TellStatesAt(int64_t time_ns) override { sampler_->gate().told_ns = time_ns; }
 
   void StopCapture() override {
     SamplerGate& gate = sampler_->gate();
@@ -178,6 +185,7 @@ class SamplerRecorder : public CpuRecorder {
   std::vector<Observation> taken_;
   std::unordered_map<const ProcessImage*, Image> images_;
   std::map<v1::SliceKind, uint32_t> state_labels_;
+  uint32_t generation_ = 0;
   uint64_t slices_ = 0;
   size_t threads_ = 0;
   // Null while events are kept.

@@ -22,6 +22,8 @@ class CpuRecorder {
   virtual std::vector<std::string> Begin(pid_t keeper) = 0;
   // After the collectors have been read, which tell of the profiler's ranges.
   virtual void Poll() = 0;
+  // Adds, shortly, what each thread was in the middle of at a time just past.
+  virtual void TellStatesAt(int64_t time_ns) = 0;
   virtual void StopCapture() = 0;
   // From now on events are counted as lost, for `cause`, which must outlive this.
   virtual void Discard(const char* cause) = 0;

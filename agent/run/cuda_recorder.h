@@ -61,6 +61,8 @@ class CudaRecorder {
   ClockMap clock_;
   std::vector<uint32_t> names_;
   TextMap<uint32_t> labels_;
+  // The writer's, when the labels were made.
+  uint32_t generation_ = 0;
   bool saw_gpu_work_ = false;
 };
 

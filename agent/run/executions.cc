@@ -6,6 +6,7 @@
 #include "agent/run/output_spooler.h"
 #include "agent/run/process_tree.h"
 #include "agent/run/supervisor.h"
+#include "agent/watch/launched_watch.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/stdin_mark.h"
@@ -59,6 +60,13 @@ class Executions {
       : ready_(ready), run_(ready.run), writer_(writer), output_(output), outcome_(outcome) {}
 
   Status Trace() { return Finish(Execute(nullptr)); }
+
+  Status Watch(LaunchedWatch* watch) {
+    watch_ = watch;
+    Status status = Execute(nullptr);
+    if (!done_.empty()) watch->Finish(ending_, outcome_);
+    return status;
+  }
 
   Status Count(KernelPattern pattern) {
     const std::vector<wire::Mode> modes = CounterRun::ModesOf(ready_.spec->counters());
@@ -140,7 +148,12 @@ class Executions {
     SetVariable(&plan.environment, wire::kSocketVariable, socket.name());
     UnsetVariable(&plan.environment, wire::kTicketVariable);
     // Those of `warpline env` could name another copy, and a process must have only one.
-    const bool standby = std::erase(plan.environment, Format("{}=1", wire::kStandbyVariable)) > 0;
+    const bool standby = std::erase(plan.environment, Format("{}=1", wire::kStandbyVariable)) > 0 ||
+                         ready_.collectors_sleep;
+    if (ready_.collectors_sleep) {
+      UnsetVariable(&plan.environment, wire::kSocketVariable);
+      SetVariable(&plan.environment, wire::kStandbyVariable, "1");
+    }
     if (collection.cuda || standby)
       SetVariable(&plan.environment, "CUDA_INJECTION64_PATH", collector);
     if (collection.nvtx || standby)
@@ -182,6 +195,8 @@ class Executions {
 
     SpooledProgram program(&run_->setting(), tree.get(), output_);
     roster_.Rewind();
+    // It would grow with every process, for as long as a watch goes on.
+    ProcessRoster* roster = watch_ == nullptr ? &roster_ : nullptr;
     last_.Clear();
     const Followed followed = FollowProgram({.run = run_,
                                              .spec = ready_.spec,
@@ -192,8 +207,9 @@ class Executions {
                                              .collection = collection,
                                              .host = ready_.host,
                                              .start_ns = start_ns,
-                                             .execution = {&roster_, job, cpu.get()},
-                                             .gpu_metrics = ready_.gpu_metrics},
+                                             .execution = {roster, job, cpu.get()},
+                                             .gpu_metrics = ready_.gpu_metrics,
+                                             .watch = watch_},
                                             &last_);
     Absorb(job == nullptr ? wire::Mode::kTrace : job->options.mode, followed);
     return followed.status;
@@ -236,6 +252,7 @@ class Executions {
   ReportWriter* writer_;
   OutputSpooler* output_;
   v1::RunOutcome* outcome_;
+  LaunchedWatch* watch_ = nullptr;
   ProcessRoster roster_;
   StdinMark input_;
   std::vector<wire::Mode> done_;
@@ -253,6 +270,12 @@ Status RunExecutions(const ReadyRun& ready, v1::RunOutcome* outcome) {
   // The files come first, so that a program never runs with nowhere to record it.
   ASSIGN_OR_RETURN(File output_file, File::Open(ready.paths.output, O_WRONLY | O_CREAT));
   OutputSpooler output(std::move(output_file));
+  if (ready.spec->has_watch()) {
+    LaunchedWatch watch(ready);
+    Status status = Executions(watch.supervised(), watch.writer(), &output, outcome).Watch(&watch);
+    ready.run->Warn(output.Warning());
+    return status;
+  }
   ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(ready.paths.report, ready.origin));
   for (const v1::MetricInfo& metric : ready.collection.metrics) writer.Add(metric);
   Executions executions(ready, &writer, &output, outcome);

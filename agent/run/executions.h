@@ -17,6 +17,8 @@ struct ReadyRun {
   v1::Origin origin;
   RunPaths paths;
   RunMetrics* gpu_metrics = nullptr;
+  // They do not call the agent, but wait to be woken.
+  bool collectors_sleep = false;
 };
 
 // Starts the program and follows it, once for a trace and once for each job of a counter run. All

@@ -34,6 +34,9 @@ NvtxRecorder::StyleEntry* NvtxRecorder::FindStyle(std::string_view key) {
 }
 
 uint32_t NvtxRecorder::LabelOf(StyleEntry* entry, bool unfinished) {
+  if (std::exchange(entry->second.generation, writer_->generation()) != writer_->generation()) {
+    entry->second.label = entry->second.unfinished_label = kUnset;
+  }
   uint32_t& id = unfinished ? entry->second.unfinished_label : entry->second.label;
   if (id != kUnset || !writer_->HasSpareLabels()) return id;
   wire::AnnotationStyle style{};
@@ -44,9 +47,9 @@ uint32_t NvtxRecorder::LabelOf(StyleEntry* entry, bool unfinished) {
   v1::Label label;
   label.set_kind(style.kind == wire::AnnotationKind::kMark ? v1::SLICE_KIND_MARK
                                                            : v1::SLICE_KIND_RANGE);
-  label.set_name(writer_->InternString(text.substr(domain.size())));
+  label.set_name(writer_->InternBriefString(text.substr(domain.size())));
   v1::Annotation* annotation = label.mutable_annotation();
-  annotation->set_domain(writer_->InternString(domain));
+  annotation->set_domain(writer_->InternBriefString(domain));
   annotation->set_start_end(style.kind == wire::AnnotationKind::kStart);
   annotation->set_category(style.category);
   annotation->set_color_argb(style.color_argb);
@@ -54,7 +57,16 @@ uint32_t NvtxRecorder::LabelOf(StyleEntry* entry, bool unfinished) {
     annotation->set_payload_type(static_cast<v1::PayloadType>(style.payload_type));
   }
   annotation->set_unfinished(unfinished);
-  return id = writer_->InternLabel(label);
+  return id = writer_->InternBriefLabel(label);
+}
+
+Slice NvtxRecorder::ToSlice(const OpenRange& range, int64_t end_ns, bool unfinished) {
+  const int64_t start_ns = std::max(range.start_ns, window_.start_ns);
+  return {.start_ns = start_ns,
+          .duration_ns = std::min(end_ns, window_.stop_ns) - start_ns,
+          .value = range.payload,
+          .track = tracks_->ThreadTrack(v1::TRACK_KIND_NVTX, range.thread),
+          .label = LabelOf(range.style, unfinished || end_ns > window_.stop_ns)};
 }
 
 void NvtxRecorder::Close(const OpenRange& range, int64_t end_ns, uint32_t end_epoch,
@@ -65,13 +77,18 @@ void NvtxRecorder::Close(const OpenRange& range, int64_t end_ns, uint32_t end_ep
   if (window_.profiler_api && between_captures) return;
   if (end_ns < range.start_ns) return writer_->Add({.start_ns = -1});
   if (end_ns < window_.start_ns || range.start_ns >= window_.stop_ns) return;
+  writer_->Add(ToSlice(range, end_ns, unfinished));
+}
 
-  const int64_t start_ns = std::max(range.start_ns, window_.start_ns);
-  writer_->Add({.start_ns = start_ns,
-                .duration_ns = std::min(end_ns, window_.stop_ns) - start_ns,
-                .value = range.payload,
-                .track = tracks_->ThreadTrack(v1::TRACK_KIND_NVTX, range.thread),
-                .label = LabelOf(range.style, unfinished || end_ns > window_.stop_ns)});
+void NvtxRecorder::ListOpen(int64_t time_ns, std::vector<Slice>* ranges) {
+  if (time_ns < window_.start_ns || time_ns >= window_.stop_ns) return;
+  const auto list = [&](const OpenRange& range) {
+    if (range.start_ns <= doubted_until_ns_ || range.start_ns > time_ns) return;
+    ranges->push_back(ToSlice(range, time_ns, true));
+  };
+  for (const auto& [thread, open] : pushed_by_thread_)
+    std::for_each(open.begin(), open.end(), list);
+  for (const auto& [id, range] : started_) list(range);
 }
 
 void NvtxRecorder::Abandon(const OpenRange& range) {

@@ -19,6 +19,12 @@ class NvtxRecorder {
   void Add(const wire::Annotation& annotation, std::string_view key, uint32_t thread);
   void Add(const wire::RangeEnd& end, uint32_t thread);
 
+  // Appends the ranges that are open at `time_ns`, as if they were unfinished then.
+  void ListOpen(int64_t time_ns, std::vector<Slice>* ranges);
+  // The collector has dropped some range's end. No range that began before can be trusted to be
+  // open.
+  void DoubtUntil(int64_t time_ns) { doubted_until_ns_ = time_ns; }
+
   // Ranges that are still open run to `end_ns` and are marked unfinished. If the collector dropped
   // any range's end they cannot be told from those, and are counted as lost.
   void Finish(int64_t end_ns, bool ends_were_dropped);
@@ -29,6 +35,8 @@ class NvtxRecorder {
     uint32_t label = kUnset;
     uint32_t unfinished_label = kUnset;
     uint32_t open_ranges = 0;
+    // The writer's, when the labels were made.
+    uint32_t generation = 0;
   };
   using StyleEntry = TextMap<Style>::value_type;
 
@@ -45,6 +53,7 @@ class NvtxRecorder {
 
   StyleEntry* FindStyle(std::string_view key);
   uint32_t LabelOf(StyleEntry* entry, bool unfinished);
+  Slice ToSlice(const OpenRange& range, int64_t end_ns, bool unfinished);
   void Close(const OpenRange& range, int64_t end_ns, uint32_t end_epoch, bool unfinished);
   void Abandon(const OpenRange& range);
 
@@ -52,6 +61,7 @@ class NvtxRecorder {
   ProcessTracks* tracks_;
   CaptureWindow window_;
   uint32_t latest_epoch_ = 0;
+  int64_t doubted_until_ns_ = 0;
   size_t style_bytes_ = 0;
   size_t open_count_ = 0;
   TextMap<Style> styles_;

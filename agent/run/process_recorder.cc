@@ -222,6 +222,10 @@ void ProcessRecorder::AddNote(std::string_view note) {
 }
 
 void ProcessRecorder::CountLosses() {
+  const uint64_t dropped_ends = control().losses[wire::kLossRangeEnd];
+  if (std::exchange(counted_losses_[wire::kLossRangeEnd], dropped_ends) != dropped_ends) {
+    nvtx_.DoubtUntil(MonotonicNs());
+  }
   for (const auto& [loss, cause] : kLossCauses) {
     const uint64_t total = std::min<uint64_t>(control().losses[loss], uint64_t{1} << 40);
     if (total <= counted_losses_[loss]) continue;

@@ -42,6 +42,7 @@ class ProcessRecorder {
   // For a collector that was switched on ahead of the window.
   void SkipEarlyEvents();
 
+  NvtxRecorder& nvtx() { return nvtx_; }
   StackRecorder& stacks() { return stacks_; }
   pid_t pid() const { return pid_; }
   // Never true of a process that the agent cannot see.

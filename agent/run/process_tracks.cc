@@ -46,6 +46,15 @@ uint64_t ProcessTracks::Link(uint32_t correlation) const {
   return correlation == 0 ? 0 : uint64_t{process_.id()} << 32 | correlation;
 }
 
+void ProcessTracks::FollowGeneration() {
+  if (generation_ == writer_->generation()) return;
+  generation_ = writer_->generation();
+  tracks_.clear();
+  // Threads come and go. The system still knows the names of those that are left.
+  std::erase_if(thread_names_, [](const auto& entry) { return !entry.second.from_nvtx; });
+  writer_->Put(process_);
+}
+
 uint32_t ProcessTracks::Add(const Key& key, v1::Track track) {
   track.set_id(writer_->NewTrackId());
   if (track.id() == ReportWriter::kNoRoom) return ReportWriter::kNoRoom;
@@ -72,6 +81,7 @@ std::string ProcessTracks::SystemThreadName(uint32_t thread) {
 }
 
 uint32_t ProcessTracks::ThreadTrack(v1::TrackKind kind, uint32_t thread) {
+  FollowGeneration();
   const Key key = {thread, kind, 0};
   if (const auto found = tracks_.find(key); found != tracks_.end()) return found->second.id();
   v1::Track track;
@@ -85,6 +95,7 @@ uint32_t ProcessTracks::ThreadTrack(v1::TrackKind kind, uint32_t thread) {
 }
 
 uint32_t ProcessTracks::GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t stream) {
+  FollowGeneration();
   const Key key = {stream, kind, device};
   if (const auto found = tracks_.find(key); found != tracks_.end()) return found->second.id();
   v1::Track track;

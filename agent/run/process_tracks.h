@@ -66,10 +66,13 @@ class ProcessTracks {
     bool from_nvtx = false;
   };
 
+  // Forgets the tracks if the writer may have.
+  void FollowGeneration();
   uint32_t Add(const Key& key, v1::Track track);
   std::string SystemThreadName(uint32_t thread);
 
   ReportWriter* writer_;
+  uint32_t generation_ = writer_->generation();
   pid_t pid_;
   v1::Process process_;
   // The report describes it as an earlier execution's process.

@@ -142,6 +142,10 @@ std::set<std::string> Recorder::TakeGpus() {
   return std::exchange(untaken_gpus_, {});
 }
 
+void Recorder::ListOpenRanges(int64_t time_ns, std::vector<Slice>* ranges) {
+  for (const auto& process : processes_) process->nvtx().ListOpen(time_ns, ranges);
+}
+
 void Recorder::StopCapture() {
   stop_ns_ = MonotonicNs();
   for (const auto& process : processes_) process->StopCapture();

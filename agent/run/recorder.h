@@ -35,6 +35,10 @@ class Recorder {
   void Adopt(Attachment attachment);
   // Those that have not been seen to exit.
   size_t process_count() const { return processes_.size(); }
+  // Null unless threads are sampled or counted.
+  CpuRecorder* cpu() const { return cpu_; }
+  // See NvtxRecorder::ListOpen.
+  void ListOpenRanges(int64_t time_ns, std::vector<Slice>* ranges);
   // Asks every collector to end its CUDA capture and flush it.
   void StopCapture();
   // From now on events are counted as lost, for `cause`, which must outlive this.

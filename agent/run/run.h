@@ -35,6 +35,8 @@ struct RunSetting {
   ServerClock* server_clock = nullptr;
   // For a run that opens others.
   RunTable* runs = nullptr;
+  // For each flight recorder.
+  uint64_t watch_memory_bytes = 0;
 };
 
 // A run's place in the spool.

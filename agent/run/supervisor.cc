@@ -2,6 +2,7 @@
 
 #include "agent/run/server_time_recorder.h"
 #include "agent/telemetry/run_metrics.h"
+#include "agent/watch/launched_watch.h"
 #include "common/clock.h"
 #include "common/units.h"
 
@@ -45,6 +46,7 @@ class Supervisor {
       if (program_->exit() && exit_ns_ == 0) exit_ns_ = now_ns_;
       recorder_.Poll(*program_);
       metrics_->Poll(now_ns_);
+      if (parts_.watch != nullptr) parts_.watch->Poll(&recorder_, *parts_.keeper, now_ns_);
       StopIfAsked();
       StopIfHung();
       Escalate();
@@ -137,7 +139,8 @@ class Supervisor {
   void WriteIfDue() {
     if (now_ns_ < next_write_ns_) return;
     next_write_ns_ = now_ns_ + kWritePeriodNs;
-    if (!out_of_room_) {
+    // A watch keeps nothing on the disk until it fires.
+    if (!out_of_room_ && parts_.watch == nullptr) {
       if (const Status written = Write(); !written.ok()) {
         RunOutOfRoom("the agent had no room on its disk", written);
       } else if (const Status within = run_->setting().budget->Check(); !within.ok()) {
@@ -172,6 +175,9 @@ class Supervisor {
     if (now_ns_ < window_.start_ns) return v1::RUN_PHASE_DELAYED;
     const bool recording = now_ns_ < window_.stop_ns && !out_of_room_;
     if (!recording) return v1::RUN_PHASE_RECORDED;
+    if (parts_.watch != nullptr) {
+      return parts_.watch->is_over() ? v1::RUN_PHASE_RECORDED : v1::RUN_PHASE_WATCHING;
+    }
     if (job_ == nullptr) return v1::RUN_PHASE_RECORDING;
     const bool sampling = job_->options.mode == wire::Mode::kSamples;
     return sampling ? v1::RUN_PHASE_SAMPLING : v1::RUN_PHASE_MEASURING;

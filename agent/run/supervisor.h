@@ -7,6 +7,7 @@
 namespace warpline::agent {
 
 class RunMetrics;
+class LaunchedWatch;
 
 struct Supervision {
   Run* run;
@@ -24,6 +25,8 @@ struct Supervision {
   Execution execution;
   // Null unless their sampling was started ahead of the program.
   RunMetrics* gpu_metrics = nullptr;
+  // Set if `writer` is a watch's.
+  LaunchedWatch* watch = nullptr;
 };
 
 struct Followed {

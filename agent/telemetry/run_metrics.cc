@@ -22,8 +22,9 @@ RunMetrics::RunMetrics(Run* run, const v1::RunSpec& spec,
       starts_soon_(spec.delay_ns() <= kSamplerLeadNs),
       gpus_known_(gpus.has_value()) {
   const Telemetry* telemetry = run->setting().telemetry;
+  // A watch samples for itself.
   wanted_ =
-      telemetry != nullptr &&
+      telemetry != nullptr && !spec.has_watch() &&
       (asked_ || (telemetry->keeps_history() && !spec.has_gpu_metrics() && !spec.has_counters()));
   if (gpus) options_.gpus = *std::move(gpus);
   if (spec.gpu_metrics_hz() > 0) options_.hz = spec.gpu_metrics_hz();

@@ -8,6 +8,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/kernels.h"
 #include "cli/commands/processes.h"
+#include "cli/commands/profile_parts.h"
 #include "cli/commands/repeats.h"
 #include "cli/commands/report_parts.h"
 #include "cli/commands/run_follower.h"
@@ -28,9 +29,6 @@
 namespace warpline::cli {
 namespace {
 
-// As a shell reports a program that a signal ended.
-constexpr int kSignalStatusBase = 128;
-
 Status SetCpuOptions(const ProfileOptions& options, v1::RunSpec* spec) {
   spec->set_sample_cpu(options.sample != "none");
   spec->set_sample_hz(options.sample_hz);
@@ -45,11 +43,9 @@ Status SetCpuOptions(const ProfileOptions& options, v1::RunSpec* spec) {
   return ValidateCpuOptions(*spec);
 }
 
-Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
-  if (options.command.empty() && !Attaches(options)) {
-    return Status(Code::kInvalidArgument,
-                  "name the program: warpline profile -- PROGRAM [ARGS...], or --pid P");
-  }
+}  // namespace
+
+Result<v1::RunSpec> MakeRunSpec(const ProfileOptions& options, bool local) {
   if (!std::all_of(options.command.begin(), options.command.end(), IsUtf8) ||
       !IsUtf8(options.directory) || !IsUtf8(options.name)) {
     return Status(Code::kInvalidArgument, "the command, directory and name must be UTF-8");
@@ -84,6 +80,8 @@ Result<v1::RunSpec> MakeSpec(const ProfileOptions& options, bool local) {
   RETURN_IF_ERROR(SetCpuOptions(options, &spec));
   return spec;
 }
+
+namespace {
 
 // A program that writes files or reads stdin may not bear it.
 void TellOfExecutions(const v1::RunSpec& spec) {
@@ -165,6 +163,8 @@ Status Deliver(const Client& client, const v1::Run& run, const ProfileOptions& o
   return printed;
 }
 
+}  // namespace
+
 Result<int> ExitStatus(const v1::Run& run, int own_signal) {
   const v1::RunOutcome& outcome = run.outcome();
   if (!outcome.error().empty()) return Status(Code::kAborted, outcome.error());
@@ -175,12 +175,14 @@ Result<int> ExitStatus(const v1::Run& run, int own_signal) {
                                      : outcome.exit().code();
 }
 
-}  // namespace
-
 Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
+  if (options.command.empty() && !Attaches(options)) {
+    return Status(Code::kInvalidArgument,
+                  "name the program: warpline profile -- PROGRAM [ARGS...], or --pid P");
+  }
   ASSIGN_OR_RETURN(const bool local, IsLocalHost(options.host));
   v1::StartRunRequest request;
-  ASSIGN_OR_RETURN(*request.mutable_spec(), MakeSpec(options, local));
+  ASSIGN_OR_RETURN(*request.mutable_spec(), MakeRunSpec(options, local));
   ASSIGN_OR_RETURN(const Sender sender, Sender::Plan(options.send, request.mutable_spec()));
   if (!local) request.set_host(ToUtf8(options.host));
   ASSIGN_OR_RETURN(Repeats repeats, Repeats::Plan(options, request.mutable_spec()));

@@ -11,6 +11,7 @@
 #include "common/run_state.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "common/watch_rule.h"
 
 namespace warpline::cli {
 namespace {
@@ -49,6 +50,9 @@ std::string DescribeStage(const v1::Run& run) {
       return Format("Recording starts in {}.", FormatDuration(run.spec().delay_ns()));
     case v1::RUN_PHASE_RECORDING:
       return Format("Recording run {} on {}{}.", run.id(), run.host(), execution);
+    case v1::RUN_PHASE_WATCHING:
+      return Format("Watching for {} in run {} on {}.", DescribeRule(run.spec().watch()), run.id(),
+                    run.host());
     case v1::RUN_PHASE_RECORDED:
       if (run.spec().has_attach()) return {};
       return "The capture is complete and the program runs on. Ctrl-C ends it and keeps the "
@@ -76,6 +80,9 @@ std::string DescribeWork(const v1::RunProgress& progress) {
       return Format("Fetching the files: {} s", progress.elapsed_ns() / kSecond);
     case v1::RUN_PHASE_ATTACHING:
       return "Attaching";
+    case v1::RUN_PHASE_WATCHING:
+      return Format("Watching: {} s, {}", progress.elapsed_ns() / kSecond,
+                    CountOf(progress.watch().reports(), "report", "reports"));
     case v1::RUN_PHASE_UPLOADING:
       return "Uploading: " + events;
     default:
@@ -101,8 +108,8 @@ std::string DescribeCounts(const v1::RunProgress& progress) {
 RunFollower::RunFollower(const Client* client, const ShutdownSignals* signals, Options options)
     : client_(client),
       signals_(signals),
-      options_(options),
-      live_status_(options.local_agent == nullptr && isatty(STDERR_FILENO) != 0 &&
+      options_(std::move(options)),
+      live_status_(options_.local_agent == nullptr && isatty(STDERR_FILENO) != 0 &&
                    GetVariable("TERM") != "dumb") {}
 
 void RunFollower::SetStatusLine(const std::string& line) {
@@ -197,6 +204,12 @@ Result<v1::Run> RunFollower::Follow(v1::Run run) {
     ShowProgress(run);
     for (const v1::Output& output : response->output()) Relay(output);
     request.set_output_offset(response->output_offset());
+    if (options_.on_state) {
+      options_.on_state(run, [this] {
+        SetStatusLine("");
+        if (std::exchange(mid_line_, false)) PrintMessage("");
+      });
+    }
 
     if (HasEnded(run) && response->output().empty()) {
       if (mid_line_) PrintMessage("");

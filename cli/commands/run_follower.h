@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "cli/client.h"
@@ -15,6 +16,8 @@ class RunFollower {
     int stdout_fd = 1;
     // The agent, if this command started one. Its programs write to the terminal themselves.
     Child* local_agent = nullptr;
+    // Sees each state of the run. Before it prints, it calls its second argument.
+    std::function<void(const v1::Run&, const std::function<void()>&)> on_state;
   };
 
   RunFollower(const Client* client, const ShutdownSignals* signals, Options options);

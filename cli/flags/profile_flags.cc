@@ -1,6 +1,6 @@
-#include "cli/commands/commands.h"
+#include "cli/flags/profile_flags.h"
+
 #include "cli/commands/sides.h"
-#include "cli/flags/flags.h"
 #include "common/cpu_spec.h"
 #include "common/gauges.h"
 #include "common/text.h"
@@ -19,7 +19,8 @@ void SpellOutLetter(std::string* flag, const std::string& value) {
   if (*flag == "-c" && (value == "none" || value == "cudaProfilerApi")) *flag = "--capture-range";
 }
 
-// Everything from `--` or the first word that is no option is the program's, whatever it holds.
+}  // namespace
+
 std::vector<std::string> TakeProgram(const CLI::App& command, std::vector<std::string>* arguments) {
   auto word = arguments->begin() + 1;
   for (; word != arguments->end() && word->starts_with('-') && *word != "--"; ++word) {
@@ -39,6 +40,8 @@ std::vector<std::string> TakeProgram(const CLI::App& command, std::vector<std::s
   arguments->erase(word, arguments->end());
   return program;
 }
+
+namespace {
 
 template <typename Integer>
 Integer ParseLaunches(const char* flag, const std::string& text, Integer least) {
@@ -216,11 +219,7 @@ void AddGpuMetricsFlags(CLI::App* c, ProfileOptions* o) {
 
 }  // namespace
 
-void AddProfileCommand(Parser& parser) {
-  auto& o = parser.Keep<ProfileOptions>();
-  CLI::App* c = parser.WithFormat(parser.Command(
-      "profile", "Run a program and record it: profile [OPTIONS] -- PROGRAM [ARGS...]",
-      [&] { return Profile(o, parser.format()); }));
+void AddProfileFlags(CLI::App* c, ProfileOptions& o) {
   c->add_option("--host", o.host,
                 "Where to run (default: this machine, or the server's only host)");
   c->add_option("--cwd", o.directory,
@@ -257,6 +256,14 @@ void AddProfileCommand(Parser& parser) {
   AddCpuFlags(c, &o);
   AddGpuMetricsFlags(c, &o);
   AddCounterFlags(c, &o.counters);
+}
+
+void AddProfileCommand(Parser& parser) {
+  auto& o = parser.Keep<ProfileOptions>();
+  CLI::App* c = parser.WithFormat(parser.Command(
+      "profile", "Run a program and record it: profile [OPTIONS] -- PROGRAM [ARGS...]",
+      [&] { return Profile(o, parser.format()); }));
+  AddProfileFlags(c, o);
   parser.BeforeParsing(
       c, [c, &o](std::vector<std::string>* arguments) { o.command = TakeProgram(*c, arguments); });
 }

@@ -58,6 +58,12 @@ std::string Header(const v1::Report& report, size_t width) {
   if (const std::string place = DescribePlacement(origin.placement()); !place.empty()) {
     text += Labelled("Ran in", place, width);
   }
+  if (const v1::Trigger& trigger = origin.trigger(); origin.has_trigger()) {
+    text += Labelled("Fired",
+                     Format("{}: {}, {} into the report", trigger.rule(), trigger.evidence(),
+                            FormatDuration(trigger.start_ns() - origin.start_ns())),
+                     width);
+  }
   if (!tags.empty()) text += Labelled("Tags", Join(tags, " "), width);
   // Other tools record a stretch of a run, and not how it ended.
   if (!origin.tool().empty() && report.has_ending() && !report.ending().has_exit()) {

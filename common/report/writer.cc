@@ -205,6 +205,7 @@ void ReportWriter::AddLoss(std::string_view cause, uint64_t events) {
 }
 
 void ReportWriter::AddNote(std::string_view note) {
+  if (endless_ != nullptr) return metadata_.add_notes(ToUtf8(note));
   if (notes_.size() > kMaxNotes || std::find(notes_.begin(), notes_.end(), note) != notes_.end()) {
     return;
   }

@@ -39,6 +39,7 @@ void NoteRun(const v1::Run& run, AuditNote* note) {
   if (run.started_on_host()) {
     const v1::Placement& place = run.placement();
     starter = "; by " + ShellQuoted(run.user());
+    if (!run.watch().empty()) starter += "'s watch " + run.watch();
     if (!place.pod().empty()) starter += Format(" in {}/{}", place.pod_namespace(), place.pod());
     if (!place.slurm_job().empty()) starter += " in job " + place.slurm_job();
   }
@@ -185,10 +186,16 @@ Result<v1::OpenRunResponse> RunService::OpenRun(const Caller& caller,
   RETURN_IF_ERROR(ValidateOpenRun(request));
   note->SetSubject(request.run());
   note->Skip();
-  RETURN_IF_ERROR(parts_.queue->Open(caller.name, request, [&](const v1::Run& run) {
+  v1::OpenRunRequest owned = request;
+  if (!request.watch().empty()) {
+    ASSIGN_OR_RETURN(*owned.mutable_user(), parts_.watches->OwnerOf(caller.name, request.watch()));
+  }
+  const auto witness = [&](const v1::Run& run) {
     NoteRun(run, note);
-    return note->Commit();
-  }));
+    RETURN_IF_ERROR(note->Commit());
+    return run.watch().empty() ? Status() : parts_.watches->NoteReport(run);
+  };
+  RETURN_IF_ERROR(parts_.queue->Open(caller.name, owned, witness));
   return v1::OpenRunResponse();
 }
 

@@ -3,6 +3,7 @@
 #include "server/api/router.h"
 #include "server/runs/metric_lists.h"
 #include "server/runs/run_queue.h"
+#include "server/watches/watch_list.h"
 
 namespace warpline::server {
 
@@ -12,6 +13,7 @@ class RunService {
   struct Parts {
     Catalog* catalog;
     Fleet* fleet;
+    WatchList* watches;
     RunFiles* files;
     RunQueue* queue;
   };

@@ -11,6 +11,7 @@
 #include "common/sent_files.h"
 #include "common/text.h"
 #include "common/token.h"
+#include "common/watch_rule.h"
 
 namespace warpline::server {
 namespace {
@@ -20,6 +21,7 @@ constexpr size_t kMaxNameBytes = 256;
 constexpr size_t kMaxTags = 64;
 constexpr size_t kMaxSearchBytes = 4096;
 constexpr size_t kMaxSpecBytes = size_t{256} << 10;
+constexpr size_t kMaxWatchBytes = size_t{16} << 10;
 constexpr int64_t kMaxWaitDays = 365;
 constexpr int64_t kMaxTokenDays = 3650;
 constexpr int kMaxScopeEntries = 1000;
@@ -121,12 +123,28 @@ Status ValidateRunSpec(const v1::RunSpec& spec) {
     }
   }
   RETURN_IF_ERROR(ValidateTimes(spec));
+  RETURN_IF_ERROR(ValidateWatch(spec));
   RETURN_IF_ERROR(ValidateCounters(spec));
   RETURN_IF_ERROR(ValidateCpuOptions(spec));
   if (spec.gpu_metrics_hz() > kMaxGpuMetricsHz) {
     return Invalid("GPU metrics are sampled at most {} times a second", kMaxGpuMetricsHz);
   }
   return ValidateNameAndTags(spec.name(), spec.tags());
+}
+
+Status ValidateStandingSpec(v1::RunSpec spec) {
+  if (!spec.attach().pids().empty() || !spec.command().empty() || spec.duration_ns() != 0) {
+    return Invalid(
+        "a standing watch follows a pod, a job or all GPU processes, until it is removed");
+  }
+  if (spec.ByteSizeLong() > kMaxWatchBytes) {
+    return Invalid("a watch holds at most {} KiB", kMaxWatchBytes >> 10);
+  }
+  // Without these it would pass for a spec that has no rule, and for one that lacks its program.
+  spec.mutable_watch();
+  spec.mutable_attach();
+  RETURN_IF_ERROR(ValidateWatch(spec, true));
+  return ValidateRunSpec(spec);
 }
 
 Status ValidateOpenRun(const v1::OpenRunRequest& request) {

@@ -13,6 +13,7 @@ Status ValidateNameAndTags(const std::string& name,
                            const google::protobuf::Map<std::string, std::string>& tags);
 Status ValidateReportFilter(const v1::ReportFilter& filter);
 Status ValidateRunSpec(const v1::RunSpec& spec);
+Status ValidateStandingSpec(v1::RunSpec spec);
 Status ValidateOpenRun(const v1::OpenRunRequest& request);
 Status ValidateTokenRequest(const v1::CreateTokenRequest& request);
 

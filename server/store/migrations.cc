@@ -198,6 +198,20 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
           WHERE (kind, key, value) = (old.kind, old.key, old.value);
       END
     )sql",
+    R"sql(
+      CREATE TABLE watches (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        host TEXT NOT NULL,
+        needs_token INTEGER NOT NULL,
+        removed_unix_ns INTEGER NOT NULL DEFAULT 0,
+        message BLOB NOT NULL
+      );
+      CREATE INDEX standing_watches ON watches (position) WHERE removed_unix_ns = 0;
+      CREATE TRIGGER host_takes_its_watches AFTER DELETE ON hosts BEGIN
+        DELETE FROM watches WHERE host = old.name;
+      END
+    )sql",
 });
 
 }  // namespace

@@ -46,13 +46,13 @@ def start_worker(cluster, address, workload, tool):
 def take_turns(lines, rounds):
     """Returns each tool's time in each round: the mean over its processes."""
     shuffler = random.Random(1)
-    times = {tool: [] for tool in TOOLS}
+    times = {tool: [] for tool, _ in lines}
     for _ in range(rounds):
-        turns = {tool: [] for tool in TOOLS}
+        turns = {tool: [] for tool in times}
         for tool, line in shuffler.sample(lines, len(lines)):
             print(file=line, flush=True)
             turns[tool].append(float(line.readline()))
-        for tool in TOOLS:
+        for tool in times:
             times[tool].append(statistics.mean(turns[tool]))
     return times
 

@@ -25,6 +25,8 @@ ADMITTED = {
     **dict.fromkeys(["Connect", "OpenRun", "FetchSent", "Append", "FinishRun", "ReadClock"],
                     {"agent"}),
     "Join": {"joining"},
+    "ListWatches": VIEWERS,
+    **dict.fromkeys(["CreateWatch", "DeleteWatch"], OPERATORS),
 }
 STRANGERS = {"none", "wrong", "expired", "revoked", "revoked agent", "hash"}
 # What a handler says to an empty request.

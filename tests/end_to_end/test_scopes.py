@@ -10,6 +10,7 @@ from support.guarded import REPORT_TEXT, Guarded
 
 SCOPES = {"hosts": ["gpu1"], "namespaces": ["vision"], "users": ["ada"]}
 NOBODYS = "0123456789ab"
+HOURLY = {"watch": {"every_ns": 3600 * 10**9, "after_ns": 10**9}}
 EVERYTHING = {"start_ns": 0, "end_ns": 10**10}
 
 # The requests that ask each RPC for what `it` names.
@@ -20,6 +21,8 @@ BY_NAME = {
     "StartRun": lambda it: {"host": it.host, "spec": {"command": ["true"]}},
     "WatchRun": lambda it: {"run": it.run},
     "CancelRun": lambda it: {"run": it.run},
+    "CreateWatch": lambda it: {"host": it.host, "spec": HOURLY},
+    "DeleteWatch": lambda it: {"watch": it.run},
     "Upload": lambda it: {"upload": it.upload},
     "ImportReport": lambda it: {"upload": it.upload},
     "CompareReports": lambda it: {"base_reports": [it.report], "new_reports": [it.report]},
@@ -33,7 +36,8 @@ BY_NAME = {
                      "GetTimeline", "GetEvent", "ListKernels", "GetKernel", "GetFlame"],
                     lambda it: {"report": it.report}),
 }
-LISTS = {"ListHosts": {}, "ListRuns": {}, "ListReports": {}, "ListFilterChoices": {},
+LISTS = {"ListWatches": {},
+         "ListHosts": {}, "ListRuns": {}, "ListReports": {}, "ListFilterChoices": {},
          "FindReports": {}, "GetTrend": {"subject": "SUBJECT_KERNEL_TIME"}}
 OF_THE_CALLER = {"GetIdentity", "CreateSignInToken"}
 # test_attach.py covers it, with hosts that answer.
@@ -61,6 +65,7 @@ def world(tmp_path_factory):
     foreign.append(server.import_as(other, name="secret-import")["id"])
     waiting = server.grpc.must("StartRun", other, host="secret-host", spec={"command": ["secret"]})
     foreign += [waiting["id"], server.grpc.must("Upload", other, data=REPORT_TEXT)["upload"]]
+    foreign.append(server.grpc.must("CreateWatch", other, host="secret-host", spec=HOURLY)["id"])
     yield SimpleNamespace(server=server, own=own, foreign=foreign)
     server.close()
 
@@ -92,8 +97,9 @@ def test_every_rpc_is_walked():
 
 @pytest.mark.parametrize("method", BY_NAME)
 def test_what_is_foreign_answers_like_what_does_not_exist(world, confined, method):
-    of_a_host = ("CheckHost", "ListMetrics", "GetHostHistory", "StartRun")
-    if method in of_a_host and covers_every_host(world, confined):
+    starts = method in ("StartRun", "CreateWatch")
+    of_a_host = starts or method in ("CheckHost", "ListMetrics", "GetHostHistory")
+    if of_a_host and covers_every_host(world, confined):
         return
 
     def ask(name):
@@ -102,7 +108,7 @@ def test_what_is_foreign_answers_like_what_does_not_exist(world, confined, metho
         return result.code, result.error.replace(name, "X")
 
     missing = ask(NOBODYS)
-    assert missing[0] == "NOT_FOUND" or (method, missing[0]) == ("StartRun", "PERMISSION_DENIED")
+    assert missing[0] == "NOT_FOUND" or (starts and missing[0] == "PERMISSION_DENIED")
     assert "secret" not in missing[1]
     for name in [*world.foreign, "secret-name", "secret-import", "secret-host"]:
         assert ask(name) == missing, name
@@ -110,7 +116,7 @@ def test_what_is_foreign_answers_like_what_does_not_exist(world, confined, metho
 
 @pytest.mark.parametrize("method", sorted(set(BY_NAME) - {
     "CheckHost", "ListMetrics", "StartRun", "CancelRun", "Upload", "ImportReport", "DeleteReport",
-    "GetHostHistory"}))
+    "GetHostHistory", "CreateWatch", "DeleteWatch"}))
 def test_the_same_requests_find_what_is_its_own(world, confined, method):
     def ask(token, report):
         it = SimpleNamespace(run=world.own, report=report)

@@ -1,10 +1,11 @@
-import { Files, GitCompareArrows, ListChecks, Server, TrendingUp } from "lucide-react";
+import { Eye, Files, GitCompareArrows, ListChecks, Server, TrendingUp } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import classes from "./Shell.module.css";
 
 const SECTIONS = [
   { href: "/", label: "Reports", icon: Files, paths: /^\/(reports\/|$)/ },
   { href: "/runs", label: "Runs", icon: ListChecks, paths: /^\/runs\b/ },
+  { href: "/watches", label: "Watches", icon: Eye, paths: /^\/watches\b/ },
   { href: "/hosts", label: "Hosts", icon: Server, paths: /^\/hosts\b/ },
   { href: "/compare", label: "Compare", icon: GitCompareArrows, paths: /^\/compare\b/ },
   { href: "/trend", label: "Trend", icon: TrendingUp, paths: /^\/trend\b/ },

@@ -126,3 +126,8 @@ export function trendHref(
     ["range", range],
   ]);
 }
+
+/** The reports of a standing watch, or of a run that watched. */
+export function watchReportsHref(watchId: string): string {
+  return `/?${new URLSearchParams({ tag: `watch=${watchId}` })}`;
+}

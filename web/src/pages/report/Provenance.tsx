@@ -3,6 +3,7 @@ import { Copyable } from "../../components/Copyable";
 import { ReportFacts } from "../../components/ReportFacts";
 import { formatCommand } from "../../format/command";
 import type { Report } from "../../gen/warpline/v1/api_pb";
+import { Fired } from "./Fired";
 
 /** What ran, and where. */
 export function Provenance({ report }: { report: Report }) {
@@ -10,6 +11,7 @@ export function Provenance({ report }: { report: Report }) {
   return (
     <Stack gap="xs">
       <ReportFacts report={report} />
+      <Fired report={report} />
       {command && (
         <Box style={{ "--copyable-height": "68px" }}>
           <Copyable text={command} what="command" />

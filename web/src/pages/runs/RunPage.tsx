@@ -60,7 +60,7 @@ export function RunPage({ id }: { id: string }) {
               : "Cancel run"}
           </Button>
         )}
-        {mayOperate && !run.startedOnHost && (
+        {mayOperate && !run.startedOnHost && !run.spec?.watch && (
           <Button
             size="xs"
             component={Link}

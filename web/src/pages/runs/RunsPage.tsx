@@ -14,6 +14,7 @@ import { dateOf, formatAge, formatDate } from "../../format/dates";
 import { countOf, formatDuration } from "../../format/units";
 import type { Run } from "../../gen/warpline/v1/api_pb";
 import { describeProgram } from "../../model/attach";
+import { watchReportsHref } from "../../model/links";
 import { durationOf, statusOf, titleOf } from "./status";
 import { StatusBadge } from "./StatusBadge";
 
@@ -137,7 +138,12 @@ function RunRow({ run }: { run: Run }) {
               Report
             </Anchor>
           )}
-          {!run.startedOnHost && (
+          {run.spec?.watch && (
+            <Anchor component={Link} href={watchReportsHref(run.id)} inherit>
+              Reports
+            </Anchor>
+          )}
+          {!run.startedOnHost && !run.spec?.watch && (
             <ForOperators>
               <Anchor component={Link} href={`/runs/new?from=${run.id}`} inherit>
                 Run again

@@ -34,6 +34,11 @@ function finalStatus(run: Run): RunStatus {
   if (run.state === RunState.FAILED) {
     return { kind: "failed", label: "Failed", detail: outcome?.error ?? "" };
   }
+  if (outcome?.watch) {
+    const detail = `The rule gave ${countOf(outcome.watch.reports, "report")}.`;
+    if (outcome.cancelled) return { kind: "cancelled", label: "Cancelled", detail };
+    return { kind: "done", label: "Done", detail };
+  }
   if (run.state === RunState.CANCELLED) {
     const detail = run.report ? "The report holds what was recorded." : "Nothing was recorded.";
     return { kind: "cancelled", label: "Cancelled", detail };
@@ -95,6 +100,10 @@ export function statusOf(run: Run): RunStatus {
       return active("Running", `Recording starts after ${formatDuration(run.spec?.delayNs ?? 0)}.`);
     case RunPhase.RECORDING:
       return active("Recording", `The program is running on ${run.host}.`);
+    case RunPhase.WATCHING: {
+      const reports = countOf(run.progress?.watch?.reports ?? 0, "report");
+      return active("Watching", `The rule has given ${reports} so far.`);
+    }
     case RunPhase.RECORDED:
       return active("Running", "The capture is complete, and the program runs on.");
     case RunPhase.AWAITING_CHILDREN:

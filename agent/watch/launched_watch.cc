@@ -1,0 +1,94 @@
+#include "agent/watch/launched_watch.h"
+
+#include "agent/attach/handshake.h"
+#include "agent/host/gpu_turn.h"
+#include "agent/run/supervisor.h"
+
+namespace warpline::agent {
+namespace {
+
+constexpr int64_t kSleeperSearchNs = 50 * kMillisecond;
+// A search looks at every process of the host, and takes at most this share of the time.
+constexpr int64_t kSleeperSearchShare = 100;
+constexpr int64_t kLongestSleeperSearchNs = 5 * kSecond;
+
+// The program is the run's own, so the policy on attaching has no say.
+Result<Attachment> WakeOwn(const FoundProcess& process, const wire::Options& options, bool) {
+  Attachment attachment = {
+      .pid = process.pid(),
+      .inner_pid = InnerPid(process.pid()),
+      .stat = {.name = process.info.name(), .start_ticks = process.start_ticks}};
+  Result<std::unique_ptr<CollectorMemory>> memory = Wake(process.pid(), options, wire::kNever);
+  if (!process.IsAlive()) return Error(Code::kNotFound, "{} has exited", process.Title());
+  if (!memory.ok()) return memory.status().In(process.Title());
+  attachment.memory = *std::move(memory);
+  return attachment;
+}
+
+}  // namespace
+
+LaunchedWatch::LaunchedWatch(const ReadyRun& ready)
+    : supervised_(ready),
+      window_(WindowOf(*ready.spec, ready.origin.start_ns())),
+      watcher_(ready.run, *ready.spec, ready.paths.id,
+               [this](pid_t) { return supervised_.origin; }) {
+  if (!ready.collection.cuda) watcher_.SetGpus({});
+  // The library that traces OS calls cannot sleep.
+  if (ready.spec->watch().before_ns() == 0 && !ready.collection.osrt) LetSleep();
+  watcher_.AwaitSampler();
+}
+
+void LaunchedWatch::LetSleep() {
+  Collection collection = std::exchange(supervised_.collection, {});
+  supervised_.collection.warnings = collection.warnings;
+  supervised_.collectors_sleep = true;
+  std::set<std::string> gpus;
+  for (std::string& uuid : VisibleGpus(supervised_.host, supervised_.plan.environment)) {
+    gpus.insert(std::move(uuid));
+  }
+  watcher_.SetGpus(std::move(gpus));
+  sessions_.emplace(WatchSessions::Parts{supervised_.run, &watcher_, std::move(collection),
+                                         supervised_.host, WakeOwn,
+                                         [](const FoundProcess&) { return false; }});
+}
+
+void LaunchedWatch::FindSleepers(const Ancestor& keeper) {
+  const int64_t began_ns = MonotonicNs();
+  if (began_ns < next_search_ns_) return;
+  std::vector<FoundProcess> sleepers;
+  for (const std::string& entry : ListDirectory("/proc")) {
+    const std::optional<pid_t> pid = ParseInteger<pid_t>(entry);
+    if (!pid || !keeper.HasDescendant(*pid) || !IsSleeping(*pid)) continue;
+    const std::optional<ProcStat> stat = ProcStat::Read(*pid);
+    if (!stat) continue;
+    FoundProcess& process = sleepers.emplace_back(FoundProcess{.start_ticks = stat->start_ticks});
+    process.info.set_pid(*pid);
+    process.info.set_name(stat->name);
+  }
+  // Often at first, when processes come and a short program could be missed.
+  const int64_t age_ns = began_ns - window_.start_ns;
+  const int64_t period_ns = std::min((MonotonicNs() - began_ns) * kSleeperSearchShare, age_ns / 4);
+  next_search_ns_ = began_ns + std::clamp(period_ns, kSleeperSearchNs, kLongestSleeperSearchNs);
+  sessions_->SetProcesses(std::move(sleepers));
+}
+
+void LaunchedWatch::Poll(Recorder* recorder, const Ancestor& keeper, int64_t read_ns) {
+  const bool is_open = read_ns >= window_.start_ns && read_ns < window_.stop_ns;
+  if (sessions_) {
+    if (is_open && !is_over_) FindSleepers(keeper);
+    if (read_ns >= window_.stop_ns) sessions_->Stop();
+    watcher_.SetProblem(sessions_->LastFailure().message());
+    sessions_->Poll();
+  } else {
+    watcher_.Poll({{recorder}, read_ns, is_open ? recorder->process_count() : 0});
+    if (watcher_.is_spent() && !is_over_) recorder->StopCapture();
+  }
+  is_over_ = watcher_.is_spent() || read_ns >= window_.stop_ns;
+}
+
+void LaunchedWatch::Finish(const v1::Ending& ending, v1::RunOutcome* outcome) {
+  sessions_ ? sessions_->Finish(ending) : watcher_.Conclude(ending);
+  *outcome->mutable_watch() = watcher_.state();
+}
+
+}  // namespace warpline::agent

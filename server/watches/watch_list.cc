@@ -1,0 +1,191 @@
+#include "server/watches/watch_list.h"
+
+#include <algorithm>
+
+#include "common/clock.h"
+#include "common/token.h"
+#include "common/units.h"
+#include "common/watch_rule.h"
+
+namespace warpline::server {
+namespace {
+
+constexpr size_t kMaxWatchesOnHost = 16;
+constexpr size_t kMaxWatches = 4096;
+constexpr int64_t kReconcilePeriodNs = kSecond;
+
+bool CoversWatch(const Confinement& within, const v1::Watch& watch) {
+  return within.CoversHost(watch.host()) && within.CoversUser(watch.user()) &&
+         within.scope.namespaces().empty();
+}
+
+bool CouldMake(const TokenRecord& token, const v1::Watch& watch) {
+  const v1::TokenInfo& info = token.info;
+  return (info.role() == v1::ROLE_OPERATOR || info.role() == v1::ROLE_ADMIN) &&
+         info.scope().users().empty() && CoversWatch({info.scope(), info.name()}, watch);
+}
+
+}  // namespace
+
+Result<v1::Watch> WatchList::Add(v1::Watch watch, const std::string& token_id,
+                                 const Witness& witness) {
+  if (is_private_) {
+    return Status(Code::kFailedPrecondition, "a standing watch needs a server that goes on");
+  }
+  watch.set_id(NewId());
+  watch.set_created_unix_ns(UnixNs());
+  watch.set_rule(DescribeRule(watch.spec().watch()));
+  WatchRecord record = {.watch = std::move(watch)};
+  if (!token_id.empty()) {
+    ASSIGN_OR_RETURN(const auto stored, catalog_->FindTokens({.id = token_id}));
+    record.needs_token = !stored.empty();
+  }
+  const std::string& host = record.watch.host();
+  {
+    const std::lock_guard lock(adding_);
+    ASSIGN_OR_RETURN(const auto all, catalog_->StandingWatches());
+    const size_t own = std::count_if(
+        all.begin(), all.end(), [&](const WatchRecord& one) { return one.watch.host() == host; });
+    if (own >= kMaxWatchesOnHost || all.size() >= kMaxWatches) {
+      return Error(Code::kResourceExhausted,
+                   "a host has at most {} watches, and a server {}; remove one first",
+                   kMaxWatchesOnHost, FormatCount(kMaxWatches));
+    }
+    RETURN_IF_ERROR(witness(record.watch));
+    RETURN_IF_ERROR(catalog_->AddWatch(record));
+  }
+  // It is stored, and Attend tries again.
+  Reconcile().Ignore();
+  record.watch.set_host_online(fleet_->CapacityOf(host).has_value());
+  return std::move(record.watch);
+}
+
+Result<v1::Watch> WatchList::Remove(const std::string& id, const Confinement& within) {
+  ASSIGN_OR_RETURN(const WatchRecord found, catalog_->GetWatch(id));
+  if (found.removed || !CoversWatch(within, found.watch)) {
+    return Error(Code::kNotFound, "there is no watch '{}'", id);
+  }
+  ASSIGN_OR_RETURN(WatchRecord record,
+                   catalog_->UpdateWatch(id, [](WatchRecord& stored) { stored.removed = true; }));
+  Reconcile().Ignore();
+  return std::move(record.watch);
+}
+
+Result<std::vector<WatchRecord>> WatchList::Review() {
+  ASSIGN_OR_RETURN(std::vector<WatchRecord> records, catalog_->StandingWatches());
+  std::map<std::string, std::vector<TokenRecord>> tokens_of;
+  for (WatchRecord& record : records) {
+    v1::Watch& watch = record.watch;
+    if (record.needs_token && !tokens_of.contains(watch.user())) {
+      ASSIGN_OR_RETURN(tokens_of[watch.user()], catalog_->FindTokens({.name = watch.user()}));
+    }
+    const auto could_make = [&](const TokenRecord& token) { return CouldMake(token, watch); };
+    std::string problem;
+    if (const uint32_t most = watch.spec().watch().max_reports();
+        most != 0 && watch.state().reports() >= most) {
+      problem = Format("it has made its {}", CountOf(most, "report", "reports"));
+    } else if (record.needs_token && std::ranges::none_of(tokens_of[watch.user()], could_make)) {
+      problem = Format("{} no longer has an operator's token for this host", watch.user());
+    } else if (const Status fit = fleet_->CheckFeatures(watch.host(), watch.spec()); !fit.ok()) {
+      problem = fit.message();
+    }
+    watch.mutable_state()->set_problem(problem);
+  }
+  return records;
+}
+
+Result<Listed<v1::Watch>> WatchList::List(const std::string& host, const ListRange& range,
+                                          const Confinement& within) {
+  ASSIGN_OR_RETURN(std::vector<WatchRecord> records, Review());
+  const auto states = fleet_->WatchStates();
+  Listed<v1::Watch> listed;
+  size_t bytes = 0;
+  int64_t position = 0;
+  for (WatchRecord& record : records) {
+    v1::Watch& watch = record.watch;
+    if ((range.after != 0 && record.position >= range.after) || !CoversWatch(within, watch) ||
+        (!host.empty() && watch.host() != host)) {
+      continue;
+    }
+    if (listed.items.size() == range.max_items || bytes >= range.max_bytes) {
+      listed.next = position;
+      break;
+    }
+    const auto agent = states.find(watch.host());
+    watch.set_host_online(agent != states.end());
+    if (watch.host_online() && agent->second.contains(watch.id())) {
+      // The reports stay those that have arrived here.
+      const v1::WatchState& live = agent->second.at(watch.id());
+      v1::WatchState* state = watch.mutable_state();
+      state->set_processes(live.processes());
+      state->set_suppressed(live.suppressed());
+      if (state->problem().empty()) state->set_problem(live.problem());
+    }
+    position = record.position;
+    bytes += watch.ByteSizeLong();
+    listed.items.push_back(std::move(watch));
+  }
+  return listed;
+}
+
+Result<std::string> WatchList::OwnerOf(const std::string& host, const std::string& id) {
+  const Result<WatchRecord> standing = catalog_->GetWatch(id);
+  if (standing.ok() && standing->watch.host() == host) return standing->watch.user();
+  const Result<RunRecord> watching = catalog_->GetRun(id);
+  if (watching.ok() && watching->run.host() == host && watching->run.spec().has_watch() &&
+      !watching->run.started_on_host()) {
+    return watching->run.user();
+  }
+  for (const Status& status : {standing.status(), watching.status()}) {
+    if (!status.ok() && status.code() != Code::kNotFound) return status;
+  }
+  return Error(Code::kPermissionDenied, "{} has no such watch", host);
+}
+
+Status WatchList::NoteReport(const v1::Run& run) {
+  auto states = fleet_->WatchStates();
+  const uint64_t suppressed = states[run.host()][run.watch()].suppressed();
+  const Status status =
+      catalog_
+          ->UpdateWatch(run.watch(),
+                        [&](WatchRecord& record) {
+                          v1::WatchState* state = record.watch.mutable_state();
+                          NoteWatchReport(run.id(), run.created_unix_ns(), state);
+                          state->set_suppressed(std::max(state->suppressed(), suppressed));
+                        })
+          .status();
+  // A watching run keeps its own count.
+  return status.code() == Code::kNotFound ? Status() : status;
+}
+
+Status WatchList::Reconcile() {
+  if (is_private_) return {};
+  const std::lock_guard lock(sending_);
+  ASSIGN_OR_RETURN(std::vector<WatchRecord> records, Review());
+  std::map<std::string, v1::Order> orders;
+  for (WatchRecord& record : records) {
+    if (!record.watch.state().problem().empty()) continue;
+    v1::WatchOrder* order = orders[record.watch.host()].mutable_watches();
+    *order->add_watches() = std::move(record.watch);
+  }
+  for (const auto& [host, states] : fleet_->WatchStates()) {
+    v1::Order& order = orders[host];
+    const auto& wanted = order.mutable_watches()->watches();
+    const auto is_known = [&known = states](const v1::Watch& one) {
+      return known.contains(one.id());
+    };
+    if (static_cast<size_t>(wanted.size()) != states.size() ||
+        !std::all_of(wanted.begin(), wanted.end(), is_known)) {
+      fleet_->Send(host, order);
+    }
+  }
+  return {};
+}
+
+Status WatchList::Attend() {
+  if (MonotonicNs() < next_attend_ns_) return {};
+  next_attend_ns_ = MonotonicNs() + kReconcilePeriodNs;
+  return Reconcile();
+}
+
+}  // namespace warpline::server

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "server/runs/fleet.h"
+
+namespace warpline::server {
+
+// The standing watches. The catalog has them, and each host is sent its own whenever its heartbeat
+// names others, so a restart of either side, a change and a revoked token all settle alike.
+class WatchList {
+ public:
+  // Sees a new watch before it is stored, and may stop it.
+  using Witness = std::function<Status(const v1::Watch&)>;
+
+  // A private server sends none: its agent has the name of the one that `warpline up` starts.
+  WatchList(Catalog* catalog, Fleet* fleet, bool is_private)
+      : catalog_(catalog), fleet_(fleet), is_private_(is_private) {}
+
+  // `token_id` is the owner's, or empty if they have none.
+  Result<v1::Watch> Add(v1::Watch watch, const std::string& token_id, const Witness& witness);
+  Result<v1::Watch> Remove(const std::string& id, const Confinement& within);
+  // Newest first, with what the hosts say of them now. `host` is empty for all.
+  Result<Listed<v1::Watch>> List(const std::string& host, const ListRange& range,
+                                 const Confinement& within);
+
+  // Who made the watch, or started the watching run. Fails unless that is one of `host`'s.
+  Result<std::string> OwnerOf(const std::string& host, const std::string& id);
+  // Counts a report of a standing watch, so that its limits outlast the agent.
+  Status NoteReport(const v1::Run& run);
+
+  // Call it a few times a second.
+  Status Attend();
+
+ private:
+  // Those that are not removed. One that no host should follow has its reason as the problem.
+  Result<std::vector<WatchRecord>> Review();
+  Status Reconcile();
+
+  Catalog* catalog_;
+  Fleet* fleet_;
+  bool is_private_;
+  // Makes counting and adding one step.
+  std::mutex adding_;
+  // Keeps an older order from overtaking a newer.
+  std::mutex sending_;
+  int64_t next_attend_ns_ = 0;
+};
+
+}  // namespace warpline::server
