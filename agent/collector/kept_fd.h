@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace warpline::collector {
@@ -13,7 +14,7 @@ class KeptFd {
   void Keep(int fd) {
     Close();
     struct stat file {};
-    if (fd < 0 || fstat(fd, &file) != 0) return;
+    if (!Identify(fd, &file)) return;
     device_ = file.st_dev;
     inode_ = file.st_ino;
     fd_ = fd;
@@ -22,8 +23,7 @@ class KeptFd {
   // Negative once the number stands for another file, or for none.
   int Get() const {
     struct stat file {};
-    const bool same =
-        fd_ >= 0 && fstat(fd_, &file) == 0 && file.st_dev == device_ && file.st_ino == inode_;
+    const bool same = Identify(fd_, &file) && file.st_dev == device_ && file.st_ino == inode_;
     return same ? fd_ : -1;
   }
 
@@ -33,6 +33,11 @@ class KeptFd {
   }
 
  private:
+  // glibc has fstat as a function only from 2.33.
+  static bool Identify(int fd, struct stat* file) {
+    return fd >= 0 && syscall(SYS_fstat, fd, file) == 0;
+  }
+
   int fd_ = -1;
   dev_t device_ = 0;
   ino_t inode_ = 0;

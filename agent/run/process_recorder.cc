@@ -28,7 +28,7 @@ constexpr int64_t kOutlivedNs = 100 * kMillisecond;
 const char* WhyCuptiStays(wire::Residue residue) {
   switch (residue) {
     case wire::Residue::kUntriedVersion:
-      return "Warpline detaches only the CUPTI of CUDA 12.8 and of 13.0 Update 1 or 2";
+      return "Warpline detaches only the CUPTI of CUDA 12.8 and of 13.0 Update 1";
     case wire::Residue::kBusyThreads:
       return "detaching can crash a program in which several threads launch graphs, or call CUDA "
              "without a pause";
@@ -241,7 +241,7 @@ void ProcessRecorder::NoteResidue(int64_t end_ns) {
   if (const char* reason = WhyCuptiStays(residue)) {
     writer_->AddNote(
         Format("CUPTI was switched off after the capture but stayed attached, because {}. Until "
-               "the process ends, each CUDA call takes about 0.3 µs longer and each launch 1 µs.",
+               "the process ends, each CUDA call takes up to 0.3 µs longer and each launch 1 µs.",
                reason));
   } else if (attached && residue == wire::Residue::kUntilNextCalls) {
     writer_->AddNote(

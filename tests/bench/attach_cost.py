@@ -41,15 +41,12 @@ def relative_step_times(jobs: list[GpuJob], seconds: float) -> list[float]:
 
 
 def seconds_until_recording(cli, job: GpuJob) -> float:
-    """From starting the command until it says that it is recording."""
-    start = time.monotonic()
-    profile = cli.start("profile", "--host=gpu1", "--pid", job.pid, "--duration=100ms")
-    said = []
-    for line in profile.stderr:
-        said.append((line, time.monotonic() - start))
-    if profile.wait() != 0:
-        sys.exit("".join(line for line, _ in said))
-    return next(seconds for line, seconds in said if line.startswith("Recording run"))
+    """From starting the command until the report's start, when the collector has begun."""
+    start_ns = time.monotonic_ns()
+    report = cli.profile("--host=gpu1", "--pid", job.pid, "--duration=100ms")
+    if report["kernel_count"] == 0:
+        sys.exit(f"{job.name}: no kernel was recorded: {report['notes']}")
+    return (report["origin"]["start_ns"] - start_ns) / 1e9
 
 
 def describe_waits(cli, job: GpuJob, cycles: int) -> str:

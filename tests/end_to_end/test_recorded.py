@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.harness import FIXTURES, read_events
+from support.harness import FIXTURES, of_kind, read_events
 from support.kineto import recorded_totals
 from support.workloads import TIMELINE_CASES, TORCH_STEPS, ranges_named, totals_within
 
@@ -28,6 +28,15 @@ def test_torch_case(case):
     ours = totals_within(ranges_named("step", events), events)
     assert ours == {**RECORDED[case],
                     "kernel_ns": pytest.approx(RECORDED[case]["kernel_ns"], rel=0.03)}
+
+
+def test_a_graph_that_was_instantiated_before_the_attach_shows_its_kernels(cli):
+    path = FIXTURES / "attached_graph.wlr"
+    events = read_events(path)
+    launches = {call.link for call in of_kind(events, "api") if call.name == "cudaGraphLaunch"}
+    nodes = [kernel for kernel in of_kind(events, "kernel") if kernel.object != 0]
+    assert len(launches) > 50 and {kernel.link for kernel in nodes} >= launches
+    assert cli.json("show", path)["origin"]["attached"]
 
 
 def test_the_headline_leaves_out_start_up(cli):

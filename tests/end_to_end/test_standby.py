@@ -94,6 +94,30 @@ def test_it_refuses_another_user_who_reaches_its_socket(start_sleeper):
         f"{other_user} b''\n")
 
 
+@pytest.mark.parametrize("in_child, refusal", [(False, "another version"),
+                                               (True, "belongs to another process")])
+def test_the_agent_checks_who_listens_and_its_version(in_child, refusal, user, tmp_path):
+    script = f"""if True:
+        import os, socket, struct, sys, threading
+        listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        listener.bind(".warpline-standby-1")
+        os.open(".warpline-standby-1", os.O_PATH)
+        listener.listen()
+
+        def answer():
+            while True:
+                listener.accept()[0].send(struct.pack("Ii", 1, 0))
+
+        if not {in_child} or os.fork() == 0:
+            threading.Thread(target=answer, daemon=True).start()
+            print(os.getpid(), flush=True)
+        sys.stdin.read()"""
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as impostor:
+        pid = int(impostor.stdout.readline())
+        assert refusal in user.run("profile", "--pid", pid, "--sample=none", status=1).stderr
+
+
 def test_a_run_that_starts_the_program_records_it_despite_the_variables(tmp_path, user):
     cli = Cli(tmp_path / "prepared", **fake_host(), **user.json("env")["variables"])
     report = cli.profile("--trace=cuda,osrt", "--", FAKES / "fake_cuda", "init", "launch=2",
