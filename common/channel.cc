@@ -8,6 +8,7 @@
 
 #include <thread>
 
+#include "common/local_socket.h"
 #include "common/probe.h"
 #include "common/process.h"
 #include "common/text.h"
@@ -28,6 +29,7 @@ Result<ClientTrust> TrustFor(const Endpoint& endpoint, std::string_view pin, con
                  endpoint.Url());
   }
   ClientTrust trust;
+  if (IsLocalSocket(endpoint)) return trust;
   if (endpoint.tls) {
     ASSIGN_OR_RETURN(trust.authorities_pem, ReadAuthorities({"--ca-file", tls.ca_file}));
     ASSIGN_OR_RETURN(trust.identity,
@@ -91,8 +93,9 @@ Result<Channel> Channel::Open(const Endpoint& endpoint, const std::string& token
   channel.endpoint_ = endpoint;
   channel.token_ = token;
   channel.trust_ = std::make_shared<const ClientTrust>(trust);
-  channel.channel_ = grpc::CreateCustomChannel("dns:///" + endpoint.Authority(),
-                                               CredentialsFor(endpoint, trust), arguments);
+  channel.channel_ = grpc::CreateCustomChannel(
+      IsLocalSocket(endpoint) ? endpoint.Url() : "dns:///" + endpoint.Authority(),
+      CredentialsFor(endpoint, trust), arguments);
   return channel;
 }
 
@@ -112,7 +115,7 @@ Status Channel::Explain(const grpc::Status& status) const {
     return {Code::kUnavailable, "the server is at its limit of calls at once (--max-calls)"};
   }
   if (code != Code::kUnavailable) return {code, message};
-  if (message.starts_with("failed to connect")) {
+  if (message.starts_with("failed to connect") && !IsLocalSocket(endpoint_)) {
     RETURN_IF_ERROR(FindRefusal(endpoint_, *trust_));
   }
   return Error(code, "lost the server at {}: {}", endpoint_.Url(), message);

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include "common/local_socket.h"
 #include "common/text.h"
 
 namespace warpline {
@@ -9,6 +10,9 @@ namespace warpline {
 Result<Endpoint> Endpoint::Parse(std::string_view address) {
   const Status invalid =
       Error(Code::kInvalidArgument, "'{}' is not an address like https://HOST:PORT", address);
+  if (address.starts_with(kLocalSocketScheme)) {
+    return Endpoint{false, Format("@{}", address.substr(kLocalSocketScheme.size())), 0};
+  }
   Endpoint endpoint;
   std::string_view rest = address;
   std::string_view scheme;
@@ -42,7 +46,7 @@ Result<Endpoint> Endpoint::Parse(std::string_view address) {
 bool Endpoint::IsLoopback() const {
   in_addr v4{};
   if (inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET;
-  return host == "localhost" || host == "::1";
+  return host == "localhost" || host == "::1" || IsLocalSocket(*this);
 }
 
 std::string Endpoint::Authority() const {
@@ -50,6 +54,9 @@ std::string Endpoint::Authority() const {
                                              : Format("[{}]:{}", host, port);
 }
 
-std::string Endpoint::Url() const { return (tls ? "https://" : "http://") + Authority(); }
+std::string Endpoint::Url() const {
+  if (IsLocalSocket(*this)) return Format("{}{}", kLocalSocketScheme, host.substr(1));
+  return (tls ? "https://" : "http://") + Authority();
+}
 
 }  // namespace warpline

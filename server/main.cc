@@ -149,7 +149,9 @@ Status Serve(Flags flags) {
   RETURN_IF_ERROR(Announce(*server, flags));
   // On a thread of its own, so that a busy catalog does not delay a signal.
   std::jthread attendant(AttendUntilStopped, server.get());
-  signals.Wait({flags.lifeline_fd});
+  // A scheduler signals all of a job's processes, and the CLI then still needs its private server.
+  while (signals.Wait({flags.lifeline_fd}) > 0 && options.is_private && flags.lifeline_fd >= 0) {
+  }
   return StopWithinGrace(signals, flags, [&] {
     server->Drain();
     attendant = {};

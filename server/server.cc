@@ -1,6 +1,7 @@
 #include "server/server.h"
 
 #include "common/file.h"
+#include "common/local_socket.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/token.h"
@@ -11,9 +12,11 @@
 #include "server/api/flame_service.h"
 #include "server/api/kernel_service.h"
 #include "server/api/listener.h"
+#include "server/api/merge_service.h"
 #include "server/api/process_service.h"
 #include "server/api/report_service.h"
 #include "server/api/run_service.h"
+#include "server/api/socket_listener.h"
 #include "server/api/timeline_service.h"
 #include "server/api/watch_service.h"
 #include "server/library/housekeeper.h"
@@ -161,7 +164,9 @@ class AssembledServer : public Server {
 
   Status Bind() {
     Endpoint address = options_.listen;
-    Result<std::unique_ptr<Listener>> listener = Listener::Bind(address);
+    Result<std::unique_ptr<Listener>> listener = options_.is_private && IsLocalSocket(address)
+                                                     ? BindLocalSocket(address)
+                                                     : Listener::Bind(address);
     if (options_.any_port_if_taken && listener.status().code() == Code::kAlreadyExists) {
       address.port = 0;
       listener = Listener::Bind(address);
@@ -185,6 +190,7 @@ class AssembledServer : public Server {
     report_service_.emplace(ReportService::Parts{catalog, &blobs_, &*library_}).AddTo(router);
     process_service_.emplace(&*fleet_).AddTo(router);
     watch_service_.emplace(&*fleet_, &*watches_).AddTo(router);
+    merge_service_.emplace(catalog, &blobs_, &*library_).AddTo(router);
     comparisons_.emplace(reports, &*library_).AddTo(router);
     flame_service_.emplace(reports, &*library_).AddTo(router);
     kernel_service_.emplace(reports, &*library_).AddTo(router);
@@ -216,6 +222,7 @@ class AssembledServer : public Server {
   std::optional<ReportService> report_service_;
   std::optional<ProcessService> process_service_;
   std::optional<WatchService> watch_service_;
+  std::optional<MergeService> merge_service_;
   std::optional<ComparisonService> comparisons_;
   std::optional<FlameService> flame_service_;
   std::optional<KernelService> kernel_service_;

@@ -158,9 +158,10 @@ Result<v1::DownloadReportResponse> ReportService::DownloadReport(
   return response;
 }
 
-Status ReportService::CheckUpload(const Caller& caller, const std::string& id) const {
-  ASSIGN_OR_RETURN(const bool is_own, parts_.catalog->IsUploadOf(id, caller.name));
-  if (is_own && Exists(parts_.blobs->PathOf(BlobStore::Kind::kUpload, id))) return {};
+Status CheckOwnUpload(Catalog& catalog, const BlobStore& blobs, const Caller& caller,
+                      const std::string& id) {
+  ASSIGN_OR_RETURN(const bool is_own, catalog.IsUploadOf(id, caller.name));
+  if (is_own && Exists(blobs.PathOf(BlobStore::Kind::kUpload, id))) return {};
   return Error(Code::kNotFound, "there is no upload '{}'", id);
 }
 
@@ -173,7 +174,7 @@ Result<v1::UploadResponse> ReportService::Upload(const Caller& caller,
     parts_.blobs->RemoveAbandonedUploads();
     RETURN_IF_ERROR(parts_.catalog->AddUpload(response.upload(), caller.name));
   } else {
-    RETURN_IF_ERROR(CheckUpload(caller, request.upload()));
+    RETURN_IF_ERROR(CheckOwnUpload(*parts_.catalog, *parts_.blobs, caller, request.upload()));
   }
   ASSIGN_OR_RETURN(const uint64_t size,
                    parts_.blobs->Append(BlobStore::Kind::kUpload, response.upload(),
@@ -187,7 +188,7 @@ Result<v1::Report> ReportService::ImportReport(const Caller& caller,
                                                AuditNote* note) {
   RETURN_IF_ERROR(ValidateNameAndTags(request.name(), request.tags()));
   RETURN_IF_ERROR(CheckActsInScope(caller));
-  RETURN_IF_ERROR(CheckUpload(caller, request.upload()));
+  RETURN_IF_ERROR(CheckOwnUpload(*parts_.catalog, *parts_.blobs, caller, request.upload()));
   Result<v1::Report> report = parts_.library->Import(request, caller.name);
   // The damage is in what the caller sent, not in the server's data.
   if (report.status().code() == Code::kDataLoss)

@@ -7,6 +7,10 @@
 
 namespace warpline::server {
 
+// Another's upload fails as one that does not exist.
+Status CheckOwnUpload(Catalog& catalog, const BlobStore& blobs, const Caller& caller,
+                      const std::string& id);
+
 // Implements the calls that find, read, change and take in reports.
 class ReportService {
  public:
@@ -38,7 +42,6 @@ class ReportService {
   Result<v1::Report> ImportReport(const Caller& caller, const v1::ImportReportRequest& request,
                                   AuditNote* note);
 
-  Status CheckUpload(const Caller& caller, const std::string& id) const;
   Status IndexSomeKernelNames() const;
   // Whether this piece carries on a download that the audit log has.
   bool ContinuesDownload(const Caller& caller, const std::string& id, uint64_t offset);

@@ -41,6 +41,8 @@ class ReportLibrary {
 
   // Takes any format of server/formats. Whether or not it succeeds, the upload is gone afterwards.
   Result<v1::Report> Import(const v1::ImportReportRequest& request, const std::string& user);
+  // Only makes the upload a .wlr file. The caller has frozen it.
+  Status Convert(const v1::ImportReportRequest& request);
 
   // Callers at the same time share one trace. Let go of it before opening or taking in another
   // report, which may wait for that.
@@ -53,7 +55,6 @@ class ReportLibrary {
   // `sent_bytes` is the size that the file had before it was converted.
   Result<v1::Report> Ingest(BlobStore::Kind from, const std::string& id, const std::string& user,
                             uint64_t sent_bytes);
-  Status Convert(const v1::ImportReportRequest& request);
   void RemoveFiles(const std::string& id);
   // Waits until the file may be read. The lock is empty for a small one.
   std::unique_lock<std::mutex> MakeRoomFor(BlobStore::Kind kind, const std::string& id);

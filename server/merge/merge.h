@@ -28,7 +28,7 @@ struct MergePart {
 };
 
 struct MergeOptions {
-  // If empty, the first part's.
+  // If empty, what the parts' names have in common.
   std::string name;
   // Added to those that all parts share.
   std::map<std::string, std::string> tags;

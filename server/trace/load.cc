@@ -206,9 +206,9 @@ class TraceLoader : public ReportSink {
   void MergeGpus() {
     std::vector<v1::Gpu> merged;
     std::vector<uint32_t> merged_id;
-    std::map<std::string, uint32_t> by_uuid;
+    std::map<std::pair<std::string, std::string>, uint32_t> by_uuid;
     for (v1::Gpu& gpu : trace_.gpus) {
-      const auto [known, added] = by_uuid.try_emplace(gpu.uuid(), merged.size());
+      const auto [known, added] = by_uuid.try_emplace({gpu.host(), gpu.uuid()}, merged.size());
       if (!added && !gpu.uuid().empty()) {
         merged_id.push_back(known->second);
         continue;

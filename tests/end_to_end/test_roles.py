@@ -19,7 +19,7 @@ ADMITTED = {
         "GetEvent", "SearchEvents", "ListEvents", "SummarizeSelection", "ListKernels",
         "GetKernel", "GetFlame", "ListProcesses", "GetHostHistory"], VIEWERS),
     **dict.fromkeys(["CheckHost", "StartRun", "CancelRun", "UpdateReport", "DeleteReport",
-                     "ListMetrics", "Upload", "ImportReport"], OPERATORS),
+                     "ListMetrics", "Upload", "ImportReport", "MergeReports"], OPERATORS),
     **dict.fromkeys(["CreateToken", "ListTokens", "RevokeTokens", "ListAudit", "RemoveHost"],
                     {"admin"}),
     **dict.fromkeys(["Connect", "OpenRun", "FetchSent", "Append", "FinishRun", "ReadClock"],

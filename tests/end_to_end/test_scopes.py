@@ -25,6 +25,7 @@ BY_NAME = {
     "DeleteWatch": lambda it: {"watch": it.run},
     "Upload": lambda it: {"upload": it.upload},
     "ImportReport": lambda it: {"upload": it.upload},
+    "MergeReports": lambda it: {"reports": [it.report, it.report]},
     "CompareReports": lambda it: {"base_reports": [it.report], "new_reports": [it.report]},
     "CheckReports": lambda it: {"base_reports": [it.report], "new_reports": [it.report]},
     "GetStats": lambda it: {"report": it.report, "table": "cuda_gpu_kern_sum"},

@@ -1,0 +1,203 @@
+#include "server/merge/part_copier.h"
+
+#include <algorithm>
+
+#include "common/report/slice_codec.h"
+#include "common/units.h"
+
+namespace warpline::server {
+namespace {
+
+// Far more than any recording's links and operators reach, and no sum of two overflows.
+constexpr uint64_t kMaxMergedId = uint64_t{1} << 62;
+
+Status TooMuchToMerge(uint64_t limit, std::string_view what) {
+  return Error(Code::kInvalidArgument,
+               "together the parts are past a report's limit of {} {}; merge fewer of them",
+               FormatCount(limit), what);
+}
+
+}  // namespace
+
+Status PartCopier::CopyNames(const Trace& tables, TableIds* ids, SurveyedPart* part) {
+  std::vector<uint32_t>& strings = ids->strings;
+  for (const std::string& text : tables.strings) {
+    strings.push_back(writer_->InternString(text));
+    if (strings.back() == ReportWriter::kNoRoom) {
+      return TooMuchToMerge(kMaxStringBytes, "bytes of names");
+    }
+  }
+  for (v1::Label label : tables.labels) {
+    label.set_name(strings[label.name()]);
+    if (label.has_annotation()) {
+      label.mutable_annotation()->set_domain(strings[label.annotation().domain()]);
+    }
+    part->labels.push_back({writer_->InternLabel(label), label.kind()});
+    if (part->labels.back().merged == ReportWriter::kNoRoom) {
+      return TooMuchToMerge(kMaxLabels, "labels");
+    }
+  }
+  std::vector<uint32_t> frames;
+  for (v1::Frame frame : tables.frames) {
+    frame.set_name(strings[frame.name()]);
+    frame.set_module(strings[frame.module()]);
+    frame.set_file(strings[frame.file()]);
+    frames.push_back(writer_->InternFrame(frame));
+    if (frames.back() == ReportWriter::kNoRoom) return TooMuchToMerge(kMaxFrames, "frames");
+  }
+  part->stacks = {0};
+  for (const Stack& stack : std::span(tables.stacks).subspan(1)) {
+    const uint32_t caller = part->stacks[stack.caller];
+    part->stacks.push_back(writer_->InternStack(caller, frames[stack.frame]));
+    if (part->stacks.back() == caller) return TooMuchToMerge(kMaxStacks, "call stacks");
+  }
+  return {};
+}
+
+Status PartCopier::CopyDevices(const Trace& tables, TableIds* ids) {
+  for (v1::Process process : tables.processes) {
+    process.set_id(ids->processes.emplace_back(writer_->NewProcessId()));
+    if (process.id() >= kMaxTracks) return TooMuchToMerge(kMaxTracks, "processes");
+    writer_->Put(process);
+  }
+  for (v1::Gpu gpu : tables.gpus) {
+    // Without a UUID nothing tells that two ranks' "GPU 0" are one.
+    const auto [known, is_new] = gpus_.try_emplace({gpu.host(), gpu.uuid()});
+    if (is_new || gpu.uuid().empty()) {
+      gpu.set_id(known->second = writer_->NewGpuId());
+      if (gpu.id() >= kMaxTracks) return TooMuchToMerge(kMaxTracks, "GPUs");
+      const uint32_t place_on_host = gpus_of_host_[gpu.host()]++;
+      if (!gpu.has_ordinal()) gpu.set_ordinal(place_on_host);
+      writer_->Put(gpu);
+    }
+    ids->gpus.push_back(known->second);
+  }
+  return writer_->Flush();
+}
+
+Status PartCopier::CopyTracks(const PartReading& reading, const TableIds& ids, SurveyedPart* part) {
+  for (const Track& source : reading.tables.tracks) {
+    v1::Track track = source.description;
+    const PartReading::TrackUse use = reading.uses[track.id()];
+    const bool is_metric = track.kind() == v1::TRACK_KIND_GPU_METRIC;
+    SurveyedPart::TrackId id = {};
+    track.set_process(is_metric ? 0 : ids.processes[track.process()]);
+    if (track.has_gpu()) track.set_gpu(ids.gpus[track.gpu()]);
+
+    SurveyedPart::TrackId* shared = nullptr;
+    if (is_metric && track.has_gpu() && use.slices > 0) {
+      shared = &metric_tracks_[{track.gpu(), reading.tables.labels[use.label].gauge().key()}];
+      if (shared->gauge) {
+        part->tracks.push_back(*shared);
+        continue;
+      }
+      id.gauge = part->labels[use.label].merged;
+    }
+    track.set_id(id.merged = writer_->NewTrackId());
+    if (id.merged == ReportWriter::kNoRoom) return TooMuchToMerge(kMaxTracks, "tracks");
+    writer_->Put(track);
+    part->tracks.push_back(id);
+    if (shared != nullptr) *shared = id;
+  }
+  return {};
+}
+
+void PartCopier::CopyCounters(Trace* tables, const TableIds& ids, const SurveyedPart& part) {
+  for (v1::ThreadCount& count : tables->thread_counts) {
+    count.set_process(ids.processes[count.process()]);
+    count.set_name(ids.strings[count.name()]);
+    writer_->Add(count);
+  }
+  for (v1::Measurement& measurement : tables->measurements) {
+    measurement.set_label(part.labels[measurement.label()].merged);
+    measurement.set_process(ids.processes[measurement.process()]);
+    if (measurement.has_gpu()) measurement.set_gpu(ids.gpus[measurement.gpu()]);
+    for (uint32_t& metric : *measurement.mutable_metrics()) metric = ids.strings[metric];
+    writer_->Add(measurement);
+  }
+  for (v1::KernelSamples& samples : tables->samples) {
+    samples.set_label(part.labels[samples.label()].merged);
+    for (v1::Instruction& instruction : *samples.mutable_instructions()) {
+      instruction.set_function(ids.strings[instruction.function()]);
+      instruction.set_file(ids.strings[instruction.file()]);
+    }
+    writer_->Add(samples);
+  }
+  for (auto& [path, text] : tables->sources) {
+    if (!source_paths_.try_emplace(path).second) continue;
+    v1::SourceFile source;
+    source.set_path(path);
+    source.set_text(std::move(text));
+    writer_->Add(source);
+  }
+  for (const auto& [name, metric] : tables->metrics) {
+    if (metric_names_.try_emplace(name).second) writer_->Add(metric);
+  }
+}
+
+Result<SurveyedPart> PartCopier::CopyTables(PartReading reading) {
+  SurveyedPart part = std::move(reading.part);
+  if ((slice_count_ += part.slice_count) > kMaxSlices) return TooMuchToMerge(kMaxSlices, "events");
+  if (reading.last_link > kMaxMergedId || next_link_base_ > kMaxMergedId) {
+    return Status(Code::kInvalidArgument, "its links are out of range");
+  }
+  part.link_base = next_link_base_;
+  next_link_base_ += (reading.last_link | UINT32_MAX) + 1;
+
+  TableIds ids;
+  RETURN_IF_ERROR(CopyNames(reading.tables, &ids, &part));
+  RETURN_IF_ERROR(CopyDevices(reading.tables, &ids));
+  RETURN_IF_ERROR(CopyTracks(reading, ids, &part));
+  CopyCounters(&reading.tables, ids, part);
+  for (const auto& [cause, events] : reading.tables.losses) writer_->AddLoss(cause, events);
+  RETURN_IF_ERROR(writer_->Flush());
+  return part;
+}
+
+bool PartCopier::IsFilled(const Slice& reading) const {
+  const auto spans = filled_.find(reading.track);
+  return spans != filled_.end() &&
+         std::any_of(spans->second.begin(), spans->second.end(), [&](const TimeWindow& span) {
+           return reading.start_ns < span.end_ns && reading.end_ns() > span.start_ns;
+         });
+}
+
+Status PartCopier::CopySlices(const SurveyedPart& part, const std::function<Status()>& check_room) {
+  const uint64_t operator_base = last_operator_;
+  std::map<uint32_t, TimeWindow> readings;
+  RETURN_IF_ERROR(part.ForEachSlice([&](Slice slice) -> Status {
+    const SurveyedPart::TrackId& track = part.tracks[slice.track];
+    const auto [label, kind] = part.labels[slice.label];
+    const TimeWindow time = part.time_map(WindowOf(slice));
+    slice.start_ns = time.start_ns;
+    slice.duration_ns = time.length_ns();
+    slice.track = track.merged;
+    slice.label = track.gauge.value_or(label);
+    if (slice.link != 0) slice.link += part.link_base;
+    if (HasStack(kind)) {
+      slice.object = slice.object < part.stacks.size() ? part.stacks[slice.object] : 0;
+    } else if ((kind == v1::SLICE_KIND_OPERATOR || kind == v1::SLICE_KIND_API) &&
+               slice.object != 0) {
+      if (slice.object > kMaxMergedId || operator_base > kMaxMergedId) {
+        return {Code::kInvalidArgument, "its operators' ids are out of range"};
+      }
+      last_operator_ = std::max(last_operator_, slice.object += operator_base);
+    }
+    if (track.gauge) {
+      if (IsFilled(slice)) return {};
+      TimeWindow& span = readings.try_emplace(slice.track, time).first->second;
+      span = {std::min(span.start_ns, time.start_ns), std::max(span.end_ns, time.end_ns)};
+    }
+    const uint64_t lost_before = writer_->lost_count();
+    writer_->Add(slice);
+    if (writer_->lost_count() != lost_before) {
+      RETURN_IF_ERROR(writer_->Flush());
+      return {Code::kInvalidArgument, "together the parts' events last more than 292 years"};
+    }
+    return writer_->slice_count() % kMaxSlicesPerChunk == 0 ? check_room() : Status();
+  }));
+  for (const auto& [track, span] : readings) filled_[track].push_back(span);
+  return {};
+}
+
+}  // namespace warpline::server
