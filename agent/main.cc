@@ -12,6 +12,7 @@
 #include "agent/link/link.h"
 #include "agent/link/monitor.h"
 #include "agent/link/server_clock.h"
+#include "agent/run/termination.h"
 #include "agent/send/fetcher.h"
 #include "agent/send/scratch.h"
 #include "agent/share/reception.h"
@@ -36,6 +37,7 @@ struct Flags {
   std::string server;
   std::string token_file;
   std::string spool;
+  std::string report_file;
   uint64_t max_spool_bytes = uint64_t{10} << 30;
   uint64_t watch_memory_bytes = uint64_t{256} << 20;
   int64_t replay_timeout_ns = 300 * kSecond;
@@ -172,7 +174,9 @@ Status ServeFrom(const Spool& spool, const Flags& flags, const ShutdownSignals& 
   });
   std::vector<int> lifelines = flags.lifelines;
   lifelines.push_back(link_alive.read.get());
-  const bool signalled = signals.Wait(lifelines) > 0;
+  const bool is_owned = flags.policy.local_caller && !flags.lifelines.empty();
+  if (is_owned) WaitForCaller(signals, lifelines, [&] { return runs.Pending().empty(); });
+  const bool signalled = !is_owned && signals.Wait(lifelines) > 0;
 
   runs.EndAll(!signalled);
   changed.WaitUntil(kLastUploadWait, [&] { return !link.connected() || runs.Pending().empty(); });
@@ -204,7 +208,7 @@ Status Serve(Flags flags) {
     const Status status = CheckApartFromSpool(flags.share, flags.spool);
     if (!status.ok()) return status.In("--share " + flags.share);
   }
-  ASSIGN_OR_RETURN(const Spool spool, Spool::Open(flags.spool));
+  ASSIGN_OR_RETURN(const Spool spool, Spool::Open(flags.spool, flags.report_file));
   Status status = ServeFrom(spool, flags, signals);
   if (temporary && spool.HoldsData()) {
     Log(LogLevel::kError, "a report could not be stored; it is kept under {}", temporary->Keep());
@@ -286,6 +290,7 @@ int Main(int argc, char** argv) {
       ->envname("WARPLINE_CUPTI");
   // For the CLI, which starts agents of its own.
   app.add_flag("--local-caller", flags.policy.local_caller)->group("");
+  app.add_option("--report-file", flags.report_file)->group("");
   app.add_option("--lifeline-fd", flags.lifelines)->group("");
   app.add_option("--hold-fd", flags.held_fds)->group("");
 

@@ -4,6 +4,9 @@
 #include <filesystem>
 #include <thread>
 
+#include "cli/job/gathering.h"
+#include "cli/job/part_files.h"
+#include "cli/output/terminal.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/text.h"
@@ -28,9 +31,18 @@ Result<OpenedReport> OpenStored(const std::string& reference, uint16_t port) {
   return OpenedReport{std::move(client), std::move(report)};
 }
 
+// A job that was killed, or still runs, has only the parts of the file.
 Result<OpenedReport> OpenFile(const std::string& path, uint16_t port) {
+  std::vector<PartFile> files = PartFilesIn(PartsDirectoryOf(path));
+  if (!files.empty()) {
+    PrintMessage(
+        Format("{} in {}; `warpline import --merge {} -f -o {}` saves them as one.",
+               Exists(path) ? "A job has left other reports" : "Showing the ranks' reports",
+               PartsDirectoryOf(path), ShellQuoted(PartsDirectoryOf(path)), ShellQuoted(path)));
+  }
+  if (files.empty() || Exists(path)) files = {{path, BaseName(path)}};
   ASSIGN_OR_RETURN(Client client, Client::Own(LocalServer::StartPrivate(true, port)));
-  ASSIGN_OR_RETURN(v1::Report report, client.Import(path, {}));
+  ASSIGN_OR_RETURN(v1::Report report, MergeFiles(client, files));
   return OpenedReport{std::move(client), std::move(report)};
 }
 
@@ -122,7 +134,7 @@ Result<v1::Table> Client::GetStatsPage(v1::GetStatsRequest request, size_t limit
   return Call<v1::Table>(request, kAnalysisTimeout);
 }
 
-Result<v1::Report> Client::Import(const std::string& path, v1::ImportReportRequest request) const {
+Result<std::string> Client::Upload(const std::string& path) const {
   ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY | O_NONBLOCK));
   v1::UploadRequest upload;
   do {
@@ -131,8 +143,11 @@ Result<v1::Report> Client::Import(const std::string& path, v1::ImportReportReque
     upload.set_upload(received.upload());
     upload.set_offset(received.size());
   } while (upload.data().size() == kTransferBytes);
+  return upload.upload();
+}
 
-  request.set_upload(upload.upload());
+Result<v1::Report> Client::Import(const std::string& path, v1::ImportReportRequest request) const {
+  ASSIGN_OR_RETURN(*request.mutable_upload(), Upload(path));
   request.set_file_name(ToUtf8(BaseName(path)));
   Result<v1::Report> report = Call<v1::Report>(request, kAnalysisTimeout);
   if (report.ok()) return report;
@@ -151,11 +166,13 @@ Status Client::Download(const std::string& report, const std::string& path) cons
 Result<OpenedReport> OpenReport(const std::string& reference, uint16_t port) {
   const bool looks_like_path =
       reference.find('/') != std::string::npos || reference.ends_with(".wlr");
-  if (looks_like_path && Exists(reference)) return OpenFile(reference, port);
+  const bool has_parts = !PartFilesIn(PartsDirectoryOf(reference)).empty();
+  if (looks_like_path && (Exists(reference) || has_parts)) return OpenFile(reference, port);
   Result<OpenedReport> stored = OpenStored(reference, port);
   if (stored.status().code() != Code::kNotFound) return stored;
   std::error_code ignored;
-  if (std::filesystem::is_regular_file(reference, ignored)) return OpenFile(reference, port);
+  if (has_parts || std::filesystem::is_regular_file(reference, ignored))
+    return OpenFile(reference, port);
   return looks_like_path ? Error(Code::kNotFound, "there is no file or report '{}'", reference)
                          : stored.status();
 }

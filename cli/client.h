@@ -53,6 +53,8 @@ class Client {
                              size_t limit) const;
   // The page at `request`'s token, of at most `limit` rows; 0 means as many as a page holds.
   Result<v1::Table> GetStatsPage(v1::GetStatsRequest request, size_t limit) const;
+  // Returns the upload's id.
+  Result<std::string> Upload(const std::string& path) const;
   // `request` gives the name and tags.
   Result<v1::Report> Import(const std::string& path, v1::ImportReportRequest request) const;
   // `path` appears whole or not at all.

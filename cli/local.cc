@@ -1,11 +1,15 @@
 #include "cli/local.h"
 
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/endpoint.h"
 #include "common/json.h"
+#include "common/local_socket.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "common/token.h"
 
 namespace warpline::cli {
 namespace {
@@ -23,6 +27,19 @@ bool SameServer(const std::string& a, const std::string& b) {
   const Result<Endpoint> first = Endpoint::Parse(a);
   const Result<Endpoint> second = Endpoint::Parse(b);
   return first.ok() && second.ok() && first->Url() == second->Url();
+}
+
+// Connecting a datagram socket only looks up the route; nothing is sent.
+bool IsLoopbackUp() {
+  const UniqueFd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  const sockaddr_in address = {AF_INET, htons(kDefaultPort), {htonl(INADDR_LOOPBACK)}};
+  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+}
+
+Result<LocalServer> StartPrivateAt(const std::string& address, bool scratch) {
+  std::vector<std::string> flags = {"--private", "--quiet", "--listen=" + address};
+  if (scratch) flags.emplace_back("--scratch");
+  return LocalServer::Start(std::move(flags));
 }
 
 }  // namespace
@@ -45,9 +62,12 @@ Result<LocalServer> LocalServer::Start(std::vector<std::string> flags) {
 }
 
 Result<LocalServer> LocalServer::StartPrivate(bool scratch, uint16_t port) {
-  std::vector<std::string> flags = {"--private", "--quiet", Format("--listen=127.0.0.1:{}", port)};
-  if (scratch) flags.emplace_back("--scratch");
-  return Start(std::move(flags));
+  if (port == 0 && !IsLoopbackUp()) return StartOnSocket(scratch);
+  return StartPrivateAt(Format("127.0.0.1:{}", port), scratch);
+}
+
+Result<LocalServer> LocalServer::StartOnSocket(bool scratch) {
+  return StartPrivateAt(Format("{}warpline-{}", kLocalSocketScheme, RandomHex(16)), scratch);
 }
 
 Result<std::unique_ptr<Child>> LocalServer::StartAgent(std::vector<std::string> flags,

@@ -14,6 +14,8 @@ struct LocalServer {
   static Result<LocalServer> Start(std::vector<std::string> flags);
   // For one command, on WARPLINE_HOME's data or, with `scratch`, on none.
   static Result<LocalServer> StartPrivate(bool scratch, uint16_t port = 0);
+  // The same on a Unix socket, which needs no network and serves no browser.
+  static Result<LocalServer> StartOnSocket(bool scratch);
 
   // The server outlives the agent, so it can finish an upload even if the CLI is killed. With
   // `stdout_to_stderr`, what the agent and its programs print goes there.

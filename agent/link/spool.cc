@@ -1,6 +1,7 @@
 #include "agent/link/spool.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/text.h"
 #include "common/token.h"
@@ -18,7 +19,7 @@ std::optional<Message> ReadMessage(const std::string& path) {
 
 }  // namespace
 
-Result<Spool> Spool::Open(const std::string& directory) {
+Result<Spool> Spool::Open(const std::string& directory, const std::string& report_file) {
   RETURN_IF_ERROR(MakeDirectories(directory + "/runs"));
   RETURN_IF_ERROR(MakeDirectories(directory + "/refused"));
   ASSIGN_OR_RETURN(File lock, File::Open(directory + "/lock", O_RDWR | O_CREAT));
@@ -28,6 +29,7 @@ Result<Spool> Spool::Open(const std::string& directory) {
                  directory);
   }
   Spool spool(directory, std::move(lock));
+  spool.report_file_ = report_file;
   if (!Exists(directory + "/id")) {
     RETURN_IF_ERROR(WriteFileDurably(directory + "/id", NewId()));
   }
@@ -47,7 +49,9 @@ std::string Spool::PathOf(const std::string& run, v1::RunFile file) const {
 
 Status Spool::Add(const std::string& run) const {
   if (!IsId(run)) return {Code::kInvalidArgument, "the server sent a malformed run id"};
-  if (mkdir(RunDirectory(run).c_str(), 0700) != 0) {
+  if (mkdir(RunDirectory(run).c_str(), 0700) != 0 ||
+      (!report_file_.empty() &&
+       symlink(report_file_.c_str(), PathOf(run, v1::RUN_FILE_REPORT).c_str()) != 0)) {
     return ErrnoError("cannot write to the spool " + directory_);
   }
   ASSIGN_OR_RETURN(const File parent, File::Open(directory_ + "/runs", O_RDONLY));

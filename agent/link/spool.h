@@ -13,8 +13,9 @@ namespace warpline::agent {
 // before its program starts, which is how the server knows never to start it twice.
 class Spool {
  public:
-  // Fails if another agent has it.
-  static Result<Spool> Open(const std::string& directory);
+  // Fails if another agent has it. With `report_file`, which is for an agent of one run, the report
+  // is written there and outlasts the spool.
+  static Result<Spool> Open(const std::string& directory, const std::string& report_file = "");
 
   const std::string& id() const { return id_; }
   const std::string& directory() const { return directory_; }
@@ -50,6 +51,7 @@ class Spool {
   std::string directory_;
   File lock_;
   std::string id_;
+  std::string report_file_;
 };
 
 }  // namespace warpline::agent

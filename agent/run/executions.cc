@@ -5,6 +5,7 @@
 #include "agent/counters/counter_run.h"
 #include "agent/run/output_spooler.h"
 #include "agent/run/process_tree.h"
+#include "agent/run/ranks.h"
 #include "agent/run/supervisor.h"
 #include "agent/watch/launched_watch.h"
 #include "common/clock.h"
@@ -243,6 +244,7 @@ class Executions {
   Status Finish(const Status& status) {
     if (done_.empty()) return status;
     ending_.set_cancelled(outcome_->cancelled());
+    AddUnseenRank(ready_.plan.environment, ready_.plan.program, writer_);
     RETURN_IF_ERROR(FinishReport(run_, writer_, ending_));
     return status;
   }

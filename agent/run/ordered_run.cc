@@ -9,6 +9,7 @@
 #include "agent/telemetry/run_metrics.h"
 #include "common/file.h"
 #include "common/process.h"
+#include "common/rank.h"
 #include "common/text.h"
 
 namespace warpline::agent {
@@ -28,6 +29,7 @@ class OrderedRun : public Run {
     origin.set_user(ToUtf8(setting().policy->user()));
     origin.set_directory(ToUtf8(plan.directory.empty() ? WorkingDirectory() : plan.directory));
     if (setting().placement.ByteSizeLong() > 0) *origin.mutable_placement() = setting().placement;
+    origin.set_job(FindRank(plan.environment).value_or(JobRank()).job);
     return origin;
   }
 

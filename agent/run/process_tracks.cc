@@ -1,6 +1,7 @@
 #include "agent/run/process_tracks.h"
 
 #include "agent/run/proc_stat.h"
+#include "agent/run/ranks.h"
 
 namespace warpline::agent {
 namespace {
@@ -38,6 +39,7 @@ ProcessTracks::ProcessTracks(ReportWriter* writer, pid_t pid, const std::string&
   if (inner_pid != 0) process_.set_host_pid(pid);
   process_.set_name(name);
   if (stands_in_) return;
+  LearnRank(pid, &process_);
   if (roster != nullptr) roster->Enrol(name, process_.id());
   writer->Put(process_);
 }
@@ -133,8 +135,11 @@ void ProcessTracks::DescribeGpu(uint32_t device, v1::Gpu gpu) {
 }
 
 void ProcessTracks::Rename(const std::string& name) {
-  if (stands_in_ || name.empty() || name == process_.name()) return;
-  process_.set_name(name);
+  if (stands_in_) return;
+  // A launcher's child gets its rank with the exec that may also rename it.
+  const bool has_new_rank = LearnRank(pid_, &process_);
+  if (!has_new_rank && (name.empty() || name == process_.name())) return;
+  if (!name.empty()) process_.set_name(name);
   writer_->Put(process_);
 }
 

@@ -1,6 +1,7 @@
 #include "agent/run/supervisor.h"
 
 #include "agent/run/server_time_recorder.h"
+#include "agent/run/termination.h"
 #include "agent/telemetry/run_metrics.h"
 #include "agent/watch/launched_watch.h"
 #include "common/clock.h"
@@ -95,7 +96,8 @@ class Supervisor {
     }
     recorder_.StopCapture();
     stopped_ns_ = now_ns_;
-    const bool end = parts_.keeper && (outcome_->cancelled() || outcome_->ended_after_duration());
+    const bool end = parts_.keeper && !CallerIsTerminating() &&
+                     (outcome_->cancelled() || outcome_->ended_after_duration());
     stage_ = end ? Stage::kFlushing : Stage::kLeaving;
   }
 
@@ -192,6 +194,7 @@ class Supervisor {
     const bool complete = recorder_.Finish(ending.end_ns());
     server_times_.Finish(ending.end_ns());
     metrics_->Finish(stopped_ns_ != 0 ? stopped_ns_ : ending.end_ns());
+    if (parts_.keeper && stage_ == Stage::kLeaving) PassOnTermination(*parts_.keeper);
     const bool killed = !exit || exit->has_signal();
     const bool before_window_closed =
         (stopped_ns_ != 0 ? stopped_ns_ : ending.end_ns()) < window_.stop_ns;

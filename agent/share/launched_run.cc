@@ -4,6 +4,7 @@
 
 #include "agent/run/supervisor.h"
 #include "agent/telemetry/run_metrics.h"
+#include "common/rank.h"
 
 namespace warpline::agent {
 namespace {
@@ -45,6 +46,7 @@ class LaunchedRun : public Run {
     origin.set_user(opening.user());
     origin.set_directory(opening.spec().directory());
     if (opening.has_placement()) *origin.mutable_placement() = opening.placement();
+    origin.set_job(RankOfProcess(launch_->launcher.pid()).value_or(JobRank()).job);
     return origin;
   }
 

@@ -19,6 +19,8 @@ class Launcher : public Program {
   static std::optional<Launcher> Identify(UniqueFd socket, const PlacementSources& sources);
 
   int fd() const { return socket_.get(); }
+  // Not positive unless it is `visible`.
+  pid_t pid() const { return process_.pid(); }
   uid_t uid() const { return uid_; }
   const v1::Placement& placement() const { return placement_; }
   // The pod, the job or else the user: whom limits apply to.

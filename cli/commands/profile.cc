@@ -14,6 +14,7 @@
 #include "cli/commands/run_follower.h"
 #include "cli/commands/sender.h"
 #include "cli/commands/stats.h"
+#include "cli/job/destination.h"
 #include "cli/lent_terminal.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
@@ -122,13 +123,15 @@ void WarnOfWhatStaysHere(const v1::RunSpec& spec) {
   }
 }
 
-Status PrintReport(const Client& client, const v1::Report& report, bool with_stats,
-                   OutputFormat format) {
+// `file` is where the report is, unless the server keeps it.
+Status PrintReport(const Client& client, const v1::Report& report, const std::string& file,
+                   bool with_stats, OutputFormat format) {
+  const std::string reference = file.empty() ? report.id() : file;
   std::vector<v1::Table> tables;
   if (with_stats) {
     ASSIGN_OR_RETURN(tables, FetchStats(client, report, {}));
   }
-  const std::string server = client.LastingUrl();
+  const std::string server = file.empty() ? client.LastingUrl() : "";
   const std::string url = server.empty() ? "" : Format("{}/reports/{}", server, report.id());
   if (format == OutputFormat::kJson) {
     JsonObject json = ReportAsJson(report).Add("url", url.empty() ? "null" : JsonString(url));
@@ -143,22 +146,31 @@ Status PrintReport(const Client& client, const v1::Report& report, bool with_sta
   }
   const std::string stats = with_stats ? "\n" + StatsAsText(tables, format) : "";
   if (format == OutputFormat::kCsv) return PrintResult(TableAsCsv(ReportAsRow(report)) + stats);
-  ASSIGN_OR_RETURN(const std::string summary, SummaryAsText(client, report, report.id()));
+  ASSIGN_OR_RETURN(const std::string summary, SummaryAsText(client, report, reference));
   return PrintResult(Format("\n{}{}\nIn a browser: {}\n", summary, stats,
-                            url.empty() ? "warpline open " + report.id() : url));
+                            url.empty() ? "warpline open " + ShellQuoted(reference) : url));
 }
 
-Status Deliver(const Client& client, const v1::Run& run, const ProfileOptions& options,
-               OutputFormat format, Repeats* repeats) {
+Status Deliver(const Client& client, const v1::Run& run, OutputFormat format,
+               Destination* destination, Repeats* repeats) {
+  const ProfileOptions& options = destination->options();
+  const auto print = [&](const Client& holder, const v1::Report& report, const std::string& file) {
+    return PrintReport(holder, report, file, options.stats, format);
+  };
+  if (destination->gathers()) return destination->Gather(client, run, print);
+  if (run.report().empty()) return {};
   ASSIGN_OR_RETURN(const v1::Report report, client.GetReport(run.report()));
   const std::string path = repeats->PathOf(repeats->reports().size());
   repeats->Add(report);
   // Saved even if stdout has been closed.
   Status printed =
-      options.repeat == 1 ? PrintReport(client, report, options.stats, format) : Status();
+      options.repeat == 1 ? print(client, report, destination->is_scratch() ? path : "") : Status();
   if (path.empty()) return printed;
-  RETURN_IF_ERROR(client.Download(report.id(), path)
-                      .In(Format("the report is stored as {}, but not in a file", report.id())));
+  const std::string fate =
+      destination->is_scratch()
+          ? "the report is lost"
+          : Format("the report is stored as {}, but not in a file", report.id());
+  RETURN_IF_ERROR(client.Download(report.id(), path).In(fate));
   PrintMessage("Saved " + path);
   return printed;
 }
@@ -175,12 +187,14 @@ Result<int> ExitStatus(const v1::Run& run, int own_signal) {
                                      : outcome.exit().code();
 }
 
-Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
-  if (options.command.empty() && !Attaches(options)) {
+Result<int> Profile(const ProfileOptions& given, OutputFormat format) {
+  if (given.command.empty() && !Attaches(given)) {
     return Status(Code::kInvalidArgument,
                   "name the program: warpline profile -- PROGRAM [ARGS...], or --pid P");
   }
-  ASSIGN_OR_RETURN(const bool local, IsLocalHost(options.host));
+  ASSIGN_OR_RETURN(const bool local, RunsAsRank(given) ? true : IsLocalHost(given.host));
+  ASSIGN_OR_RETURN(Destination destination, Destination::Plan(given, local, format));
+  const ProfileOptions& options = destination.options();
   v1::StartRunRequest request;
   ASSIGN_OR_RETURN(*request.mutable_spec(), MakeRunSpec(options, local));
   ASSIGN_OR_RETURN(const Sender sender, Sender::Plan(options.send, request.mutable_spec()));
@@ -196,12 +210,13 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   const ShutdownSignals signals;
   const bool stdout_is_data = format != OutputFormat::kTable;
   ASSIGN_OR_RETURN(const Client client,
-                   local ? Client::Own(LocalServer::StartPrivate(false)) : Client::Connect());
+                   local ? Client::Own(destination.StartServer()) : Client::Connect());
   std::optional<LentTerminal> terminal;
   std::unique_ptr<Child> agent;
   if (local) {
     terminal.emplace();
-    ASSIGN_OR_RETURN(agent, client.StartAgent({"--local-caller", "--quiet"}, stdout_is_data));
+    ASSIGN_OR_RETURN(agent, client.StartAgent(destination.AgentFlags({"--local-caller", "--quiet"}),
+                                              stdout_is_data));
   } else {
     RETURN_IF_ERROR(FindHostsOfTarget(client, &request));
   }
@@ -221,9 +236,9 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
                          {stdout_is_data ? STDERR_FILENO : STDOUT_FILENO, agent.get()});
     ASSIGN_OR_RETURN(run, follower.Follow(std::move(run)));
     terminal.reset();
-    if (!run.report().empty()) {
-      RETURN_IF_ERROR(Deliver(client, run, options, format, &repeats));
-    }
+    const Status delivered = Deliver(client, run, format, &destination, &repeats);
+    follower.AwaitProgram();
+    RETURN_IF_ERROR(delivered);
     if (!local && !run.outcome().error().empty()) {
       return Error(Code::kAborted, "{}: {}", run.host(), run.outcome().error());
     }
@@ -237,6 +252,7 @@ Result<int> Profile(const ProfileOptions& options, OutputFormat format) {
   for (int number = 0; number < options.repeat && status.ok() && *status == 0; ++number) {
     status = run_once(number);
   }
+  if (!status.ok() || *status != 0) destination.AwaitMerge();
   if (options.repeat > 1) {
     RETURN_IF_ERROR(repeats.Print(format));
   }

@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/for_each.h"
+#include "cli/commands/merge.h"
 #include "cli/commands/report_parts.h"
 #include "cli/duration.h"
 #include "cli/output/report_view.h"
@@ -117,6 +118,7 @@ Status Delete(const std::vector<std::string>& reports) {
 }
 
 Status Import(const ImportOptions& options, OutputFormat format) {
+  if (options.merge) return ImportMerged(options, format);
   v1::ImportReportRequest request;
   request.set_name(ToUtf8(options.name));
   RETURN_IF_ERROR(ParsePairs(options.tags, "--tag", request.mutable_tags()));

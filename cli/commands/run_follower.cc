@@ -146,8 +146,29 @@ void RunFollower::ShowProgress(const v1::Run& run) {
   SetStatusLine(run.has_progress() ? DescribeCounts(run.progress()) : "");
 }
 
+void RunFollower::Terminate() {
+  // Schedulers may send it twice, to the process and to its group.
+  if (signal_count_ > 0) return;
+  signal_ = SIGTERM;
+  signal_count_ = 1;
+  terminating_ = WriteAll(options_.local_agent->lifeline(), "T").ok();
+  cancel_due_ = true;
+  Say("Saving the report so far. The program gets SIGTERM; Ctrl-C kills it.");
+}
+
+void RunFollower::AwaitProgram() const {
+  constexpr int kExitPollMs = 10;
+  while (terminating_ && signal_count_ == 1 && !options_.local_agent->HasExited()) {
+    const int signal = signals_->Wait({}, kExitPollMs);
+    if (signal > 0 && signal != SIGTERM) return;
+  }
+}
+
 Status RunFollower::HandleSignals(const v1::Run& run) {
-  if (const int signal = signals_->Wait({}, 0); signal > 0) {
+  const int signal = signals_->Wait({}, 0);
+  if (signal == SIGTERM && options_.local_agent != nullptr) {
+    Terminate();
+  } else if (signal > 0) {
     if (signal_count_++ == 0) signal_ = signal;
     // A laptop that drops its session must not end a job on another machine.
     if (options_.local_agent == nullptr && (signal == SIGHUP || signal_count_ > 2)) {

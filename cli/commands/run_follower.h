@@ -25,11 +25,16 @@ class RunFollower {
   // A second Ctrl-C kills the program, and a third gives up waiting for a remote one. A server that
   // goes away is waited for, since the run goes on.
   Result<v1::Run> Follow(v1::Run run);
+  // After SIGTERM a local run ends before its program does. This waits for the program, or for
+  // another signal.
+  void AwaitProgram() const;
   // The first signal received, or 0.
   int signal() const { return signal_; }
 
  private:
   Status HandleSignals(const v1::Run& run);
+  // Tells the local agent (agent/run/termination.h).
+  void Terminate();
   Status Tolerate(const Status& failure, const v1::Run& run);
   void Relay(const v1::Output& output);
   void ShowProgress(const v1::Run& run);
@@ -44,6 +49,7 @@ class RunFollower {
   int signal_ = 0;
   int signal_count_ = 0;
   bool cancel_due_ = false;
+  bool terminating_ = false;
   bool output_closed_ = false;
   int64_t unreachable_since_ns_ = 0;
   // By text, since an agent that adopts the run starts a new list.

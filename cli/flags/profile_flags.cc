@@ -246,7 +246,9 @@ void AddProfileFlags(CLI::App* c, ProfileOptions& o) {
          {"all", "primary"});
   c->add_option("--name", o.name, "The report's name (default: the program's)");
   Repeatable(c, "--tag", o.tags, "Tag the report")->type_name("KEY=VALUE");
-  c->add_option("-o,--output", o.output, "Also save the report as a file")->type_name("FILE");
+  c->add_option("-o,--output", o.output,
+                "Also save the report as a file; %h is the host, %p the pid, %q{VAR} a variable")
+      ->type_name("FILE");
   c->add_flag("-f,--force-overwrite", o.force_overwrite, "Replace that file if it exists");
   c->add_flag("--stats", o.stats, "Also print the statistics tables");
   c->add_option("--repeat", o.repeat, "Run it this many times, for `check` and `diff`")

@@ -191,6 +191,13 @@ void AddFileCommands(Parser& parser) {
       ->required();
   in->add_option("--name", imported.name, "The report's name (default: the one in the file)");
   Repeatable(in, "--tag", imported.tags, "Tag the report")->type_name("KEY=VALUE");
+  CLI::Option* merge =
+      in->add_flag("--merge", imported.merge,
+                   "Make one report of a job's ranks: files, directories or stored reports");
+  in->add_option("-o,--output", imported.output, "Also save the merged report as a file")
+      ->type_name("FILE")
+      ->needs(merge);
+  in->add_flag("-f,--force-overwrite", imported.force_overwrite, "Replace that file if it exists");
 
   CLI::App* out = WithReport(
       parser.Command("export", "Save a report as a file", [&] { return Export(exported); }),

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "cli/output/parts_view.h"
 #include "cli/output/terminal.h"
 #include "common/counter_spec.h"
 #include "common/process.h"
@@ -52,7 +53,8 @@ std::string Header(const v1::Report& report, size_t width) {
   if (origin.start_unix_ns() != 0) recorded.push_back(FormatLocalTime(origin.start_unix_ns()));
   if (origin.attached()) recorded.emplace_back("by attaching");
   if (!origin.tool().empty()) recorded.push_back("by " + origin.tool());
-  if (!origin.host().empty()) recorded.push_back("on " + origin.host());
+  if (const std::string hosts = DescribeHosts(origin); !hosts.empty())
+    recorded.push_back("on " + hosts);
   if (!gpus.empty()) recorded.push_back("with " + DescribeGpus(gpus));
   if (!recorded.empty()) text += Labelled("Recorded", Join(recorded, " "), width);
   if (const std::string place = DescribePlacement(origin.placement()); !place.empty()) {
@@ -64,6 +66,7 @@ std::string Header(const v1::Report& report, size_t width) {
                             FormatDuration(trigger.start_ns() - origin.start_ns())),
                      width);
   }
+  if (!origin.job().empty()) text += Labelled("Job", origin.job(), width);
   if (!tags.empty()) text += Labelled("Tags", Join(tags, " "), width);
   // Other tools record a stretch of a run, and not how it ended.
   if (!origin.tool().empty() && report.has_ending() && !report.ending().has_exit()) {
@@ -134,6 +137,7 @@ std::string Totals(const v1::Summary& summary, size_t width) {
   if (summary.range_count() > 0) {
     parts.push_back(CountOf(summary.range_count(), "NVTX range", "NVTX ranges"));
   }
+  if (summary.rank_count() > 1) parts.push_back(CountOf(summary.rank_count(), "rank", "ranks"));
   if (summary.process_count() > 1) {
     parts.push_back(CountOf(summary.process_count(), "process", "processes"));
   }
@@ -178,6 +182,7 @@ v1::Table Brief(const v1::Table& table) {
 std::string ReportAsText(const v1::Report& report, const v1::Table& top, size_t width) {
   const v1::Summary& summary = report.summary();
   std::string text = Header(report, width) + Totals(summary, width) + Caveats(summary, width);
+  text += PartsAsText(report.origin(), width);
   if (summary.has_headline()) text += "\n" + Headline(summary);
   if (top.rows().empty()) return text;
   text += summary.kernel_count() > 0 ? "\nTop kernels" : "\nTop NVTX ranges";

@@ -97,6 +97,7 @@ class TraceLoader : public ReportSink {
     if (!has_origin_) return Damaged("the report was cut short before anything was recorded");
     DemangleKernels();
     MergeGpus();
+    if (trace_.origin.parts().empty()) KeepInnerRanks();
     const auto earlier = [](const Slice& a, const Slice& b) {
       return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : a.duration_ns > b.duration_ns;
     };
@@ -199,6 +200,17 @@ class TraceLoader : public ReportSink {
       std::string& name = trace_.strings[label.name()];
       name = ToUtf8(Demangle(name));
       if ((bytes += name.size()) > kMaxStringBytes) return;
+    }
+  }
+
+  // torchrun under srun is itself a rank, of a smaller world than its workers'.
+  void KeepInnerRanks() {
+    uint32_t largest = 0;
+    for (const v1::Process& one : trace_.processes) largest = std::max(largest, one.world_size());
+    for (v1::Process& process : trace_.processes) {
+      if (process.world_size() == 0 || process.world_size() == largest) continue;
+      process.clear_rank();
+      process.clear_world_size();
     }
   }
 

@@ -1,0 +1,180 @@
+#include "cli/job/destination.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "cli/commands/report_parts.h"
+#include "cli/job/home.h"
+#include "cli/job/output_pattern.h"
+#include "cli/output/terminal.h"
+#include "common/clock.h"
+#include "common/process.h"
+#include "common/text.h"
+
+namespace warpline::cli {
+namespace {
+
+constexpr int64_t kMergeWaitNs = 5 * kSecond;
+constexpr std::chrono::milliseconds kMergePoll{20};
+
+// Empty if a local run can store its report.
+std::string WhyNotStored(bool is_rank) {
+  if (const std::string unfit = WhyHomeIsUnfit(WarplineHome()); !unfit.empty()) {
+    return Format("{} {}", WarplineHome(), unfit);
+  }
+  const bool has_server = Exists(LoginPath()) || !GetVariable("WARPLINE_SERVER").empty();
+  return is_rank && has_server ? "a launcher's ranks use no server" : "";
+}
+
+std::string MergeCommand(const std::string& directory, const std::string& file) {
+  return Format("warpline import --merge {}{}", ShellQuoted(directory),
+                file.empty() ? "" : " -f -o " + ShellQuoted(file));
+}
+
+}  // namespace
+
+bool RunsAsRank(const ProfileOptions& options) {
+  return !options.command.empty() && options.host.empty() && options.hosts.empty() &&
+         options.selector.empty() && FindRank(Environment()).has_value();
+}
+
+bool Destination::IsSharedFile(const std::string& path) const {
+  if (!launch_) return false;
+  const std::set<uint32_t> ranks = launch_->RanksIn(path);
+  return !ranks.empty() && !ranks.contains(launch_->place.rank);
+}
+
+Status Destination::ChooseOutput(const std::string& why_not_stored) {
+  std::string pattern = options_.output;
+  const bool is_default = pattern.empty() && !why_not_stored.empty();
+  if (is_default) {
+    const bool is_shared = launch_ && options_.repeat == 1;
+    pattern = is_shared ? Format("warpline-{}-%n.wlr", launch_->id) : "warpline-%h-%p.wlr";
+  }
+  if (launch_ && launch_->place.world_size != 1 && options_.repeat > 1 && !pattern.empty() &&
+      !MayDifferByRank(pattern)) {
+    return {Code::kInvalidArgument,
+            "with --repeat each rank needs files of its own; put %p or %q{VAR} in -o"};
+  }
+  ASSIGN_OR_RETURN(options_.output, ExpandOutput(pattern, [&](const std::string& path) {
+                     return !Exists(path) || IsSharedFile(path);
+                   }));
+  if (is_default && (!launch_ || launch_->place.rank == 0)) {
+    PrintMessage(Format("The report goes to {}, because {}.", options_.output, why_not_stored));
+  }
+  return {};
+}
+
+Status Destination::JoinRanks() {
+  file_ = std::exchange(options_.output, "");
+  std::string beside = file_;
+  if (file_.empty()) {
+    beside = Format("{}/jobs/{}", WarplineHome(), launch_->id);
+    RETURN_IF_ERROR(MakeDirectories(DirectoryOf(beside)));
+  } else if (const Status free = CheckOutputPath(file_, options_.force_overwrite);
+             !free.ok() && !IsSharedFile(file_)) {
+    return free;
+  }
+  options_.tags.push_back(Format("{}={}", kLaunchTag, launch_->id));
+  options_.tags.push_back(Format("{}={}", kTaskTag, launch_->place.rank));
+  ASSIGN_OR_RETURN(gathering_, Gathering::Join(beside, launch_->id, launch_->place.rank));
+  return {};
+}
+
+Result<Destination> Destination::Plan(ProfileOptions options, bool local, OutputFormat format) {
+  Destination plan;
+  if (RunsAsRank(options)) plan.launch_ = Launch::OfThisProcess();
+  const bool is_rank = plan.launch_.has_value();
+  plan.shows_only_rank_zero_ = format == OutputFormat::kTable && MayDifferByRank(options.output);
+  // A home that is out of reach may hang whoever looks at it.
+  const bool avoids_home = is_rank && !options.output.empty();
+  const std::string why_not_stored = local && !avoids_home ? WhyNotStored(is_rank) : "";
+  plan.options_ = std::move(options);
+  RETURN_IF_ERROR(plan.ChooseOutput(why_not_stored));
+  plan.is_scratch_ = avoids_home || !why_not_stored.empty();
+  if (is_rank && plan.options_.repeat == 1 &&
+      (plan.is_scratch_ || plan.launch_->place.world_size != 1)) {
+    plan.is_scratch_ = true;
+    RETURN_IF_ERROR(plan.JoinRanks());
+  }
+  return plan;
+}
+
+Result<LocalServer> Destination::StartServer() const {
+  return launch_ ? LocalServer::StartOnSocket(is_scratch_) : LocalServer::StartPrivate(is_scratch_);
+}
+
+std::vector<std::string> Destination::AgentFlags(std::vector<std::string> flags) const {
+  if (gathers()) {
+    const std::string part = gathering_->part();
+    flags.push_back("--report-file=" + (part[0] == '/' ? part : WorkingDirectory() + "/" + part));
+  }
+  return flags;
+}
+
+Result<v1::Report> Destination::SaveParts(const Client& client, const v1::Run& run,
+                                          const std::map<uint32_t, std::string>& parts) {
+  std::vector<PartFile> files;
+  files.reserve(parts.size() + 1);
+  for (const auto& [rank, path] : parts) files.push_back({path, PartName(rank)});
+  has_rank_zero_ = parts.contains(0);
+  if (file_.empty()) return MergeFiles(client, files);
+
+  // Ranks that ended before these began have saved theirs already.
+  const std::set<uint32_t> saved = launch_->RanksIn(file_);
+  const auto is_here = [&](uint32_t rank) { return parts.contains(rank); };
+  if (!saved.empty() && std::none_of(saved.begin(), saved.end(), is_here)) {
+    files.push_back({file_, saved.size() == 1 ? PartName(*saved.begin()) : BaseName(file_)});
+    has_rank_zero_ |= saved.contains(0);
+  }
+  if (files.size() == 1) {
+    RETURN_IF_ERROR(RenameDurably(files.front().path, file_));
+    const bool is_own = is_here(launch_->place.rank) && !run.report().empty();
+    return is_own ? client.GetReport(run.report()) : client.Import(file_, {});
+  }
+  ASSIGN_OR_RETURN(v1::Report report, MergeFiles(client, files));
+  RETURN_IF_ERROR(client.Download(report.id(), file_));
+  return report;
+}
+
+Status Destination::Gather(const Client& client, const v1::Run& run, const Show& show) {
+  const std::string directory = gathering_->directory();
+  const bool has_part = FileSize(gathering_->part()) > 0;
+  gathering_->Leave();
+  std::optional<Client> home;
+  std::optional<v1::Report> report;
+  for (auto parts = gathering_->TakeParts(); !parts.empty(); parts = gathering_->TakeParts()) {
+    if (file_.empty() && !home) {
+      ASSIGN_OR_RETURN(home, Client::Own(LocalServer::StartOnSocket(false)));
+    }
+    Result<v1::Report> saved = SaveParts(home ? *home : client, run, parts);
+    if (!saved.ok()) {
+      return Error(Code::kFailedPrecondition, "{}; the ranks' reports are kept, for `{}`",
+                   saved.status().message(), MergeCommand(directory, file_));
+    }
+    report = *std::move(saved);
+    gathering_->Discard(parts);
+  }
+  gathering_.reset();
+  if (!report) {
+    if (!has_part) return {};
+    waiting_in_ = directory;
+    PrintMessage(Format("Rank {} is done, and the last rank to end merges. If that one dies: {}",
+                        launch_->place.rank, MergeCommand(directory, file_)));
+    return {};
+  }
+  Status shown = shows_only_rank_zero_ && !has_rank_zero_
+                     ? Status()
+                     : show(home ? *home : client, *report, file_);
+  if (!file_.empty()) PrintMessage("Saved " + file_);
+  return shown;
+}
+
+void Destination::AwaitMerge() const {
+  const int64_t deadline_ns = MonotonicNs() + kMergeWaitNs;
+  while (!ListDirectory(waiting_in_).empty() && MonotonicNs() < deadline_ns) {
+    std::this_thread::sleep_for(kMergePoll);
+  }
+}
+
+}  // namespace warpline::cli
