@@ -71,9 +71,9 @@ Status Destination::JoinRanks() {
   if (file_.empty()) {
     beside = Format("{}/jobs/{}", WarplineHome(), launch_->id);
     RETURN_IF_ERROR(MakeDirectories(DirectoryOf(beside)));
-  } else if (const Status free = CheckOutputPath(file_, options_.force_overwrite);
-             !free.ok() && !IsSharedFile(file_)) {
-    return free;
+  } else if (const Status usable = CheckOutputPath(file_, options_.force_overwrite);
+             !usable.ok() && !IsSharedFile(file_)) {
+    return usable;
   }
   options_.tags.push_back(Format("{}={}", kLaunchTag, launch_->id));
   options_.tags.push_back(Format("{}={}", kTaskTag, launch_->place.rank));

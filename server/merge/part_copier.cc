@@ -165,7 +165,7 @@ bool PartCopier::IsFilled(const Slice& reading) const {
 Status PartCopier::CopySlices(const SurveyedPart& part, const std::function<Status()>& check_room) {
   const uint64_t operator_base = last_operator_;
   std::map<uint32_t, TimeWindow> readings;
-  RETURN_IF_ERROR(part.ForEachSlice([&](Slice slice) -> Status {
+  const auto copy = [&](Slice slice) -> Status {
     const SurveyedPart::TrackId& track = part.tracks[slice.track];
     const auto [label, kind] = part.labels[slice.label];
     const TimeWindow time = part.time_map(WindowOf(slice));
@@ -195,7 +195,8 @@ Status PartCopier::CopySlices(const SurveyedPart& part, const std::function<Stat
       return {Code::kInvalidArgument, "together the parts' events last more than 292 years"};
     }
     return writer_->slice_count() % kMaxSlicesPerChunk == 0 ? check_room() : Status();
-  }));
+  };
+  RETURN_IF_ERROR(part.ForEachSlice(copy));
   for (const auto& [track, span] : readings) filled_[track].push_back(span);
   return {};
 }

@@ -35,6 +35,10 @@ foreach(program fake_cuda cuda_steps)
   add_dependencies(${program} fake_driver)
 endforeach()
 
+add_library(network_mount MODULE network_mount.cc)
+set_target_properties(network_mount PROPERTIES CXX_VISIBILITY_PRESET default)
+target_compile_options(network_mount PRIVATE -fno-sanitize=all)
+
 # Compiling it is the test.
 add_library(record_layout OBJECT ../agent/collector/record_layout.cc)
 target_link_libraries(record_layout PRIVATE cuda_headers)

@@ -2,6 +2,7 @@ import { Group, Text } from "@mantine/core";
 import { Box, Calendar, Cpu, FileInput, Hash, Server, User, type LucideIcon } from "lucide-react";
 import { dateOf, formatDate } from "../format/dates";
 import type { Report } from "../gen/warpline/v1/api_pb";
+import { describeHosts } from "../model/parts";
 import { describePlacement } from "../model/placement";
 import { describeGpus, summaryOf } from "../model/report";
 import { TagBadges } from "./ReportBadges";
@@ -12,7 +13,7 @@ export function ReportFacts({ report, brief }: { report: Report; brief?: boolean
   const driver = origin?.driverVersion && `driver ${origin.driverVersion}`;
   const facts: [label: string, icon: LucideIcon, value: string | false | undefined][] = [
     ["GPU", Cpu, [describeGpus(summaryOf(report)), driver].filter(Boolean).join(", ")],
-    ["Host", Server, origin?.host],
+    ["Host", Server, describeHosts(origin)],
     ["Ran in", Box, describePlacement(origin?.placement)],
     ["User", User, imported ? origin?.user : report.user || origin?.user],
     ["Recorded", Calendar, !!origin?.startUnixNs && formatDate(dateOf(origin.startUnixNs))],

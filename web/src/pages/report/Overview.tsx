@@ -7,6 +7,7 @@ import { summaryOf } from "../../model/report";
 import { MeasuredKernels } from "../kernels/MeasuredKernels";
 import { Caveats } from "./Caveats";
 import { Findings } from "./Findings";
+import { Parts } from "./Parts";
 import { Provenance } from "./Provenance";
 import { Ranks } from "./Ranks";
 import { Statistics } from "./Statistics";
@@ -29,6 +30,7 @@ export function Overview({ report }: { report: Report }) {
       {summaryOf(report).measuredLaunches > 0 && <MeasuredKernels report={report} />}
       {diagnosis.data && <Findings reportId={report.id} diagnosis={diagnosis.data} />}
       {diagnosis.data && <Ranks diagnosis={diagnosis.data} />}
+      <Parts report={report} />
       <Statistics report={report} />
     </Stack>
   );

@@ -20,6 +20,7 @@ import { dismissImport, importFiles, useImports, type Import } from "../../api/i
 import { EmptyState } from "../../components/EmptyState";
 import { countOf, formatBytes } from "../../format/units";
 import { summaryOf } from "../../model/report";
+import { MergeButton } from "./MergeButton";
 import classes from "./reports.module.css";
 
 const ICONS = {
@@ -65,6 +66,8 @@ export function DropAnywhere() {
 export function Imports() {
   const imports = useImports();
   if (imports.length === 0) return null;
+  const reports = imports.flatMap(({ report }) => report ?? []);
+  const settled = imports.every(({ stage }) => stage === "done" || stage === "failed");
   return (
     <Paper withBorder>
       <ul className={classes.imports} aria-label="Imports">
@@ -85,6 +88,11 @@ export function Imports() {
           </li>
         ))}
       </ul>
+      {settled && reports.length > 1 && (
+        <Group px="md" pb="xs">
+          <MergeButton reports={reports} label={`Merge these ${reports.length} into one report`} />
+        </Group>
+      )}
     </Paper>
   );
 }

@@ -5,6 +5,7 @@ import { ForOperators } from "../../components/ForOperators";
 import { formatCount } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { compareHref } from "../../model/links";
+import { MergeButton } from "./MergeButton";
 import classes from "./reports.module.css";
 
 interface Props {
@@ -46,6 +47,7 @@ export function SelectionBar({ reports, onDelete, onClear }: Props) {
           </Text>
         )}
         <ForOperators>
+          <MergeButton reports={reports} label="Merge" />
           <Button variant="default" size="xs" leftSection={<Trash2 size={14} />} onClick={onDelete}>
             Delete…
           </Button>
