@@ -117,15 +117,6 @@ void AddMeasured(const Trace& trace, v1::Summary* summary) {
   }
 }
 
-// A rank's helpers, such as data loaders, have its number too.
-size_t CountRanks(const Trace& trace) {
-  std::set<uint32_t> ranks;
-  for (const v1::Process& process : trace.processes) {
-    if (process.has_rank()) ranks.insert(process.rank());
-  }
-  return ranks.size();
-}
-
 }  // namespace
 
 v1::Summary Summarize(const Trace& trace) {
