@@ -131,6 +131,7 @@ Result<int> Watch(const WatchOptions& options, OutputFormat format) {
   if (run.outcome().has_watch()) {
     RETURN_IF_ERROR(reports.Conclude(client, signals, run));
   }
+  follower.AwaitProgram();
   if (!local && !run.outcome().error().empty()) {
     return Error(Code::kAborted, "{}: {}", run.host(), run.outcome().error());
   }
