@@ -64,7 +64,8 @@ class AttachedRun : public Run {
     if (resolved.processes.empty()) return WhyNone();
     ASSIGN_OR_RETURN(info_, setting().inspector->LastKnown());
     RunMetrics metrics(this, spec_);
-    metrics.AwaitSampler();
+    // Metrics that were not asked for must not delay the recording.
+    spec_.gpu_metrics() ? metrics.AwaitSampler() : metrics.StartSampler();
 
     const bool shared_window = spec_.start_server_ns() != 0;
     ASSIGN_OR_RETURN(const int64_t agreed_ns, AgreedStartNs(this, spec_));

@@ -120,11 +120,13 @@ void CounterSource::LetGo() {
   *counting_ = false;
 }
 
-int64_t CounterSource::Sample(int64_t period_ns) {
+int64_t CounterSource::Sample(int64_t period_ns, bool flush) {
   period_ns = std::min(period_ns, kLongestPmPeriodNs);
   const int64_t next_ns = MonotonicNs() + PmSession::kDrainPeriodNs;
-  const bool sampling = session_ && Drain();
-  if (GpuTurn::IsTaken(gpu_->uuid())) {
+  const bool must_yield = GpuTurn::IsTaken(gpu_->uuid());
+  bool sampling = session_.has_value();
+  if (sampling && (flush || must_yield || session_->IsDrainDue())) sampling = Drain();
+  if (must_yield) {
     session_.reset();
     outlet_.SetProblem(SayYielded());
   } else if (!sampling || session_->period_ns() != period_ns) {

@@ -17,7 +17,7 @@ class CounterSource : public ReadingSource {
                 std::atomic<bool>* counting)
       : outlet_(std::move(outlet)), host_(host), gpu_(gpu), counting_(counting) {}
 
-  int64_t Sample(int64_t period_ns) override;
+  int64_t Sample(int64_t period_ns, bool flush) override;
   void Rest() override;
 
  private:

@@ -97,7 +97,7 @@ std::optional<uint64_t> DriverSource::ThrottleReasons() const {
   return std::nullopt;
 }
 
-int64_t DriverSource::Sample(int64_t period_ns) {
+int64_t DriverSource::Sample(int64_t period_ns, bool /*flush*/) {
   // The driver refreshes its figures no more often than the least of this.
   const int64_t rest_ns = std::clamp(5 * period_ns, 100 * kMillisecond, kSecond);
   const int64_t now_ns = MonotonicNs();

@@ -18,7 +18,7 @@ class DriverSource : public ReadingSource {
   // The most that `gauge` can be; 0 if that is not known.
   double Limit(GaugeId gauge) const;
 
-  int64_t Sample(int64_t period_ns) override;
+  int64_t Sample(int64_t period_ns, bool flush) override;
   void Rest() override;
 
  private:

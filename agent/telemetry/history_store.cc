@@ -49,8 +49,9 @@ int64_t HistoryStore::MostPoints(uint32_t wanted) const {
 
 v1::HostHistory HistoryStore::Read(const v1::GetHostHistoryRequest& request, int64_t now_ns,
                                    int64_t unix_now_ns) const {
-  const int64_t span_ns = std::clamp<int64_t>(
-      request.span_ns() > 0 ? request.span_ns() : now_ns - began_ns_, 1, kept_ns_);
+  // The step that is under way counts as a whole one.
+  const int64_t all_ns = (now_ns / kSecond + 1) * kSecond - began_ns_;
+  const int64_t span_ns = std::min(request.span_ns() > 0 ? request.span_ns() : all_ns, kept_ns_);
   size_t tier = 0;
   while (StepsFor(span_ns, tiers_[tier].step_ns) >= tiers_[tier].steps) ++tier;
   const int64_t steps = StepsFor(span_ns, tiers_[tier].step_ns);

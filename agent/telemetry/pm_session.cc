@@ -12,13 +12,9 @@
 namespace warpline::agent {
 namespace {
 
-// The GPU writes about 10 KB a sample into its buffer, and the decoded image takes 21 KB. The image
-// is cleared after each use, so it is the smaller.
+// The GPU writes up to 10 KB a sample into its buffer, which holds a second of them.
 constexpr size_t kRawSampleBytes = size_t{10} << 10;
 constexpr size_t kLeastBufferBytes = size_t{4} << 20;
-constexpr int64_t kBufferedNs = kSecond;
-constexpr int64_t kImageNs = 3 * PmSession::kDrainPeriodNs;
-constexpr int64_t kLeastImageSamples = 16;
 // From the end of a sample until it can be decoded.
 constexpr int64_t kLongestDelayNs = 500 * kMillisecond;
 
@@ -30,6 +26,13 @@ std::mutex pm_setup_mutex;
 PmConfigParams::Trigger TriggerOf(const v1::Gpu& gpu) {
   return gpu.compute_major() * 10 + gpu.compute_minor() <= 80 ? PmConfigParams::kSystemCycles
                                                               : PmConfigParams::kNanoseconds;
+}
+
+// A decoding drops what its image has no room for. But the image takes 20 KB a sample, all of which
+// is cleared each time, so at high rates it allows for less delay.
+uint32_t ImageSamples(int64_t period_ns) {
+  const int64_t ample = std::min<int64_t>(3 * kSecond / period_ns, 600);
+  return static_cast<uint32_t>(std::max(ample, 3 * PmSession::kDrainPeriodNs / period_ns));
 }
 
 }  // namespace
@@ -51,15 +54,14 @@ int PmSession::Configure() {
       .sampling = sampling_,
       .config_bytes = metrics_->config().size(),
       .config = metrics_->config().data(),
-      .buffer_bytes = std::max(kLeastBufferBytes, kBufferedNs / period_ns_ * kRawSampleBytes),
+      .buffer_bytes = std::max(kLeastBufferBytes, kSecond / period_ns_ * kRawSampleBytes),
       .interval = static_cast<uint64_t>(period_ns_),
       .trigger = TriggerOf(*gpu_)};
   if (const int result = cupti_->Call("cuptiPmSamplingSetConfig", &config)) return result;
-  PmDataSizeParams size = {
-      .sampling = sampling_,
-      .names = metrics_->names().data(),
-      .count = metrics_->names().size(),
-      .samples = static_cast<uint32_t>(std::max(kLeastImageSamples, kImageNs / period_ns_))};
+  PmDataSizeParams size = {.sampling = sampling_,
+                           .names = metrics_->names().data(),
+                           .count = metrics_->names().size(),
+                           .samples = ImageSamples(period_ns_)};
   if (const int result = cupti_->Call("cuptiPmSamplingGetCounterDataSize", &size)) return result;
   image_ = std::vector<uint8_t>(size.bytes);
   return ClearImage();
@@ -74,7 +76,7 @@ int PmSession::Start(int64_t period_ns) {
   const std::lock_guard lock(pm_setup_mutex);
   Stop();
   period_ns_ = period_ns;
-  end_ns_ = skew_ns_ = 0;
+  end_ns_ = skew_ns_ = drained_ns_ = 0;
   if (!metrics_) {
     if (const int result = metrics_.emplace(cupti_).Choose(device_)) return result;
   }
@@ -144,22 +146,18 @@ int PmSession::ReadImage(int64_t decoded_ns, const Outlet& outlet) {
 }
 
 int PmSession::Drain(const Outlet& outlet) {
-  // Bounded, for a process that decodes more slowly than the GPU samples.
-  for (int64_t read_ns = 0; read_ns < kBufferedNs; read_ns += kImageNs) {
-    const int64_t now_ns = MonotonicNs();
-    PmDecodeParams decode = {.sampling = sampling_, .image = image_.data(), .bytes = image_.size()};
-    int result = cupti_->Call("cuptiPmSamplingDecodeData", &decode);
-    const bool more = decode.stop_reason == PmDecodeParams::kImageFull;
-    if (result == CUPTI_SUCCESS)
-      result = ReadImage(more || decode.overflow != 0 ? 0 : now_ns, outlet);
-    if (decode.overflow != 0) result = CUPTI_ERROR_OUT_OF_MEMORY;
-    if (result != CUPTI_SUCCESS) {
-      SkipTo(MonotonicNs(), outlet);
-      return result;
-    }
-    if (!more) break;
+  drained_ns_ = MonotonicNs();
+  PmDecodeParams decode = {.sampling = sampling_, .image = image_.data(), .bytes = image_.size()};
+  int result = cupti_->Call("cuptiPmSamplingDecodeData", &decode);
+  if (decode.overflow != 0) result = CUPTI_ERROR_OUT_OF_MEMORY;
+  if (result == CUPTI_SUCCESS) {
+    result = ReadImage(decode.stop_reason == PmDecodeParams::kImageFull ? 0 : drained_ns_, outlet);
   }
-  return CUPTI_SUCCESS;
+  if (result != CUPTI_SUCCESS) SkipTo(drained_ns_, outlet);
+  return result;
 }
+
+// A decoding takes milliseconds, however few its samples.
+bool PmSession::IsDrainDue() const { return MonotonicNs() - drained_ns_ >= 5 * period_ns_; }
 
 }  // namespace warpline::agent

@@ -12,7 +12,7 @@ namespace warpline::agent {
 // makes no CUDA context. Functions that return an int return CUPTI's result.
 class PmSession {
  public:
-  // Drain must be called this often.
+  // IsDrainDue must be asked this often.
   static constexpr int64_t kDrainPeriodNs = 100'000'000;
 
   // CUPTI's profiler must have been initialised. `device` is CUDA's number for `gpu`.
@@ -21,10 +21,11 @@ class PmSession {
   PmSession(const PmSession&) = delete;
   ~PmSession();
 
-  // May be called again, for another period or after an overflow, which is far quicker.
+  // May be called again, for another period or after an overflow.
   int Start(int64_t period_ns);
   // Sends the samples that have ended. CUPTI_ERROR_OUT_OF_MEMORY is an overflow.
   int Drain(const Outlet& outlet);
+  bool IsDrainDue() const;
 
   int64_t period_ns() const { return period_ns_; }
   // Once it has started.
@@ -34,7 +35,7 @@ class PmSession {
   void Stop();
   int Configure();
   int ClearImage();
-  // `decoded_ns` is when the decoding began, or 0 if it left samples behind.
+  // `decoded_ns` is when the decoding began, or 0 if it dropped the newest samples.
   int ReadImage(int64_t decoded_ns, const Outlet& outlet);
   // On the monotonic clock. Both are 0 if CUPTI fails.
   std::pair<int64_t, int64_t> TimesOf(size_t sample) const;
@@ -55,6 +56,7 @@ class PmSession {
   int64_t skew_ns_ = 0;
   // Where the last sample ended; 0 before the first.
   int64_t end_ns_ = 0;
+  int64_t drained_ns_ = 0;
 };
 
 }  // namespace warpline::agent

@@ -36,8 +36,12 @@ void RunMetrics::Subscribe() {
   subscription_ = run_->setting().telemetry->Subscribe(options_);
 }
 
-void RunMetrics::AwaitSampler(int64_t timeout_ns) {
+void RunMetrics::StartSampler() {
   if (starts_soon_) Subscribe();
+}
+
+void RunMetrics::AwaitSampler(int64_t timeout_ns) {
+  StartSampler();
   const int64_t deadline_ns = MonotonicNs() + timeout_ns;
   while (subscription_ && !run_->cancel_requested() && !subscription_->Sync(kSecond)) {
     if (MonotonicNs() < deadline_ns) continue;

@@ -18,7 +18,10 @@ class RunMetrics {
   RunMetrics(Run* run, const v1::RunSpec& spec,
              std::optional<std::vector<std::string>> gpus = std::nullopt);
 
-  // Call it before the program starts, or a short one would be over before the sampler is up.
+  // Asks for the sampling, unless the window is far off.
+  void StartSampler();
+  // The same, and waits for it. Call it before the program starts, or a short one would be over
+  // before the sampler is up.
   void AwaitSampler(int64_t timeout_ns = 20 * kSecond);
 
   // The rest is for the supervisor. `writer` and `processes` must last until Finish.

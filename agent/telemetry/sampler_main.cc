@@ -69,7 +69,8 @@ class Crew {
       const int64_t period_ns = PeriodOrdered(order_.body, uuid);
       lock.unlock();
       if (period_ns == 0) source->Rest();
-      const int64_t wait_ns = period_ns == 0 ? 3600 * kSecond : source->Sample(period_ns);
+      const int64_t wait_ns =
+          period_ns == 0 ? 3600 * kSecond : source->Sample(period_ns, number != obeyed);
       lock.lock();
       if (number != obeyed && number == order_.header.number && --yet_to_obey_ == 0) {
         SendPacket(kAgentSocket, {.kind = PacketKind::kObeyed, .number = number});

@@ -31,9 +31,9 @@ class ReadingSource {
  public:
   virtual ~ReadingSource() = default;
 
-  // Sends what it has, and goes on with a reading for each `period_ns`. Returns how long it may be
-  // left alone.
-  virtual int64_t Sample(int64_t period_ns) = 0;
+  // Goes on with a reading for each `period_ns`, and sends those that are due or, with `flush`, all
+  // that it has. Returns how long it may be left alone.
+  virtual int64_t Sample(int64_t period_ns, bool flush) = 0;
   // Gives back all that it holds, until the next Sample.
   virtual void Rest() = 0;
 };

@@ -25,7 +25,8 @@ struct SubscriptionOptions {
   uint32_t hz = kDefaultGpuMetricsHz;
 };
 
-// Readings arrive within about 0.2 s of their end. It must not outlive its Telemetry.
+// Readings arrive within about 0.2 s of their end, or five periods if that is longer. It must not
+// outlive its Telemetry.
 class Subscription {
  public:
   Subscription(SamplerHub* hub, SubscriptionOptions options);

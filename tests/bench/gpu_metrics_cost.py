@@ -9,6 +9,7 @@ history samples at 10 Hz, and a report at 1,000 Hz unless it asks for another ra
 import argparse
 import contextlib
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -63,15 +64,15 @@ def sampling(cluster, hz):
         run.stdout.readline()
         yield sampler_of(agent)
         done.touch()
-        if "GPU metrics" in (errors := run.communicate()[1]):
-            sys.exit(f"the sampling was not whole: {errors}")
+        if re.search("lack SM|no GPU metrics|have a gap", errors := run.communicate()[1]):
+            sys.exit(f"the counters were not sampled: {errors}")
     finally:
         stop(run)
     wait_for(lambda: sampler_of(agent) is None, "the sampler to end")
 
 
 def gpu_mib():
-    query = ["nvidia-smi", "-i0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
     return int(subprocess.check_output(query))
 
 
@@ -102,7 +103,8 @@ def main():
                     times[0].append(phase())
                     continue
                 with sampling(cluster, hz) as sampler:
-                    start, used = time.perf_counter(), [cpu_seconds(p) for p in (sampler, agent.pid)]
+                    start = time.perf_counter()
+                    used = [cpu_seconds(pid) for pid in (sampler, agent.pid)]
                     times[hz].append(phase())
                     cores[hz].append([(cpu_seconds(pid) - before) / (time.perf_counter() - start)
                                       for pid, before in zip((sampler, agent.pid), used)])

@@ -8,7 +8,7 @@ import pytest
 
 from support.fake_host import FAKES, cupti_calls, fake_host
 from support.gauges import COUNTED, FROM_DRIVER, mean, readings_of, sampler_of
-from support.harness import Cli, Cluster, is_running, of_kind, stop, wait_for
+from support.harness import FIXTURES, Cli, Cluster, is_running, of_kind, stop, wait_for
 
 pytestmark = pytest.mark.agent
 PROGRAM = [FAKES / "fake_cuda", "load=libcuda.so.1", "init", "launch=1"]
@@ -86,6 +86,25 @@ def test_an_overflow_is_counted_and_sampling_goes_on(tmp_path):
     assert report["lost_events"] > 0
     assert "GPU metrics came faster" in cli.run("show", report["id"]).stdout
     assert len(readings_of(cli, report)[0]["sm_active"]) >= 2
+
+
+@pytest.mark.parametrize("seconds", [-60, 60])
+def test_samples_from_a_clock_that_is_far_off_still_reach_the_report(tmp_path, seconds):
+    cli = local(tmp_path, f"active=80 skew={seconds}", CUDA_VISIBLE_DEVICES="GPU-1")
+    [rows] = readings_of(cli, cli.profile("--gpu-metrics", "--", "sleep", "0.15"))
+    assert values(rows["sm_active"]) == {80}
+
+
+def test_a_recording_from_an_h100_reads_as_its_program_worked(cli):
+    """The report of tests/workloads/gauge_cases.py."""
+    cli.run("import", FIXTURES / "gpu_metrics.wlr")
+    report = cli.json("show", "latest")
+    [rows] = readings_of(cli, report)
+    phases = {one.name: (one.start, one.end) for one in of_kind(cli.events(report), "range")}
+    assert mean(rows["tensor_active"], *phases["tensor"]) > 90
+    assert mean(rows["gpu_active"], *phases["idle"]) < 1
+    table = cli.json("stats", "latest", "--report", "gpu_metric_sum")["tables"][0]["rows"]
+    assert {row["key"] for row in table} == set(rows)
 
 
 class Host:
@@ -171,7 +190,7 @@ def test_a_sampler_that_dies_is_started_again(host):
 
 
 def test_a_container_gets_only_the_gpus_that_its_cuda_names(tmp_path):
-    # This ending leaves the first GPU's UUID as a program's CUDA gives it, and changes the second's.
+    # With this ending, only the first GPU has the UUID that a program's CUDA gives it.
     variables = fake_host(FAKE_UUID_END="1", FAKE_CUPTI_COUNTERS="denied",
                           FAKE_GPU_STATE=set_state(tmp_path / "state", "active=80 1.active=10"))
     cluster = Cluster(tmp_path, **variables)

@@ -8,6 +8,7 @@
 // temperature  °C
 // memory       bytes in use
 // throttle     NVML's bits, in decimal
+// skew         seconds by which the PM sampler's clock is ahead
 // overflow     1 makes the PM sampler's buffer overflow
 #pragma once
 

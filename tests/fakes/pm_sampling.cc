@@ -3,7 +3,6 @@
 // 1 GB/s for each percent of that.
 
 #include <algorithm>
-#include <cstring>
 #include <string_view>
 
 #include "agent/collector/socket_address.h"
@@ -142,9 +141,12 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* params
   auto* samples = reinterpret_cast<PmSample*>(image + 1);
   const double active = StateOf(pm.device, "active", 0);
   const int64_t now_ns = UnixNs();
-  for (; pm.end_ns + pm.interval_ns <= now_ns && image->count < image->capacity; pm.first = false) {
-    samples[image->count++] = {pm.first ? 0 : pm.end_ns, pm.end_ns + pm.interval_ns, active};
-    pm.end_ns += pm.interval_ns;
+  const auto skew_ns = static_cast<int64_t>(StateOf(pm.device, "skew", 0) * kSecond);
+  for (; pm.end_ns + pm.interval_ns <= now_ns; pm.end_ns += pm.interval_ns, pm.first = false) {
+    // As with the real one, what does not fit is gone.
+    if (image->count == image->capacity) continue;
+    const int64_t start_ns = pm.end_ns + skew_ns;
+    samples[image->count++] = {pm.first ? 0 : start_ns, start_ns + pm.interval_ns, active};
   }
   params->decodeStopReason = image->count == image->capacity
                                  ? CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL

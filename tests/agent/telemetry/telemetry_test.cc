@@ -122,6 +122,14 @@ TEST(HistoryStore, PointsAreTheMeanAndExtremesOfTheirStep) {
   EXPECT_GT(gaps, 0);
 }
 
+TEST(HistoryStore, AllThatIsKeptIncludesTheFirstMoment) {
+  HistoryStore store(kHourNs, 900 * kMillisecond);
+  ReadingBatch batch = BatchOfGpus(1);
+  batch.readings.push_back({0, GaugeId::kPower, 900 * kMillisecond, 50 * kMillisecond, 70});
+  store.Add(batch);
+  EXPECT_EQ(ReadSpan(store, 0, 0, 1100 * kMillisecond).gpus(0).series_size(), 1);
+}
+
 TEST(HistoryStore, ManyGpusStillFitOneMessage) {
   HistoryStore store(kHourNs, 0);
   ReadingBatch batch = BatchOfGpus(16);
