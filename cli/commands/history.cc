@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cli/client.h"
+#include "cli/output/reading.h"
 #include "cli/output/terminal.h"
 #include "common/quantity.h"
 #include "common/text.h"
@@ -16,14 +17,6 @@ using Points = google::protobuf::RepeatedField<float>;
 
 // What a line of the table holds besides its chart.
 constexpr size_t kHistoryFiguresWidth = 72;
-
-std::string FormatReading(double value, const std::string& unit) {
-  if (unit == "B" || unit == "B/s") {
-    return FormatBytes(static_cast<uint64_t>(std::max(value, 0.0))) + unit.substr(1);
-  }
-  if (unit == "Hz") return Format("{:.0f} MHz", value / 1e6);
-  return unit == "%" ? Format("{:.1f}%", value) : Format("{:.0f} {}", value, Printable(unit));
-}
 
 // A gap is a space.
 std::string Sparkline(const Points& means, double top) {
@@ -49,8 +42,8 @@ std::string SeriesAsText(const v1::Series& series) {
   if (count == 0 || !std::isfinite(least + most)) return {};
   const v1::Gauge& gauge = series.gauge();
   return Format("  {:<32} {:>11} {:>11} {:>11}  {}\n", Printable(series.title()),
-                FormatReading(sum / count, gauge.unit()), FormatReading(least, gauge.unit()),
-                FormatReading(most, gauge.unit()),
+                ReadingAsText(sum / count, gauge.unit()), ReadingAsText(least, gauge.unit()),
+                ReadingAsText(most, gauge.unit()),
                 Sparkline(series.mean(), gauge.limit() > 0 ? gauge.limit() : most));
 }
 

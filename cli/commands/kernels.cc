@@ -204,6 +204,8 @@ std::string KernelsHint(const v1::Summary& summary, const std::string& reference
   const v1::Breakdown& time = summary.headline();
   // Under two thirds, the timeline has more to offer.
   if (time.kernel_ns() / 2 <= time.copy_ns() + time.idle_ns()) return "";
+  // A rank that only waits for another is in a kernel too.
+  if (summary.rank_count() > 1) return "";
   return "Most of the time is in kernels. See inside them: warpline profile --deep\n";
 }
 

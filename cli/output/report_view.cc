@@ -8,6 +8,7 @@
 #include "cli/output/terminal.h"
 #include "common/counter_spec.h"
 #include "common/process.h"
+#include "common/report/gpu_name.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -102,9 +103,10 @@ std::string Headline(const v1::Summary& summary) {
   if (summary.gpus_size() < 2) return text;
   for (const v1::GpuSummary& entry : summary.gpus()) {
     const v1::Breakdown& own = entry.breakdown();
-    text += Format("  {}  kernels {:.1f}%, copies {:.1f}%, idle {:.1f}%\n",
-                   Printable(entry.gpu().uuid().empty() ? entry.gpu().name()
-                                                        : entry.gpu().uuid().substr(0, 12)),
+    const v1::Gpu& gpu = entry.gpu();
+    std::string name = gpu.uuid().empty() ? gpu.name() : gpu.uuid().substr(0, 12);
+    if (!gpu.host().empty()) name = "GPU " + ShortNameOfGpu(gpu);
+    text += Format("  {}  kernels {:.1f}%, copies {:.1f}%, idle {:.1f}%\n", Printable(name),
                    100 * Share(own.kernel_ns(), own), 100 * Share(own.copy_ns(), own),
                    100 * Share(own.idle_ns(), own));
   }

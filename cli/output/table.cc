@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/output/reading.h"
 #include "cli/output/symbol.h"
 #include "cli/output/terminal.h"
 #include "common/json.h"
@@ -28,7 +29,12 @@ double NumberIn(const v1::Cell& cell) {
 }
 
 std::string ExactNumber(const v1::Cell& cell) {
-  return cell.has_real() ? Format("{:.1f}", cell.real()) : std::to_string(cell.integer());
+  if (!cell.has_real()) return std::to_string(cell.integer());
+  // The server rounds most figures to tenths, and a few to hundredths.
+  const auto fits = [&](double scale) {
+    return std::round(cell.real() * scale) / scale == cell.real();
+  };
+  return Format("{:.{}f}", cell.real(), fits(100) && !fits(10) ? 2 : 1);
 }
 
 std::string Readable(const v1::Cell& cell, v1::Unit unit) {
@@ -41,7 +47,7 @@ std::string Readable(const v1::Cell& cell, v1::Unit unit) {
     case v1::UNIT_TIMESTAMP:
       return Format("{:.6f} s", number / 1e9);
     case v1::UNIT_PERCENT:
-      return Format("{:.1f}%", number);
+      return cell.has_real() ? ExactNumber(cell) + "%" : Format("{:.1f}%", number);
     case v1::UNIT_BYTES:
       return FormatBytes(std::llround(number));
     case v1::UNIT_BYTES_PER_SECOND:
@@ -73,11 +79,19 @@ auto By(Key key) {
 
 std::vector<TextColumn> ReadableColumns(const v1::Table& table) {
   std::vector<TextColumn> columns;
+  // A row's own unit is shown in its figures.
+  const auto own_unit =
+      static_cast<int>(std::find_if(table.columns().begin(), table.columns().end(),
+                                    [](const v1::Column& one) { return one.key() == "unit"; }) -
+                       table.columns().begin());
   for (int i = 0; i < table.columns_size(); ++i) {
+    if (i == own_unit) continue;
     TextColumn column = {&table.columns(i), {Heading(table.columns(i))}};
     for (const v1::Row& row : table.rows()) {
-      column.cells.push_back(i < row.cells_size() ? Readable(row.cells(i), column.about->unit())
-                                                  : "");
+      const v1::Cell& cell = i < row.cells_size() ? row.cells(i) : v1::Cell::default_instance();
+      column.cells.push_back(cell.has_real() && own_unit < row.cells_size()
+                                 ? ReadingAsText(cell.real(), row.cells(own_unit).text())
+                                 : Readable(cell, column.about->unit()));
       column.is_blank &= column.cells.back().empty();
     }
     for (const std::string& cell : column.cells) column.width = std::max(column.width, Width(cell));

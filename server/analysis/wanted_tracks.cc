@@ -1,6 +1,7 @@
 // The part of selection.h that chooses processes and GPUs.
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "common/text.h"
@@ -23,7 +24,9 @@ std::string ListOfChoices(std::vector<std::string> choices) {
 
 bool IsGpuCalled(const Trace& trace, const v1::Gpu& gpu, const std::string& name) {
   if (const auto number = ParseInteger<uint32_t>(name)) return *number == NumberOfGpu(gpu);
-  if (name == Format("{}:{}", HostOf(trace, gpu), NumberOfGpu(gpu))) return true;
+  if (const std::string& host = HostOf(trace, gpu);
+      name.starts_with(host) && name.substr(host.size()) == Format(":{}", NumberOfGpu(gpu)))
+    return true;
   const std::string uuid = Lowercase(gpu.uuid());
   const std::string start = Lowercase(name);
   return !name.empty() && (uuid.starts_with(start) || uuid.starts_with("gpu-" + start));
@@ -114,30 +117,36 @@ Result<NamedPlaces> PlacesNamedBy(const Trace& trace, const v1::EventFilter& fil
   return named;
 }
 
-Status CheckPid(const Trace& trace, int32_t pid, const std::vector<bool>& wanted) {
-  bool exists = false;
-  std::set<std::string> places;
+// Whoever names places too means each pid in each of them.
+Status CheckPids(const Trace& trace, const v1::EventFilter& filter) {
+  std::map<int32_t, std::set<std::string>> places;
+  for (const int32_t pid : filter.pids()) places.try_emplace(pid);
+  if (places.empty()) return {};
   std::vector<std::string> known;
   for (const v1::Process& process : trace.processes) {
     known.push_back(process.name().empty() ? std::to_string(process.pid())
                                            : Format("{} ({})", process.pid(), process.name()));
-    if (process.pid() != pid) continue;
-    exists = true;
-    if (!wanted[process.id()]) continue;
-    places.insert(process.has_rank() ? Format("rank{}", process.rank()) : process.host() + ":*");
+    if (!places.contains(process.pid())) continue;
+    places[process.pid()].insert(process.has_rank() ? Format("rank{}", process.rank())
+                                                    : process.host() + ":*");
   }
-  if (!exists) {
-    return Error(Code::kNotFound, "the report has no process {}; it has {}", pid,
-                 ListOfChoices(std::move(known)));
+  for (const auto& [pid, own] : places) {
+    if (own.empty()) {
+      return Error(Code::kNotFound, "the report has no process {}; it has {}", pid,
+                   ListOfChoices(std::move(known)));
+    }
+    if (own.size() > 1 && IsMerged(trace) && filter.gpus().empty()) {
+      return Error(Code::kInvalidArgument,
+                   "the report has {} processes with pid {}; choose with --gpu from {}", own.size(),
+                   pid, ListOfChoices({own.begin(), own.end()}));
+    }
   }
-  if (places.size() < 2 || !IsMerged(trace)) return {};
-  return Error(Code::kInvalidArgument,
-               "the report has {} processes with pid {}; choose with --gpu from {}", places.size(),
-               pid, ListOfChoices({places.begin(), places.end()}));
+  return {};
 }
 
 Result<std::vector<bool>> ProcessesIn(const Trace& trace, const v1::EventFilter& filter,
                                       const NamedPlaces& named) {
+  RETURN_IF_ERROR(CheckPids(trace, filter));
   std::vector<bool> wanted = named.processes;
   if (filter.gpus().empty()) wanted.assign(wanted.size(), true);
   for (const Track& track : trace.tracks) {
@@ -149,11 +158,6 @@ Result<std::vector<bool>> ProcessesIn(const Trace& trace, const v1::EventFilter&
   const std::set<int32_t> pids(filter.pids().begin(), filter.pids().end());
   for (const v1::Process& process : trace.processes) {
     if (!pids.empty() && !pids.contains(process.pid())) wanted[process.id()] = false;
-  }
-  // Whoever names several places means the pid in each.
-  const std::vector<bool> none(wanted.size());
-  for (const int32_t pid : pids) {
-    RETURN_IF_ERROR(CheckPid(trace, pid, filter.gpus().empty() ? wanted : none));
   }
   return wanted;
 }

@@ -73,6 +73,8 @@ class OffsetFinder {
     for (size_t i = 0; i < count; ++i) {
       samples_.push_back(shared[(2 * i + 1) * shared.size() / (2 * count)]);
     }
+    std::sort(samples_.begin(), samples_.end(),
+              [](auto& a, auto& b) { return a.end_ns < b.end_ns; });
   }
 
   // No larger than `reach_ns`.
@@ -113,7 +115,8 @@ class OffsetFinder {
   };
   struct Guess {
     int64_t offset_ns;
-    // The mean distance to the nearest partner.
+    // How much the distance to the nearest partner changes from one sample to the next, on average.
+    // A wrong pairing shows the program's jitter there, while a drift hardly shows.
     int64_t miss_ns;
   };
 
@@ -121,16 +124,20 @@ class OffsetFinder {
     size_t covered = 0;
     size_t near = 0;
     int64_t miss_ns = 0;
+    int64_t last_away_ns = 0;
     for (const Sample& sample : samples_) {
       const std::optional<int64_t> away_ns =
           ToNearestEnd(sample.partners, sample.end_ns + offset_ns);
       if (!away_ns) continue;
       ++covered;
-      near += std::abs(*away_ns) < kNearEndNs ? 1 : 0;
-      miss_ns += std::min(std::abs(*away_ns), kNearEndNs);
+      if (std::abs(*away_ns) >= kNearEndNs) {
+        miss_ns += kNearEndNs;
+        continue;
+      }
+      if (near++ > 0) miss_ns += std::min(std::abs(*away_ns - last_away_ns), kNearEndNs);
+      last_away_ns = *away_ns;
     }
     if (near < std::max(kLeastMatchedEnds, samples_.size() / 4)) return;
-    // The probe fits by its own choice.
     guesses->push_back({offset_ns, miss_ns / static_cast<int64_t>(covered - 1)});
   }
 

@@ -1,5 +1,6 @@
 #include "server/analysis/collectives/rank_times.h"
 
+#include "server/analysis/diagnosis/tally.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server {
@@ -10,7 +11,7 @@ RankTimes SumRankTimes(const Trace& trace, const Collectives& all,
   for (uint32_t id = 0; id < all.participants.size(); ++id) {
     v1::RankTime& time = sums.ranks.emplace_back();
     time.set_rank(RankOfParticipant(trace, all, id));
-    time.set_host(HostOf(trace, trace.processes[all.participants[id].place.process]));
+    time.set_host(ShortName(HostOf(trace, trace.processes[all.participants[id].place.process])));
   }
   for (const CollectiveKernel& kernel : all.kernels) {
     if (!is_wanted(kernel)) continue;

@@ -201,12 +201,25 @@ std::optional<Workers> HostActivity::Beside(const ThreadWindows& windows) const 
   for (const TimeWindow& part : joined.parts()) longest_ns = std::max(longest_ns, part.length_ns());
   longest_ns = std::min(longest_ns, kMaxTimeNs / kLongestWorkInWaits) * kLongestWorkInWaits;
 
+  // Another host's workers, or another rank's, are not what this one waits for.
+  std::set<std::string_view> hosts;
+  std::set<uint32_t> ranks;
+  for (const uint32_t id : waiting_processes) {
+    hosts.insert(trace_.processes[id].host());
+    if (trace_.processes[id].has_rank()) ranks.insert(trace_.processes[id].rank());
+  }
+  const auto serves_waiting = [&](uint32_t id) {
+    const v1::Process& process = trace_.processes[id];
+    return hosts.contains(process.host()) &&
+           (!process.has_rank() || ranks.empty() || ranks.contains(process.rank()));
+  };
+
   // By whether they were blocked, so that those that ran come first, and by function.
   std::map<std::pair<bool, uint64_t>, WorkerGroup> groups;
   for (const auto& [id, thread] : threads_) {
     const bool is_elsewhere = !waiting_processes.contains(id.first);
     // One that launches in another process is another rank.
-    if (thread.is_helper || windows.contains(id) ||
+    if (thread.is_helper || windows.contains(id) || !serves_waiting(id.first) ||
         (is_elsewhere && trace_.links.threads().contains(id))) {
       continue;
     }

@@ -72,6 +72,10 @@ void ForEachIdlePieceAmong(const Schedule& schedule, const Scope& scope,
       ExplainGap(schedule, scope, {idle.front().start_ns, end_ns}, next, idle, visit);
     idle.clear();
   };
+  const auto is_minor = [&](uint32_t index) {
+    return schedule.StrandOf(schedule.work[index]).minor;
+  };
+  const bool has_main_work = !std::all_of(order.begin(), order.end(), is_minor);
   const TimeWindow hull = windows.hull();
   int64_t busy_until_ns = hull.start_ns;
   for (const uint32_t index : order) {
@@ -80,7 +84,7 @@ void ForEachIdlePieceAmong(const Schedule& schedule, const Scope& scope,
     busy_until_ns = std::max(busy_until_ns, work.end_ns);
     if (idle.empty() && busy_until_ns >= hull.end_ns) return;
     // A minor strand's work does not end the wait for the main work.
-    if (!idle.empty() && !schedule.StrandOf(work).minor) explain(work.start_ns, &work);
+    if (!idle.empty() && !(has_main_work && is_minor(index))) explain(work.start_ns, &work);
   }
   if (busy_until_ns < hull.end_ns) add_idle({busy_until_ns, hull.end_ns});
   explain(hull.end_ns, nullptr);

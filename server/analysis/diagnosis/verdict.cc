@@ -1,5 +1,7 @@
 #include "server/analysis/diagnosis/verdict.h"
 
+#include <algorithm>
+
 #include "common/report/gpu_name.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -44,8 +46,11 @@ std::string VerdictOf(const v1::Diagnosis& diagnosis) {
   text += Format(". No change to launches, copies or waits was found that would save {}%",
                  kLeastSavingPercent);
   if (percent(main_gpu.communication_ns()) >= kNotablePercent) {
+    const bool has_matches =
+        std::any_of(diagnosis.ranks().begin(), diagnosis.ranks().end(),
+                    [](const v1::RankTime& rank) { return rank.collective_count() > 0; });
     return text +
-           (diagnosis.ranks().empty()
+           (!has_matches
                 ? ", so overlap communication with compute, send less, or look for a slower rank."
                 : ", and no rank is late, so overlap communication with compute or send less.");
   }

@@ -10,6 +10,7 @@
 #include "server/analysis/ranges.h"
 #include "server/analysis/selection.h"
 #include "server/trace/cpu_tracks.h"
+#include "server/trace/whereabouts.h"
 
 namespace warpline::server::flame {
 namespace {
@@ -73,6 +74,15 @@ Result<TracksOfThreads> ChosenThreads(const Trace& trace, const v1::GetFlameRequ
     if (IsCpuTrack(about.kind()) && wanted_tracks[about.id()] &&
         (threads.empty() || threads.contains(about.thread()))) {
       chosen[ThreadOf(about)].push_back(&track);
+    }
+  }
+  if (IsMerged(trace) && !threads.empty() && request.filter().gpus().empty()) {
+    std::set<uint32_t> seen;
+    for (const auto& [id, tracks] : chosen) {
+      if (seen.insert(id.second).second) continue;
+      return Error(Code::kInvalidArgument,
+                   "several processes have a thread {}; choose with --gpu rankN or --gpu 'HOST:*'",
+                   id.second);
     }
   }
   if (missing.empty()) return chosen;

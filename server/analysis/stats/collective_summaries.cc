@@ -48,6 +48,7 @@ struct RankRow {
   v1::RankTime time;
   Place place;
   int64_t idle_ns = 0;
+  std::string name;
 };
 
 // Between the first and the last chosen work of each place.
@@ -102,7 +103,7 @@ Result<Table> CollectiveSummary(const EventSelection& selection) {
                    [](auto& a, auto& b) { return a.total_ns > b.total_ns; });
 
   Table table;
-  table.AddColumn("Time (%)", "percent", v1::UNIT_PERCENT, 3);
+  table.AddColumn("Time (%)", "time_percent", v1::UNIT_PERCENT, 3);
   table.AddColumn("Total Time (ns)", "total_ns", v1::UNIT_NANOSECONDS);
   table.AddColumn("Kernels", "count", v1::UNIT_COUNT, 1);
   table.AddColumn("Unmatched", "unmatched_count", v1::UNIT_COUNT, 7);
@@ -116,7 +117,9 @@ Result<Table> CollectiveSummary(const EventSelection& selection) {
   table.AddColumn("Operation", "name", v1::UNIT_TEXT);
   table.SetRows(std::move(rows), [total_ns](const CollectiveRow& row, Cells cells) {
     cells.Percent(row.total_ns, total_ns).Integer(row.total_ns).Integer(row.count);
-    cells.Integer(row.unmatched).Integer(row.waiting_ns).Integer(row.total_ns - row.waiting_ns);
+    cells.Integer(row.unmatched);
+    row.unmatched == row.count ? cells.Absent() : cells.Integer(row.waiting_ns);
+    cells.Integer(row.total_ns - row.waiting_ns);
     cells.Integer(row.exposed_ns);
     cells.IntegerUnlessZero(static_cast<int64_t>(std::min<uint64_t>(row.told->bytes(), INT64_MAX)));
     cells.IntegerUnlessZero(row.told->group_size());
@@ -137,11 +140,13 @@ Result<Table> RankSummary(const EventSelection& selection) {
   for (size_t id = 0; id < sums.ranks.size(); ++id) {
     const Place& place = all.participants[id].place;
     if (sums.ranks[id].communication_ns() > 0)
-      rows.push_back({std::move(sums.ranks[id]), place, idle_ns[place]});
+      rows.push_back(
+          {std::move(sums.ranks[id]), place, idle_ns[place], NameOfParticipant(trace, all, id)});
   }
 
   Table table;
-  table.AddColumn("Rank", "rank", v1::UNIT_ID);
+  table.AddColumn("Name", "name", v1::UNIT_TEXT);
+  table.AddColumn("Rank", "rank", v1::UNIT_ID, 8);
   table.AddColumn("GPU", "gpu", v1::UNIT_TEXT, 4);
   table.AddColumn("Communication (ns)", "communication_ns", v1::UNIT_NANOSECONDS);
   table.AddColumn("Hidden (%)", "hidden_percent", v1::UNIT_PERCENT);
@@ -156,6 +161,7 @@ Result<Table> RankSummary(const EventSelection& selection) {
   table.SetRows(std::move(rows), [&trace](const RankRow& row, Cells cells) {
     const v1::RankTime& time = row.time;
     const v1::Process& process = trace.processes[row.place.process];
+    cells.Text(row.name);
     process.has_rank() ? cells.Integer(process.rank()) : cells.Absent();
     row.place.gpu < trace.gpus.size() ? cells.Text(ShortNameOfGpu(trace.gpus[row.place.gpu]))
                                       : cells.Absent();

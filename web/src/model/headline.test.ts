@@ -31,7 +31,7 @@ test("does not claim that several GPUs were all busy", () => {
 
 test("says which window it covers", () => {
   expect(headline({ headline: split(90n, 4n, 6n), headlineIsSteadyState: true }).detail).toBe(
-    "Steady state: the 100 ms from 200 ms to 300 ms after the program started.",
+    "Steady state: the 100 ms from 200 ms to 300 ms into the run.",
   );
   expect(headline({ headline: split(90n, 4n, 6n) }).detail).toMatch(/^First to last GPU work/);
 });

@@ -24,8 +24,8 @@ function describeWindow({ startNs, endNs }: Breakdown, steady: boolean): string 
   const [start, end] = formatInterval(startNs, endNs);
   const length = formatDuration(endNs - startNs);
   return steady
-    ? `Steady state: the ${length} from ${start} to ${end} after the program started.`
-    : `First to last GPU work: the ${length} from ${start} to ${end} after the program started.`;
+    ? `Steady state: the ${length} from ${start} to ${end} into the run.`
+    : `First to last GPU work: the ${length} from ${start} to ${end} into the run.`;
 }
 
 function describeHostWork(summary: Summary): string {

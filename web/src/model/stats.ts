@@ -1,3 +1,4 @@
+import { formatReading } from "../format/gauge";
 import { formatBytes, formatCount, formatDuration, formatPercent } from "../format/units";
 import type { Summary } from "../gen/warpline/v1/api_pb";
 import { Subject } from "../gen/warpline/v1/comparison_pb";
@@ -108,7 +109,10 @@ export function arrangeColumns(columns: readonly Column[], most = Infinity): Sho
     unit,
     isText: unit === Unit.TEXT || unit === Unit.SYMBOL,
   }));
-  const shown = all.filter(({ index }) => columns[index]!.detail < Math.max(cutoff, 1));
+  // A row's own unit is shown in its figures.
+  const shown = all.filter(
+    ({ index }) => columns[index]!.detail < Math.max(cutoff, 1) && columns[index]!.key !== "unit",
+  );
   const name = all[columns.findIndex(({ key }) => key === "name")];
   return name ? [name, ...shown.filter((column) => column !== name)] : shown;
 }
@@ -137,6 +141,9 @@ export function formatCell(cell: Cell | undefined, unit: Unit): string {
 /** The server rounds shares to tenths, so only the time beside one tells a tiny share from none. */
 export function formatCellOf({ cells }: Row, columns: readonly Column[], index: number): string {
   const unit = columns[index]!.unit;
+  const own = cells[columns.findIndex(({ key }) => key === "unit")]?.value;
+  const value = cells[index]?.value;
+  if (own?.case === "text" && value?.case === "real") return formatReading(value.value, own.value);
   const isRoundedAway =
     unit === Unit.PERCENT &&
     cells[index]?.value.value === 0 &&

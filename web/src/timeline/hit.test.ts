@@ -20,6 +20,15 @@ test("a point picks the slice under it, or the nearest within reach", () => {
   expect(sliceAt(pieces, 1, 20, 3)).toBeUndefined();
 });
 
+test("a GPU's metric has no value in a gap", () => {
+  const counter = { startNs: [16, 80], endNs: [40, 90], min: [1, 7], max: [9, 7], last: [4, 7] };
+  const span = { startNs: 0, endNs: 120 };
+  const window = { ...throughTheWire({ rows: [{ counter }] })[0]!, ...span, bucketNs: 8 };
+  const row = create(TimelineRowSchema, { gauge: { unit: "W" } });
+  const at = (ns: number) => counterAt([{ ...span, window }], row, ns)?.last;
+  expect([30, 60, 85, 110].map(at)).toEqual([4, undefined, 7, undefined]);
+});
+
 test("a counter has a spread within a bucket, and its last value after it", () => {
   const counter = { startNs: [16], min: [1], max: [9], last: [4] };
   const span = { startNs: 0, endNs: 100 };

@@ -142,7 +142,11 @@ export function foldedGroups(timeline: Timeline, toggled: number[]): Set<number>
   const gpus = timeline.groups.filter(
     ({ kind, rank }) => kind === GroupKind.GPU && rank !== undefined,
   );
-  const metrics = timeline.groups.filter(({ kind }) => kind === GroupKind.UNSPECIFIED);
+  const metrics = [
+    ...new Set(
+      timeline.rows.flatMap(({ gauge, group }) => (gauge && timeline.groups[group]) ?? []),
+    ),
+  ];
   const crowded = [processes, gpus].flatMap((groups) => groups.slice(MAX_OPEN_PROCESSES));
   if (metrics.length > MAX_OPEN_METRIC_GROUPS) crowded.push(...metrics);
   const folded = new Set([...crowded, ...others].map(({ id }) => id));

@@ -39,10 +39,7 @@ function toggled(ids: number[], id: number): number[] {
 }
 
 /** The start of the steady state: start-up is most of many traces, and the least of interest. */
-function openingView({ summary }: Report, bounds: Span, trigger?: Span): Span {
-  // With as much again on each side, to compare it with.
-  if (trigger && lengthOf(trigger) > 0) return zoomed(trigger, 3, 0.5);
-  if (trigger) return bounds;
+function openingView({ summary }: Report, bounds: Span): Span {
   if (!summary?.headline || summary.headline.endNs <= summary.headline.startNs) return bounds;
   const startNs = Number(summary.headline.startNs);
   const share = Math.min(1, KERNELS_IN_OPENING_VIEW / Number(summary.kernelCount));
@@ -237,13 +234,20 @@ export class TimelineModel {
     }
   }
 
+  /** The trigger with as much again on each side; or all, if the recording only followed it. */
+  private triggerView(): Span | undefined {
+    if (!this.trigger) return undefined;
+    const isRecorded = lengthOf(this.trigger) > 0 && this.trigger.endNs > this.timeline.startNs;
+    return isRecorded ? zoomed(this.trigger, 3, 0.5) : this.bounds;
+  }
+
   private subject(): Span | undefined {
     return this.event ? spanOf(this.event) : this.state.get().selection;
   }
 
   private parse(query: string): ViewState & { view: Span } {
     const state = parseViewState(query);
-    const view = state.view ?? openingView(this.report, this.bounds, this.trigger);
+    const view = state.view ?? this.triggerView() ?? openingView(this.report, this.bounds);
     const gpu = new URLSearchParams(query).get("gpu");
     const isOfGpu = ({ group }: Entry) => {
       if (group?.kind !== GroupKind.GPU) return false;

@@ -111,8 +111,8 @@ export function shortName(label: TimelineLabel | undefined): string {
 export function rowName(timeline: Timeline, rowId: number): string {
   const row = timeline.rows[rowId];
   if (!row) return "";
-  const groups = groupsOf(timeline, row);
-  const group = groups.findLast(({ kind }) => kind !== GroupKind.UNSPECIFIED);
+  // A metric goes by its GPU, not by the group of metrics.
+  const group = groupsOf(timeline, row).at(row.gauge ? -2 : -1);
   if (!group) return row.title;
   const place = placeOf(timeline, group);
   // Threads of many processes share a name.

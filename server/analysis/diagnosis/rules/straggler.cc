@@ -16,6 +16,8 @@ namespace warpline::server {
 namespace {
 
 constexpr size_t kNamedRanks = 4;
+constexpr const char* kLookAtTimeline =
+    "Compare the ranks on the timeline just before their collectives.";
 
 double RatioOf(int64_t own_ns, int64_t other_ns) {
   return static_cast<double>(own_ns) / static_cast<double>(std::max<int64_t>(1, other_ns));
@@ -45,7 +47,7 @@ class StragglerWriter {
                            {"excess_idle_ns", idle_ns / step_count_}});
     const int64_t most_ns = std::max({compute_ns, copy_ns, idle_ns});
     if (most_ns <= 0) {
-      found_.advice = "Compare the ranks on the timeline just before their collectives.";
+      found_.advice = kLookAtTimeline;
     } else if (most_ns == idle_ns) {
       BlameHost();
     } else if (most_ns == compute_ns) {
@@ -77,7 +79,7 @@ class StragglerWriter {
     const bool share_host = std::all_of(
         late.begin(), late.end(), [&](uint32_t one) { return HostAt(one) == HostAt(late[0]); });
     const auto on_host = [&](uint32_t one) {
-      return HostAt(one).empty() ? "" : " on " + ShortName(HostAt(one));
+      return HostAt(one).empty() ? "" : " on " + HostAt(one);
     };
     late.resize(std::min(late.size(), kNamedRanks));
     std::sort(late.begin(), late.end());
@@ -157,6 +159,13 @@ class StragglerWriter {
                           own_ns - other_ns >= (late_.idle_ns - peer_.idle_ns) / 3;
     found_.evidence +=
         Format(" {} GPU is idle for {}.", Its(), Against(late_.idle_ns, peer_.idle_ns));
+    int64_t explained_ns = 0;
+    for (const auto& [place, sum] : late_.host) explained_ns += sum.time_ns;
+    if (explained_ns < (late_.idle_ns - peer_.idle_ns) / 3) {
+      found_.evidence += " The report does not show that its host is the cause.";
+      found_.advice = kLookAtTimeline;
+      return;
+    }
     if (is_named) {
       found_.evidence += Format(" Of that, its host spends {} in '{}', against {}.",
                                 FormatDuration(own_ns / step_count_), ShortName(name),
@@ -206,6 +215,11 @@ class StragglerWriter {
         Format(" {} GPU computes for {}.", Its(), Against(late_.compute_ns, peer_.compute_ns));
     if (is_one_ && BlameThrottling()) return;
     const std::string_view name = LargestExcess(late_.kernels, peer_.kernels);
+    if (name.empty()) {
+      found_.evidence += " Its kernels overlap less.";
+      found_.advice = kLookAtTimeline;
+      return;
+    }
     const Doings::Sum own = SumNamed(late_.kernels, name);
     const Doings::Sum other = SumNamed(peer_.kernels, name);
     int64_t own_rest_ns = -own.time_ns;
@@ -280,7 +294,7 @@ class StragglerWriter {
     found_.title += ", mostly in copies";
     found_.evidence +=
         Format(" {} GPU only copies for {}.", Its(), Against(late_.copy_ns, peer_.copy_ns));
-    found_.names.push_back(ShortName(name));
+    if (!name.empty()) found_.names.push_back(ShortName(name));
     found_.advice =
         "If it copies more than the others, share that out. If it copies as much, check its GPU's "
         "PCIe link (`nvidia-smi -q`) and that its memory is on that GPU's NUMA node.";

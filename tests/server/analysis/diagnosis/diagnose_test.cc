@@ -305,7 +305,8 @@ TEST(Diagnose, JudgesTheGpuThatWaitsMostOfThoseThatDoMuch) {
     report.Add(waiting_rank, report.Kernel("k"), at, at + 410);
     report.Add(waiting_rank, report.Kernel("ncclAllReduce"), at + 410, at + 1000);
     report.Add(straggler, report.Kernel("k"), at + 500, at + 900);
-    report.Add(straggler, report.Kernel("ncclAllReduce"), at + 900, at + 1000);
+    // No collective matches, so only idle time tells who waits.
+    report.Add(straggler, report.Kernel("ncclAllGather"), at + 900, at + 1000);
     report.Add(sidecar, report.Kernel("probe"), at, at + 5);
   }
   const Trace trace = report.FinishAndLoad();

@@ -2,8 +2,9 @@ import "@mantine/charts/styles.css";
 
 import { CompositeChart } from "@mantine/charts";
 import { Box, ColorSwatch, Group, Paper, Text, Title } from "@mantine/core";
+import { formatReading } from "../../format/gauge";
 import type { HostHistory } from "../../gen/warpline/v1/live_pb";
-import { ceilingOf, formatReading, latestOf, rowsOf, type Panel, type Row } from "./history";
+import { ceilingOf, latestOf, rowsOf, type Panel, type Row } from "./history";
 
 const COLORS = [
   "var(--color-kernel)",

@@ -1,5 +1,4 @@
 // A host's history, arranged for charts.
-import { formatBytes, formatPercent } from "../../format/units";
 import type { GpuHistory, HostHistory, Series } from "../../gen/warpline/v1/live_pb";
 
 export interface Span {
@@ -84,11 +83,4 @@ export function ceilingOf({ unit, series }: Panel): number {
 /** Undefined unless one of the last points has a reading; the very last may not have one yet. */
 export function latestOf(series?: Series): number | undefined {
   return series?.mean.slice(-3).findLast(Number.isFinite);
-}
-
-export function formatReading(value: number, unit: string): string {
-  if (unit === "%") return formatPercent(value);
-  if (unit === "B" || unit === "B/s") return formatBytes(value) + unit.slice(1);
-  if (unit === "Hz") return `${Math.round(value / 1e6)} MHz`;
-  return `${Math.round(value)} ${unit}`;
 }

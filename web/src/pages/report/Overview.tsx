@@ -29,7 +29,7 @@ export function Overview({ report }: { report: Report }) {
       <Notes notes={diagnosis.data?.notes ?? []} />
       {summaryOf(report).measuredLaunches > 0 && <MeasuredKernels report={report} />}
       {diagnosis.data && <Findings reportId={report.id} diagnosis={diagnosis.data} />}
-      {diagnosis.data && <Ranks diagnosis={diagnosis.data} />}
+      {diagnosis.data && <Ranks report={report} diagnosis={diagnosis.data} />}
       <Parts report={report} />
       <Statistics report={report} />
     </Stack>

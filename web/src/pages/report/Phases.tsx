@@ -25,7 +25,7 @@ export function Phases({ reportId, diagnosis, judged }: Props) {
   return (
     <Group px="lg" py="md" gap={48} align="flex-start" style={{ rowGap: 12 }}>
       <Phase title={titleOf(judged)} ns={judged.lengthNs} href={spanHref(reportId, judged)}>
-        From {start} to {end} after the program started
+        From {start} to {end} into the run
       </Phase>
       {steps && (
         <Phase title="Median step" ns={steps.medianNs}>

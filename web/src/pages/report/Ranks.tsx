@@ -1,8 +1,11 @@
-import { Group, Paper, Progress, Stack, Table, Text, Title } from "@mantine/core";
+import { Anchor, Group, Paper, Progress, Stack, Table, Text, Title } from "@mantine/core";
 import table from "../../components/table.module.css";
+import { useViewParams } from "../../components/useViewParams";
 import { formatCount, formatDuration } from "../../format/units";
+import type { Report } from "../../gen/warpline/v1/api_pb";
 import type { Diagnosis, RankTime } from "../../gen/warpline/v1/diagnosis_pb";
 import { percentOf } from "../../model/gpuTime";
+import { summaryOf } from "../../model/report";
 
 const MOST_RANKS = 64;
 const PARTS = [
@@ -20,7 +23,7 @@ const PARTS = [
 ];
 
 /** Each rank's communication in the judged time. The late rank is the one that waits least. */
-export function Ranks({ diagnosis: { ranks } }: { diagnosis: Diagnosis }) {
+export function Ranks({ report, diagnosis: { ranks } }: { report: Report; diagnosis: Diagnosis }) {
   if (ranks.length === 0) return null;
   const isCut = ranks.length > MOST_RANKS;
   const shown = isCut
@@ -61,7 +64,12 @@ export function Ranks({ diagnosis: { ranks } }: { diagnosis: Diagnosis }) {
             </Table.Thead>
             <Table.Tbody>
               {shown.map((rank) => (
-                <Row key={rank.rank} rank={rank} mostNs={mostNs} />
+                <Row
+                  key={rank.rank}
+                  rank={rank}
+                  mostNs={mostNs}
+                  canJudge={summaryOf(report).rankCount >= ranks.length}
+                />
               ))}
             </Table.Tbody>
           </Table>
@@ -71,10 +79,24 @@ export function Ranks({ diagnosis: { ranks } }: { diagnosis: Diagnosis }) {
   );
 }
 
-function Row({ rank, mostNs }: { rank: RankTime; mostNs: bigint }) {
+function Row({ rank, mostNs, canJudge }: { rank: RankTime; mostNs: bigint; canJudge: boolean }) {
+  const [, change] = useViewParams();
   return (
     <Table.Tr>
-      <Table.Td>{rank.rank}</Table.Td>
+      <Table.Td>
+        {canJudge ? (
+          <Anchor
+            component="button"
+            inherit
+            title="Diagnose this rank"
+            onClick={() => change({ gpu: `rank${rank.rank}` })}
+          >
+            {rank.rank}
+          </Anchor>
+        ) : (
+          rank.rank
+        )}
+      </Table.Td>
       <Table.Td className={table.words}>{rank.host}</Table.Td>
       <Table.Td className={table.fill}>
         <Progress.Root

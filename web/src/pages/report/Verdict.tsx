@@ -98,7 +98,10 @@ function Scope({ report }: { report: Report }) {
           w={200}
           label="GPU to diagnose"
           placeholder="The one that waits most"
-          data={gpuOptions(summary)}
+          data={[
+            ...gpuOptions(summary),
+            ...(gpu?.startsWith("rank") ? [{ value: gpu, label: `Rank ${gpu.slice(4)}` }] : []),
+          ]}
           clearable
           clearButtonProps={{ "aria-label": "Clear" }}
           value={gpu}

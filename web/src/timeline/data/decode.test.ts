@@ -15,7 +15,7 @@ test("it reads what the generated encoder writes", () => {
     label: [1, 0, 1],
     coverage: new Uint8Array([255, 0, 7]),
   };
-  const counter = { startNs: [1], min: [0.5], max: [2 ** 40], last: [3] };
+  const counter = { startNs: [1], min: [0.5], max: [2 ** 40], last: [3], endNs: [9] };
   const [slices, values] = throughTheWire({
     bucketNs: 2n ** 40n,
     rows: [{ lanes: [{}, lane] }, { row: 300, counter }],

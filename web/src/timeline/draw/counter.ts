@@ -38,10 +38,8 @@ function drawSteps(frame: Frame, placed: Placed, row: TimelineRow, piece: Piece)
     const nextNs = startNs[item + 1] ?? Infinity;
     const untilNs = isGapAfter(item) ? endNs[item]! : nextNs;
     if (untilNs < piece.startNs) continue;
-    const widthPx = Math.max(
-      xIn(frame, Math.min(untilNs, piece.endNs)) - leftPx,
-      1 / frame.pixelRatio,
-    );
+    const leastPx = untilNs < nextNs ? 1 : 0;
+    const widthPx = Math.max(xIn(frame, Math.min(untilNs, piece.endNs)) - leftPx, leastPx);
     const yPx = yOf(last[item]!);
     context.globalAlpha = 0.16;
     context.fillRect(leftPx, yPx, widthPx, floorPx - yPx + 1);
