@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from support.attach_cases import BUSY, ENDLESS_WAITS, TIMED_WAITS, AttachCases
-from support.harness import PROGRAMS, wait_for
+from support.harness import BIN, PROGRAMS, wait_for
 
 
 def may_trace():
@@ -30,6 +30,7 @@ needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root")
 
 DRIVER = PROGRAMS / "inject_library"
 LIBRARY = PROGRAMS / "libinjected.so"
+COLLECTOR = BIN / "libwarpline_collector.so"
 NOBODY = 65534
 # Status codes.
 TIMED_OUT, NOT_FOUND, DENIED, NEVER, GONE, FAULT, NOT_NOW = 4, 5, 7, 9, 10, 13, 14
@@ -103,20 +104,46 @@ def state_of(pid):
 
 def footprint(program):
     size = re.search(r"VmSize:\s+(\d+)", program.proc("status").read_text())[1]
-    return len(list(program.proc("task").iterdir())), program.files(), size
+    return len(list(program.proc("task").iterdir())), program.files(), int(size)
 
 
 # ---- The program is unharmed
 
-def test_500_injections_leave_a_busy_programs_results_unchanged(start):
-    # No thread is parked well, so the busy ones are borrowed.
+def attach_and_detach(program, times):
+    """Returns once the collector's last thread has gone."""
+    threads = len(os.listdir(program.proc("task")))
+    subprocess.run([PROGRAMS / "attach_cycles", str(program.pid), COLLECTOR, str(times)],
+                   check=True)
+    wait_for(lambda: len(os.listdir(program.proc("task"))) == threads, "the collector's thread")
+
+
+def test_500_attach_cycles_leave_a_busy_programs_results_unchanged(start):
+    # No thread is in a wait that resumes exactly, so the busy ones are borrowed too.
     cases = ("epoll", "sigtimedwait", "read", "dlopen", "malloc", "float", "signals")
     expected = start(*cases).finish()
     assert set(expected) == set(cases)
     program = start(*cases)
-    assert inject(program.pid, times=500) == list(range(1, 501))
-    assert program.copies_of(LIBRARY.name) == 1 and program.generated_code() == []
+    attach_and_detach(program, 500)
+    assert program.copies_of(COLLECTOR.name) == 1 and program.generated_code() == []
     assert program.finish() == expected
+
+
+def test_attach_cycles_do_not_grow_the_process(start):
+    # Each thread that allocates may otherwise add an arena of 64 MiB.
+    program = start("nanosleep", "poll", "futex", MALLOC_ARENA_MAX=1)
+    attach_and_detach(program, 5)
+    threads, files, kib = footprint(program)
+    attach_and_detach(program, 40)
+    assert footprint(program)[:2] == (threads, files)
+    # A session that starts before the last one's thread has gone leaves a second stack cached.
+    assert footprint(program)[2] - kib <= 16 * 1024
+    assert len(program.finish()) == 3
+
+
+def test_a_preloaded_collector_is_used_and_its_wrappers_are_no_obstacle(start):
+    program = start("read", LD_PRELOAD=BIN / "libwarpline_osrt.so")
+    attach_and_detach(program, 2)
+    assert program.copies_of(COLLECTOR.name) == 0 and "read" in program.finish()
 
 
 @pytest.mark.parametrize("case", BUSY)

@@ -1,5 +1,7 @@
-warpline_program(inject_library inject_library.cc)
-target_link_libraries(inject_library PRIVATE warpline_agent_core)
+foreach(name attach_cycles inject_library)
+  warpline_program(${name} ${name}.cc)
+  target_link_libraries(${name} PRIVATE warpline_agent_core)
+endforeach()
 
 add_library(injected SHARED injected.c)
 target_link_libraries(injected PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
