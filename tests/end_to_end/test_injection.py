@@ -1,105 +1,25 @@
 """Loading a library into a running process leaves that process as it was."""
 
 import os
-import platform
 import random
 import re
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
 
-from support.attach_cases import BUSY, ENDLESS_WAITS, TIMED_WAITS, AttachCases
+from support.attach_cases import BUSY, ENDLESS_WAITS, TIMED_WAITS
 from support.harness import BIN, PROGRAMS, wait_for
+from support.injection import (
+    COLLECTOR, DRIVER, FAULT, GONE, INJECTION_MARKS, LIBRARY, NEVER, NOBODY, TIMED_OUT, command,
+    inject, needs_root, refusal, state_of)
+from support.injection import (  # noqa: F401
+    gate_fixture, public_fixture, spawn_fixture, start_fixture)
 
-
-def may_trace():
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    return int(scope.read_text() if scope.exists() else 0) <= (2 if os.getuid() == 0 else 0)
-
-
-pytestmark = [pytest.mark.agent,
-              pytest.mark.skipif(platform.machine() != "x86_64", reason="injection needs x86-64"),
-              pytest.mark.skipif(not may_trace(), reason="Yama forbids ptrace")]
-needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root")
-
-DRIVER = PROGRAMS / "inject_library"
-LIBRARY = PROGRAMS / "libinjected.so"
-COLLECTOR = BIN / "libwarpline_collector.so"
-NOBODY = 65534
-# Status codes.
-TIMED_OUT, NOT_FOUND, DENIED, NEVER, GONE, FAULT, NOT_NOW = 4, 5, 7, 9, 10, 13, 14
-
-
-@pytest.fixture
-def start(tmp_path):
-    started = []
-
-    def start_cases(*cases, **options):
-        started.append(AttachCases(tmp_path / f"log{len(started)}", *cases, **options))
-        return started[-1]
-
-    yield start_cases
-    for program in started:
-        program.kill()
-
-
-@pytest.fixture
-def spawn():
-    started = []
-
-    def spawn_command(*command, **options):
-        started.append(subprocess.Popen(list(map(str, command)), text=True, stdout=subprocess.PIPE,
-                                        stdin=subprocess.PIPE, **options))
-        return started[-1]
-
-    yield spawn_command
-    for process in reversed(started):
-        process.kill()
-        process.communicate()
-
-
-@pytest.fixture
-def public():
-    """A directory that anyone can read, with the test's programs."""
-    with tempfile.TemporaryDirectory() as name:
-        os.chmod(name, 0o755)
-        for file in (DRIVER, LIBRARY, PROGRAMS / "attach_cases"):
-            shutil.copy(file, name)
-        yield Path(name)
-
-
-@pytest.fixture
-def gate(tmp_path):
-    os.mkfifo(tmp_path / "gate")
-    return tmp_path / "gate"
-
-
-def command(pid, entry="Count", times=1, files=2, timeout_ms=30000, library=LIBRARY, sonames=(),
-            driver=DRIVER):
-    return list(map(str, [driver, pid, library, entry, times, files, timeout_ms, *sonames]))
-
-
-def inject(pid, user=None, **options):
-    """Returns what the entry returned each time."""
-    done = subprocess.run(command(pid, **options), capture_output=True, text=True, user=user)
-    assert done.returncode == 0, done.stdout[-500:] + done.stderr
-    return list(map(int, done.stdout.split()))
-
-
-def refusal(arguments, code, **options):
-    done = subprocess.run(list(map(str, arguments)), capture_output=True, text=True, **options)
-    assert done.returncode == 1 and done.stdout.startswith(f"{code} "), done
-    return done.stdout
-
-
-def state_of(pid):
-    return re.search(r"State:\s+(.)", Path(f"/proc/{pid}/status").read_text())[1]
+pytestmark = INJECTION_MARKS
 
 
 def footprint(program):
@@ -351,88 +271,3 @@ def test_an_unprivileged_user_after_libc_was_upgraded(start, public):
     assert inject(program.pid, user=NOBODY, driver=public / DRIVER.name,
                   library=public / LIBRARY.name, times=2) == [1, 2]
     assert len(program.finish()) == 2
-
-
-# ---- Refusals
-
-def compile_waiter(path, *flags, first=""):
-    """A program without a C library that prints a line and reads one."""
-    source = f"""{first}
-        mov $1, %eax; mov $1, %edi; lea line(%rip), %rsi; mov $1, %edx; syscall
-        xor %eax, %eax; xor %edi, %edi; mov %rsp, %rsi; syscall
-        line: .ascii "\\n" """
-    subprocess.run(["cc", "-nostdlib", *flags, "-xassembler", "-o", path, "-"], text=True,
-                   input=f".globl _start\n_start: {source}\n", check=True)
-    return path
-
-
-def test_a_static_program_is_refused(spawn, tmp_path):
-    process = spawn(compile_waiter(tmp_path / "static", "-static"))
-    process.stdout.readline()
-    assert "linked statically" in refusal([DRIVER, process.pid], NEVER)
-    assert "linked statically" in refusal(command(process.pid), NEVER)
-
-
-def test_a_musl_program_is_refused(spawn, tmp_path):
-    loader = compile_waiter(tmp_path / "ld-musl-x86_64.so.1", "-static-pie")
-    process = spawn(compile_waiter(tmp_path / "musl", "-pie", f"-Wl,--dynamic-linker={loader}"))
-    process.stdout.readline()
-    assert "uses musl" in refusal([DRIVER, process.pid], NEVER)
-
-
-def test_a_32_bit_program_is_refused(spawn, tmp_path):
-    subprocess.run(["cc", "-m32", "-nostdlib", "-static", "-xassembler", "-oold", "-"],
-                   input=b".globl _start\n_start: mov $29, %eax; int $0x80\n", check=True,
-                   cwd=tmp_path)
-    try:
-        process = spawn(tmp_path / "old")
-    except OSError:
-        pytest.skip("the kernel runs no 32-bit programs")
-    wait_for(lambda: state_of(process.pid) == "S", "its wait")
-    assert "32-bit" in refusal([DRIVER, process.pid], NEVER)
-
-
-def python_after(spawn, prctl, **options):
-    process = spawn("/usr/bin/python3", "-c", f"""if True:
-        import ctypes
-        libc = ctypes.PyDLL(None)
-        write, read, buffer = libc.write, libc.read, ctypes.create_string_buffer(b"\\n")
-        if libc.prctl({prctl}, 0, 0, 0) == 0:
-            write(1, buffer, 1)
-            read(0, buffer, 1)""", **options)
-    if not process.stdout.readline():
-        pytest.skip(f"prctl({prctl}) is refused here")
-    return process
-
-
-def test_strict_seccomp_is_refused(spawn):
-    assert "strict mode" in refusal([DRIVER, python_after(spawn, "22, 1").pid], NEVER)
-
-
-def test_a_traced_process_names_its_tracer(start, spawn, gate):
-    program = start("pause", ENTRY_GATE=gate)
-    spawn(*command(program.pid))
-    with gate.open("w"):
-        assert "already traced by inject_library" in refusal([DRIVER, program.pid], NOT_NOW)
-
-
-def test_a_stopped_or_missing_process_is_refused(start):
-    program = start("pause")
-    assert subprocess.check_output([DRIVER, str(program.pid)]) == b"ok\n"
-    os.kill(program.pid, signal.SIGSTOP)
-    wait_for(lambda: state_of(program.pid) == "T", "the stop")
-    assert f"kill -CONT {program.pid}" in refusal(command(program.pid), NOT_NOW)
-    os.kill(program.pid, signal.SIGKILL)
-    wait_for(lambda: state_of(program.pid) == "Z", "the end")
-    assert "has exited" in refusal([DRIVER, program.pid], NOT_FOUND)
-    program.process.wait()
-    assert "no process" in refusal([DRIVER, program.pid], NOT_FOUND)
-
-
-@needs_root
-def test_a_denial_says_which_right_is_missing(start, spawn, public):
-    def denial(pid):
-        return refusal([public / DRIVER.name, pid], DENIED, user=NOBODY)
-
-    assert "belongs to user root" in denial(start("pause").pid)
-    assert "not dumpable" in denial(python_after(spawn, "4, 0", user=NOBODY).pid)
