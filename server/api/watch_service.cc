@@ -30,7 +30,7 @@ Result<v1::Watch> WatchService::CreateWatch(const Caller& caller,
   if (!caller.scope.namespaces().empty() || !caller.scope.users().empty()) {
     return Status(Code::kPermissionDenied,
                   "a token that is confined to namespaces or users cannot put a watch on a host; "
-                  "use `warpline watch RULE --pod NAMESPACE/NAME` or --pid");
+                  "in a namespace, use `warpline watch RULE --pod NAMESPACE/NAME`");
   }
   ASSIGN_OR_RETURN(const v1::Host host, fleet_->Find(request.host(), caller.confinement()));
   RETURN_IF_ERROR(fleet_->CheckFeatures(host.name(), request.spec()));
