@@ -142,7 +142,7 @@ def test_every_kind_of_record(load, gpu):
     assert used == {
         "id": used["id"], "uuid": UUID_B, "name": "Fake GPU B", "memory_bytes": 40 << 30,
         "compute_major": 8, "compute_minor": 9, "multiprocessors": 132, "pcie_generation": 5,
-        "pcie_lanes": 16, "ordinal": None}
+        "pcie_lanes": 16, "ordinal": None, "host": ""}
 
 
 @BOTH_VERSIONS
