@@ -72,10 +72,9 @@ class AttachedWatch : public Run {
       }
     }
     const std::set<pid_t> pids = PidsOf(search.usable);
-    if (!spec_.watch().has_level() || pids.empty() || (pids == known && !gpus_are_stale)) {
-      return search;
-    }
+    if (!spec_.watch().has_level() || (pids == known && !gpus_are_stale)) return search;
     search.gpus.emplace();
+    if (pids.empty()) return search;
     const v1::ProcessList list = attacher()->List();
     for (const v1::GpuProcess& process : list.processes()) {
       if (!pids.contains(process.pid())) continue;
@@ -89,7 +88,8 @@ class AttachedWatch : public Run {
     next_search_ns_ =
         now_ns + std::clamp(search.took_ns * kSearchShare, kSearchPeriodNs, kLongestSearchPeriodNs);
     if (search.gpus) {
-      watcher_->SetGpus(*std::move(search.gpus));
+      // What was running before the watch may already hang.
+      watcher_->SetGpus(*std::move(search.gpus), began_ns_ == 0);
       gpus_found_ns_ = now_ns;
     }
     for (const FoundProcess& process : search.usable) {

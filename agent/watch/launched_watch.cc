@@ -80,14 +80,26 @@ void LaunchedWatch::Poll(Recorder* recorder, const Ancestor& keeper, int64_t rea
     watcher_.SetProblem(sessions_->LastFailure().message());
     sessions_->Poll();
   } else {
-    watcher_.Poll({{recorder}, read_ns, is_open ? recorder->process_count() : 0});
+    watcher_.Poll({.recorders = {recorder},
+                   .read_ns = read_ns,
+                   .processes = is_open ? recorder->process_count() : 0,
+                   .stop_ns = window_.stop_ns});
     if (watcher_.is_spent() && !is_over_) recorder->StopCapture();
   }
   is_over_ = watcher_.is_spent() || read_ns >= window_.stop_ns;
 }
 
 void LaunchedWatch::Finish(const v1::Ending& ending, v1::RunOutcome* outcome) {
-  sessions_ ? sessions_->Finish(ending) : watcher_.Conclude(ending);
+  if (sessions_) {
+    sessions_->Finish(ending);
+  } else {
+    v1::Ending recorded = ending;
+    if (window_.stop_ns < ending.end_ns()) {
+      recorded.set_end_ns(window_.stop_ns);
+      recorded.clear_exit();
+    }
+    watcher_.Conclude(recorded);
+  }
   *outcome->mutable_watch() = watcher_.state();
 }
 

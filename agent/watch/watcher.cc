@@ -17,6 +17,8 @@ constexpr int64_t kOpenScanNs = 100 * kMillisecond;
 // A program can leave a million ranges open. Scanning them takes at most this share of the time.
 constexpr int64_t kOpenScanShare = 20;
 constexpr int64_t kSamplerUpNs = 5 * kSecond;
+// A program that is starting, or that could use a GPU but does not, keeps it less busy than this.
+constexpr double kLeastBusyNs = 200 * kMillisecond;
 constexpr uint32_t kLevelOnlyHz = 50;
 
 // Writes one report, away from the thread that records.
@@ -88,6 +90,16 @@ Watcher::Watcher(Run* run, const v1::RunSpec& spec, std::string id, Describe des
   if (gauges_ || level_) subscription_ = telemetry->Subscribe({.hz = hz});
 }
 
+void Watcher::SetGpus(std::set<std::string> gpus, bool busy) {
+  if (gpus_ != gpus || state_.processes() == 0) {
+    std::erase_if(busy_ns_, [&](const auto& entry) { return !gpus.contains(entry.first); });
+  }
+  if (busy) {
+    for (const std::string& uuid : gpus) busy_ns_[uuid] = kLeastBusyNs;
+  }
+  gpus_ = std::move(gpus);
+}
+
 void Watcher::TakeForWarm(pid_t pid) {
   if (slow_range_) slow_range_->TakeForWarm(pid);
 }
@@ -113,16 +125,23 @@ void Watcher::ReadGauges() {
   const std::set<std::string> used = WatchedGpus();
   const GaugeInfo* gauge = FindGauge(rule_.level().metric());
   for (const Reading& reading : batch.readings) {
-    if (&GaugeOf(reading.gauge) != gauge) continue;
+    const bool is_level = &GaugeOf(reading.gauge) == gauge;
+    if (!is_level && reading.gauge != GaugeId::kGpuActive) continue;
+    const std::string& uuid = gpu_uuids_[reading.gpu];
+    const bool is_used = state_.processes() > 0 && ((gpus_ && used.empty()) || used.contains(uuid));
+    if (is_used && reading.gauge == GaugeId::kGpuActive) {
+      busy_ns_[uuid] += reading.value / 100 * static_cast<double>(reading.duration_ns);
+    }
+    if (!is_level) continue;
     saw_level_ = true;
-    const bool is_used = (gpus_ && used.empty()) || used.contains(gpu_uuids_[reading.gpu]);
-    level_->Add(reading, is_used && state_.processes() > 0, &episodes_);
+    level_->Add(reading, is_used && busy_ns_[uuid] >= kLeastBusyNs, &episodes_);
   }
 }
 
 std::vector<Slice> Watcher::OpenRanges(const View& view) {
   std::vector<Slice> ranges;
-  for (Recorder* recorder : view.recorders) recorder->ListOpenRanges(view.read_ns, &ranges);
+  const int64_t time_ns = std::min(view.read_ns, view.stop_ns - 1);
+  for (Recorder* recorder : view.recorders) recorder->ListOpenRanges(time_ns, &ranges);
   // Their tracks may be new.
   writer_.Flush().Ignore();
   return ranges;
@@ -184,14 +203,15 @@ void Watcher::Poll(const View& view) {
   const bool fits =
       flight_.Trim(MonotonicNs(), kept_ns_, capture ? capture->episode.start_ns : kMaxTimeNs);
   flight_.ForgetNotesBefore(std::min(kept_ns_, view.since_ns));
+  const int64_t end_ns = capture ? std::min(capture->end_ns, view.stop_ns) : kMaxTimeNs;
   // A thread that hangs would otherwise be missing, since its state has not ended.
-  if (capture && read_ns >= capture->end_ns + kSwitchesReadNs) {
+  if (read_ns >= end_ns + kSwitchesReadNs) {
     for (const Recorder* recorder : view.recorders) {
-      if (recorder->cpu() != nullptr) recorder->cpu()->TellStatesAt(capture->end_ns);
+      if (recorder->cpu() != nullptr) recorder->cpu()->TellStatesAt(end_ns);
     }
   }
-  if (capture && (!fits || read_ns >= capture->end_ns + kSettleNs)) {
-    v1::Ending ending = EndingAt(std::min(capture->end_ns, read_ns));
+  if (capture && (!fits || read_ns >= end_ns + kSettleNs)) {
+    v1::Ending ending = EndingAt(std::min(end_ns, read_ns));
     ending.set_truncated(!fits);
     Report(view, ending);
   }

@@ -31,6 +31,8 @@ class Watcher {
     // A rule holds only while it is applied to some.
     size_t processes = 0;
     int64_t since_ns = 0;
+    // They record nothing later.
+    int64_t stop_ns = kMaxTimeNs;
   };
 
   // `id` is that of the watch or the run. `past` is what an earlier agent did for the watch.
@@ -42,7 +44,8 @@ class Watcher {
   ReportWriter* writer() { return &writer_; }
   // The UUIDs of the processes' GPUs, or none for all. Without this call they are those that the
   // recording has seen at work.
-  void SetGpus(std::set<std::string> gpus) { gpus_ = std::move(gpus); }
+  // A level counts only once a GPU has been busy, which `busy` takes for granted.
+  void SetGpus(std::set<std::string> gpus, bool busy = false);
   // Its first range is no warm-up.
   void TakeForWarm(pid_t pid);
   void SetProblem(const std::string& problem) { problem_ = ToUtf8(problem); }
@@ -106,6 +109,8 @@ class Watcher {
   // By Reading::gpu.
   std::map<uint32_t, std::string> gpu_uuids_;
   std::vector<std::string> gauge_warnings_;
+  // By UUID, since it came to be watched.
+  std::map<std::string, double> busy_ns_;
   bool saw_level_ = false;
 };
 

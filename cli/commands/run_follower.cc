@@ -54,6 +54,8 @@ std::string DescribeStage(const v1::Run& run) {
       return Format("Watching for {} in run {} on {}.", DescribeRule(run.spec().watch()), run.id(),
                     run.host());
     case v1::RUN_PHASE_RECORDED:
+      if (run.spec().has_watch())
+        return "The watch is over and the program runs on. Ctrl-C ends it.";
       if (run.spec().has_attach()) return {};
       return "The capture is complete and the program runs on. Ctrl-C ends it and keeps the "
              "report.";

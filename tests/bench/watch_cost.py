@@ -29,7 +29,7 @@ WATCHES = {
 }
 TOOLS = ["none", *WATCHES]
 # Processes for each tool, and rounds.
-SIZES = {"decode": (3, 12), "train": (1, 8), "launch_storm": (2, 10)}
+SIZES = {"decode": (2, 15), "train": (1, 8), "launch_storm": (2, 10)}
 
 
 def start_worker(cluster, address, workload, tool):

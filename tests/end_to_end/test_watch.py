@@ -140,15 +140,16 @@ def test_a_thread_that_stays_blocked_is_in_the_report_with_its_stack(cli):
         stop(watch, signal.SIGINT)
 
 
-def test_a_level_fires_when_a_gpu_that_the_program_uses_goes_idle(tmp_path):
+@pytest.mark.parametrize("before", ["200ms", "0"])
+def test_a_level_fires_when_a_gpu_that_the_program_uses_goes_idle(tmp_path, before):
     state = tmp_path / "gpus"
     state.write_text("0.active=90")
     cli = Cli(tmp_path, **fake_host(FAKE_GPU_STATE=state, FAKE_UUID_END=""))
-    watch = cli.start("watch", "--under=30%", "--for=300ms", "--before=200ms", "--after=0",
-                      "--sample=none", "--", *JOB, stdin=subprocess.PIPE)
+    watch = cli.start("watch", "--under=30%", "--for=300ms", f"--before={before}",
+                      "--after=1ms", "--sample=none", "--", *JOB, stdin=subprocess.PIPE)
     try:
         # GPU 1 is idle all the while, and is not the program's.
-        print("sleep_ms=800", file=watch.stdin, flush=True)
+        print("sleep_ms=1000", file=watch.stdin, flush=True)
         assert [watch.stdout.readline() for _ in range(2)] == ["ready\n", "done\n"]
         (tmp_path / "next").write_text("0.active=12")
         os.rename(tmp_path / "next", state)
@@ -156,8 +157,8 @@ def test_a_level_fires_when_a_gpu_that_the_program_uses_goes_idle(tmp_path):
         assert "1 report for gpu_active under 30% for 300 ms." in watch.communicate()[1]
     finally:
         stop(watch)
-    gpu, = readings_of(cli, cli.json("show", "latest"))
-    assert gpu["gpu_active"][-1].value == 12
+    gpus = readings_of(cli, cli.json("show", "latest"))
+    assert gpus[0]["gpu_active"][-1].value == 12 and len(gpus) == (2 if before == "0" else 1)
 
 
 @pytest.mark.parametrize("rule", [["--every=1s"], [*RULE, "--before=0"]])
