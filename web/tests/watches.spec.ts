@@ -42,10 +42,11 @@ test("a watching run leads to its report, which says what fired", async ({ page,
   const { id } = (await reply.json()) as { id: string };
   await page.goto(warpline.link(`/runs/${id}`));
   await expect(page.getByText("The rule gave 1 report.")).toBeVisible();
-  await page.goto(warpline.url(`/?tag=watch%3D${id}`));
-  await expect(async () => {
-    await page.reload();
-    await page.getByRole("link", { name: "fake_cuda" }).click({ timeout: 1000 });
-  }).toPass();
-  await expect(page.getByRole("note")).toContainText("“range step over 20 ms” fired: step took");
+  await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Runs" }).click();
+  const runs = page.getByRole("table", { name: "Runs" });
+  await expect(runs.getByRole("link", { name: "Report", exact: true })).toBeVisible();
+  await runs.getByRole("link", { name: "Reports", exact: true }).click();
+  await expect(page).toHaveURL(new RegExp(`tag=watch%3D${id}`));
+  await page.getByRole("link", { name: "fake_cuda" }).click();
+  await expect(page.getByText("“range step over 20 ms” fired: step took")).toBeVisible();
 });
