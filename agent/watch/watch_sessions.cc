@@ -13,7 +13,7 @@ constexpr int64_t kLetGoWaitNs = 5 * kSecond;
 constexpr size_t kMaxWatchSessions = 32;
 constexpr int64_t kRetryIfTakenNs = kSecond;
 // A process is not to be traced again and again in vain.
-constexpr int64_t kRetryIfRefusedNs = 600 * kSecond;
+constexpr int64_t kAttachAgainNs = 600 * kSecond;
 
 }  // namespace
 
@@ -119,7 +119,7 @@ Result<Attachment> WatchSessions::Attach(const FoundProcess& process, const wire
   if (attached.ok()) return attached;
   const bool taken = attached.status().code() == Code::kAlreadyExists;
   setbacks_[process.pid()] = {attached.status(),
-                              MonotonicNs() + (taken ? kRetryIfTakenNs : kRetryIfRefusedNs)};
+                              MonotonicNs() + (taken ? kRetryIfTakenNs : kAttachAgainNs)};
   return attached;
 }
 
