@@ -158,7 +158,9 @@ def test_a_level_fires_when_a_gpu_that_the_program_uses_goes_idle(tmp_path, befo
     finally:
         stop(watch)
     gpus = readings_of(cli, cli.json("show", "latest"))
-    assert gpus[0]["gpu_active"][-1].value == 12 and len(gpus) == (2 if before == "0" else 1)
+    # Only a flight recorder sees which of its GPUs the program uses.
+    levels = sorted(gpu["gpu_active"][-1].value for gpu in gpus)
+    assert levels == ([0, 12] if before == "0" else [12])
 
 
 @pytest.mark.parametrize("rule", [["--every=1s"], [*RULE, "--before=0"]])

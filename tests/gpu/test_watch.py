@@ -39,7 +39,7 @@ def test_a_gpu_that_goes_idle_fires_once(remote, before):
     trigger, events = report["origin"]["trigger"], remote.events(report)
     assert trigger["rule"] == "gpu_active under 30% for 600 ms"
     gpus = readings_of(remote, report)
-    assert mean(gpus[0]["gpu_active"], trigger["start_ns"], trigger["end_ns"]) < 30
+    assert min(mean(gpu["gpu_active"], trigger["start_ns"], trigger["end_ns"]) for gpu in gpus) < 30
     kernels = of_kind(events, "kernel")
     assert all(kernel.start < trigger["end_ns"] for kernel in kernels)
     assert bool(kernels) == (before != "0")
