@@ -9,6 +9,7 @@ import pytest
 from support.fake_host import FAKES, cupti_calls, fake_host
 from support.gauges import COUNTED, FROM_DRIVER, mean, readings_of, sampler_of
 from support.harness import FIXTURES, Cli, Cluster, is_running, of_kind, stop, wait_for
+from support.jobs import Job
 
 pytestmark = pytest.mark.agent
 PROGRAM = [FAKES / "fake_cuda", "load=libcuda.so.1", "init", "launch=1"]
@@ -189,16 +190,28 @@ def test_a_sampler_that_dies_is_started_again(host):
     assert "had to be started again: it died of SIGKILL" in host.notes()
 
 
-def test_a_container_gets_only_the_gpus_that_its_cuda_names(tmp_path):
-    # With this ending, only the first GPU has the UUID that a program's CUDA gives it.
-    variables = fake_host(FAKE_UUID_END="1", FAKE_CUPTI_COUNTERS="denied",
-                          FAKE_GPU_STATE=set_state(tmp_path / "state", "active=80 1.active=10"))
-    cluster = Cluster(tmp_path, **variables)
+@pytest.fixture
+def named_host(tmp_path):
+    """Only the first GPU has the UUID that a program's CUDA gives it. Other tests have that UUID
+    too, so its counters are left to them."""
+    return fake_host(FAKE_UUID_END="1", FAKE_CUPTI_COUNTERS="denied",
+                     FAKE_GPU_STATE=set_state(tmp_path / "state", "active=80 1.active=10"))
+
+
+def test_an_attached_job_gets_only_the_gpus_that_its_cuda_names(tmp_path, named_host):
+    cli = Cli(tmp_path / "user", **named_host)
+    with Job(tmp_path) as job:
+        report = cli.profile("--pid", job.pid, "--duration=300ms", "--gpu-metrics")
+    assert [values(rows["gpu_active"]) for rows in readings_of(cli, report)] == [{80}]
+
+
+def test_so_does_a_container(tmp_path, named_host):
+    cluster = Cluster(tmp_path, **named_host)
     try:
         agent = cluster.start_agent("gpu1", "--share", tmp_path / "share")
         assert "--gpu-history 24h" in cluster.cli.run("history").stderr
         assert sampler_of(agent) is None
-        Cli(tmp_path / "pod", **variables).run("--gpu-metrics", "--", *PROGRAM, "sleep_ms=20",
+        Cli(tmp_path / "pod", **named_host).run("--gpu-metrics", "--", *PROGRAM, "sleep_ms=20",
                                                program=tmp_path / "share/warpline-record")
         [report] = wait_for(lambda: cluster.cli.json("list")["reports"], "the report")
         assert [values(rows["gpu_active"]) for rows in readings_of(cluster.cli, report)] == [{80}]
