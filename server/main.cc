@@ -198,6 +198,8 @@ void AddLimitFlags(CLI::App* app, Flags* flags) {
       ->check(count);
   app->add_option("--max-connections", limits.connections, "Open connections (default: 10000)")
       ->check(count);
+  AddTimeOption(app, "--host-grace", &flags->options.host_grace_ns,
+                "How long a run on several hosts waits for one that is gone (default: 1m)");
   AddTimeOption(app, "--max-query-time", &limits.query_ns,
                 "How long an analysis or a search may take (default: 5m)");
   AddTimeOption(app, "--idle-timeout", &limits.idle_ns,

@@ -57,6 +57,7 @@ class AssembledServer : public Server {
   ~AssembledServer() override {
     health_.reset();
     if (queue_) queue_->Close();
+    if (groups_) groups_->Close();
     if (timelines_) timelines_->Close();
     listener_.reset();
     grpc_.reset();
@@ -92,6 +93,9 @@ class AssembledServer : public Server {
     files_.emplace(catalog, &blobs_, &*library_, &changed_);
     queue_.emplace(RunQueue::Parts{catalog, &*fleet_, &*files_, &changed_}, owner_);
     watches_.emplace(catalog, &*fleet_, options_.is_private);
+    groups_.emplace(
+        GroupRuns::Parts{catalog, &blobs_, &*library_, &*fleet_, &*files_, &*queue_, &changed_},
+        owner_, options_.host_grace_ns);
     Route(public_endpoint);
 
     access_.set_url(LocalEndpoint(options_.listen, listener_->port()).Url());
@@ -113,6 +117,7 @@ class AssembledServer : public Server {
     listener_->StopAccepting();
     fleet_->CloseAll(ShuttingDown());
     queue_->Close();
+    groups_->Close();
     timelines_->Close();
     while (gate_.calls_in_progress() > 0 || listener_->open_requests() > 0) {
       std::this_thread::sleep_for(kDrainPeriod);
@@ -185,7 +190,8 @@ class AssembledServer : public Server {
         .emplace(AccessService::Parts{catalog, authenticator, &*fleet_, &*queue_},
                  public_endpoint.Url())
         .AddTo(router);
-    run_service_.emplace(RunService::Parts{catalog, &*fleet_, &*watches_, &*files_, &*queue_})
+    run_service_
+        .emplace(RunService::Parts{catalog, &*fleet_, &*watches_, &*files_, &*queue_, &*groups_})
         .AddTo(router);
     report_service_.emplace(ReportService::Parts{catalog, &blobs_, &*library_}).AddTo(router);
     process_service_.emplace(&*fleet_).AddTo(router);
@@ -217,6 +223,7 @@ class AssembledServer : public Server {
   std::optional<RunFiles> files_;
   std::optional<RunQueue> queue_;
   std::optional<WatchList> watches_;
+  std::optional<GroupRuns> groups_;
   std::optional<AccessService> access_service_;
   std::optional<RunService> run_service_;
   std::optional<ReportService> report_service_;

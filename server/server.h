@@ -27,6 +27,8 @@ struct ServerOptions {
   RetentionPolicy retention;
   TlsOptions tls;
   Limits limits;
+  // How long a run on several hosts waits for one that is gone.
+  int64_t host_grace_ns = 60 * kSecond;
   // HOST:PORT for health and metrics, or empty.
   std::string metrics_listen;
   // Serves one CLI command. Any number of these may share a data directory, with each other and

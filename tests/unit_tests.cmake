@@ -19,6 +19,7 @@ if(WARPLINE_HAVE_CUDA)
     agent/host/checks_test.cc
     agent/host/placement_test.cc
     agent/inject/permission_test.cc
+    agent/link/clock_estimator_test.cc
     agent/link/spool_test.cc
     agent/watch/flight_recorder_test.cc
     agent/watch/trigger_gate_test.cc

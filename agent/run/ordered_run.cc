@@ -2,15 +2,18 @@
 
 #include <thread>
 
+#include "agent/link/server_clock.h"
 #include "agent/run/clearance.h"
 #include "agent/run/executions.h"
 #include "agent/run/terminator.h"
 #include "agent/send/receive.h"
 #include "agent/telemetry/run_metrics.h"
+#include "common/clock.h"
 #include "common/file.h"
 #include "common/process.h"
 #include "common/rank.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace warpline::agent {
 namespace {
@@ -24,8 +27,10 @@ class OrderedRun : public Run {
         paths_(std::move(paths)) {}
 
  private:
-  v1::Origin MakeOrigin(const LaunchPlan& plan, const v1::HostInfo& info) const {
+  v1::Origin MakeOrigin(const LaunchPlan& plan, const v1::HostInfo& info, int64_t start_ns) const {
     v1::Origin origin = NewOrigin(host_, spec_, info);
+    origin.set_start_unix_ns(origin.start_unix_ns() - (origin.start_ns() - start_ns));
+    origin.set_start_ns(start_ns);
     origin.set_user(ToUtf8(setting().policy->user()));
     origin.set_directory(ToUtf8(plan.directory.empty() ? WorkingDirectory() : plan.directory));
     if (setting().placement.ByteSizeLong() > 0) *origin.mutable_placement() = setting().placement;
@@ -37,6 +42,21 @@ class OrderedRun : public Run {
     return WithSentFiles(this, paths_, &spec_, outcome, [&] { return Launch(outcome); });
   }
 
+  // A host that is late keeps the agreed start, so that its window is that of the others.
+  Result<int64_t> AwaitStart() {
+    constexpr int64_t kCancelCheckNs = 25 * kMillisecond;
+    constexpr int64_t kNoticeablyLateNs = 250 * kMillisecond;
+    ASSIGN_OR_RETURN(const int64_t start_ns, AgreedStartNs(this, spec_));
+    int64_t left_ns = 0;
+    while ((left_ns = start_ns - MonotonicNs()) > 0 && !cancel_requested()) {
+      std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(left_ns, kCancelCheckNs)));
+    }
+    if (spec_.start_server_ns() != 0 && -left_ns > kNoticeablyLateNs) {
+      Warn(Format("The program started {} after the agreed moment.", FormatDuration(-left_ns)));
+    }
+    return start_ns;
+  }
+
   Status Launch(v1::RunOutcome* outcome) {
     ASSIGN_OR_RETURN(LaunchPlan plan, setting().policy->Authorize(spec_));
     ASSIGN_OR_RETURN(const Clearance clearance, Clearance::Obtain(spec_, plan, this));
@@ -44,13 +64,15 @@ class OrderedRun : public Run {
     const Collection& collection = clearance.collection;
     RunMetrics metrics(this, spec_, VisibleGpus(host, plan.environment));
     metrics.AwaitSampler();
+    ASSIGN_OR_RETURN(const int64_t start_ns, AwaitStart());
     if (cancel_requested()) {
       outcome->set_cancelled(true);
       return {};
     }
 
     return RunExecutions(
-        {this, &spec_, plan, collection, host, MakeOrigin(plan, host), paths_, &metrics}, outcome);
+        {this, &spec_, plan, collection, host, MakeOrigin(plan, host, start_ns), paths_, &metrics},
+        outcome);
   }
 
   std::string host_;

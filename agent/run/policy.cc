@@ -12,6 +12,7 @@
 #include "agent/run/variables.h"
 #include "common/attach_spec.h"
 #include "common/file.h"
+#include "common/group_spec.h"
 #include "common/process.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -206,6 +207,7 @@ LaunchPlan Policy::BasePlan() const {
 Status Policy::CheckVariables(const v1::RunSpec& spec) const {
   const auto& allowed = options_.allowed_variables;
   for (const auto& [name, value] : spec.environment()) {
+    if (spec.start_server_ns() != 0 && IsGroupVariable(name, value)) continue;
     if (!AllowsAnyProgram() && std::find(allowed.begin(), allowed.end(), name) == allowed.end()) {
       return Error(Code::kPermissionDenied,
                    "the host does not let callers set {}; its agent needs {}", name,

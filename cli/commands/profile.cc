@@ -12,6 +12,7 @@
 #include "cli/commands/repeats.h"
 #include "cli/commands/report_parts.h"
 #include "cli/commands/run_follower.h"
+#include "cli/commands/run_hosts.h"
 #include "cli/commands/sender.h"
 #include "cli/commands/stats.h"
 #include "cli/job/destination.h"
@@ -192,13 +193,15 @@ Result<int> Profile(const ProfileOptions& given, OutputFormat format) {
     return Status(Code::kInvalidArgument,
                   "name the program: warpline profile -- PROGRAM [ARGS...], or --pid P");
   }
-  ASSIGN_OR_RETURN(const bool local, RunsAsRank(given) ? true : IsLocalHost(given.host));
+  ASSIGN_OR_RETURN(const bool local, RunsAsRank(given) ? true : IsLocalRun(given));
   ASSIGN_OR_RETURN(Destination destination, Destination::Plan(given, local, format));
   const ProfileOptions& options = destination.options();
   v1::StartRunRequest request;
   ASSIGN_OR_RETURN(*request.mutable_spec(), MakeRunSpec(options, local));
   ASSIGN_OR_RETURN(const Sender sender, Sender::Plan(options.send, request.mutable_spec()));
-  if (!local) request.set_host(ToUtf8(options.host));
+  if (!local) {
+    RETURN_IF_ERROR(SetHostsOfRun(options, &request));
+  }
   ASSIGN_OR_RETURN(Repeats repeats, Repeats::Plan(options, request.mutable_spec()));
   TellOfExecutions(request.spec());
   if (local && !Attaches(options) && (options.repeat > 1 || CountExecutions(request.spec()) > 1))
@@ -239,7 +242,7 @@ Result<int> Profile(const ProfileOptions& given, OutputFormat format) {
     const Status delivered = Deliver(client, run, format, &destination, &repeats);
     follower.AwaitProgram();
     RETURN_IF_ERROR(delivered);
-    if (!local && !run.outcome().error().empty()) {
+    if (!local && !run.host().empty() && !run.outcome().error().empty()) {
       return Error(Code::kAborted, "{}: {}", run.host(), run.outcome().error());
     }
     // A run may end by itself just as Ctrl-C comes, which still means that no other is wanted.

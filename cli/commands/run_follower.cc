@@ -5,8 +5,10 @@
 #include <csignal>
 #include <thread>
 
+#include "cli/commands/run_hosts.h"
 #include "cli/output/terminal.h"
 #include "common/clock.h"
+#include "common/group_spec.h"
 #include "common/process.h"
 #include "common/run_state.h"
 #include "common/text.h"
@@ -30,6 +32,9 @@ std::string DescribeExecution(const v1::RunProgress& progress) {
 // Empty for a moment that needs no line of its own.
 std::string DescribeStage(const v1::Run& run) {
   if (HasEnded(run)) return {};
+  if (IsGroup(run) && !run.host_online()) {
+    return "A host has gone offline. If it does not come back, the report will be partial.";
+  }
   if (!run.host_online())
     return Format("Waiting for {}, which is offline. Ctrl-C cancels.", run.host());
   if (run.state() == v1::RUN_STATE_QUEUED) {
@@ -49,7 +54,9 @@ std::string DescribeStage(const v1::Run& run) {
     case v1::RUN_PHASE_DELAYED:
       return Format("Recording starts in {}.", FormatDuration(run.spec().delay_ns()));
     case v1::RUN_PHASE_RECORDING:
-      return Format("Recording run {} on {}{}.", run.id(), run.host(), execution);
+      return Format("Recording run {} on {}{}.", run.id(), DescribeHostsOf(run), execution);
+    case v1::RUN_PHASE_MERGING:
+      return "Merging the hosts' reports.";
     case v1::RUN_PHASE_WATCHING:
       return Format("Watching for {} in run {} on {}.", DescribeRule(run.spec().watch()), run.id(),
                     run.host());
@@ -85,6 +92,8 @@ std::string DescribeWork(const v1::RunProgress& progress) {
     case v1::RUN_PHASE_WATCHING:
       return Format("Watching: {} s, {}", progress.elapsed_ns() / kSecond,
                     CountOf(progress.watch().reports(), "report", "reports"));
+    case v1::RUN_PHASE_MERGING:
+      return "Merging";
     case v1::RUN_PHASE_UPLOADING:
       return "Uploading: " + events;
     default:
@@ -127,6 +136,7 @@ void RunFollower::Say(const std::string& line) {
 }
 
 void RunFollower::Relay(const v1::Output& output) {
+  if (output.data().empty()) return;
   SetStatusLine("");
   const int fd = output.is_stderr() ? STDERR_FILENO : options_.stdout_fd;
   // A reader that has gone away is no reason to lose the run.
@@ -225,7 +235,9 @@ Result<v1::Run> RunFollower::Follow(v1::Run run) {
     unreachable_since_ns_ = 0;
     run = response->run();
     ShowProgress(run);
-    for (const v1::Output& output : response->output()) Relay(output);
+    for (const v1::Output& output : response->output()) {
+      Relay(output.host().empty() ? output : host_lines_.Add(output));
+    }
     request.set_output_offset(response->output_offset());
     if (options_.on_state) {
       options_.on_state(run, [this] {
@@ -235,6 +247,7 @@ Result<v1::Run> RunFollower::Follow(v1::Run run) {
     }
 
     if (HasEnded(run) && response->output().empty()) {
+      for (const v1::Output& rest : host_lines_.Finish()) Relay(rest);
       if (mid_line_) PrintMessage("");
       return run;
     }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/client.h"
+#include "cli/output/host_lines.h"
 #include "common/shutdown.h"
 
 namespace warpline::cli {
@@ -54,6 +55,7 @@ class RunFollower {
   int64_t unreachable_since_ns_ = 0;
   // By text, since an agent that adopts the run starts a new list.
   std::set<std::string> warnings_shown_;
+  HostLines host_lines_;
   std::string stage_;
   bool status_shown_ = false;
   bool mid_line_ = false;

@@ -1,9 +1,11 @@
 #include "cli/client.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/run_hosts.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/attach_spec.h"
 #include "common/clock.h"
+#include "common/group_spec.h"
 #include "common/run_state.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -47,9 +49,9 @@ Status ListRuns(size_t limit, OutputFormat format) {
   v1::Table table =
       NewTable({{"Id"}, {"State"}, {"Host"}, {"User"}, {"Created"}, {"Command"}, {"Remarks"}});
   for (const v1::Run& run : runs) {
-    AddRow(&table,
-           {run.id(), EnumWord(v1::RunState_descriptor(), run.state()), run.host(), run.user(),
-            FormatLocalTime(run.created_unix_ns()), DescribeProgram(run.spec()), Remarks(run)});
+    AddRow(&table, {run.id(), EnumWord(v1::RunState_descriptor(), run.state()),
+                    DescribeHostsOf(run), run.user(), FormatLocalTime(run.created_unix_ns()),
+                    DescribeProgram(run.spec()), Remarks(run)});
   }
   return PrintList(table, format, "There are no runs yet. Try `warpline profile -- PROGRAM`.");
 }
@@ -73,7 +75,7 @@ Status Cancel(const std::string& run, bool force) {
   if (!HasEnded(state)) {
     PrintMessage(
         Format("{} has not answered; run {} will be cancelled when it does. --force does not wait.",
-               state.host(), state.id()));
+               DescribeOpenHosts(state), state.id()));
   } else if (state.report().empty()) {
     PrintMessage(Format("Cancelled run {}.", state.id()));
   } else {

@@ -220,8 +220,19 @@ void AddGpuMetricsFlags(CLI::App* c, ProfileOptions* o) {
 }  // namespace
 
 void AddProfileFlags(CLI::App* c, ProfileOptions& o) {
-  c->add_option("--host", o.host,
-                "Where to run (default: this machine, or the server's only host)");
+  const auto set_hosts = [&o](const std::vector<std::string>& names) {
+    if (names.size() == 1) o.host = names.front();
+    if (names.size() > 1) o.hosts = names;
+  };
+  c->add_option_function<std::vector<std::string>>(
+       "--host", set_hosts,
+       "Where to run; several give one report (default: this machine, or the server's only host)")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->type_name("NAME,...");
+  Repeatable(c, "-l,--selector", o.selector, "Run on all the hosts that have this label")
+      ->delimiter(',')
+      ->type_name("KEY=VALUE");
   c->add_option("--cwd", o.directory,
                 "The directory to run in (default: this one, if the host has it)");
   Repeatable(c, "--send", o.send,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/attach_spec.h"
+#include "common/group_spec.h"
 #include "common/history_limits.h"
 #include "common/sent_files.h"
 #include "common/text.h"
@@ -10,6 +11,7 @@
 #include "server/api/process_service.h"
 #include "server/api/validation.h"
 #include "server/runs/shared_clock.h"
+#include "server/store/list_those.h"
 
 namespace warpline::server {
 namespace {
@@ -43,6 +45,8 @@ void NoteRun(const v1::Run& run, AuditNote* note) {
     if (!place.pod().empty()) starter += Format(" in {}/{}", place.pod_namespace(), place.pod());
     if (!place.slurm_job().empty()) starter += " in job " + place.slurm_job();
   }
+  if (!run.group().empty()) starter += "; as part of run " + run.group();
+  if (IsGroup(run)) starter += "; on " + DescribeHostsOf(run);
   note->SetDetail(DescribeSpec(run.spec()) + starter);
 }
 
@@ -131,6 +135,7 @@ Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunReq
                                      AuditNote* note) {
   note->SetHost(request.host());
   RETURN_IF_ERROR(ValidateRunSpec(request.spec()));
+  RETURN_IF_ERROR(ValidateGroupRequest(request));
   note->SetDetail(DescribeSpec(request.spec()));
   const bool attaches = request.spec().has_attach();
   RETURN_IF_ERROR(CheckUsersCover(parts_.fleet, caller, request));
@@ -140,6 +145,7 @@ Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunReq
                   "them in the pod instead");
   }
   RETURN_IF_ERROR(CheckActsInScope(caller));
+  if (IsGroupRequest(request)) return StartGroup(caller, request, note);
   ASSIGN_OR_RETURN(
       const v1::Host host,
       attaches ? FindHostToAttach(parts_.fleet, caller, request.host(), request.spec().attach())
@@ -150,10 +156,22 @@ Result<v1::Run> RunService::StartRun(const Caller& caller, const v1::StartRunReq
                               [&](const v1::Run& run) { return RecordStart(run, note); });
 }
 
+// Each host gets an entry in the audit log, as for a run of its own.
+Result<v1::Run> RunService::StartGroup(const Caller& caller, const v1::StartRunRequest& request,
+                                       AuditNote* note) {
+  if (!caller.scope.namespaces().empty()) {
+    return Status(Code::kPermissionDenied,
+                  "a token that is confined to namespaces records one pod, on one host");
+  }
+  return parts_.groups->Submit(request, caller.confinement(), caller.name,
+                               [&](const v1::Run& run) { return RecordStart(run, note); });
+}
+
 Result<v1::WatchRunResponse> RunService::WatchRun(const Caller& caller,
                                                   const v1::WatchRunRequest& request) {
-  RETURN_IF_ERROR(FindRun(caller, request.run()).status());
-  ASSIGN_OR_RETURN(v1::WatchRunResponse response, parts_.queue->Watch(request));
+  ASSIGN_OR_RETURN(const v1::Run found, FindRun(caller, request.run()));
+  ASSIGN_OR_RETURN(v1::WatchRunResponse response,
+                   IsGroup(found) ? parts_.groups->Watch(request) : parts_.queue->Watch(request));
   HideVariablesFrom(caller, response.mutable_run());
   return response;
 }
@@ -161,9 +179,20 @@ Result<v1::WatchRunResponse> RunService::WatchRun(const Caller& caller,
 Result<v1::ListRunsResponse> RunService::ListRuns(const Caller& caller,
                                                   const v1::ListRunsRequest& request) {
   ASSIGN_OR_RETURN(const ListRange range, RangeOf(request.page()));
-  ASSIGN_OR_RETURN(Listed<v1::Run> listed, parts_.catalog->ListRuns(range, caller.confinement()));
+  const auto list = [&](const ListRange& rest) {
+    return parts_.catalog->ListRuns(rest, caller.confinement());
+  };
+  // A group stands for its members, unless the caller may see only some of them.
+  std::map<std::string, bool> sees_group;
+  const auto stands_alone = [&](const v1::Run& run) {
+    if (run.group().empty()) return true;
+    const auto [seen, is_new] = sees_group.try_emplace(run.group());
+    if (is_new) seen->second = FindRun(caller, run.group()).ok();
+    return !seen->second;
+  };
+  ASSIGN_OR_RETURN(Listed<v1::Run> listed, ListThose<v1::Run>(range, list, stands_alone));
   for (v1::Run& run : listed.items) {
-    parts_.fleet->AddLiveState(&run);
+    IsGroup(run) ? parts_.groups->AddLiveState(&run) : parts_.fleet->AddLiveState(&run);
     HideVariablesFrom(caller, &run);
   }
   v1::ListRunsResponse response;
@@ -175,7 +204,8 @@ Result<v1::Run> RunService::CancelRun(const Caller& caller, const v1::CancelRunR
                                       AuditNote* note) {
   ASSIGN_OR_RETURN(const v1::Run found, FindRun(caller, request.run()));
   NoteRun(found, note);
-  ASSIGN_OR_RETURN(v1::Run run, parts_.queue->Cancel(found.id(), request.force()));
+  ASSIGN_OR_RETURN(v1::Run run, IsGroup(found) ? parts_.groups->Cancel(found.id(), request.force())
+                                               : parts_.queue->Cancel(found.id(), request.force()));
   HideVariablesFrom(caller, &run);
   return run;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/api/router.h"
+#include "server/runs/group_runs.h"
 #include "server/runs/metric_lists.h"
 #include "server/runs/run_queue.h"
 #include "server/watches/watch_list.h"
@@ -16,6 +17,7 @@ class RunService {
     WatchList* watches;
     RunFiles* files;
     RunQueue* queue;
+    GroupRuns* groups;
   };
 
   explicit RunService(Parts parts) : parts_(parts), metrics_(parts.fleet) {}
@@ -33,6 +35,8 @@ class RunService {
 
   Result<v1::Run> StartRun(const Caller& caller, const v1::StartRunRequest& request,
                            AuditNote* note);
+  Result<v1::Run> StartGroup(const Caller& caller, const v1::StartRunRequest& request,
+                             AuditNote* note);
   Result<v1::WatchRunResponse> WatchRun(const Caller& caller, const v1::WatchRunRequest& request);
   Result<v1::ListRunsResponse> ListRuns(const Caller& caller, const v1::ListRunsRequest& request);
   Result<v1::Run> CancelRun(const Caller& caller, const v1::CancelRunRequest& request,

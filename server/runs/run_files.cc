@@ -11,11 +11,6 @@ namespace {
 
 using Blob = BlobStore::Kind;
 
-v1::RunState StateAfter(const v1::RunOutcome& outcome) {
-  if (!outcome.error().empty()) return v1::RUN_STATE_FAILED;
-  return outcome.cancelled() ? v1::RUN_STATE_CANCELLED : v1::RUN_STATE_DONE;
-}
-
 // An agent gives a run up on codes such as kNotFound. A missing or unwritable folder here must
 // instead make it keep its copy and try again.
 Status AsStorageFailure(const Status& status) {
@@ -31,6 +26,11 @@ std::string CutAtLimit(std::string_view what, uint64_t bytes, uint64_t limit) {
 }
 
 }  // namespace
+
+v1::RunState StateAfter(const v1::RunOutcome& outcome) {
+  if (!outcome.error().empty()) return v1::RUN_STATE_FAILED;
+  return outcome.cancelled() ? v1::RUN_STATE_CANCELLED : v1::RUN_STATE_DONE;
+}
 
 Blob RunFiles::ArrivedReport(const std::string& run) const {
   return blobs_->Size(Blob::kReport, run) > 0 ? Blob::kReport : Blob::kRunReport;

@@ -7,6 +7,8 @@
 
 namespace warpline::server {
 
+v1::RunState StateAfter(const v1::RunOutcome& outcome);
+
 // What was sent with a run, and its output and its report, from the first piece to the run's end.
 class RunFiles {
  public:

@@ -21,9 +21,6 @@ void EndBeforeStart(v1::Run* run) {
   run->mutable_outcome()->set_cancelled(true);
 }
 
-// Slots are for the programs that the server has a host start. The agent bounds the rest.
-bool TakesSlot(const v1::Run& run) { return !run.started_on_host() && !run.spec().has_attach(); }
-
 // What a watcher wants to hear of at once. Counts and times can wait for the next call.
 auto Milestones(const v1::Run& run) {
   return std::tuple(run.state(), run.host_online(), run.progress().phase(),
@@ -55,6 +52,12 @@ Status ReopenRestoredRuns(Catalog* catalog, const std::string& owner, const std:
 }
 
 }  // namespace
+
+bool TakesSlot(const v1::Run& run) { return !run.started_on_host() && !run.spec().has_attach(); }
+
+std::chrono::milliseconds WaitOf(const v1::WatchRunRequest& request) {
+  return std::chrono::milliseconds(std::min(request.wait_ms(), kMaxWaitMs));
+}
 
 Result<v1::Run> RunQueue::Current(const std::string& run) {
   ASSIGN_OR_RETURN(RunRecord record, parts_.catalog->GetRun(run));
@@ -283,8 +286,7 @@ Result<v1::WatchRunResponse> RunQueue::Watch(const v1::WatchRunRequest& request)
   Result<v1::Run> run = Current(request.run());
   RETURN_IF_ERROR(run.status());
   const auto before = Milestones(*run);
-  const std::chrono::milliseconds wait(std::min(request.wait_ms(), kMaxWaitMs));
-  parts_.changed->Of(run->host()).WaitUntil(wait, [&] {
+  parts_.changed->Of(run->host()).WaitUntil(WaitOf(request), [&] {
     run = Current(request.run());
     return closed_ || !run.ok() || HasEnded(*run) || Milestones(*run) != before ||
            parts_.files->OutputSize(request.run()) > request.output_offset();

@@ -9,6 +9,11 @@
 
 namespace warpline::server {
 
+// Slots are for the programs that the server has a host start. The agent bounds the rest.
+bool TakesSlot(const v1::Run& run);
+// How long such a call may wait for news.
+std::chrono::milliseconds WaitOf(const v1::WatchRunRequest& request);
+
 // Decides which run starts where. The queue is the catalog's runs, so it survives a restart.
 //
 // A run is marked as sent, with the agent's spool, before the order leaves. An agent lists its

@@ -121,12 +121,12 @@ Result<RunRecord> Catalog::UpdateRun(const std::string& id,
 
 Result<Listed<v1::Run>> Catalog::ListRuns(const ListRange& range, const Confinement& within) {
   Condition condition;
-  condition.RequireAmong("host", within.scope.hosts());
+  condition.RequireAmong("host", within.scope.hosts(), "host = ''");
   condition.RequireAmong("namespace", within.scope.namespaces());
   condition.RequireAmong("user", within.scope.users(), "user IS NULL");
   return Reading([&](const SQLite::Database& database) -> Result<Listed<v1::Run>> {
     auto listed = List<v1::Run>(database, "runs", condition, RowOrder::kNewestFirst, range);
-    // Runs of an earlier release have their user only in the message.
+    // Only the message has the hosts of a run on several, or the user of an earlier release's run.
     std::erase_if(listed.items, [&](const v1::Run& run) { return !within.Covers(run); });
     return listed;
   });

@@ -28,6 +28,17 @@ class Condition {
     values_.insert(values_.end(), list.begin(), list.end());
   }
 
+  // `sql` has {0} for each place that takes the whole of `list`. An empty list admits every row.
+  void RequireOf(std::string_view sql,
+                 const google::protobuf::RepeatedPtrField<std::string>& list) {
+    if (list.empty()) return;
+    const std::string marks = Join(std::vector<std::string_view>(list.size(), "?"), ", ");
+    Require(Format(fmt::runtime(sql), marks));
+    for (size_t at = sql.find("{0}"); at != std::string_view::npos; at = sql.find("{0}", at + 1)) {
+      values_.insert(values_.end(), list.begin(), list.end());
+    }
+  }
+
   const std::string& sql() const { return sql_; }
 
   void AddValuesTo(Query* query) const {

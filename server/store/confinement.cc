@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "server/store/report_hosts.h"
+
 namespace warpline::server {
 namespace {
 
@@ -26,13 +28,20 @@ bool Confinement::CoversUser(const std::string& user) const {
 }
 
 bool Confinement::Covers(const v1::Run& run) const {
-  return CoversUser(run.user()) && ScopeAdmits(scope, run.host(), run.placement());
+  if (!CoversUser(run.user())) return false;
+  if (run.members().empty()) return ScopeAdmits(scope, run.host(), run.placement());
+  return std::all_of(run.members().begin(), run.members().end(), [&](const v1::Member& member) {
+    return ScopeAdmits(scope, member.host(), run.placement());
+  });
 }
 
 bool Confinement::Covers(const v1::Report& report) const {
   if (!CoversUser(report.user())) return false;
   if (report.imported()) return !IsPlaced() || report.user() == name;
-  return ScopeAdmits(scope, report.origin().host(), report.origin().placement());
+  const std::vector<std::string> hosts = HostsOfReport(report);
+  return std::all_of(hosts.begin(), hosts.end(), [&](const std::string& host) {
+    return ScopeAdmits(scope, host, report.origin().placement());
+  });
 }
 
 }  // namespace warpline::server

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/token.h"
 #include "server/store/query.h"
+#include "server/store/report_hosts.h"
 
 namespace warpline::server {
 namespace {
@@ -60,7 +61,7 @@ class ReportIndexer {
                            const std::string& value) {
       if (!key.empty() || !value.empty()) add_label_.Run(kind, key, value, position);
     };
-    label("host", "", report.origin().host());
+    for (const std::string& host : HostsOfReport(report)) label("host", "", host);
     label("user", "", report.user());
     for (const v1::GpuSummary& entry : summary.gpus()) label("gpu", "", entry.gpu().name());
     for (const auto& [key, value] : report.tags()) label("tag", key, value);

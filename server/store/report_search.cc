@@ -69,7 +69,11 @@ std::vector<std::string> WordsOfSearch(std::string text) {
 Condition FactsWithin(const Confinement& within) {
   Condition condition;
   condition.RequireAmong("user", within.scope.users());
-  condition.RequireAmong("host COLLATE BINARY", within.scope.hosts(), "imported");
+  condition.RequireOf(
+      "imported OR host COLLATE BINARY IN ({0}) OR (instr(host, ',') AND NOT EXISTS "
+      "(SELECT 1 FROM report_labels AS own WHERE own.position = report_facts.position "
+      "AND own.kind = 'host' AND own.value NOT IN ({0})))",
+      within.scope.hosts());
   condition.RequireAmong("namespace", within.scope.namespaces(), "imported");
   if (within.IsPlaced()) condition.Require("NOT imported OR user = ?", within.name);
   return condition;

@@ -39,6 +39,13 @@ add_library(network_mount MODULE network_mount.cc)
 set_target_properties(network_mount PROPERTIES CXX_VISIBILITY_PRESET default)
 target_compile_options(network_mount PRIVATE -fno-sanitize=all)
 
+# Another host's clocks, and a program that sees through them.
+add_library(skewed_clock MODULE skewed_clock.cc)
+target_compile_options(skewed_clock PRIVATE -fno-sanitize=all)
+target_link_libraries(skewed_clock PRIVATE ${CMAKE_DL_LIBS})
+add_executable(true_marks true_marks.cc)
+target_link_libraries(true_marks PRIVATE cuda_headers ${CMAKE_DL_LIBS})
+
 # Compiling it is the test.
 add_library(record_layout OBJECT ../agent/collector/record_layout.cc)
 target_link_libraries(record_layout PRIVATE cuda_headers)

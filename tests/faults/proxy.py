@@ -1,9 +1,10 @@
-"""A TCP proxy on loopback that can be held, let through a piece at a time, and cut."""
+"""A TCP proxy on loopback that can delay, be held, let through a piece at a time, and cut."""
 
 import math
 import socket
 import struct
 import threading
+import time
 from contextlib import suppress
 
 PIECE_BYTES = 1 << 16
@@ -16,10 +17,14 @@ class Connection:
 
 
 class Proxy:
-    """Forwards to the port that `target()` gives when a client connects."""
+    """Forwards to the port that `target()` gives when a client connects.
 
-    def __init__(self, target):
+    `delay(from_client)` gives the seconds that a piece waits.
+    """
+
+    def __init__(self, target, delay=None):
         self.target = target
+        self.delay = delay
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         self.changed = threading.Condition()
@@ -57,6 +62,8 @@ class Proxy:
                     if connection.is_cut:
                         return
                     self.allowance -= 1
+                if self.delay:
+                    time.sleep(self.delay(source is connection.near))
                 sink.sendall(piece)
                 with self.changed:
                     self.forwarded += 1

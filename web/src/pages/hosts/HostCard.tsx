@@ -11,7 +11,7 @@ import { dateOf, formatAge } from "../../format/dates";
 import type { Host } from "../../gen/warpline/v1/api_pb";
 import type { HostInfo } from "../../gen/warpline/v1/run_pb";
 import { CheckMarks, Checks } from "./Checks";
-import { gpuModelsOf, stateOf } from "./describe";
+import { gpuModelsOf, labelsOf, stateOf } from "./describe";
 import classes from "./hosts.module.css";
 
 interface Props {
@@ -40,10 +40,7 @@ export function HostCard({ host, startsOpen, isOwnPage }: Props) {
           {state === "Offline" && `, last seen ${formatAge(dateOf(host.lastSeenUnixNs))}`}
         </span>
         <Text size="sm" c="dimmed" flex={1} truncate>
-          {!open &&
-            gpuModelsOf(host)
-              .map(({ title }) => title)
-              .join(", ")}
+          {!open && [...gpuModelsOf(host).map(({ title }) => title), ...labelsOf(host)].join(", ")}
         </Text>
         {!open && <CheckMarks checks={host.info?.checks ?? []} />}
         <Text size="xs" c="dimmed" role="status">
@@ -136,6 +133,7 @@ function Inventory({ host, info }: { host: Host; info: HostInfo }) {
           </div>
         ))}
       </Fact>
+      <Fact name="Labels">{labelsOf(host).join(", ")}</Fact>
       <Fact name="Allows">{host.policy}</Fact>
       <Fact name="Driver">{info.driverVersion}</Fact>
       <Fact name="Container">{info.container}</Fact>

@@ -5,7 +5,7 @@ import { useHosts } from "../../api/hosts";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
-import { describeHost } from "./describe";
+import { describeHost, labelsOf } from "./describe";
 import { HostCard } from "./HostCard";
 import { HowToAddHost, NoHosts } from "./NoHosts";
 
@@ -19,7 +19,9 @@ export function HostsPage() {
   const hosts = query.data ?? [];
   const many = hosts.length > FEW_HOSTS;
   const wanted = search.trim().toLowerCase();
-  const shown = hosts.filter((host) => describeHost(host).toLowerCase().includes(wanted));
+  const shown = hosts.filter((host) =>
+    [describeHost(host), ...labelsOf(host)].join(" ").toLowerCase().includes(wanted),
+  );
 
   return (
     <Stack>

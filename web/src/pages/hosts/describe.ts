@@ -38,3 +38,10 @@ export function describeHost(host: Host): string {
 export function splitCode(text: string): string[] {
   return text.split(/`([^`]+)`/);
 }
+
+/** As KEY=VALUE, in order. */
+export function labelsOf({ labels }: Host): string[] {
+  return Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .sort();
+}

@@ -15,7 +15,7 @@ import { RunForm } from "./RunForm";
 import classes from "./runs.module.css";
 import { useEarlierRun } from "./useEarlierRun";
 
-/** `?from=` names a run or a report to start from, `?host=` a host; see also `presetOf`. */
+/** `?from=` names a run or a report to start from, `?host=` hosts; see also `presetOf`. */
 export function NewRunPage() {
   usePageTitle("New run");
   const [params] = useViewParams();
@@ -53,7 +53,8 @@ function NewRun({ params }: { params: URLSearchParams }) {
     );
   }
   if (earlier.data?.spec?.attach) {
-    const { host, spec } = earlier.data;
+    const { hosts: ranOn, spec } = earlier.data;
+    const host = ranOn.length > 1 ? "" : ranOn.join();
     const sampleCpu = spec.sampleCpu || params.get("sample") === "cpu";
     return (
       <AttachAgain host={host} spec={{ ...spec, sampleCpu }} target={earlier.data.spec.attach} />
@@ -74,7 +75,7 @@ function NewRun({ params }: { params: URLSearchParams }) {
       )}
       <RunForm
         hosts={hosts.data}
-        wantedHost={params.get("host") ?? earlier.data?.host}
+        wantedHosts={params.get("host")?.split(",") ?? earlier.data?.hosts ?? []}
         initial={{
           ...draftOf(earlier.data?.spec),
           ...presetOf(params),

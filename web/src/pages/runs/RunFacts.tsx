@@ -47,6 +47,7 @@ function cpuFacts(spec: RunSpec): Record<string, string> {
 export function RunFacts({ run, spec }: { run: Run; spec: RunSpec }) {
   const facts = {
     Host: run.host,
+    "Part of": run.group && `Run ${run.group}`,
     "Ran in": describePlacement(run.placement),
     User: run.user,
     [run.startedOnHost ? "Started there" : "Requested"]: formatDate(dateOf(run.createdUnixNs)),

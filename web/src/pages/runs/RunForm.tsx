@@ -25,6 +25,7 @@ import { CounterFields, ModeChoice } from "./CounterFields";
 import { CpuFields } from "./CpuFields";
 import { specOf, type Draft } from "./draft";
 import { GpuMetricsFields } from "./GpuMetricsFields";
+import { MoreHosts } from "./MoreHosts";
 import classes from "./runs.module.css";
 import { RunSummary } from "./RunSummary";
 import { filesProblem } from "./sending";
@@ -39,24 +40,29 @@ type FieldsOf<Value> = {
 interface Props {
   /** At least one. */
   hosts: Host[];
-  wantedHost?: string;
+  wantedHosts: string[];
   initial: Draft;
   /** The report that the form was filled from. */
   earlierId?: string;
 }
 
-export function RunForm({ hosts, wantedHost, initial, earlierId }: Props) {
+export function RunForm({ hosts, wantedHosts, initial, earlierId }: Props) {
   const [, navigate] = useLocation();
   const { start, sentShare } = useStartRun();
   const [draft, setDraft] = useState(initial);
   const [submitted, setSubmitted] = useState(false);
   const [hostName, setHostName] = useState(
     () =>
-      (hosts.find(({ name }) => name === wantedHost) ?? hosts.find(({ online }) => online))?.name ??
-      hosts[0]?.name,
+      (hosts.find(({ name }) => name === wantedHosts[0]) ?? hosts.find(({ online }) => online))
+        ?.name ?? hosts[0]?.name,
   );
   const host = hosts.find(({ name }) => name === hostName);
+  const otherHosts = hosts.filter((one) => one !== host);
+  const [wantedOthers, setWantedOthers] = useState(wantedHosts.slice(1));
+  const alsoOn = wantedOthers.filter((name) => otherHosts.some((one) => one.name === name));
+  const hostNames = [hostName ?? "", ...alsoOn];
   const { spec, problems } = specOf(draft);
+  const needsOneHost = alsoOn.length > 0 && (spec.counters || draft.files.length > 0);
   problems.files = filesProblem(draft.files, host);
   const sends = draft.files.length > 0;
   const errors = submitted ? problems : {};
@@ -80,10 +86,10 @@ export function RunForm({ hosts, wantedHost, initial, earlierId }: Props) {
     event.preventDefault();
     // The fields must show their errors before the first of them can be found.
     flushSync(() => setSubmitted(true));
-    if (Object.values(problems).some(Boolean)) {
+    if (needsOneHost || Object.values(problems).some(Boolean)) {
       event.currentTarget.querySelector<HTMLElement>("[aria-invalid=true]")?.focus();
     } else if (!start.isPending) {
-      const order = { host: hostName, spec, files: draft.files };
+      const order = { hosts: hostNames, spec, files: draft.files };
       start.mutate(order, { onSuccess: (run) => navigate(`/runs/${run.id}`) });
     }
   }
@@ -131,6 +137,14 @@ export function RunForm({ hosts, wantedHost, initial, earlierId }: Props) {
               }
             />
           </SimpleGrid>
+          {otherHosts.length > 0 && (
+            <MoreHosts
+              hosts={otherHosts}
+              chosen={alsoOn}
+              error={needsOneHost ? "Measuring kernels and sending files take one host." : ""}
+              onChange={setWantedOthers}
+            />
+          )}
           <Variables
             variables={draft.variables}
             error={errors.variables}
@@ -237,7 +251,12 @@ export function RunForm({ hosts, wantedHost, initial, earlierId }: Props) {
       </Stack>
 
       <Paper withBorder p="md" className={classes.sticky}>
-        <RunSummary host={host} spec={spec} shellSyntax={splitCommand(draft.command).shellSyntax} />
+        <RunSummary
+          host={host}
+          hostNames={hostNames}
+          spec={spec}
+          shellSyntax={splitCommand(draft.command).shellSyntax}
+        />
         {start.error && (
           <Alert color="red" mt="md" title="The run did not start">
             {start.error.message}

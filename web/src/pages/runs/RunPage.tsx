@@ -12,6 +12,7 @@ import { usePageTitle } from "../../components/usePageTitle";
 import { useViewParams } from "../../components/useViewParams";
 import { RunState, type Run } from "../../gen/warpline/v1/api_pb";
 import { RunPhase } from "../../gen/warpline/v1/run_pb";
+import { Members } from "./Members";
 import { Output } from "./Output";
 import { RunFacts } from "./RunFacts";
 import classes from "./runs.module.css";
@@ -34,7 +35,10 @@ export function RunPage({ id }: { id: string }) {
   const ended = hasEnded(run);
   const stopping = run.cancelRequested;
   const warnings = [
-    ...((run.outcome ?? run.progress)?.warnings ?? []),
+    // A member's failure is shown beside its host.
+    ...((run.outcome ?? run.progress)?.warnings ?? []).filter(
+      (warning) => !run.members.some(({ error }) => error && warning.endsWith(`: ${error}`)),
+    ),
     ...(error ? [`${error.message} This page keeps trying.`] : []),
     ...(cancel.error && !ended ? [`The run was not cancelled: ${cancel.error.message}`] : []),
   ];
@@ -64,7 +68,7 @@ export function RunPage({ id }: { id: string }) {
           <Button
             size="xs"
             component={Link}
-            href={`/runs/new?from=${run.id}`}
+            href={`/runs/new?from=${run.group || run.id}`}
             variant="default"
             leftSection={<RotateCw size={14} />}
           >
@@ -88,6 +92,7 @@ export function RunPage({ id }: { id: string }) {
         )}
       </Group>
       <RunProgress run={run} />
+      {run.members.length > 0 && <Members run={run} />}
       {warnings.map((warning, index) => (
         <Alert key={index} color="yellow" py="xs" icon={<TriangleAlert size={16} />}>
           {warning}

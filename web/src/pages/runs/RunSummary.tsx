@@ -11,12 +11,14 @@ const CAUTION = "var(--mantine-color-yellow-light-color)";
 
 interface Props {
   host?: Host;
+  /** Of that host, and any others. */
+  hostNames: string[];
   spec: RunSpec;
   shellSyntax: string[];
 }
 
 /** Exactly what the form would start. */
-export function RunSummary({ host, spec, shellSyntax }: Props) {
+export function RunSummary({ host, hostNames, spec, shellSyntax }: Props) {
   const tracing = host?.info?.checks.find((check) => check.id === "gpu_trace");
   const jobs = spec.counters ? jobsOf(spec.counters) : [];
   return (
@@ -44,7 +46,7 @@ export function RunSummary({ host, spec, shellSyntax }: Props) {
       )}
       {host && !host.online && (
         <Text size="xs" c={CAUTION}>
-          {host.name} is offline. The run will wait for it.
+          {host.name} is offline. The run will {hostNames.length > 1 ? "not start" : "wait for it"}.
         </Text>
       )}
       {tracing && tracing.status !== CheckStatus.OK && (
@@ -60,7 +62,7 @@ export function RunSummary({ host, spec, shellSyntax }: Props) {
           <Title order={2} size="h6" mt="xs">
             From a terminal
           </Title>
-          <Copyable text={commandLineOf(host?.name ?? "", spec)} what="terminal line" />
+          <Copyable text={commandLineOf(hostNames.join(","), spec)} what="terminal line" />
         </>
       )}
     </Stack>

@@ -15,7 +15,7 @@ import { countOf, formatDuration } from "../../format/units";
 import type { Run } from "../../gen/warpline/v1/api_pb";
 import { describeProgram } from "../../model/attach";
 import { watchReportsHref } from "../../model/links";
-import { durationOf, statusOf, titleOf } from "./status";
+import { describeHostsOf, durationOf, statusOf, titleOf } from "./status";
 import { StatusBadge } from "./StatusBadge";
 
 export function RunsPage() {
@@ -113,7 +113,7 @@ function RunRow({ run }: { run: Run }) {
           {command}
         </Text>
       </Table.Td>
-      {[run.host, run.user].map((text, column) => (
+      {[describeHostsOf(run), run.user].map((text, column) => (
         <Table.Td key={column}>
           <Text inherit maw={200} truncate>
             {text}

@@ -1,6 +1,6 @@
 import { create } from "@bufbuild/protobuf";
 import { countOf, formatCount, formatDuration } from "../../format/units";
-import { RunState, type Run } from "../../gen/warpline/v1/api_pb";
+import { RunState, type Member, type Run } from "../../gen/warpline/v1/api_pb";
 import { EndingSchema } from "../../gen/warpline/v1/report_pb";
 import { RunPhase } from "../../gen/warpline/v1/run_pb";
 import { describeTarget } from "../../model/attach";
@@ -15,6 +15,31 @@ export interface RunStatus {
 
 export function hasEnded(run: Run): boolean {
   return run.state >= RunState.DONE;
+}
+
+/** Its host, or those of a run on several. */
+export function hostsOf(run: Run): string[] {
+  return run.members.length > 0 ? run.members.map(({ host }) => host) : [run.host];
+}
+
+export function describeHostsOf(run: Run): string {
+  const hosts = hostsOf(run);
+  return hosts.length > 4 ? countOf(hosts.length, "host") : hosts.join(", ");
+}
+
+export function statusOfMember({ run, state, error: detail }: Member): RunStatus {
+  switch (state) {
+    case RunState.RUNNING:
+      return { kind: "active", label: "Running", detail };
+    case RunState.DONE:
+      return { kind: detail ? "warning" : "done", label: "Done", detail };
+    case RunState.FAILED:
+      return { kind: "failed", label: run ? "Failed" : "Not started", detail };
+    case RunState.CANCELLED:
+      return { kind: "cancelled", label: "Cancelled", detail };
+    default:
+      return { kind: "waiting", label: "Starting", detail };
+  }
 }
 
 /** The name that its report gets. */
@@ -32,6 +57,9 @@ export function durationOf(run: Run): bigint | undefined {
 function finalStatus(run: Run): RunStatus {
   const { outcome } = run;
   if (run.state === RunState.FAILED) {
+    if (run.members.length > 0 && run.report) {
+      return { kind: "warning", label: "Partial", detail: outcome?.error ?? "" };
+    }
     return { kind: "failed", label: "Failed", detail: outcome?.error ?? "" };
   }
   if (outcome?.watch) {
@@ -85,12 +113,16 @@ export function statusOf(run: Run): RunStatus {
     detail,
   });
   const active = (label: string, detail: string): RunStatus => ({ kind: "active", label, detail });
+  if (!run.hostOnline && run.members.length > 0) {
+    return waiting("Host offline", "If it does not come back, the report will be partial.");
+  }
   if (!run.hostOnline) return waiting("Host offline", `Waiting for ${run.host} to connect.`);
   if (run.state === RunState.QUEUED) {
     return waiting("Queued", `Waiting for ${run.host} to finish earlier runs.`);
   }
   const phase = run.progress?.phase;
   if (phase === RunPhase.UPLOADING) return active("Uploading", "The report is on its way.");
+  if (phase === RunPhase.MERGING) return active("Merging", "The hosts' reports become one.");
   if (run.cancelRequested || phase === RunPhase.STOPPING) {
     const what = run.spec?.attach ? "recording" : "program";
     return active("Stopping", `Ending the ${what}. What was recorded is kept.`);
@@ -99,7 +131,7 @@ export function statusOf(run: Run): RunStatus {
     case RunPhase.DELAYED:
       return active("Running", `Recording starts after ${formatDuration(run.spec?.delayNs ?? 0)}.`);
     case RunPhase.RECORDING:
-      return active("Recording", `The program is running on ${run.host}.`);
+      return active("Recording", `The program is running on ${describeHostsOf(run)}.`);
     case RunPhase.WATCHING: {
       const reports = countOf(run.progress?.watch?.reports ?? 0, "report");
       return active("Watching", `The rule has given ${reports} so far.`);
@@ -109,7 +141,10 @@ export function statusOf(run: Run): RunStatus {
     case RunPhase.AWAITING_CHILDREN:
       return active("Running", "The program has exited, but processes that it started have not.");
     case RunPhase.ATTACHING:
-      return active("Attaching", `Starting the collector in the running program on ${run.host}.`);
+      return active(
+        "Attaching",
+        `Starting the collector in the running program on ${describeHostsOf(run)}.`,
+      );
     case RunPhase.RECEIVING:
       return active("Receiving", `${run.host} is fetching the files that were sent.`);
     case RunPhase.AWAITING_TURN:
@@ -119,7 +154,9 @@ export function statusOf(run: Run): RunStatus {
     case RunPhase.SAMPLING:
       return active("Sampling", "The program runs again, to sample its kernels' source lines.");
     default:
-      if (run.spec?.attach) return active("Starting", `Looking for the program on ${run.host}.`);
-      return active("Starting", `Starting the program on ${run.host}.`);
+      return active(
+        "Starting",
+        `${run.spec?.attach ? "Looking for" : "Starting"} the program on ${describeHostsOf(run)}.`,
+      );
   }
 }

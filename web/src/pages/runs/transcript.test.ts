@@ -53,3 +53,11 @@ test("a long piece gives the same as its parts", () => {
   expect(whole.dropped).toBe(2 * MAX_LINES + 2);
   expect([whole.dropped, whole.blocks()]).toEqual([parts.dropped, parts.blocks()]);
 });
+
+test("each host has lines of its own, after its name", () => {
+  const transcript = new Transcript();
+  transcript.add(bytes("one\ntw"), false, "a");
+  transcript.add(bytes("other\n"), false, "b");
+  transcript.add(bytes("o\n"), false, "a");
+  expect(textOf(transcript)).toBe("a: one\na: two\nb: other\n");
+});

@@ -17,9 +17,13 @@ export interface Block {
 
 interface Line extends Block {
   number: number;
+  prefix: string;
 }
 
 interface Stream {
+  isStderr: boolean;
+  /** Before each of its lines. */
+  prefix: string;
   decoder: TextDecoder;
   /** The start of an escape sequence whose end has not arrived. */
   held: string;
@@ -28,8 +32,6 @@ interface Stream {
   /** After a carriage return, by which a progress bar redraws itself. */
   overwrites: boolean;
 }
-
-const newStream = (): Stream => ({ decoder: new TextDecoder(), held: "", overwrites: false });
 
 /** Where the last MAX_LINES whole lines start, or 0 if there are no more than those. */
 function startOfLastLines(data: Uint8Array): number {
@@ -51,11 +53,11 @@ export class Transcript {
   /** How many earlier lines are no longer held. */
   dropped = 0;
   private lines: Line[] = [];
-  private readonly stdout = newStream();
-  private readonly stderr = newStream();
+  private readonly streams = new Map<string, Stream>();
 
-  add(data: Uint8Array, isStderr: boolean): void {
-    const stream = isStderr ? this.stderr : this.stdout;
+  /** `host` is given in a run on several hosts. */
+  add(data: Uint8Array, isStderr: boolean, host = ""): void {
+    const stream = this.streamOf(isStderr, host);
     const keptFrom = startOfLastLines(data);
     if (keptFrom > 0) {
       // Lines that would be dropped at once are only counted, which is many times faster.
@@ -70,12 +72,25 @@ export class Transcript {
   /** Whole lines, with neighbours from one stream joined. */
   blocks(): Block[] {
     const blocks: Block[] = [];
-    for (const { isStderr, text } of this.lines) {
+    for (const { isStderr, prefix, text } of this.lines) {
       const last = blocks.at(-1);
-      if (last?.isStderr === isStderr) last.text += `${text}\n`;
-      else blocks.push({ isStderr, text: `${text}\n` });
+      if (last?.isStderr === isStderr) last.text += `${prefix}${text}\n`;
+      else blocks.push({ isStderr, text: `${prefix}${text}\n` });
     }
     return blocks;
+  }
+
+  private streamOf(isStderr: boolean, host: string): Stream {
+    const key = `${isStderr} ${host}`;
+    const stream = this.streams.get(key) ?? {
+      isStderr,
+      prefix: host && `${host}: `,
+      decoder: new TextDecoder(),
+      held: "",
+      overwrites: false,
+    };
+    this.streams.set(key, stream);
+    return stream;
   }
 
   private read(stream: Stream, data: Uint8Array): void {
@@ -104,7 +119,7 @@ export class Transcript {
   private lineOf(stream: Stream): Line {
     if (!stream.line || stream.line.number < this.dropped) {
       const number = this.dropped + this.lines.length;
-      stream.line = { number, isStderr: stream === this.stderr, text: "" };
+      stream.line = { number, isStderr: stream.isStderr, prefix: stream.prefix, text: "" };
       this.lines.push(stream.line);
     }
     return stream.line;

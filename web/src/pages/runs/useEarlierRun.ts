@@ -5,9 +5,10 @@ import { findRun } from "../../api/runs";
 import { Warpline } from "../../gen/warpline/v1/api_pb";
 import { RunSpecSchema, type RunSpec } from "../../gen/warpline/v1/run_pb";
 import { hasOnlyCounters, isRecording, summaryOf } from "../../model/report";
+import { hostsOf } from "./status";
 
 export interface EarlierRun {
-  host: string;
+  hosts: string[];
   spec?: RunSpec;
   reportId?: string;
   /** From a report's file, which holds neither variables nor options. */
@@ -36,10 +37,15 @@ async function load(reference: string, signal: AbortSignal): Promise<EarlierRun>
             ? { set: "full", deep: !hasOnlyCounters(report) }
             : undefined,
       });
-      return { host, spec, reportId: report.id, fromFile: true };
+      return { hosts: host.split(","), spec, reportId: report.id, fromFile: true };
     }
   }
-  return { host: run.host, spec: run.spec, reportId: run.report || undefined, fromFile: false };
+  return {
+    hosts: hostsOf(run),
+    spec: run.spec,
+    reportId: run.report || undefined,
+    fromFile: false,
+  };
 }
 
 /** What a run or a report says about how to run it again. Does nothing for an empty reference. */

@@ -6,7 +6,7 @@ import type { RunSpec } from "../../gen/warpline/v1/run_pb";
 import { sendFiles, type Attachment } from "./sending";
 
 interface Order {
-  host?: string;
+  hosts: string[];
   spec: RunSpec;
   files: Attachment[];
 }
@@ -17,12 +17,13 @@ export function useStartRun() {
   const stop = useRef<AbortController>(null);
   useEffect(() => () => stop.current?.abort(), []);
   const start = useMutation({
-    async mutationFn({ host, spec, files }: Order) {
+    async mutationFn({ hosts, spec, files }: Order) {
       const { signal } = (stop.current = new AbortController());
       setSentShare(0);
       const sent = await sendFiles(files, setSentShare, signal);
       signal.throwIfAborted();
-      return call(Warpline.method.startRun, { host, spec: { ...spec, sent } });
+      const where = hosts.length > 1 ? { hosts } : { host: hosts[0] };
+      return call(Warpline.method.startRun, { ...where, spec: { ...spec, sent } });
     },
   });
   return { start, sentShare };

@@ -38,7 +38,7 @@ async function watch(id: string, signal: AbortSignal, update: Update): Promise<v
         request,
         signal,
       );
-      for (const { data, isStderr } of output) transcript.add(data, isStderr);
+      for (const { data, isStderr, host } of output) transcript.add(data, isStderr, host);
       hasUnshown ||= output.length > 0;
       const isBehind = outputOffset - request.outputOffset > BACKLOG_BYTES;
       if (!isBehind || performance.now() - shownMs > BACKLOG_SHOWN_MS) {
