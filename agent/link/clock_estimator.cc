@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "common/clock.h"
 
@@ -11,6 +12,9 @@ namespace {
 constexpr size_t kMaxKeptExchanges = 256;
 // Older bounds have grown too loose to matter.
 constexpr int64_t kMaxExchangeAgeNs = 60 * kSecond;
+// Over less, the delays say more than the drift does.
+constexpr int64_t kShortestFitNs = 400 * kMillisecond;
+constexpr int kFitSteps = 24;
 // Over less, a change of estimate would stretch the events between two points noticeably.
 constexpr int64_t kShortestSlopeNs = 200 * kMillisecond;
 
@@ -60,30 +64,51 @@ OffsetEstimate ClockEstimator::BoundsAt(int64_t at_ns) const {
     least_ns = std::max(least_ns, LeastOffsetOf(one) - DriftOver(drift, at_ns - one.answered_ns));
     most_ns = std::min(most_ns, MostOffsetOf(one) + DriftOver(drift, at_ns - one.asked_ns));
   }
-  return {at_ns, least_ns + (most_ns - least_ns) / 2, least_ns, most_ns, drift};
+  return {.at_ns = at_ns, .least_ns = least_ns, .most_ns = most_ns, .max_drift = drift};
 }
 
-double ClockEstimator::MeasuredDrift() const {
-  const OffsetEstimate first = BoundsAt(kept_.front().exchange.asked_ns);
-  const OffsetEstimate last = BoundsAt(kept_.back().exchange.answered_ns);
-  const int64_t change_ns = last.likely_ns - first.likely_ns;
-  const int64_t error_ns = first.ErrorOf(first.likely_ns) + last.ErrorOf(last.likely_ns);
-  if (std::abs(change_ns) <= error_ns) return 0;
-  return static_cast<double>(change_ns) / static_cast<double>(last.at_ns - first.at_ns);
+std::pair<int64_t, int64_t> ClockEstimator::BoundsAlong(double drift, int64_t at_ns) const {
+  const auto moved = [&](int64_t since_ns) {
+    const int64_t ns = DriftOver(std::abs(drift), at_ns - since_ns);
+    return (drift < 0) == (at_ns < since_ns) ? ns : -ns;
+  };
+  int64_t least_ns = INT64_MIN;
+  int64_t most_ns = INT64_MAX;
+  for (const Kept& kept : kept_) {
+    const ClockExchange& one = kept.exchange;
+    least_ns = std::max(least_ns, LeastOffsetOf(one) + moved(one.answered_ns));
+    most_ns = std::min(most_ns, MostOffsetOf(one) + moved(one.asked_ns));
+  }
+  return {least_ns, most_ns};
+}
+
+double ClockEstimator::MeasuredDrift(double max_drift) const {
+  const int64_t last_ns = kept_.back().exchange.answered_ns;
+  if (last_ns - kept_.front().exchange.answered_ns < kShortestFitNs) return 0;
+  const auto room = [&](double drift) {
+    const auto [least_ns, most_ns] = BoundsAlong(drift, last_ns);
+    return most_ns - least_ns;
+  };
+  // The room is a concave function of the drift.
+  double low = -max_drift;
+  double high = max_drift;
+  for (int step = 0; step < kFitSteps; ++step) {
+    const double third = (high - low) / 3;
+    if (room(low + third) < room(high - third)) {
+      low += third;
+    } else {
+      high -= third;
+    }
+  }
+  return (low + high) / 2;
 }
 
 std::optional<OffsetEstimate> ClockEstimator::At(int64_t at_ns) const {
   if (kept_.empty()) return std::nullopt;
   OffsetEstimate estimate = BoundsAt(at_ns);
-  const int64_t nearest_ns =
-      std::clamp(at_ns, kept_.front().exchange.asked_ns, kept_.back().exchange.answered_ns);
-  if (nearest_ns != at_ns) {
-    const double drift = MeasuredDrift();
-    const int64_t sign = (drift < 0) == (at_ns < nearest_ns) ? 1 : -1;
-    const int64_t moved_ns = sign * DriftOver(std::abs(drift), at_ns - nearest_ns);
-    estimate.likely_ns = std::clamp(estimate.likely_ns + moved_ns, estimate.least_ns,
-                                    std::max(estimate.least_ns, estimate.most_ns));
-  }
+  const auto [least_ns, most_ns] = BoundsAlong(MeasuredDrift(estimate.max_drift), at_ns);
+  estimate.likely_ns =
+      std::max(estimate.least_ns, std::min(std::midpoint(least_ns, most_ns), estimate.most_ns));
   return estimate;
 }
 

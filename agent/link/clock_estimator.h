@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <utility>
 
 namespace warpline::agent {
 
@@ -34,6 +35,9 @@ struct OffsetEstimate {
 // each answer from below, whatever the delays and however unequal. An estimate is the intersection
 // of these bounds, each loosened by what the clocks can have drifted since. The quickest question
 // and the quickest answer thus decide, and need not be of one exchange.
+//
+// Within those bounds, the likely offset lies on the straight line that passes between all the
+// questions and all the answers with the most room, so a burst that met a busy host does no harm.
 class ClockEstimator {
  public:
   // Twice what two ordinary crystals can differ by. If the exchanges prove more than half of this,
@@ -52,9 +56,11 @@ class ClockEstimator {
     double proven_drift;
   };
 
+  // Without `likely_ns`.
   OffsetEstimate BoundsAt(int64_t at_ns) const;
-  // 0 unless it stands out from the error.
-  double MeasuredDrift() const;
+  // The least and the most offset, were the drift exactly this throughout.
+  std::pair<int64_t, int64_t> BoundsAlong(double drift, int64_t at_ns) const;
+  double MeasuredDrift(double max_drift) const;
 
   std::deque<Kept> kept_;
 };

@@ -1,5 +1,7 @@
 #include "agent/link/server_clock.h"
 
+#include <random>
+
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/report/slice.h"
@@ -15,6 +17,8 @@ constexpr int64_t kClockRetryNs = kSecond;
 constexpr int kFruitlessExchanges = 7;
 constexpr int kMaxBurstExchanges = 32;
 constexpr int64_t kLongestBurstNs = 150 * kMillisecond;
+constexpr int64_t kWarmUpPeriodNs = 150 * kMillisecond;
+constexpr int64_t kLongestWarmUpNs = 3 * kSecond;
 
 constexpr int64_t kFirstReadingWaitNs = 20 * kSecond;
 constexpr int64_t kLatestStartNs = 60 * kSecond;
@@ -29,7 +33,8 @@ bool IsPlausible(const v1::ReadClockResponse& reply) {
 ServerClock::Use::Use(ServerClock* clock, int64_t period_ns) : clock_(clock) {
   const std::lock_guard lock(clock_->mutex_);
   period_ = clock_->periods_.insert(period_ns);
-  clock_->wanted_ns_ = MonotonicNs();
+  const int64_t now_ns = MonotonicNs();
+  if (now_ns - clock_->latest_began_ns_ > 2 * kWarmUpPeriodNs) clock_->wanted_ns_ = now_ns;
   clock_->changed_.Notify();
 }
 
@@ -61,6 +66,11 @@ bool ServerClock::Refresh(int64_t timeout_ns, const std::function<bool()>& give_
   constexpr std::chrono::milliseconds kGiveUpCheck{25};
   const int64_t asked_ns = MonotonicNs();
   const Use use(this, timeout_ns);
+  {
+    const std::lock_guard lock(mutex_);
+    wanted_ns_ = MonotonicNs();
+    changed_.Notify();
+  }
   const auto fresh = [&] {
     const std::lock_guard lock(mutex_);
     return latest_began_ns_ >= asked_ns;
@@ -69,6 +79,20 @@ bool ServerClock::Refresh(int64_t timeout_ns, const std::function<bool()>& give_
     if (changed_.WaitUntil(kGiveUpCheck, fresh)) return true;
   }
   return false;
+}
+
+void ServerClock::WarmUp(int64_t until_ns) {
+  const std::lock_guard lock(mutex_);
+  warm_until_ns_ = std::max(warm_until_ns_, std::min(until_ns, MonotonicNs() + kLongestWarmUpNs));
+  changed_.Notify();
+}
+
+std::optional<int64_t> ServerClock::DueNs(double haste) const {
+  const bool warming = MonotonicNs() < warm_until_ns_;
+  if (!dial_ || (periods_.empty() && !warming)) return std::nullopt;
+  if (wanted_ns_ > latest_began_ns_) return 0;
+  const int64_t period_ns = warming ? kWarmUpPeriodNs : *periods_.begin();
+  return latest_began_ns_ + static_cast<int64_t>(static_cast<double>(period_ns) * (1 - haste));
 }
 
 Status ServerClock::Burst(const Channel& channel) {
@@ -108,21 +132,24 @@ void ServerClock::Work() {
   constexpr std::chrono::hours kIdleWait{1};
   std::optional<Channel> channel;
   int64_t retry_ns = 0;
+  // Hosts that started together would otherwise always queue behind each other at the server.
+  std::minstd_rand random(std::random_device{}());
+  double haste = 0;
   for (uint64_t seen = changed_.count(); !stopping_; seen = changed_.count()) {
     std::unique_lock lock(mutex_);
-    const Dial dial = periods_.empty() ? Dial() : dial_;
-    const bool wanted = !dial || wanted_ns_ > latest_began_ns_;
-    const int64_t due_ns = std::max(retry_ns, wanted ? 0 : latest_began_ns_ + *periods_.begin());
+    const Dial dial = dial_;
+    const std::optional<int64_t> due_ns = DueNs(haste);
     lock.unlock();
-    if (!dial) {
+    if (!due_ns) {
       channel.reset();
       changed_.Wait(seen, kIdleWait);
-    } else if (const int64_t wait_ns = due_ns - MonotonicNs(); wait_ns > 0) {
+    } else if (const int64_t wait_ns = std::max(*due_ns, retry_ns) - MonotonicNs(); wait_ns > 0) {
       changed_.Wait(seen, std::chrono::nanoseconds(wait_ns));
     } else {
       const Result<Channel> open = channel ? *channel : dial();
       const Status status = open.ok() ? Burst(*open) : open.status();
       channel = status.ok() ? std::optional(*open) : std::nullopt;
+      haste = std::uniform_real_distribution(0.0, 0.4)(random);
       if (status.ok()) continue;
       Log(LogLevel::kDebug, "cannot read the server's clock: {}", status.message());
       // An older server will not have learnt it a second later.
@@ -149,6 +176,8 @@ Result<int64_t> AgreedStartNs(Run* run, const v1::RunSpec& spec) {
     return Error(Code::kDeadlineExceeded, "the order came {} from the start of the other hosts",
                  FormatDuration(std::abs(now_ns - start_ns)));
   }
+  // A little longer, so that the run takes the connection over.
+  clock->WarmUp(start_ns + kWarmUpPeriodNs);
   return start_ns;
 }
 

@@ -17,7 +17,7 @@ class ServerClock {
  public:
   using Dial = std::function<Result<Channel>()>;
 
-  // Keeps the readings coming. A new one brings a burst at once.
+  // Keeps the readings coming. A new one brings a burst at once, unless one has just been.
   class Use {
    public:
     Use(ServerClock* clock, int64_t period_ns);
@@ -47,8 +47,13 @@ class ServerClock {
   Readings Latest() const;
   // Waits for a burst that begins after this call. False if none came in time, or `give_up` held.
   bool Refresh(int64_t timeout_ns, const std::function<bool()>& give_up);
+  // Reads often for a short time, so that a run which is about to start has a good estimate from
+  // before its program makes the host busy.
+  void WarmUp(int64_t until_ns);
 
  private:
+  // When the next burst should begin; absent if none is needed. It needs the lock.
+  std::optional<int64_t> DueNs(double haste) const;
   void Work();
   Status Burst(const Channel& channel);
 
@@ -58,6 +63,7 @@ class ServerClock {
   std::multiset<int64_t> periods_;
   // A burst that begins at this time or later is wanted.
   int64_t wanted_ns_ = 0;
+  int64_t warm_until_ns_ = 0;
   Readings latest_;
   int64_t latest_began_ns_ = 0;
   std::atomic<bool> stopping_ = false;

@@ -157,7 +157,7 @@ def test_hosts_that_fail_leave_a_partial_report(fleet, tmp_path):
     with profiling(fleet.cli, "--host=gpu1,gpu2", *shell("echo ready", until(go))) as run:
         expect_all(run, "ready", ["gpu1", "gpu2"])
         lost = fleet.newest_run()["members"][1]["run"]
-        wait_for(lambda: list(fleet.data.glob(f"*/{lost}.wlr")), "the first of its report")
+        wait_for((fleet.data / "arriving" / lost).exists, "the first of its report")
         stop(fleet.agents["gpu2"], signal.SIGKILL)
         go.touch()
         report = run.report(status=1)

@@ -99,6 +99,18 @@ TEST(ClockEstimator, TheStatedErrorHoldsBeforeBetweenAndAfterReadings) {
   }
 }
 
+TEST(ClockEstimator, IsNotMisledByABurstThatWasSlowOneWay) {
+  SimulatedClocks clocks(1, 50e-6, 50e-6);
+  ClockEstimator estimator;
+  int64_t now_ns = 0;
+  for (int burst = 0; burst < 4; ++burst, now_ns += kSecond / 2) {
+    clocks.Burst(1e5, 1e5, &now_ns, &estimator);
+  }
+  clocks.Burst(1e5, 1e7, &now_ns, &estimator);
+  EXPECT_NEAR(estimator.At(now_ns).value_or(OffsetEstimate()).likely_ns, clocks.OffsetAt(now_ns),
+              30 * kMicrosecond);
+}
+
 TEST(ClockEstimator, WidensForADriftPastTheAssumedOneAndFollowsIt) {
   SimulatedClocks clocks(1, 3000e-6, 3000e-6);
   ClockEstimator estimator;
