@@ -49,7 +49,7 @@ Status ValidateGroupRequest(const v1::StartRunRequest& request) {
   return ValidateHostLabels(request.selector());
 }
 
-std::string DescribeHosts(const std::vector<std::string>& hosts) {
+std::string DescribeHostNames(const std::vector<std::string>& hosts) {
   constexpr size_t kMostNamed = 4;
   if (hosts.size() <= kMostNamed) return Join(hosts, ", ");
   return Format("{}, {} and {} more", hosts[0], hosts[1], hosts.size() - 2);
@@ -58,7 +58,7 @@ std::string DescribeHosts(const std::vector<std::string>& hosts) {
 std::string DescribeHostsOf(const v1::Run& run) {
   std::vector<std::string> hosts;
   for (const v1::Member& member : run.members()) hosts.push_back(member.host());
-  return IsGroup(run) ? DescribeHosts(hosts) : run.host();
+  return IsGroup(run) ? DescribeHostNames(hosts) : run.host();
 }
 
 }  // namespace warpline

@@ -25,7 +25,7 @@ inline bool IsGroup(const v1::Run& run) { return !run.members().empty(); }
 Status ValidateGroupRequest(const v1::StartRunRequest& request);
 
 // "gpu1", "gpu1, gpu2" or "gpu1, gpu2 and 14 more".
-std::string DescribeHosts(const std::vector<std::string>& hosts);
+std::string DescribeHostNames(const std::vector<std::string>& hosts);
 std::string DescribeHostsOf(const v1::Run& run);
 
 }  // namespace warpline

@@ -3,6 +3,7 @@
 #include "cli/commands/merge.h"
 #include "cli/commands/report_parts.h"
 #include "cli/duration.h"
+#include "cli/output/parts_view.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/text.h"
@@ -22,7 +23,7 @@ Status PrintReports(const std::vector<v1::Report>& reports, OutputFormat format,
                               {"Kernel Time (ns)", v1::UNIT_NANOSECONDS},
                               {"Remarks"}});
   for (const v1::Report& report : reports) {
-    AddRow(&table, {report.id(), report.name(), report.origin().host(),
+    AddRow(&table, {report.id(), report.name(), DescribeHosts(report.origin()),
                     FormatLocalTime(report.created_unix_ns()),
                     static_cast<int64_t>(report.summary().kernel_count()),
                     report.summary().kernel_ns(), ReportFlags(report)});

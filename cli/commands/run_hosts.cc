@@ -27,7 +27,7 @@ std::string DescribeOpenHosts(const v1::Run& run) {
   for (const v1::Member& member : run.members()) {
     if (member.state() < v1::RUN_STATE_DONE) hosts.push_back(member.host());
   }
-  return hosts.empty() ? DescribeHostsOf(run) : DescribeHosts(hosts);
+  return hosts.empty() ? DescribeHostsOf(run) : DescribeHostNames(hosts);
 }
 
 }  // namespace warpline::cli
