@@ -87,6 +87,9 @@ Result<v1::RunSpec> MakeWatchSpec(const WatchOptions& options, bool local, bool 
     return Status(Code::kInvalidArgument,
                   "name what to watch: warpline watch RULE -- PROGRAM [ARGS...], or --pid P");
   }
+  if (!profile.hosts.empty()) {
+    return Status(Code::kInvalidArgument, "a watch stands on one host; make one for each");
+  }
   ASSIGN_OR_RETURN(v1::RunSpec spec, MakeRunSpec(profile, local || standing));
   // A watch goes on, where a recording of a running process has a length.
   ASSIGN_OR_RETURN(const int64_t duration_ns, ParseDuration(profile.duration));

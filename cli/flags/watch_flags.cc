@@ -37,6 +37,9 @@ void BorrowFlags(CLI::App* c, ProfileOptions& options, const std::set<std::strin
       c->remove_option(option);
     }
   }
+  c->get_option("--host")
+      ->description("Where to watch (default: this machine, or the server's only host)")
+      ->type_name("NAME");
 }
 
 }  // namespace

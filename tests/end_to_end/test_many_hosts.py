@@ -120,6 +120,11 @@ def test_what_cannot_be_done_on_several_hosts_is_refused(shared, flags, words):
     assert words in shared.cli.fails("profile", *flags, "--", "true", status=2)
 
 
+def test_a_watch_takes_one_host(shared):
+    assert "one host" in shared.cli.fails("watch", "--host=gpu1,gpu2", "--range=step",
+                                          "--over=20ms", "--", "true", status=2)
+
+
 def test_hosts_that_are_not_there_are_refused(shared, tmp_path):
     assert "no host 'gpu9'" in shared.cli.fails("profile", "--host=gpu1,gpu9", "--", "true")
     assert "no host has the labels a=b" in shared.cli.fails("profile", "-l", "a=b", "--", "true")
