@@ -49,6 +49,6 @@ test("hosts chosen by label give one report, which names the one that failed", a
     await page.getByRole("link", { name: "Open report" }).click();
     await expect(page.getByText(/The report is partial. It lacks unwilling/)).toBeVisible();
   } finally {
-    await Promise.all(agents.map((agent) => agent.kill() && once(agent, "exit")));
+    await Promise.all(agents.filter((agent) => agent.kill()).map((agent) => once(agent, "exit")));
   }
 });
