@@ -1,7 +1,5 @@
 #include "agent/telemetry/run_metrics.h"
 
-#include <algorithm>
-
 #include "common/units.h"
 
 namespace warpline::agent {
@@ -10,7 +8,7 @@ namespace {
 // Sampling begins this long before a delayed window.
 constexpr int64_t kSamplerLeadNs = 10 * kSecond;
 constexpr int64_t kLastReadingsWaitNs = 2 * kSecond;
-// A collector names its GPUs well within this, and readings arrive within it.
+// A collector names its GPUs well within this.
 constexpr int64_t kLookBackNs = 2 * kSecond;
 
 }  // namespace
@@ -64,13 +62,6 @@ void RunMetrics::Note(const std::string& warning) {
   if (asked_) run_->Warn(warning);
 }
 
-bool RunMetrics::IsInRange(const Reading& reading) const {
-  return !window_.profiler_api ||
-         std::any_of(ranges_.begin(), ranges_.end(), [&](const Stretch& range) {
-           return reading.end_ns() > range.start_ns && reading.start_ns < range.end_ns;
-         });
-}
-
 void RunMetrics::Collect() {
   const std::set<std::string> named = processes_->TakeGpus();
   ReadingBatch taken = subscription_->Take();
@@ -86,7 +77,6 @@ void RunMetrics::Collect() {
     return true;
   });
   for (const Reading& reading : taken.readings) {
-    if (!IsInRange(reading)) continue;
     if (const auto found = unnamed_.find(reading.gpu); found != unnamed_.end()) {
       std::deque<Reading>& held = found->second.second;
       held.push_back(reading);
@@ -101,11 +91,6 @@ void RunMetrics::Collect() {
 void RunMetrics::Poll(int64_t now_ns) {
   if (!recorder_ || now_ns < window_.start_ns - kSamplerLeadNs) return;
   if (now_ns >= window_.stop_ns) return Finish(now_ns);
-  const bool tracing = processes_->IsTracingCuda();
-  const bool was_tracing = !ranges_.empty() && ranges_.back().end_ns == kMaxTimeNs;
-  if (tracing && !was_tracing) ranges_.push_back({now_ns, kMaxTimeNs});
-  if (!tracing && was_tracing) ranges_.back().end_ns = now_ns;
-  while (!ranges_.empty() && ranges_.front().end_ns < now_ns - kLookBackNs) ranges_.pop_front();
   Subscribe();
   if (subscription_) Collect();
 }

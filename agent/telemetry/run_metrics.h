@@ -31,15 +31,9 @@ class RunMetrics {
   void Finish(int64_t end_ns);
 
  private:
-  struct Stretch {
-    int64_t start_ns;
-    int64_t end_ns;
-  };
-
   void Subscribe();
   void Note(const std::string& warning);
   void Collect();
-  bool IsInRange(const Reading& reading) const;
 
   Run* run_;
   // Asked for by name, so what is missing is worth a warning besides its note.
@@ -54,8 +48,6 @@ class RunMetrics {
   Recorder* processes_ = nullptr;
   CaptureWindow window_;
   std::optional<GaugeRecorder> recorder_;
-  // The latest stretches between cudaProfilerStart and cudaProfilerStop.
-  std::deque<Stretch> ranges_;
   // By number: GPUs that nothing has named yet, and their latest readings.
   std::map<uint32_t, std::pair<SampledGpu, std::deque<Reading>>> unnamed_;
   bool any_gpu_ = false;
