@@ -86,11 +86,13 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
   }
   std::shared_ptr<CallUnwinder::Process> unwound =
       wire_options_.stacks ? unwinder_->Open(pid) : nullptr;
-  // If this fails the process never attaches, which its recorder reports.
-  caller.Give((*memory)->TakeFd().get());
+  const UniqueFd memory_fd = (*memory)->TakeFd();
   Enrol(std::make_unique<ProcessRecorder>(writer_, *std::move(memory), pid, *stat, options_.window,
                                           &options_.host, inner_pid, options_.execution),
         std::move(unwound));
+  // Last, since its rank is read while it waits. If this fails the process never attaches, which
+  // its recorder reports.
+  caller.Give(memory_fd.get());
 }
 
 void Recorder::Adopt(Attachment attachment) {
