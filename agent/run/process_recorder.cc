@@ -62,7 +62,8 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
       pid_(pid),
       start_ticks_(stat.start_ticks),
       window_(window),
-      ranges_(execution.cpu != nullptr && window.profiler_api ? execution.cpu->ranges() : nullptr),
+      ranges_(execution.cpu != nullptr && window.profiler_api ? execution.cpu->ranges()
+                                                              : execution.ranges),
       tracks_(TracksOfCaller(writer, {pid, inner_pid, stat.name}, execution)),
       cuda_(writer, tracks_.get(), window, host),
       nvtx_(writer, tracks_.get(), window),

@@ -20,6 +20,8 @@ struct Execution {
   CounterJob* job = nullptr;
   // Null unless threads are sampled or counted.
   CpuRecorder* cpu = nullptr;
+  // Gets the profiler's ranges where there is no `cpu` to keep them. May be null.
+  ProfilerRanges* ranges = nullptr;
 };
 
 // Reads one process's shared memory into the report.
@@ -76,7 +78,7 @@ class ProcessRecorder {
   pid_t pid_;
   uint64_t start_ticks_;
   CaptureWindow window_;
-  // Null unless the sampler needs them.
+  // Null unless something is cut to them.
   ProfilerRanges* ranges_;
   ProfilerRanges::Cursor range_cursor_;
   // The sampler may hold them too.

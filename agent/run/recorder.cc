@@ -43,6 +43,7 @@ Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options option
       wire_options_(WireOptionsOf(options_)),
       stop_ns_(options_.window.stop_ns) {
   if (wire_options_.stacks) unwinder_.emplace(writer);
+  if (options_.window.profiler_api) options_.execution.ranges = &ranges_;
 }
 
 template <typename Condition>

@@ -45,6 +45,8 @@ class Recorder {
   void Discard(const char* cause);
   // Also true while an attached collector has yet to let go.
   bool IsTracingCuda() const;
+  // Of a window that hangs on cudaProfilerStart.
+  const ProfilerRanges& ranges() const { return cpu_ != nullptr ? *cpu_->ranges() : ranges_; }
   // The UUIDs of the GPUs that its processes have named since the last call, and maybe before.
   std::set<std::string> TakeGpus();
   // The demangled name of a kernel whose launch has been measured since before `time_ns`.
@@ -70,6 +72,7 @@ class Recorder {
   CollectorSocket* socket_;
   Options options_;
   CpuRecorder* cpu_ = options_.execution.cpu;
+  ProfilerRanges ranges_;
   wire::Options wire_options_;
   int64_t stop_ns_;
   int64_t next_exit_check_ns_ = 0;

@@ -11,6 +11,17 @@ constexpr int64_t kLastReadingsWaitNs = 2 * kSecond;
 // A collector names its GPUs well within this.
 constexpr int64_t kLookBackNs = 2 * kSecond;
 
+std::vector<Reading> CutToRanges(const std::vector<Reading>& readings,
+                                 const ProfilerRanges& ranges) {
+  std::vector<Reading> parts;
+  for (const Reading& whole : readings) {
+    for (const auto& [start_ns, end_ns] : ranges.Cut({whole.start_ns, whole.end_ns()})) {
+      parts.push_back({whole.gpu, whole.gauge, start_ns, end_ns - start_ns, whole.value});
+    }
+  }
+  return parts;
+}
+
 }  // namespace
 
 RunMetrics::RunMetrics(Run* run, const v1::RunSpec& spec,
@@ -85,6 +96,7 @@ void RunMetrics::Collect() {
       shown.readings.push_back(reading);
     }
   }
+  if (window_.profiler_api) shown.readings = CutToRanges(shown.readings, processes_->ranges());
   recorder_->Add(shown);
 }
 

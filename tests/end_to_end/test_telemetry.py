@@ -62,6 +62,18 @@ def test_rows_cover_only_the_window(tmp_path):
     assert {row[-1].end - row[0].start for row in rows.values()} == {150 * MS}
 
 
+@pytest.mark.parametrize("sample", ["cpu", "none"])
+def test_rows_keep_to_the_profilers_range(tmp_path, sample):
+    cli = local(tmp_path, CUDA_VISIBLE_DEVICES="GPU-1")
+    steps = "sleep_ms=50 profiler_start launch=1 sleep_ms=20 profiler_stop sleep_ms=50"
+    report = cli.profile("--gpu-metrics", "--capture-range=cudaProfilerApi", "--sample", sample,
+                         "--", *PROGRAM, *steps.split())
+    [kernel] = of_kind(cli.events(report), "kernel")
+    [rows] = readings_of(cli, report)
+    [(start, end)] = {(row[0].start, row[-1].end) for row in rows.values()}
+    assert start <= kernel.start < end and 20 * MS <= end - start <= report["wall_ns"] - 100 * MS
+
+
 @pytest.mark.parametrize("variables, said, lacking", [
     ({"FAKE_CUPTI_COUNTERS": "denied"}, "NVreg_RestrictProfilingToAdminUsers=0", COUNTED),
     ({"FAKE_CUPTI_COUNTERS": "busy"}, "dcgmi profile --pause", COUNTED),
@@ -212,7 +224,7 @@ def test_so_does_a_container(tmp_path, named_host):
         assert "--gpu-history 24h" in cluster.cli.run("history").stderr
         assert sampler_of(agent) is None
         Cli(tmp_path / "pod", **named_host).run("--gpu-metrics", "--", *PROGRAM, "sleep_ms=20",
-                                               program=tmp_path / "share/warpline-record")
+                                                program=tmp_path / "share/warpline-record")
         [report] = wait_for(lambda: cluster.cli.json("list")["reports"], "the report")
         assert [values(rows["gpu_active"]) for rows in readings_of(cluster.cli, report)] == [{80}]
         wait_for(lambda: sampler_of(agent) is None, "the sampler to end")
