@@ -10,10 +10,6 @@
 #include "common/units.h"
 
 namespace warpline::server {
-namespace {
-
-constexpr size_t kInputHeadBytes = size_t{64} << 10;
-constexpr size_t kInputBlockBytes = size_t{256} << 10;
 
 // Moves bytes from the front of `in` to the front of `out`, and advances both.
 class Unpacker {
@@ -31,6 +27,11 @@ class Unpacker {
  protected:
   bool between_frames_ = true;
 };
+
+namespace {
+
+constexpr size_t kInputHeadBytes = size_t{64} << 10;
+constexpr size_t kInputBlockBytes = size_t{256} << 10;
 
 class GzipUnpacker : public Unpacker {
  public:

@@ -86,8 +86,8 @@ class RowLayout {
       const std::string& host = is_known
                                     ? HostOf(tables_, tables_.gpus[id])
                                     : HostOf(tables_, tables_.processes[tracks.front()->process()]);
-      const std::optional<uint32_t> rank = is_known && by_rank_ ? gpu_ranks_[id] : std::nullopt;
-      by_host[host].push_back({rank ? int64_t{*rank} : -1, false, NumberOf(id), id});
+      const int64_t rank = is_known && by_rank_ && gpu_ranks_[id] ? int64_t{*gpu_ranks_[id]} : -1;
+      by_host[host].push_back({rank, false, NumberOf(id), id});
     }
     for (const auto& [id, tracks] : by_process) {
       const v1::Process& process = tables_.processes[id];
