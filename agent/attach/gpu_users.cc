@@ -16,43 +16,31 @@ namespace {
 // PROC_PID_INIT_INO, which is the same in every kernel.
 constexpr ino_t kHostPidNamespace = 0xEFFFFFFC;
 
-bool HoldsGpuDevice(pid_t pid) {
-  const std::string directory = Format("/proc/{}/fd/", pid);
-  const std::vector<std::string> fds = ListDirectory(directory);
-  return std::any_of(fds.begin(), fds.end(), [&](const std::string& fd) {
-    std::error_code gone;
-    return std::filesystem::read_symlink(directory + fd, gone).native().starts_with("/dev/nvidia");
-  });
-}
-
 bool MapsCudaDriver(pid_t pid) {
   const Result<std::string> maps = ReadFile(Format("/proc/{}/maps", pid));
   return maps.ok() && maps->find("/libcuda.so") != std::string::npos;
 }
 
-// The driver starts threads such as "cuda-EvtHandlr", and a fork copies no thread.
-bool HasDriverThread(pid_t pid) {
+// The driver starts this thread with a process's first context, and a fork copies no thread. So
+// neither a launcher that only counts the GPUs has it, as torchrun does, nor a data loader's
+// worker.
+bool HasContextThread(pid_t pid) {
   const std::string directory = Format("/proc/{}/task/", pid);
   const std::vector<std::string> threads = ListDirectory(directory);
   return std::any_of(threads.begin(), threads.end(), [&](const std::string& thread) {
     const Result<std::string> name = ReadFile(directory + thread + "/comm");
-    return name.ok() && name->starts_with("cuda");
+    return name.ok() && Trim(*name) == "cuda-EvtHandlr";
   });
-}
-
-// Launchers such as torchrun load the driver's library and never start it, and monitors hold the
-// devices without it. Where no such devices exist, as under WSL, the library alone must tell.
-bool HasCuda(pid_t pid, bool host_has_devices) {
-  return (!host_has_devices || HoldsGpuDevice(pid)) && MapsCudaDriver(pid);
 }
 
 bool UsesCuda(pid_t pid, bool host_has_devices) {
   const std::optional<ProcStat> stat = ProcStat::Read(pid);
   if (!stat || stat->exited) return false;
   if (IsSleeping(pid)) return true;
-  if (!HasCuda(pid, host_has_devices) || IsAgent(pid)) return false;
-  // A data loader's workers inherit all this from their parent, and cannot use it.
-  return !stat->forked || HasDriverThread(pid) || !HasCuda(stat->parent, host_has_devices);
+  if (!MapsCudaDriver(pid) || IsAgent(pid)) return false;
+  if (HasContextThread(pid)) return true;
+  // With another kind of driver, as under WSL, the library alone must tell.
+  return !host_has_devices && !(stat->forked && MapsCudaDriver(stat->parent));
 }
 
 }  // namespace

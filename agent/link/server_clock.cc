@@ -18,7 +18,7 @@ constexpr int kFruitlessExchanges = 7;
 constexpr int kMaxBurstExchanges = 32;
 constexpr int64_t kLongestBurstNs = 150 * kMillisecond;
 constexpr int64_t kWarmUpPeriodNs = 150 * kMillisecond;
-constexpr int64_t kLongestWarmUpNs = 3 * kSecond;
+constexpr int64_t kLongestKeptWarmNs = 3 * kSecond;
 
 constexpr int64_t kFirstReadingWaitNs = 20 * kSecond;
 constexpr int64_t kLatestStartNs = 60 * kSecond;
@@ -83,7 +83,7 @@ bool ServerClock::Refresh(int64_t timeout_ns, const std::function<bool()>& give_
 
 void ServerClock::WarmUp(int64_t until_ns) {
   const std::lock_guard lock(mutex_);
-  warm_until_ns_ = std::max(warm_until_ns_, std::min(until_ns, MonotonicNs() + kLongestWarmUpNs));
+  warm_until_ns_ = std::max(warm_until_ns_, std::min(until_ns, MonotonicNs() + kLongestKeptWarmNs));
   changed_.Notify();
 }
 

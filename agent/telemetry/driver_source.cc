@@ -109,8 +109,8 @@ int64_t DriverSource::Sample(int64_t period_ns, bool /*flush*/) {
   std::vector<Reading> readings;
   std::vector<std::string> missing;
   const auto add = [&](GaugeId gauge, std::optional<double> value) {
-    if (!value) return missing.push_back(GaugeOf(gauge).key);
-    readings.push_back({outlet_.gpu(), gauge, start_ns, now_ns - start_ns, *value});
+    if (!value) missing.emplace_back(GaugeOf(gauge).key);
+    if (value) readings.push_back({outlet_.gpu(), gauge, start_ns, now_ns - start_ns, *value});
   };
   if (!*counting_) add(GaugeId::kGpuActive, Activity());
   add(GaugeId::kSmClock, Ask(kMega, "nvmlDeviceGetClockInfo", kNvmlSmClock));

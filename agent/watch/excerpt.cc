@@ -46,8 +46,9 @@ class Renumbering {
       id = stack->caller;
     }
     uint32_t caller = stacks_[id];
-    for (auto step = missing.rbegin(); step != missing.rend(); ++step) {
-      caller = stacks_[step->first] = writer_->InternStack(caller, Frame(step->second));
+    std::reverse(missing.begin(), missing.end());
+    for (const auto& [stack, frame] : missing) {
+      caller = stacks_[stack] = writer_->InternStack(caller, Frame(frame));
     }
     return caller;
   }

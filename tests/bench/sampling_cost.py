@@ -59,12 +59,16 @@ def main() -> None:
             reports.append(cli.profile("--trace=none", "--sample-rate=1000", "--", *command))
             return own_seconds(reports[-1]["stderr"])
 
+        def under_perf(*call_graph: str) -> float:
+            # The three --no flags spare perf work before and after the program only.
+            return under_command(
+                options.perf, "record", "-F", 1000, "--call-graph", *call_graph, "--no-buildid",
+                "--no-buildid-cache", "--no-bpf-event", "-o", f"{directory}/perf.data", *command)
+
         tools = {"nothing": lambda: under_command(*command), "Warpline": under_warpline}
         if options.perf:
-            # The three --no flags spare perf work before and after the program only.
-            tools["perf"] = lambda: under_command(
-                options.perf, "record", "-F", 1000, "--call-graph", "dwarf", "--no-buildid",
-                "--no-buildid-cache", "--no-bpf-event", "-o", f"{directory}/perf.data", *command)
+            tools["perf"] = lambda: under_perf("dwarf")
+            tools["perf with 48 KiB of stack"] = lambda: under_perf("dwarf,49152", "-m", "4M")
         names = list(tools)
         seconds: dict[str, list[float]] = {name: [] for name in names}
         for pair in range(options.pairs):
@@ -76,9 +80,9 @@ def main() -> None:
           f"{statistics.median(seconds['nothing']):.3f} s under nothing")
     for name in names[1:]:
         print(describe_cost(name, seconds[name], seconds["nothing"]))
-    if options.perf:
-        print(describe_cost("Warpline against perf", seconds["Warpline"], seconds["perf"]))
-    else:
+    for name in names[2:]:
+        print(describe_cost(f"Warpline against {name}", seconds["Warpline"], seconds[name]))
+    if not options.perf:
         print("perf: not run; give its path with --perf")
     samples = sum(int(flame["samples"]) for flame in flames)
     complete = samples - sum(int(flame["incomplete_samples"]) for flame in flames)

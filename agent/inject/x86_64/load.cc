@@ -125,8 +125,9 @@ Result<int> BorrowAndLoad(const InjectionTarget& target, const Injection& inject
                           int64_t deadline_ns) {
   ModuleCache modules(ModuleCache::Use::kInspection);
   ASSIGN_OR_RETURN(const Glibc glibc, Glibc::Find(target.live_thread, &modules));
-  ASSIGN_OR_RETURN(StoppedThread stopped, StopAtSafePoint(target, glibc, &modules, deadline_ns));
-  BorrowedThread thread(std::move(stopped), glibc, deadline_ns);
+  ASSIGN_OR_RETURN(const StoppedThread stopped,
+                   StopAtSafePoint(target, glibc, &modules, deadline_ns));
+  BorrowedThread thread(stopped, glibc, deadline_ns);
   RETURN_IF_ERROR(thread.Begin());
   return LibraryLoader(injection, glibc, &thread).Run();
 }

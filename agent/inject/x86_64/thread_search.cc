@@ -83,7 +83,7 @@ class ThreadSearch {
         if (MonotonicNs() > deadline_ns_) break;
         if (!IsWorthStopping(candidate)) continue;
         ASSIGN_OR_RETURN(std::optional<StoppedThread> stopped, TryThread(candidate));
-        if (stopped) return *std::move(stopped);
+        if (stopped) return *stopped;
       }
       // Ever less often, so that a process that never suits is hardly slowed.
       usleep(std::clamp<int64_t>(waited_ns / kMicrosecond / 50, 100, 10'000));

@@ -199,7 +199,7 @@ TEST_F(MergeTest, RanksThatShareAGpuShareItsReadings) {
     RankReport& report = ranks_.emplace_back(rank, "h");
     const uint32_t track = report.AddTrack(v1::TRACK_KIND_GPU_METRIC);
     const uint32_t label = report.Label(v1::SLICE_KIND_READING, "SM activity");
-    for (int64_t at = 20 * rank; at < 40 + 20 * rank; at += 10) {
+    for (int64_t at = int64_t{20} * rank; at < 40 + int64_t{20} * rank; at += 10) {
       report.Add(track, label, at, at + 10, PackReading(rank));
     }
   }

@@ -141,7 +141,7 @@ TEST(Collectives, LeaveUnrelatedRanksUnmatchedAndSaySo) {
 TEST(Collectives, MatchAThousandRanksOnUnknownClocks) {
   SimulatedJob job(1000);
   for (int rank = 1; rank < job.size(); ++rank) {
-    job.ranks[rank] = {rank * 37 * kMicrosecond, 0, std::nullopt};
+    job.ranks[rank] = {37 * kMicrosecond * rank, 0, std::nullopt};
   }
   for (int step = 0; step < 6; ++step) {
     ComputeOnAll(&job, (2 + step) * kMillisecond);

@@ -196,7 +196,7 @@ TEST(Straggler, IsNotFoundAtTheEdgesOfAnAttachedRecording) {
   SimulatedJob job(4);
   job.origin.set_attached(true);
   for (int rank = 0; rank < 4; ++rank) {
-    const int64_t start_ns = SimulatedJob::kStartNs + rank * 17 * kMillisecond;
+    const int64_t start_ns = SimulatedJob::kStartNs + 17 * kMillisecond * rank;
     job.ranks[rank].recorded = {start_ns, start_ns + 200 * kMillisecond};
   }
   TrainJob(&job, Balanced);
