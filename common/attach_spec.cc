@@ -12,7 +12,7 @@ namespace {
 
 // Kubernetes allows 63 and 253.
 constexpr size_t kMaxPodBytes = 320;
-constexpr size_t kMaxJobBytes = 20;
+constexpr size_t kMaxSlurmJobDigits = 20;
 
 bool IsPodName(std::string_view pod) {
   const auto is_label = [](std::string_view part) {
@@ -64,7 +64,7 @@ Status ValidateAttachTarget(const v1::AttachTarget& target) {
   if (!target.pod().empty() && !IsPodName(target.pod())) {
     return invalid("--pod takes NAMESPACE/NAME, such as default/train-0");
   }
-  if (!job.empty() && (job.size() > kMaxJobBytes || !ParseInteger<uint64_t>(job))) {
+  if (!job.empty() && (job.size() > kMaxSlurmJobDigits || !ParseInteger<uint64_t>(job))) {
     return invalid("--job takes a Slurm job's number, as `squeue -o %A` prints it");
   }
   return {};

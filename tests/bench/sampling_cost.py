@@ -7,6 +7,7 @@ rounds' ratios to the run under nothing.
 """
 
 import argparse
+import functools
 import json
 import re
 import shutil
@@ -23,6 +24,15 @@ PROGRAM = {"native": [PROGRAMS / "cpu_cases", "split"],
            "interruptions": [PROGRAMS / "cpu_cases", "hold_core"],
            "deep": [PROGRAMS / "cpu_cases", "deep"],
            "python": [sys.executable, TESTS / "workloads" / "cpu_workers.py"]}
+
+# By default perf copies 8 KiB. The second has Warpline's sizes.
+PERF_STACKS = {"perf": ["dwarf"], "perf with 48 KiB of stack": ["dwarf,49152", "-m", "4M"]}
+
+
+def perf_record(perf: str, name: str, directory: str) -> list[object]:
+    # The three --no flags spare perf work before and after the program only.
+    return [perf, "record", "-F", 1000, "--call-graph", *PERF_STACKS[name], "--no-buildid",
+            "--no-buildid-cache", "--no-bpf-event", "-o", f"{directory}/perf.data"]
 
 
 def own_seconds(output: str) -> float:
@@ -59,16 +69,10 @@ def main() -> None:
             reports.append(cli.profile("--trace=none", "--sample-rate=1000", "--", *command))
             return own_seconds(reports[-1]["stderr"])
 
-        def under_perf(*call_graph: str) -> float:
-            # The three --no flags spare perf work before and after the program only.
-            return under_command(
-                options.perf, "record", "-F", 1000, "--call-graph", *call_graph, "--no-buildid",
-                "--no-buildid-cache", "--no-bpf-event", "-o", f"{directory}/perf.data", *command)
-
         tools = {"nothing": lambda: under_command(*command), "Warpline": under_warpline}
-        if options.perf:
-            tools["perf"] = lambda: under_perf("dwarf")
-            tools["perf with 48 KiB of stack"] = lambda: under_perf("dwarf,49152", "-m", "4M")
+        for name in PERF_STACKS if options.perf else []:
+            tools[name] = functools.partial(
+                under_command, *perf_record(options.perf, name, directory), *command)
         names = list(tools)
         seconds: dict[str, list[float]] = {name: [] for name in names}
         for pair in range(options.pairs):

@@ -137,7 +137,7 @@ class OffsetFinder {
       if (near++ > 0) miss_ns += std::min(std::abs(*away_ns - last_away_ns), kNearEndNs);
       last_away_ns = *away_ns;
     }
-    if (near < std::max(kLeastMatchedEnds, samples_.size() / 4)) return;
+    if (near < kLeastMatchedEnds || near < samples_.size() / 4) return;
     guesses->push_back({offset_ns, miss_ns / static_cast<int64_t>(covered - 1)});
   }
 

@@ -119,7 +119,7 @@ uint32_t RankOfParticipant(const Trace& trace, const Collectives& all, uint32_t 
 std::string NameOfParticipant(const Trace& trace, const Collectives& all, uint32_t participant) {
   if (all.has_ranks) return Format("rank {}", RankOfParticipant(trace, all, participant));
   const Place& place = all.participants[participant].place;
-  const std::string process = Format("process {}", trace.processes[place.process].pid());
+  std::string process = Format("process {}", trace.processes[place.process].pid());
   if (place.gpu >= trace.gpus.size()) return process;
   return Format("GPU {} of {}", ShortNameOfGpu(trace.gpus[place.gpu]), process);
 }
