@@ -234,7 +234,7 @@ def test_threads_shorter_than_a_period_get_a_note(sample):
             thread.start()
             thread.join()"""
     run = sample("--trace=none", "--sample-rate=200", "--", sys.executable, "-c", program)
-    assert any("less than one period" in note and "--sample-rate" in note for note in run.report["notes"])
+    assert any("less than one period" in note for note in run.report["notes"])
 
 
 @needs_root

@@ -14,6 +14,9 @@ def open_catalog(cluster):
 
 
 def return_to_first_schema(catalog):
+    triggers = "SELECT name FROM sqlite_schema WHERE type = 'trigger'"
+    for (trigger,) in catalog.execute(triggers).fetchall():
+        catalog.execute(f"DROP TRIGGER {trigger}")
     # A virtual table has no root page, and takes its helper tables with it.
     tables = "SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY rootpage"
     for (table,) in catalog.execute(tables).fetchall():

@@ -315,7 +315,7 @@ int main(int argc, char** argv) {
   RunCase(argv[1]);
   for (const pthread_t thread : threads) {
     while (pthread_tryjoin_np(thread, nullptr) != 0) {
-      pthread_kill(thread, SIGTERM);
+      pthread_kill(thread, SIGTERM);  // NOLINT(bugprone-bad-signal-to-kill-thread): it is handled.
       usleep(1000);
     }
   }

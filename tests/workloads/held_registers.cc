@@ -8,8 +8,8 @@
 namespace {
 
 struct alignas(64) Held {
-  std::array<uint64_t, 16 * 4> ymm;
-  std::array<uint64_t, 16 * 8> upper_zmm;
+  std::array<uint64_t, size_t{16} * 4> ymm;
+  std::array<uint64_t, size_t{16} * 8> upper_zmm;
   std::array<uint64_t, 16> red_zone;
   std::array<uint64_t, 5> general;
   int64_t x87;
