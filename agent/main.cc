@@ -222,77 +222,89 @@ Status PrintChecks(Flags flags) {
   return WriteAll(STDOUT_FILENO, MessageToJson(info) + "\n");
 }
 
+void AddLinkFlags(CLI::App* app, Flags* flags) {
+  app->add_option("--server", flags->server, "The server's URL")->envname("WARPLINE_SERVER");
+  app->add_option("--token-file", flags->token_file,
+                  "A file that holds this host's token (default: WARPLINE_TOKEN holds it)");
+  CredentialOptions& credentials = flags->link.credentials;
+  app->add_option("--join-token-file", credentials.join_token_file,
+                  "A token with which to join and get one (default: WARPLINE_JOIN_TOKEN holds it)");
+  app->add_option("--name", flags->link.host,
+                  "The name to join under (default: the host's), or that the token must be for");
+  app->add_option("--label", flags->labels, "Labels by which callers choose this host")
+      ->delimiter(',')
+      ->type_name("KEY=VALUE");
+  app->add_option("--ca-file", credentials.tls.ca_file, "Who signed the server's certificate");
+  app->add_option("--cert-file", credentials.tls.cert_file,
+                  "This host's certificate, for mutual TLS");
+  app->add_option("--key-file", credentials.tls.key_file, "That certificate's key");
+}
+
+void AddPolicyFlags(CLI::App* app, Flags* flags) {
+  app->add_option(
+      "--allow", flags->policy.allowed_programs,
+      "Programs that callers may run: absolute paths or patterns, or '*' (default: none)");
+  app->add_option("--allow-env", flags->policy.allowed_variables,
+                  "Variables that callers may set, unless --allow is '*'");
+  app->add_flag("--allow-send", flags->policy.allow_send,
+                "Let callers send programs and other files with a run; needs --allow '*'");
+  AddSizeOption(app, "--max-send", &flags->policy.max_sent_bytes,
+                "The most that one run may send (default: 1GiB)");
+  app->add_option("--scratch-dir", flags->policy.scratch_directory,
+                  "Where sent files lie during their run (default: TMPDIR, or /tmp)");
+  app->add_option("--allow-attach", flags->policy.attach.users,
+                  "Users whose running processes callers may record, or '*' for all but root "
+                  "(default: none)")
+      ->delimiter(',');
+  app->add_flag("--no-ptrace", flags->policy.attach.no_ptrace,
+                "Attach only to processes that have the variables of `warpline env`");
+  app->add_option("--run-as", flags->policy.run_as,
+                  "The user that programs run as (default: the agent's, unless that is root)");
+  app->add_option("--work-dir", flags->policy.work_directory,
+                  "Where programs run if the caller's directory is not here (default: this one)");
+}
+
+void AddRecordingFlags(CLI::App* app, Flags* flags) {
+  app->add_option("--slots", flags->link.slots, "How many programs may run at once (default: 1)")
+      ->check(CLI::Range(1, 256));
+  app->add_option("--spool", flags->spool, "Where reports wait (default: under WARPLINE_HOME)");
+  AddSizeOption(app, "--max-spool", &flags->max_spool_bytes,
+                "Record nothing more while the spool holds this much (default: 10GiB)");
+  AddSizeOption(app, "--watch-memory", &flags->watch_memory_bytes,
+                "The most that each watch's flight recorder keeps (default: 256MiB)")
+      ->envname("WARPLINE_WATCH_MEMORY");
+  AddTimeOption(app, "--replay-timeout", &flags->replay_timeout_ns,
+                "End a program once one launch has been measured this long (default: 5m; 0: never)")
+      ->envname("WARPLINE_REPLAY_TIMEOUT");
+  AddTimeOption(app, "--gpu-history", &flags->history_ns,
+                "Sample the GPUs all the time, and keep this much, such as 24h (default: none)");
+  app->add_option("--share", flags->share,
+                  "Publish warpline-record in this directory, for containers and jobs to mount");
+  app->add_option("--max-recordings", flags->reception.max_in_all,
+                  "How many of warpline-record's programs are recorded at once (default: 64)")
+      ->check(CLI::Range(1, 1024));
+  app->add_option("--max-recordings-each", flags->reception.max_for_caller,
+                  "The same for one pod, job or user (default: 16)")
+      ->check(CLI::Range(1, 1024));
+  app->add_option("--pod-logs", flags->reception.placement.pod_logs,
+                  "The kubelet's logs, whose folders name the pods (default: /var/log/pods)");
+  app->add_option("--metrics-listen", flags->metrics_listen,
+                  "Serve /healthz, /readyz and /metrics over plain HTTP at HOST:PORT");
+  app->add_option("--cupti", flags->cupti, "The libcupti for programs that bring none")
+      ->envname("WARPLINE_CUPTI");
+  // For the CLI, which starts agents of its own.
+  app->add_flag("--local-caller", flags->policy.local_caller)->group("");
+  app->add_option("--report-file", flags->report_file)->group("");
+  app->add_option("--lifeline-fd", flags->lifelines)->group("");
+  app->add_option("--hold-fd", flags->held_fds)->group("");
+}
+
 int Main(int argc, char** argv) {
   Flags flags;
   CLI::App app("Runs and records programs on this host for a Warpline server.", "warpline-agent");
-  app.add_option("--server", flags.server, "The server's URL")->envname("WARPLINE_SERVER");
-  app.add_option("--token-file", flags.token_file,
-                 "A file that holds this host's token (default: WARPLINE_TOKEN holds it)");
-  CredentialOptions& credentials = flags.link.credentials;
-  app.add_option("--join-token-file", credentials.join_token_file,
-                 "A token with which to join and get one (default: WARPLINE_JOIN_TOKEN holds it)");
-  app.add_option("--name", flags.link.host,
-                 "The name to join under (default: the host's), or that the token must be for");
-  app.add_option("--label", flags.labels, "Labels by which callers choose this host")
-      ->delimiter(',')
-      ->type_name("KEY=VALUE");
-  app.add_option("--ca-file", credentials.tls.ca_file, "Who signed the server's certificate");
-  app.add_option("--cert-file", credentials.tls.cert_file,
-                 "This host's certificate, for mutual TLS");
-  app.add_option("--key-file", credentials.tls.key_file, "That certificate's key");
-  app.add_option(
-      "--allow", flags.policy.allowed_programs,
-      "Programs that callers may run: absolute paths or patterns, or '*' (default: none)");
-  app.add_option("--allow-env", flags.policy.allowed_variables,
-                 "Variables that callers may set, unless --allow is '*'");
-  app.add_flag("--allow-send", flags.policy.allow_send,
-               "Let callers send programs and other files with a run; needs --allow '*'");
-  AddSizeOption(&app, "--max-send", &flags.policy.max_sent_bytes,
-                "The most that one run may send (default: 1GiB)");
-  app.add_option("--scratch-dir", flags.policy.scratch_directory,
-                 "Where sent files lie during their run (default: TMPDIR, or /tmp)");
-  app.add_option("--allow-attach", flags.policy.attach.users,
-                 "Users whose running processes callers may record, or '*' for all but root "
-                 "(default: none)")
-      ->delimiter(',');
-  app.add_flag("--no-ptrace", flags.policy.attach.no_ptrace,
-               "Attach only to processes that have the variables of `warpline env`");
-  app.add_option("--run-as", flags.policy.run_as,
-                 "The user that programs run as (default: the agent's, unless that is root)");
-  app.add_option("--work-dir", flags.policy.work_directory,
-                 "Where programs run if the caller's directory is not here (default: this one)");
-  app.add_option("--slots", flags.link.slots, "How many programs may run at once (default: 1)")
-      ->check(CLI::Range(1, 256));
-  app.add_option("--spool", flags.spool, "Where reports wait (default: under WARPLINE_HOME)");
-  AddSizeOption(&app, "--max-spool", &flags.max_spool_bytes,
-                "Record nothing more while the spool holds this much (default: 10GiB)");
-  AddSizeOption(&app, "--watch-memory", &flags.watch_memory_bytes,
-                "The most that each watch's flight recorder keeps (default: 256MiB)")
-      ->envname("WARPLINE_WATCH_MEMORY");
-  AddTimeOption(&app, "--replay-timeout", &flags.replay_timeout_ns,
-                "End a program once one launch has been measured this long (default: 5m; 0: never)")
-      ->envname("WARPLINE_REPLAY_TIMEOUT");
-  AddTimeOption(&app, "--gpu-history", &flags.history_ns,
-                "Sample the GPUs all the time, and keep this much, such as 24h (default: none)");
-  app.add_option("--share", flags.share,
-                 "Publish warpline-record in this directory, for containers and jobs to mount");
-  app.add_option("--max-recordings", flags.reception.max_in_all,
-                 "How many of warpline-record's programs are recorded at once (default: 64)")
-      ->check(CLI::Range(1, 1024));
-  app.add_option("--max-recordings-each", flags.reception.max_for_caller,
-                 "The same for one pod, job or user (default: 16)")
-      ->check(CLI::Range(1, 1024));
-  app.add_option("--pod-logs", flags.reception.placement.pod_logs,
-                 "The kubelet's logs, whose folders name the pods (default: /var/log/pods)");
-  app.add_option("--metrics-listen", flags.metrics_listen,
-                 "Serve /healthz, /readyz and /metrics over plain HTTP at HOST:PORT");
-  app.add_option("--cupti", flags.cupti, "The libcupti for programs that bring none")
-      ->envname("WARPLINE_CUPTI");
-  // For the CLI, which starts agents of its own.
-  app.add_flag("--local-caller", flags.policy.local_caller)->group("");
-  app.add_option("--report-file", flags.report_file)->group("");
-  app.add_option("--lifeline-fd", flags.lifelines)->group("");
-  app.add_option("--hold-fd", flags.held_fds)->group("");
+  AddLinkFlags(&app, &flags);
+  AddPolicyFlags(&app, &flags);
+  AddRecordingFlags(&app, &flags);
 
   CLI::App* check = app.add_subcommand("check", "Print this host's checks as JSON, and exit");
   check->fallthrough();
