@@ -1,6 +1,6 @@
 // A library for the injection tests. Its entries do what a borrowed thread must be guarded from.
 
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier): glibc's own switch
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
