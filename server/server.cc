@@ -92,7 +92,9 @@ class AssembledServer : public Server {
     }
     files_.emplace(catalog, &blobs_, &*library_, &changed_);
     queue_.emplace(RunQueue::Parts{catalog, &*fleet_, &*files_, &changed_}, owner_);
-    watches_.emplace(catalog, &*fleet_, options_.is_private);
+    watches_.emplace(catalog, &*fleet_, &*queue_,
+                     WatchList::Options{.is_private = options_.is_private,
+                                        .trusts_proxy = !options_.access.proxy_header.empty()});
     groups_.emplace(
         GroupRuns::Parts{catalog, &blobs_, &*library_, &*fleet_, &*files_, &*queue_, &changed_},
         owner_, options_.host_grace_ns);

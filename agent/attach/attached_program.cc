@@ -22,11 +22,28 @@ std::string SayIsLeftOut(const Status& failure) {
   return Format("A process is left out: {}.", failure.message());
 }
 
+std::string SayIsLate(const FoundProcess& process) {
+  return Format("The recording began before {} was ready, and lacks its first events.",
+                process.Title());
+}
+
 AttachedProgram::AttachedProgram(const std::vector<FoundProcess>& processes, const Attach& attach) {
   for (const FoundProcess& process : processes) {
     Member& member = members_.emplace_back(Member{process});
     if (attach) member.pending = std::async(std::launch::async, attach, process);
   }
+}
+
+void AttachedProgram::Rejoin(const FoundProcess& process, const Attach& attach) {
+  members_.remove_if([&](const Member& member) { return member.process.pid() == process.pid(); });
+  members_.push_back({process, std::async(std::launch::async, attach, process)});
+  exit_.reset();
+}
+
+bool AttachedProgram::IsAttaching(pid_t pid) const {
+  return std::any_of(members_.begin(), members_.end(), [pid](const Member& member) {
+    return member.process.pid() == pid && (member.pending.valid() || member.attachment);
+  });
 }
 
 void AttachedProgram::CollectAttachments() {
@@ -73,13 +90,18 @@ std::vector<FoundProcess> AttachedProgram::processes() const {
 void AttachedProgram::Begin(int64_t start_ns, std::function<void(const std::string&)> tell) {
   start_ns_ = start_ns;
   tell_ = std::move(tell);
+  for (const FoundProcess& straggler : Stragglers()) tell_(SayIsLate(straggler));
+}
+
+std::vector<FoundProcess> AttachedProgram::Stragglers() const {
+  std::vector<FoundProcess> stragglers;
   for (const Member& member : members_) {
     if (member.pending.valid() ||
         (member.attachment && member.attachment->memory->recording_since_ns() == 0)) {
-      tell_(Format("The recording began before {} was ready, and lacks its first events.",
-                   member.process.Title()));
+      stragglers.push_back(member.process);
     }
   }
+  return stragglers;
 }
 
 void AttachedProgram::NoteExits() {

@@ -18,6 +18,12 @@ class AttachedProgram : public Program {
   // Without `attach` the processes get no collector, and are only followed.
   AttachedProgram(const std::vector<FoundProcess>& processes, const Attach& attach);
 
+  // Attaches once more to one that has failed or been let go.
+  void Rejoin(const FoundProcess& process, const Attach& attach);
+  bool IsAttaching(pid_t pid) const;
+  // Those whose collectors have not begun yet.
+  std::vector<FoundProcess> Stragglers() const;
+
   // Returns when the recording can begin, when all have failed, or when `cancelled` says so.
   void AwaitStart(const std::function<bool()>& cancelled);
   // Those that have not failed.
@@ -55,5 +61,7 @@ class AttachedProgram : public Program {
 
 // A failure to attach to one of several, as a note for the report.
 std::string SayIsLeftOut(const Status& failure);
+// The same for a straggler.
+std::string SayIsLate(const FoundProcess& process);
 
 }  // namespace warpline::agent

@@ -61,6 +61,10 @@ std::map<pid_t, v1::GpuProcess> AskDriver(HostInspector* inspector, const std::v
   return {};
 }
 
+Status TakenBy(const FoundProcess& process, const std::string& run) {
+  return Error(Code::kAlreadyExists, "{} is being recorded by {}", process.Title(), run);
+}
+
 }  // namespace
 
 Attacher::Attacher(const Policy* policy, HostInspector* inspector, std::string collector_path,
@@ -111,8 +115,10 @@ void Attacher::Judge(FoundProcess* process) const {
     info.set_refusal(ToUtf8(status.message()));
   }
   const std::lock_guard lock(mutex_);
-  const auto claim = run_of_process_.find({info.pid(), process->start_ticks});
-  if (claim != run_of_process_.end()) info.set_run(claim->second);
+  for (const auto* runs : {&run_of_process_, &starter_of_process_}) {
+    const auto claim = runs->find({info.pid(), process->start_ticks});
+    if (claim != runs->end()) info.set_run(claim->second);
+  }
 }
 
 v1::ProcessList Attacher::List() const {
@@ -179,22 +185,46 @@ bool Attacher::IsWanted(const FoundProcess& process, const std::string& by_other
   return std::any_of(first, last, [&](const auto& one) { return one.second != by_other_than; });
 }
 
+Status Attacher::CheckNotStarted(const FoundProcess& process) const {
+  const auto starter = starter_of_process_.find({process.pid(), process.start_ticks});
+  if (starter == starter_of_process_.end()) return {};
+  return TakenBy(process, "the run that started it, " + starter->second);
+}
+
+Status Attacher::CheckFree(const FoundProcess& process, const std::string& run, bool yields) const {
+  const Identity identity = {process.pid(), process.start_ticks};
+  const std::lock_guard lock(mutex_);
+  RETURN_IF_ERROR(CheckNotStarted(process));
+  const auto claim = run_of_process_.find(identity);
+  if (claim == run_of_process_.end() || claim->second == run) return {};
+  return !yields && yielding_.contains(identity) ? Status() : TakenBy(process, claim->second);
+}
+
+std::shared_ptr<void> Attacher::ClaimStarted(pid_t pid, uint64_t start_ticks,
+                                             const std::string& run) {
+  const Identity identity = {pid, start_ticks};
+  const std::lock_guard lock(mutex_);
+  starter_of_process_[identity] = run;
+  return {this, [identity](Attacher* self) {
+            const std::lock_guard releasing(self->mutex_);
+            self->starter_of_process_.erase(identity);
+          }};
+}
+
 Result<std::shared_ptr<void>> Attacher::Claim(const FoundProcess& process, const std::string& run,
                                               bool yields) {
   const Identity identity = {process.pid(), process.start_ticks};
   std::unique_lock lock(mutex_);
+  RETURN_IF_ERROR(CheckNotStarted(process));
   if (!yields) {
     const auto wish = wanted_.emplace(identity, run);
     released_.wait_for(lock, kYieldWait, [&] { return !yielding_.contains(identity); });
     wanted_.erase(wish);
   } else if (const auto wish = wanted_.find(identity); wish != wanted_.end()) {
-    return Error(Code::kAlreadyExists, "{} is being recorded by {}", process.Title(), wish->second);
+    return TakenBy(process, wish->second);
   }
   const auto [claim, added] = run_of_process_.try_emplace(identity, run);
-  if (!added) {
-    return Error(Code::kAlreadyExists, "{} is being recorded by {}", process.Title(),
-                 claim->second);
-  }
+  if (!added) return TakenBy(process, claim->second);
   if (yields) yielding_.insert(identity);
   return std::shared_ptr<void>(this, [identity](Attacher* self) {
     const std::lock_guard releasing(self->mutex_);
@@ -212,6 +242,7 @@ Result<Attachment> Attacher::Attach(const FoundProcess& process, const std::stri
                            .inner_pid = InnerPid(pid),
                            .stat = {.name = now.info.name(), .start_ticks = now.start_ticks}};
   ASSIGN_OR_RETURN(attachment.claim, Claim(now, run, yields));
+  attachment.image = ProcessImage(pid);
   Judge(&now);
   if (now.info.attach() == v1::ATTACH_METHOD_UNSPECIFIED) {
     RETURN_IF_ERROR(Confirm(process).status());

@@ -55,6 +55,10 @@ class Attacher {
   // A run that attached with `yields` must ask this often, and then let the process go. Any other
   // run waits for that.
   bool IsWanted(const FoundProcess& process, const std::string& by_other_than) const;
+  // Fails with kAlreadyExists if another of the agent's runs would keep Attach from the process.
+  Status CheckFree(const FoundProcess& process, const std::string& run, bool yields) const;
+  // For a run that records a process which it started. Lasts until its last copy is gone.
+  std::shared_ptr<void> ClaimStarted(pid_t pid, uint64_t start_ticks, const std::string& run);
 
   // Lasts until its last copy is gone. Null while too many runs are attached.
   std::shared_ptr<void> AdmitRun();
@@ -64,6 +68,8 @@ class Attacher {
 
   std::optional<FoundProcess> Describe(pid_t pid) const;
   void Judge(FoundProcess* process) const;
+  // Needs the lock.
+  Status CheckNotStarted(const FoundProcess& process) const;
   Result<std::shared_ptr<void>> Claim(const FoundProcess& process, const std::string& run,
                                       bool yields);
 
@@ -75,6 +81,7 @@ class Attacher {
   mutable std::mutex listing_mutex_;
   mutable std::mutex mutex_;
   std::map<Identity, std::string> run_of_process_;
+  std::map<Identity, std::string> starter_of_process_;
   std::set<Identity> yielding_;
   // The runs that wait for those.
   std::multimap<Identity, std::string> wanted_;

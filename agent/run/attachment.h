@@ -4,6 +4,7 @@
 
 #include "agent/run/collector_memory.h"
 #include "agent/run/proc_stat.h"
+#include "agent/run/process_image.h"
 
 namespace warpline::agent {
 
@@ -12,6 +13,8 @@ struct Attachment {
   pid_t pid = 0;
   pid_t inner_pid = 0;
   ProcStat stat;
+  // As it was just before.
+  ProcessImage image;
   std::unique_ptr<CollectorMemory> memory;
   // Keeps other runs from the process until its last copy is gone.
   std::shared_ptr<void> claim;

@@ -210,7 +210,8 @@ class Executions {
                                              .start_ns = start_ns,
                                              .execution = {roster, job, cpu.get()},
                                              .gpu_metrics = ready_.gpu_metrics,
-                                             .watch = watch_},
+                                             .watch = watch_,
+                                             .id = ready_.paths.id},
                                             &last_);
     Absorb(job == nullptr ? wire::Mode::kTrace : job->options.mode, followed);
     return followed.status;

@@ -36,10 +36,11 @@ wire::Options WireOptionsOf(const Recorder::Options& options) {
   return told;
 }
 
-Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options options)
+Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options options, Claim claim)
     : writer_(writer),
       socket_(socket),
       options_(std::move(options)),
+      claim_(std::move(claim)),
       wire_options_(WireOptionsOf(options_)),
       stop_ns_(options_.window.stop_ns) {
   if (wire_options_.stacks) unwinder_.emplace(writer);
@@ -57,6 +58,7 @@ void Recorder::RetireIf(int64_t end_ns, Condition condition) {
     any_note_ |= process->wrote_note();
     untaken_gpus_.insert(process->gpu_uuids().begin(), process->gpu_uuids().end());
     adopted_.erase(process.get());
+    callers_claims_.erase(process.get());
     return true;
   });
 }
@@ -91,6 +93,7 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
   Enrol(std::make_unique<ProcessRecorder>(writer_, *std::move(memory), pid, *stat, options_.window,
                                           &options_.host, inner_pid, options_.execution),
         std::move(unwound));
+  if (visible && claim_) callers_claims_[processes_.back().get()] = claim_(pid, *stat);
   // Last, since its rank is read while it waits. If this fails the process never attaches, which
   // its recorder reports.
   caller.Give(memory_fd.get());
@@ -109,7 +112,43 @@ void Recorder::Adopt(Attachment attachment) {
                                           attachment.inner_pid, options_.execution),
         unwinder_ ? unwinder_->Open(attachment.pid) : nullptr);
   processes_.back()->SkipEarlyEvents();
-  adopted_[processes_.back().get()] = {memory, std::move(attachment.claim)};
+  adopted_[processes_.back().get()] = {memory, std::move(attachment.claim),
+                                       std::move(attachment.image), attachment.stat.name};
+}
+
+bool Recorder::HasAdopted(pid_t pid) const {
+  return std::any_of(adopted_.begin(), adopted_.end(),
+                     [pid](const auto& entry) { return entry.first->pid() == pid; });
+}
+
+void Recorder::Dismiss(pid_t pid) {
+  for (const auto& process : processes_) {
+    const auto adopted = process->pid() == pid ? adopted_.find(process.get()) : adopted_.end();
+    if (adopted == adopted_.end() || adopted->second.dismissed_ns != wire::kNever) continue;
+    adopted->second.dismissed_ns = MonotonicNs();
+    process->StopCapture();
+  }
+}
+
+void Recorder::RetireLeavers(int64_t patience_ns) {
+  const int64_t now_ns = MonotonicNs();
+  for (auto next = adopted_.begin(); next != adopted_.end();) {
+    const auto leaver = next++;
+    const int64_t end_ns = std::min({now_ns, stop_ns_, leaver->second.dismissed_ns});
+    if (!leaver->second.memory->has_let_go() && now_ns - end_ns <= patience_ns) continue;
+    RetireIf(end_ns, [own = leaver->first](const ProcessRecorder& one) { return &one == own; });
+  }
+}
+
+bool Recorder::NoteIfReplaced(const ProcessRecorder& process) {
+  const auto adopted = adopted_.find(&process);
+  if (adopted == adopted_.end() || !adopted->second.image.IsReplaced()) return false;
+  if (!adopted->second.memory->has_let_go()) {
+    execs_.push_back(
+        Format("Process {} ({}) called exec, which ended the tracing of CUDA and NVTX in it.",
+               process.pid(), adopted->second.name));
+  }
+  return true;
 }
 
 void Recorder::Enrol(std::unique_ptr<ProcessRecorder> process,
@@ -134,7 +173,11 @@ void Recorder::Poll() {
   if (cpu_ != nullptr) cpu_->Poll();
   if (const int64_t now = MonotonicNs(); now >= next_exit_check_ns_) {
     next_exit_check_ns_ = now + kExitCheckPeriodNs;
-    RetireIf(now, [](const ProcessRecorder& process) { return process.HasExited(); });
+    RetireIf(now, [this](const ProcessRecorder& process) {
+      return process.HasExited() || NoteIfReplaced(process);
+    });
+    // Once its trace has ended, a process can be attached to.
+    if (now >= stop_ns_ && options_.execution.job == nullptr) callers_claims_.clear();
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -23,16 +24,27 @@ class Recorder {
     Execution execution;
   };
 
+  // Tells others that a process which has called the socket is being recorded, while it lasts.
+  using Claim = std::function<std::shared_ptr<void>(pid_t, const ProcStat&)>;
+
   // `socket` is null if all processes come through Adopt.
-  Recorder(ReportWriter* writer, CollectorSocket* socket, Options options);
+  Recorder(ReportWriter* writer, CollectorSocket* socket, Options options, Claim claim = {});
 
   // Admits the processes of `program` that are waiting, and reads what all have written.
   void Poll(const Program& program);
   // Only reads.
   void Poll();
   // Records a process that was attached with WireOptionsOf these options. It keeps the claim until
-  // the process exits, or until Finish.
+  // the process exits, calls exec or is retired, or until Finish.
   void Adopt(Attachment attachment);
+  bool HasAdopted(pid_t pid) const;
+  // Asks one adopted process to let go.
+  void Dismiss(pid_t pid);
+  // Ends the recording of those that have let go, or were asked to over `patience_ns` ago. They can
+  // then be adopted again.
+  void RetireLeavers(int64_t patience_ns);
+  // A sentence for each adopted process that has been lost to exec since the last call.
+  std::vector<std::string> TakeExecs() { return std::exchange(execs_, {}); }
   // Those that have not been seen to exit.
   size_t process_count() const { return processes_.size(); }
   // Null unless threads are sampled or counted.
@@ -58,6 +70,9 @@ class Recorder {
   struct Adopted {
     const CollectorMemory* memory;
     std::shared_ptr<void> claim;
+    ProcessImage image;
+    std::string name;
+    int64_t dismissed_ns = wire::kNever;
   };
 
   void Admit(const CollectorSocket::Caller& caller, const Program& program);
@@ -65,12 +80,14 @@ class Recorder {
              std::shared_ptr<CallUnwinder::Process> unwound);
   template <typename Condition>
   void RetireIf(int64_t end_ns, Condition condition);
+  bool NoteIfReplaced(const ProcessRecorder& process);
   void ExplainAbsence();
   void FinishStacks();
 
   ReportWriter* writer_;
   CollectorSocket* socket_;
   Options options_;
+  Claim claim_;
   CpuRecorder* cpu_ = options_.execution.cpu;
   ProfilerRanges ranges_;
   wire::Options wire_options_;
@@ -80,6 +97,8 @@ class Recorder {
   std::optional<CallUnwinder> unwinder_;
   std::vector<std::unique_ptr<ProcessRecorder>> processes_;
   std::map<const ProcessRecorder*, Adopted> adopted_;
+  std::map<const ProcessRecorder*, std::shared_ptr<void>> callers_claims_;
+  std::vector<std::string> execs_;
 
   // Of retired processes.
   std::set<std::string> untaken_gpus_;

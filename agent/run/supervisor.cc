@@ -1,5 +1,6 @@
 #include "agent/run/supervisor.h"
 
+#include "agent/attach/attacher.h"
 #include "agent/run/server_time_recorder.h"
 #include "agent/run/termination.h"
 #include "agent/telemetry/run_metrics.h"
@@ -22,6 +23,14 @@ constexpr int64_t kDetachWaitNs = 5 * kSecond;
 // A disk is often full only for a moment. The writer bounds what it holds until then.
 constexpr int64_t kLongestHoldNs = 30 * kSecond;
 
+Recorder::Claim ClaimFor(const Supervision& parts) {
+  Attacher* attacher = parts.run->setting().attacher;
+  if (attacher == nullptr) return {};
+  return [attacher, id = parts.id](pid_t pid, const ProcStat& stat) {
+    return attacher->ClaimStarted(pid, stat.start_ticks, id);
+  };
+}
+
 class Supervisor {
  public:
   Supervisor(const Supervision& parts, v1::RunOutcome* outcome)
@@ -33,8 +42,8 @@ class Supervisor {
         window_(WindowOf(*parts.spec, parts.start_ns)),
         recorder_(
             parts.writer, parts.socket,
-            {parts.collection, window_, parts.spec->all_api_calls(), parts.host, parts.execution}) {
-  }
+            {parts.collection, window_, parts.spec->all_api_calls(), parts.host, parts.execution},
+            ClaimFor(parts)) {}
 
   Followed Follow() {
     for (const std::string& warning : parts_.collection.warnings) Note(warning);
@@ -46,6 +55,7 @@ class Supervisor {
       now_ns_ = MonotonicNs();
       if (program_->exit() && exit_ns_ == 0) exit_ns_ = now_ns_;
       recorder_.Poll(*program_);
+      for (const std::string& exec : recorder_.TakeExecs()) Note(exec);
       metrics_->Poll(now_ns_);
       if (parts_.watch != nullptr) parts_.watch->Poll(&recorder_, *parts_.keeper, now_ns_);
       StopIfAsked();

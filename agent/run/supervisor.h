@@ -27,6 +27,8 @@ struct Supervision {
   RunMetrics* gpu_metrics = nullptr;
   // Set if `writer` is a watch's.
   LaunchedWatch* watch = nullptr;
+  // The run's, if processes come through `socket`.
+  std::string id;
 };
 
 struct Followed {

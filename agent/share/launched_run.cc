@@ -74,7 +74,8 @@ class LaunchedRun : public Run {
                       .collection = collection,
                       .host = launch_->host,
                       .start_ns = origin.start_ns(),
-                      .gpu_metrics = &metrics},
+                      .gpu_metrics = &metrics,
+                      .id = paths_.id},
                      outcome);
   }
 

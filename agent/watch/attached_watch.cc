@@ -5,6 +5,7 @@
 
 #include "agent/attach/attached_run.h"
 #include "agent/attach/attacher.h"
+#include "agent/attach/handshake.h"
 #include "agent/watch/watch_sessions.h"
 #include "common/attach_spec.h"
 #include "common/watch_rule.h"
@@ -20,6 +21,8 @@ constexpr int64_t kSearchShare = 100;
 constexpr int64_t kLongestSearchPeriodNs = 10 * kSecond;
 // Asking the driver which GPUs they use takes a process of its own.
 constexpr int64_t kGpuSearchPeriodNs = 60 * kSecond;
+// Besides the time that the rule allows a range.
+constexpr int64_t kFirstRangeWaitNs = 3 * kSecond;
 
 struct Search {
   std::vector<FoundProcess> usable;
@@ -56,6 +59,14 @@ class AttachedWatch : public Run {
     }
     return {Code::kFailedPrecondition,
             "its NVTX ranges cannot be seen; start it with the variables of `warpline env`"};
+  }
+
+  Result<Attachment> Attach(const FoundProcess& process, const wire::Options& told, bool yields) {
+    // After an exec it has no sleeping collector until it uses CUDA or NVTX again.
+    if (spec_.watch().has_slow_range() && !IsSleeping(process.pid()) && process.IsAlive()) {
+      return Error(Code::kUnavailable, "{} has no sleeping collector just now", process.Title());
+    }
+    return attacher()->Attach(process, id_, told, wire::kNever, yields);
   }
 
   // On a thread of its own, since the collectors must be read meanwhile.
@@ -101,6 +112,11 @@ class AttachedWatch : public Run {
     const int64_t forgotten_ns = watcher_->remembers_since_ns() - kLongestSearchPeriodNs;
     std::erase_if(recent_, [&](const auto& entry) { return entry.second.seen_ns < forgotten_ns; });
     failure_ = search.failures.empty() ? Status() : search.failures.front();
+    for (const Status& failure : search.failures) {
+      // Later on, one that is not found has exited.
+      if (began_ns_ == 0 || failure.code() != Code::kNotFound)
+        watcher_->Warn(SayIsLeftOut(failure));
+    }
     present_ = search.usable;
     sessions_->SetProcesses(std::move(search.usable));
   }
@@ -131,8 +147,20 @@ class AttachedWatch : public Run {
       return {Code::kPermissionDenied,
               "the host lets no running process be recorded; its agent needs --allow-attach"};
     }
-    const Status failure = sessions_->LastFailure();
-    return failure.ok() ? failure_ : failure;
+    return sessions_->LastFailure().ok() ? failure_ : sessions_->LastFailure();
+  }
+
+  // A collector sees only the ranges that begin after it has, so a job that hangs already is
+  // silent. Empty until that is worth saying.
+  std::string DescribeSilence() {
+    if (!spec_.watch().has_slow_range() || watcher_->saw_range()) return {};
+    const auto& range = spec_.watch().slow_range();
+    if (sessions_->followed_count() == 0) unfollowed_ns_ = MonotonicNs();
+    if (MonotonicNs() - unfollowed_ns_ < range.over_ns() + kFirstRangeWaitNs) return {};
+    return Format(
+        "no NVTX range '{}' has begun yet; one that began before the watch is not seen, so "
+        "if the job may hang already, look with `warpline profile --pid`",
+        range.name());
   }
 
   bool IsDone() const {
@@ -160,13 +188,16 @@ class AttachedWatch : public Run {
     watcher_.emplace(
         this, spec_, id_, [this](pid_t pid) { return OriginFor(pid); }, past_);
     const auto attach = [this](const FoundProcess& one, const wire::Options& told, bool yields) {
-      return attacher()->Attach(one, id_, told, wire::kNever, yields);
+      return Attach(one, told, yields);
     };
     const auto is_wanted = [this](const FoundProcess& one) {
       return attacher()->IsWanted(one, id_);
     };
-    sessions_.emplace(
-        WatchSessions::Parts{this, &*watcher_, std::move(collection), info_, attach, is_wanted});
+    const auto check_free = [this](const FoundProcess& one, bool yields) {
+      return attacher()->CheckFree(one, id_, yields);
+    };
+    sessions_.emplace(WatchSessions::Parts{this, &*watcher_, std::move(collection), info_, attach,
+                                           is_wanted, check_free});
     Take(std::move(first));
     began_ns_ = MonotonicNs();
     return {};
@@ -183,7 +214,9 @@ class AttachedWatch : public Run {
     while (!IsDone()) {
       SearchIfDue();
       const Status problem = Problem();
-      watcher_->SetProblem(problem.message());
+      const std::string silence = DescribeSilence();
+      Warn(silence);
+      watcher_->SetProblem(problem.ok() ? silence : problem.message());
       sessions_->Poll();
       followed_any |= sessions_->followed_count() > 0;
       if (!standing_ && !followed_any && !sessions_->is_recording() && !problem.ok())
@@ -194,7 +227,8 @@ class AttachedWatch : public Run {
     }
     v1::Ending ending;
     ending.set_end_ns(MonotonicNs());
-    watcher_->SetProblem("");
+    const Status problem = Problem();
+    watcher_->SetProblem(problem.code() == Code::kNotFound ? "" : problem.message());
     sessions_->Finish(ending);
     outcome->set_cancelled(cancel_requested());
     *outcome->mutable_watch() = watcher_->state();
@@ -215,6 +249,8 @@ class AttachedWatch : public Run {
   v1::WatchState past_;
   v1::HostInfo info_;
   int64_t began_ns_ = 0;
+  // When it last followed no process.
+  int64_t unfollowed_ns_ = 0;
   std::vector<FoundProcess> present_;
   // All whose events the watcher may still have.
   std::map<pid_t, Recent> recent_;

@@ -17,7 +17,8 @@ Result<Attachment> WakeOwn(const FoundProcess& process, const wire::Options& opt
   Attachment attachment = {
       .pid = process.pid(),
       .inner_pid = InnerPid(process.pid()),
-      .stat = {.name = process.info.name(), .start_ticks = process.start_ticks}};
+      .stat = {.name = process.info.name(), .start_ticks = process.start_ticks},
+      .image = ProcessImage(process.pid())};
   Result<std::unique_ptr<CollectorMemory>> memory = Wake(process.pid(), options, wire::kNever);
   if (!process.IsAlive()) return Error(Code::kNotFound, "{} has exited", process.Title());
   if (!memory.ok()) return memory.status().In(process.Title());
@@ -48,8 +49,7 @@ void LaunchedWatch::LetSleep() {
   }
   watcher_.SetGpus(std::move(gpus));
   sessions_.emplace(WatchSessions::Parts{supervised_.run, &watcher_, std::move(collection),
-                                         supervised_.host, WakeOwn,
-                                         [](const FoundProcess&) { return false; }});
+                                         supervised_.host, WakeOwn});
 }
 
 void LaunchedWatch::FindSleepers(const Ancestor& keeper) {

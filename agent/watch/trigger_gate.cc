@@ -19,6 +19,11 @@ void TriggerGate::Remember(const Episode& episode) {
   if (reported_.size() > kMaxReportedEpisodes) reported_.erase(reported_.begin());
 }
 
+bool TriggerGate::OverlapsCaptured(const Episode& episode) const {
+  const Episode& captured = capture_->episode;
+  return (captured.goes_on && rule_.has_slow_range()) || episode.key.first < captured.end_ns;
+}
+
 void TriggerGate::Add(const Episode& episode) {
   if (capture_ && capture_->episode.key == episode.key && rule_.has_slow_range()) {
     capture_->episode = episode;
@@ -28,11 +33,11 @@ void TriggerGate::Add(const Episode& episode) {
   }
   if (reported_.contains(episode.key)) {
     if (!episode.goes_on) reported_.erase(episode.key);
-  } else if (capture_) {
+  } else if (capture_ && OverlapsCaptured(episode)) {
     // Ranks that hang together are one hang.
     Remember(episode);
     ++suppressed_;
-  } else if (episode.end_ns < rest_until_ns_) {
+  } else if (capture_ || episode.end_ns < rest_until_ns_) {
     if (!episode.goes_on) ++suppressed_;
   } else {
     Remember(episode);

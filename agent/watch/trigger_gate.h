@@ -9,7 +9,7 @@
 namespace warpline::agent {
 
 // Decides which episodes get a report, and the window of each. An episode gets at most one. One
-// that begins while the rule rests gets it afterwards if it still goes on.
+// that begins after the captured one, or while the rule rests, gets it later if it still goes on.
 class TriggerGate {
  public:
   struct Capture {
@@ -38,6 +38,7 @@ class TriggerGate {
 
  private:
   void Remember(const Episode& episode);
+  bool OverlapsCaptured(const Episode& episode) const;
 
   v1::WatchRule rule_;
   std::optional<Capture> capture_;

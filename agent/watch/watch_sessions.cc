@@ -11,41 +11,47 @@ namespace {
 constexpr int64_t kLetGoWaitNs = 5 * kSecond;
 // Each has a sampler, with its threads and buffers.
 constexpr size_t kMaxWatchSessions = 32;
-constexpr int64_t kRetryIfTakenNs = kSecond;
-// A process is not to be traced again and again in vain.
-constexpr int64_t kAttachAgainNs = 600 * kSecond;
+// The wait doubles with each failure, so that a process is not traced again and again in vain.
+constexpr int64_t kFirstAttachWaitNs = kSecond;
+constexpr int64_t kLongestAttachWaitNs = 600 * kSecond;
 
 }  // namespace
 
 class WatchSessions::Session {
  public:
-  Session(WatchSessions* owner, Depth depth, const std::vector<FoundProcess>& processes)
-      : depth_(depth) {
-    const Parts& parts = owner->parts_;
-    ReportWriter* writer = parts.watcher->writer();
+  // `awaits` holds the caller up until the collectors have begun.
+  Session(WatchSessions* owner, Depth depth, const std::vector<FoundProcess>& processes,
+          bool awaits)
+      : parts_(owner->parts_), depth_(depth) {
+    ReportWriter* writer = parts_.watcher->writer();
     Recorder::Options options = {
-        depth == Depth::kRanges ? Collection{.nvtx = true} : parts.collection,
+        depth == Depth::kRanges ? Collection{.nvtx = true} : parts_.collection,
         {},
-        parts.watcher->spec().all_api_calls(),
-        parts.host};
+        parts_.watcher->spec().all_api_calls(),
+        parts_.host};
     Collection& collection = options.collection;
-    has_collectors_ = collection.cuda || collection.nvtx;
-    // What a trigger asked for is brief, and is worth as much as any other recording.
-    const bool yields = depth == Depth::kRanges || owner->rule_.before_ns() > 0;
-    const auto attach = [owner, yields, told = WireOptionsOf(options)](const FoundProcess& one) {
-      return owner->Attach(one, told, yields);
-    };
-    program_.emplace(processes, has_collectors_ ? attach : AttachedProgram::Attach());
-    if (!yields) program_->AwaitStart([&] { return parts.run->cancel_requested(); });
+    if (owner->has_collectors_) {
+      attach_ = [owner, depth, told = WireOptionsOf(options)](const FoundProcess& one) {
+        return owner->Attach(one, told, owner->Yields(depth));
+      };
+    }
+    program_.emplace(processes, attach_);
+    if (awaits) program_->AwaitStart([&] { return parts_.run->cancel_requested(); });
+    members_ = program_->processes();
+    for (const FoundProcess& straggler : program_->Stragglers()) {
+      if (!owner->Yields(depth)) parts_.watcher->NoteGap(SayIsLate(straggler));
+    }
     // The failures are the owner's to tell, and an exit is no news to a later report.
     program_->Begin(began_ns_, [](const std::string&) {});
 
-    Result<std::unique_ptr<CpuRecorder>> cpu =
-        OpenAttachedCpu(program_->processes(), writer, {.start_ns = MonotonicNs()}, &collection);
+    Result<std::unique_ptr<CpuRecorder>> cpu = std::unique_ptr<CpuRecorder>();
+    if (!members_.empty()) {
+      cpu = OpenAttachedCpu(members_, writer, {.start_ns = MonotonicNs()}, &collection);
+    }
     if (cpu.ok()) cpu_ = *std::move(cpu);
     if (!cpu.ok()) collection.warnings.push_back(cpu.status().message());
     for (const std::string& warning : collection.warnings) {
-      parts.run->Warn(warning);
+      parts_.run->Warn(warning);
       writer->AddNote(warning);
     }
     options.execution.cpu = cpu_.get();
@@ -58,7 +64,15 @@ class WatchSessions::Session {
       recorder_->Adopt(std::move(attached));
       adopted_any_ = true;
     }
+    for (const FoundProcess& member : members_) {
+      if (parts_.is_wanted(member)) recorder_->Dismiss(member.pid());
+    }
     recorder_->Poll();
+    // Collectors also let go by themselves, as when the agent has stood still.
+    recorder_->RetireLeavers(kLetGoWaitNs);
+    for (const std::string& exec : recorder_->TakeExecs()) {
+      parts_.watcher->NoteGap(exec + " The watch attaches to it again.");
+    }
   }
 
   void Stop() {
@@ -67,33 +81,54 @@ class WatchSessions::Session {
     recorder_->StopCapture();
   }
 
-  // Collectors also let go by themselves, as when the agent has stood still.
+  bool IsMember(const FoundProcess& process) const {
+    return std::any_of(members_.begin(), members_.end(), [&](const FoundProcess& one) {
+      return one.pid() == process.pid() && one.start_ticks == process.start_ticks;
+    });
+  }
+
+  // Whether it records the process, or is about to.
+  bool Has(const FoundProcess& process) const {
+    if (!attach_) return IsMember(process);
+    return program_->IsAttaching(process.pid()) || recorder_->HasAdopted(process.pid());
+  }
+
+  // False unless the process is a member, and the session goes on.
+  bool TakeBack(const FoundProcess& process) {
+    if (stopped_ns_ != 0 || !IsMember(process)) return false;
+    program_->Rejoin(process, attach_);
+    return true;
+  }
+
   bool IsOver() const {
-    if (program_->all_exited()) return true;
-    if (stopped_ns_ != 0 && MonotonicNs() > stopped_ns_ + kLetGoWaitNs) return true;
-    return (stopped_ns_ != 0 || adopted_any_) && !recorder_->IsTracingCuda();
+    if (!attach_) return stopped_ns_ != 0 || program_->all_exited();
+    return std::none_of(members_.begin(), members_.end(),
+                        [this](const FoundProcess& member) { return Has(member); });
   }
 
   // False if events may be missing that nothing counted.
   bool Finish() {
-    if (has_collectors_ && !adopted_any_) return true;
+    if (attach_ && !adopted_any_) return true;
     return recorder_->Finish(stopped_ns_ != 0 ? stopped_ns_ : MonotonicNs());
   }
 
   Depth depth() const { return depth_; }
   int64_t began_ns() const { return began_ns_; }
-  std::vector<FoundProcess> processes() const { return program_->processes(); }
   Recorder* recorder() { return &*recorder_; }
   size_t followed_count() const {
-    return has_collectors_ ? recorder_->process_count() : processes().size();
+    return attach_ ? recorder_->process_count() : program_->processes().size();
   }
 
  private:
+  const Parts& parts_;
   Depth depth_;
   int64_t began_ns_ = MonotonicNs();
   int64_t stopped_ns_ = 0;
-  bool has_collectors_;
+  // Empty if only the CPU is recorded.
+  AttachedProgram::Attach attach_;
   bool adopted_any_ = false;
+  // Those that its sampler follows.
+  std::vector<FoundProcess> members_;
   std::optional<AttachedProgram> program_;
   std::unique_ptr<CpuRecorder> cpu_;
   std::optional<Recorder> recorder_;
@@ -115,20 +150,15 @@ Result<Attachment> WatchSessions::Attach(const FoundProcess& process, const wire
                                          bool yields) {
   Result<Attachment> attached = parts_.attach(process, options, yields);
   const std::lock_guard lock(mutex_);
-  setbacks_.erase(process.pid());
-  if (attached.ok()) return attached;
-  const bool taken = attached.status().code() == Code::kAlreadyExists;
-  setbacks_[process.pid()] = {attached.status(),
-                              MonotonicNs() + (taken ? kRetryIfTakenNs : kAttachAgainNs)};
-  return attached;
-}
-
-Status WatchSessions::LastFailure() const {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [pid, setback] : setbacks_) {
-    if (setback.status.code() != Code::kNotFound) return setback.status;
+  if (attached.ok()) {
+    setbacks_.erase(process.pid());
+    return attached;
   }
-  return {};
+  Setback& setback = setbacks_[process.pid()];
+  setback.status = attached.status();
+  setback.wait_ns = std::clamp(2 * setback.wait_ns, kFirstAttachWaitNs, kLongestAttachWaitNs);
+  setback.retry_ns = MonotonicNs() + setback.wait_ns;
+  return attached;
 }
 
 WatchSessions::Depth WatchSessions::WantedDepth() const {
@@ -142,7 +172,7 @@ size_t WatchSessions::followed_count() const {
   if (stopped_) return 0;
   // It is between two sessions, or needs none.
   if (rule_.before_ns() == 0 && (!rule_.has_slow_range() || parts_.watcher->is_capturing())) {
-    return processes_.size();
+    return processes_.size() - std::min(kept_out_, processes_.size());
   }
   size_t count = 0;
   for (const auto& session : sessions_) count += session->followed_count();
@@ -151,10 +181,7 @@ size_t WatchSessions::followed_count() const {
 
 void WatchSessions::PollSessions(Depth wanted) {
   sessions_.remove_if([&](const std::unique_ptr<Session>& session) {
-    const std::vector<FoundProcess> own = session->processes();
-    if (session->depth() != wanted || std::any_of(own.begin(), own.end(), parts_.is_wanted)) {
-      session->Stop();
-    }
+    if (session->depth() != wanted) session->Stop();
     session->Poll();
     if (!session->IsOver()) return false;
     complete_ = session->Finish();
@@ -162,26 +189,61 @@ void WatchSessions::PollSessions(Depth wanted) {
   });
 }
 
-void WatchSessions::StartSession(Depth depth) {
-  std::set<pid_t> passed;
-  for (const auto& session : sessions_) {
-    for (const FoundProcess& process : session->processes()) passed.insert(process.pid());
-  }
-  {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [pid, setback] : setbacks_) {
-      if (MonotonicNs() < setback.retry_ns) passed.insert(pid);
-    }
-  }
-  std::vector<FoundProcess> free;
+void WatchSessions::LeaveOut(const Status& reason) {
+  if (reason.code() == Code::kNotFound) return;
+  if (failure_.ok()) failure_ = reason;
+  parts_.watcher->NoteGap(SayIsLeftOut(reason));
+}
+
+std::vector<FoundProcess> WatchSessions::ReviewAbsent(Depth wanted) {
+  failure_ = {};
+  kept_out_ = 0;
+  std::vector<FoundProcess> absent;
   for (const FoundProcess& process : processes_) {
-    if (!passed.contains(process.pid()) && !parts_.is_wanted(process) && process.IsAlive()) {
-      free.push_back(process);
+    const auto has = [&](const auto& session) { return session->Has(process); };
+    const bool is_had = std::any_of(sessions_.begin(), sessions_.end(), has);
+    const bool needs_claim = has_collectors_ && !is_had;
+    Status obstacle = needs_claim ? parts_.check_free(process, Yields(wanted)) : Status();
+    const std::lock_guard lock(mutex_);
+    const auto setback = setbacks_.find(process.pid());
+    if (obstacle.ok() && setback != setbacks_.end()) {
+      if (MonotonicNs() < setback->second.retry_ns) {
+        obstacle = setback->second.status;
+      } else if (Yields(wanted)) {
+        // It is missed all the while, also during the next try.
+        LeaveOut(setback->second.status);
+      }
+    }
+    if (!obstacle.ok()) {
+      ++kept_out_;
+      LeaveOut(obstacle);
+    } else if (!is_had && !(needs_claim && parts_.is_wanted(process))) {
+      absent.push_back(process);
     }
   }
-  if (free.empty() || sessions_.size() == kMaxWatchSessions) return;
-  sessions_.push_back(std::make_unique<Session>(this, depth, free));
-  if (rule_.before_ns() == 0) parts_.watcher->Prolong();
+  return absent;
+}
+
+void WatchSessions::Record(Depth depth, std::vector<FoundProcess> processes) {
+  std::erase_if(processes, [this](const FoundProcess& process) {
+    const auto takes_back = [&](const auto& session) { return session->TakeBack(process); };
+    return !process.IsAlive() || std::any_of(sessions_.begin(), sessions_.end(), takes_back);
+  });
+  if (processes.empty()) return;
+  if (sessions_.size() == kMaxWatchSessions) {
+    for (const FoundProcess& process : processes) {
+      LeaveOut(Error(Code::kResourceExhausted,
+                     "{} must wait, since the watch already records {} groups of processes that "
+                     "it found at different times",
+                     process.Title(), kMaxWatchSessions));
+    }
+    return;
+  }
+  // What a trigger asked for is brief, so it begins with the collectors. Others are not kept
+  // unread.
+  const bool awaits = !Yields(depth) && sessions_.empty();
+  sessions_.push_back(std::make_unique<Session>(this, depth, processes, awaits));
+  if (awaits && !sessions_.back()->IsOver()) parts_.watcher->Prolong();
 }
 
 void WatchSessions::Poll() {
@@ -192,10 +254,11 @@ void WatchSessions::Poll() {
   if (std::any_of(sessions_.begin(), sessions_.end(), is_shallow)) {
     parts_.watcher->Prolong();
   }
+  std::vector<FoundProcess> absent = ReviewAbsent(wanted);
   // Processes that are recorded together get one sampler, so it waits for all of them.
   const auto is_leaving = [&](const auto& session) { return session->depth() != wanted; };
   if (wanted != Depth::kNothing && std::none_of(sessions_.begin(), sessions_.end(), is_leaving)) {
-    StartSession(wanted);
+    Record(wanted, std::move(absent));
   }
 
   Watcher::View view = {.read_ns = read_ns, .processes = followed_count(), .since_ns = read_ns};

@@ -20,6 +20,7 @@ constexpr int64_t kSamplerUpNs = 5 * kSecond;
 // A program that is starting, or that could use a GPU but does not, keeps it less busy than this.
 constexpr double kLeastBusyNs = 200 * kMillisecond;
 constexpr uint32_t kLevelOnlyHz = 50;
+constexpr size_t kMaxProcessWarnings = 32;
 
 // Writes one report, away from the thread that records.
 class ExcerptRun : public Run {
@@ -76,6 +77,7 @@ Watcher::Watcher(Run* run, const v1::RunSpec& spec, std::string id, Describe des
     gate_.RestUntil(last_ns + CooldownOf(rule_));
   }
   next_tick_ns_ = last_ns + rule_.every_ns();
+  if (spec.duration_ns() > 0) ticks_end_ns_ = last_ns + spec.delay_ns() + spec.duration_ns();
   if (rule_.has_slow_range()) slow_range_.emplace(rule_.slow_range().over_ns());
   if (rule_.has_level()) level_.emplace(rule_.level());
 
@@ -102,6 +104,17 @@ void Watcher::SetGpus(std::set<std::string> gpus, bool busy) {
 
 void Watcher::TakeForWarm(pid_t pid) {
   if (slow_range_) slow_range_->TakeForWarm(pid);
+}
+
+void Watcher::Warn(const std::string& warning) {
+  if (warnings_.size() < kMaxProcessWarnings && warnings_.insert(warning).second) {
+    run_->Warn(warning);
+  }
+}
+
+void Watcher::NoteGap(const std::string& gap) {
+  gaps_[gap] = MonotonicNs();
+  Warn(gap);
 }
 
 void Watcher::AwaitSampler() {
@@ -162,6 +175,13 @@ void Watcher::ScanOpenRanges(const View& view) {
   next_scan_ns_ = began_ns + std::max(kOpenScanNs, (MonotonicNs() - began_ns) * kOpenScanShare);
 }
 
+void Watcher::TickIfDue(int64_t now_ns) {
+  if (!rule_.has_every_ns() || state_.processes() == 0) return;
+  if (now_ns < next_tick_ns_ || now_ns >= ticks_end_ns_) return;
+  episodes_.push_back({.key = {now_ns, 0}, .start_ns = now_ns, .end_ns = now_ns});
+  next_tick_ns_ += ((now_ns - next_tick_ns_) / rule_.every_ns() + 1) * rule_.every_ns();
+}
+
 void Watcher::FindEpisodes(const View& view) {
   const int64_t read_ns = view.read_ns;
   if (slow_range_) {
@@ -175,10 +195,6 @@ void Watcher::FindEpisodes(const View& view) {
     }
   }
   ReadGauges();
-  if (rule_.has_every_ns() && read_ns >= next_tick_ns_ && state_.processes() > 0) {
-    episodes_.push_back({.key = {read_ns, 0}, .start_ns = read_ns, .end_ns = read_ns});
-    next_tick_ns_ += ((read_ns - next_tick_ns_) / rule_.every_ns() + 1) * rule_.every_ns();
-  }
   // Each report that is being written holds on to its slices.
   if (!writing_.expired()) gate_.RestUntil(read_ns);
   for (const Episode& episode : std::exchange(episodes_, {})) {
@@ -197,12 +213,14 @@ int64_t Watcher::OldestWantedNs(int64_t now_ns) const {
 void Watcher::Poll(const View& view) {
   const int64_t read_ns = view.read_ns;
   state_.set_processes(is_spent() ? 0 : view.processes);
+  TickIfDue(read_ns);
   FindEpisodes(view);
   const std::optional<TriggerGate::Capture>& capture = gate_.capture();
   kept_ns_ = OldestWantedNs(read_ns);
   const bool fits =
       flight_.Trim(MonotonicNs(), kept_ns_, capture ? capture->episode.start_ns : kMaxTimeNs);
   flight_.ForgetNotesBefore(std::min(kept_ns_, view.since_ns));
+  std::erase_if(gaps_, [this](const auto& gap) { return gap.second < kept_ns_; });
   const int64_t end_ns = capture ? std::min(capture->end_ns, view.stop_ns) : kMaxTimeNs;
   // A thread that hangs would otherwise be missing, since its state has not ended.
   if (read_ns >= end_ns + kSwitchesReadNs) {
@@ -271,6 +289,9 @@ Excerpt Watcher::TakeExcerpt(const View& view, const v1::Ending& ending) {
     excerpt.notes.push_back(memory + " were full, so the report ends early.");
   }
   start_ns = std::min(start_ns, ending.end_ns());
+  for (const auto& [gap, time_ns] : gaps_) {
+    if (time_ns >= start_ns) excerpt.notes.push_back(gap);
+  }
 
   v1::Origin& origin = excerpt.origin;
   origin.set_start_ns(start_ns);

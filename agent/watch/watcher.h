@@ -49,6 +49,10 @@ class Watcher {
   // Its first range is no warm-up.
   void TakeForWarm(pid_t pid);
   void SetProblem(const std::string& problem) { problem_ = ToUtf8(problem); }
+  // Like Run::Warn, but of processes, which come and go without end: only the first few are told.
+  void Warn(const std::string& warning);
+  // Something is not being recorded now. It is a warning, and a note in the reports of this time.
+  void NoteGap(const std::string& gap);
 
   // Waits until the GPUs are being sampled, if they are to be, but not for long.
   void AwaitSampler();
@@ -59,6 +63,7 @@ class Watcher {
   bool is_capturing() const { return gate_.capture().has_value(); }
   // For a capture whose recording has begun only now.
   void Prolong() { gate_.Prolong(MonotonicNs()); }
+  bool saw_range() const { return slow_range_ && slow_range_->saw_range(); }
   // It has made all the reports that it may.
   bool is_spent() const;
   // No report will hold anything earlier.
@@ -71,6 +76,7 @@ class Watcher {
   std::vector<Slice> OpenRanges(const View& view);
   void FindEpisodes(const View& view);
   void ScanOpenRanges(const View& view);
+  void TickIfDue(int64_t now_ns);
   int64_t OldestWantedNs(int64_t now_ns) const;
   std::string EvidenceOf(const Episode& episode) const;
   Excerpt TakeExcerpt(const View& view, const v1::Ending& ending);
@@ -87,6 +93,9 @@ class Watcher {
   uint64_t suppressed_;
   Describe describe_;
   std::string problem_;
+  std::set<std::string> warnings_;
+  // Each with the latest time at which it held.
+  std::map<std::string, int64_t> gaps_;
   std::optional<std::set<std::string>> gpus_;
 
   FlightRecorder flight_;
@@ -102,6 +111,8 @@ class Watcher {
   // Of the watched ranges at the last scan.
   int64_t oldest_open_ns_ = kMaxTimeNs;
   int64_t next_tick_ns_ = 0;
+  // A tick that is due as the watch ends would have nothing to record.
+  int64_t ticks_end_ns_ = kMaxTimeNs;
 
   std::optional<LevelCondition> level_;
   std::unique_ptr<Subscription> subscription_;

@@ -13,23 +13,29 @@ namespace {
 constexpr size_t kMaxWatchesOnHost = 16;
 constexpr size_t kMaxWatches = 4096;
 constexpr int64_t kReconcilePeriodNs = kSecond;
+// Each takes a query, so a large fleet is reviewed in turns.
+constexpr size_t kHostsInRunReview = 100;
 
 bool CoversWatch(const Confinement& within, const v1::Watch& watch) {
   return within.CoversHost(watch.host()) && within.CoversUser(watch.user()) &&
          within.scope.namespaces().empty();
 }
 
+bool MayOperate(const v1::TokenInfo& info) {
+  return info.role() == v1::ROLE_OPERATOR || info.role() == v1::ROLE_ADMIN;
+}
+
 bool CouldMake(const TokenRecord& token, const v1::Watch& watch) {
   const v1::TokenInfo& info = token.info;
-  return (info.role() == v1::ROLE_OPERATOR || info.role() == v1::ROLE_ADMIN) &&
-         info.scope().users().empty() && CoversWatch({info.scope(), info.name()}, watch);
+  return MayOperate(info) && info.scope().users().empty() &&
+         CoversWatch({info.scope(), info.name()}, watch);
 }
 
 }  // namespace
 
 Result<v1::Watch> WatchList::Add(v1::Watch watch, const std::string& token_id,
                                  const Witness& witness) {
-  if (is_private_) {
+  if (options_.is_private) {
     return Status(Code::kFailedPrecondition, "a standing watch needs a server that goes on");
   }
   watch.set_id(NewId());
@@ -159,7 +165,7 @@ Status WatchList::NoteReport(const v1::Run& run) {
 }
 
 Status WatchList::Reconcile() {
-  if (is_private_) return {};
+  if (options_.is_private) return {};
   const std::lock_guard lock(sending_);
   ASSIGN_OR_RETURN(std::vector<WatchRecord> records, Review());
   std::map<std::string, v1::Order> orders;
@@ -182,10 +188,45 @@ Status WatchList::Reconcile() {
   return {};
 }
 
+Status WatchList::ReviewRunsOf(const std::string& host) {
+  ASSIGN_OR_RETURN(const std::vector<RunRecord> records, catalog_->OpenRuns("", host));
+  std::set<std::string> with_token;
+  for (const RunRecord& record : records) {
+    const v1::Run& run = record.run;
+    if (!run.spec().has_watch() || run.started_on_host() || run.cancel_requested()) continue;
+    ASSIGN_OR_RETURN(const auto tokens, catalog_->FindTokens({.name = run.user()}));
+    const auto could_start = [&](const TokenRecord& token) {
+      return MayOperate(token.info) && Confinement{token.info.scope(), run.user()}.Covers(run);
+    };
+    if (std::ranges::any_of(tokens, could_start)) {
+      with_token.insert(run.id());
+    } else if (!options_.trusts_proxy || runs_with_token_[host].contains(run.id())) {
+      // It may have ended meanwhile.
+      const Status status = queue_->Cancel(run.id()).status();
+      if (status.code() != Code::kFailedPrecondition) RETURN_IF_ERROR(status);
+    }
+  }
+  runs_with_token_[host] = std::move(with_token);
+  return {};
+}
+
+Status WatchList::ReviewRuns() {
+  if (options_.is_private) return {};
+  const auto hosts = fleet_->WatchStates();
+  auto next = hosts.upper_bound(last_reviewed_host_);
+  for (size_t left = std::min(hosts.size(), kHostsInRunReview); left > 0; --left, ++next) {
+    if (next == hosts.end()) next = hosts.begin();
+    last_reviewed_host_ = next->first;
+    RETURN_IF_ERROR(ReviewRunsOf(next->first));
+  }
+  return {};
+}
+
 Status WatchList::Attend() {
   if (MonotonicNs() < next_attend_ns_) return {};
   next_attend_ns_ = MonotonicNs() + kReconcilePeriodNs;
-  return Reconcile();
+  RETURN_IF_ERROR(Reconcile());
+  return ReviewRuns();
 }
 
 }  // namespace warpline::server

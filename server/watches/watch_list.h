@@ -3,7 +3,7 @@
 #include <functional>
 #include <mutex>
 
-#include "server/runs/fleet.h"
+#include "server/runs/run_queue.h"
 
 namespace warpline::server {
 
@@ -14,9 +14,15 @@ class WatchList {
   // Sees a new watch before it is stored, and may stop it.
   using Witness = std::function<Status(const v1::Watch&)>;
 
-  // A private server sends none: its agent has the name of the one that `warpline up` starts.
-  WatchList(Catalog* catalog, Fleet* fleet, bool is_private)
-      : catalog_(catalog), fleet_(fleet), is_private_(is_private) {}
+  struct Options {
+    // A private server sends none: its agent has the name of the one that `warpline up` starts.
+    bool is_private;
+    // It has users without a token.
+    bool trusts_proxy;
+  };
+
+  WatchList(Catalog* catalog, Fleet* fleet, RunQueue* queue, Options options)
+      : catalog_(catalog), fleet_(fleet), queue_(queue), options_(options) {}
 
   // `token_id` is the owner's, or empty if they have none.
   Result<v1::Watch> Add(v1::Watch watch, const std::string& token_id, const Witness& witness);
@@ -37,15 +43,22 @@ class WatchList {
   // Those that are not removed. One that no host should follow has its reason as the problem.
   Result<std::vector<WatchRecord>> Review();
   Status Reconcile();
+  // Cancels the watching runs whose users no longer have a token that could start them.
+  Status ReviewRuns();
+  Status ReviewRunsOf(const std::string& host);
 
   Catalog* catalog_;
   Fleet* fleet_;
-  bool is_private_;
+  RunQueue* queue_;
+  Options options_;
   // Makes counting and adding one step.
   std::mutex adding_;
   // Keeps an older order from overtaking a newer.
   std::mutex sending_;
   int64_t next_attend_ns_ = 0;
+  std::string last_reviewed_host_;
+  // By host, the watching runs whose users have been seen to have a token.
+  std::map<std::string, std::set<std::string>> runs_with_token_;
 };
 
 }  // namespace warpline::server

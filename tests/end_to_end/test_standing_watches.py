@@ -7,36 +7,20 @@ import contextlib
 import json
 import os
 import secrets
-import sys
 
 import pytest
 
-from support.fake_host import FAKES, fake_host
+from support.fake_host import fake_host
 from support.guarded import Guarded
-from support.harness import TESTS, Cli, Cluster, of_kind, stop, wait_for
-from support.pods import Launched, cgroup
+from support.harness import Cli, Cluster, of_kind, stop, wait_for
+from support.jobs import SteppingJob, standby
+from support.pods import cgroup
 from support.workloads import ranges_named
 
 RULE = ["--range=save", "--over=20ms", "--before=300ms", "--after=0"]
 STALL = "push=save launch=1 sleep_ms=60 pop"
 AGENT_FLAGS = ["--allow-attach", os.getuid()]
 SPEC = {"watch": {"every_ns": 3600 * 10**9, "after_ns": 10**9}, "attach": {"slurm_job": "1"}}
-
-
-class SteppingJob(Launched):
-    def __init__(self, directory, variables, inside=()):
-        super().__init__(directory, *inside, sys.executable, TESTS / "workloads/stepping_job.py",
-                         FAKES, env={**os.environ, "LD_LIBRARY_PATH": str(FAKES), **variables})
-        self.pid = self.process.pid
-        assert self.line() == "ready", self.process.stderr.read()
-
-    def do(self, steps):
-        print(steps, file=self.process.stdin, flush=True)
-        assert self.line() == "done"
-
-
-def standby(cli):
-    return cli.json("env")["variables"]
 
 
 @pytest.fixture
@@ -169,6 +153,20 @@ def test_a_watch_rests_without_its_owner_and_goes_with_its_host(server):
     assert problem() == ""
     server.admin("RemoveHost", host="gpu1")
     assert server.admin("ListWatches") == {}
+
+
+@pytest.mark.agent
+def test_a_watching_run_ends_with_its_users_token(server):
+    server.start_agent("gpu1", *AGENT_FLAGS)
+    with SteppingJob(server.directory, {}) as job:
+        spec = {**SPEC, "attach": {"pids": [job.pid]}}
+        ada, bob = (server.grpc.must("StartRun", server.token_for(name, "operator"), host="gpu1",
+                                     spec=spec)["id"] for name in ["ada", "bob"])
+        server.admin("RevokeTokens", name="bob")
+        server.token_for("bob", "viewer")
+        wait_for(lambda: server.run(bob)["state"] == "RUN_STATE_CANCELLED", "the cancel")
+        assert not server.run(ada).get("cancel_requested")
+        job.do("launch=1")
 
 
 def test_watches_are_limited_and_paged(server):

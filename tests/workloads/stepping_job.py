@@ -1,11 +1,13 @@
 """A job to watch: stepping_job.py FAKES
 
 It launches a fake kernel in a range "step N", again and again, until its stdin closes. Each line of
-stdin holds steps of tests/fakes/cuda_program.cc, and is answered when they are done.
+stdin holds steps of tests/fakes/cuda_program.cc, and is answered when they are done. The line
+"exec" starts the job afresh in the same process.
 """
 
 import ctypes
 import itertools
+import os
 import select
 import sys
 
@@ -26,6 +28,8 @@ def main():
         if select.select([sys.stdin], [], [], 0.005)[0]:
             if not (request := sys.stdin.readline().split()):
                 return
+            if request == ["exec"]:
+                os.execv(sys.executable, [sys.executable, *sys.argv])
             cuda(*request)
             print("done", flush=True)
 

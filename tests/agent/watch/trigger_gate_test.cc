@@ -92,6 +92,16 @@ TEST_F(TriggerGateTest, AHangThatBeginsDuringTheRestIsReportedAfterIt) {
   EXPECT_EQ(Close(), (Window{108, 173}));
 }
 
+TEST_F(TriggerGateTest, AHangThatBeginsInTheWindowOfASlowRangeGetsItsOwnReport) {
+  UseRule(true);
+  Range(1, 100, 102);
+  Range(1, 102, 104, true);
+  EXPECT_EQ(Close(), (Window{98, 103}));
+  Range(1, 102, 163, true);
+  EXPECT_EQ(Close(), (Window{100, 173}));
+  EXPECT_EQ(gate_->suppressed(), 0);
+}
+
 TEST_F(TriggerGateTest, WarmUpIsExcusedOnceAndNotForEver) {
   UseRule(true);
   Range(3, 100, 200, true);

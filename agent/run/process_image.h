@@ -1,0 +1,24 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/file.h"
+
+namespace warpline::agent {
+
+// The program that a process runs now. A collector goes with it, and has no chance to say so.
+class ProcessImage {
+ public:
+  ProcessImage() = default;
+  explicit ProcessImage(pid_t pid);
+
+  // Whether the process has called exec since. Cheap. False if the agent may not look.
+  bool IsReplaced() const;
+
+ private:
+  pid_t pid_ = 0;
+  // It stays bound to the address space that it was opened on, and is empty once that is gone.
+  UniqueFd maps_;
+};
+
+}  // namespace warpline::agent
