@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/clock.h"
+#include "common/report/counter_notes.h"
 #include "common/text.h"
 
 namespace warpline::agent {
@@ -15,8 +16,6 @@ namespace {
 constexpr int64_t kLongestPmPeriodNs = 100 * kMillisecond;
 constexpr int64_t kRetryIfBusyNs = 2 * kSecond;
 constexpr int64_t kRetryIfRefusedNs = 30 * kSecond;
-
-constexpr const char* kLackingCounters = "The GPU metrics lack SM, tensor, DRAM and link activity";
 
 std::string SayYielded() {
   return Format("{} while a counter run or `warpline doctor` has the GPU's counters.",
@@ -87,10 +86,7 @@ std::string CounterSource::Begin(int64_t period_ns) {
     }
   }
   if (!seat_.TryTake(gpu_->uuid())) {
-    return Format(
-        "{} while another Warpline agent on this host samples the GPU's counters. What that agent "
-        "records has them.",
-        kLackingCounters);
+    return Format("{} {}. What that agent records has them.", kLackingCounters, kSampledByAnother);
   }
   if (!session_ && GpuTurn::IsTaken(gpu_->uuid())) return SayYielded();
   if (!session_) session_.emplace(&*cupti_, gpu_, *device_);

@@ -64,6 +64,29 @@ void PrintProcessNotes(const v1::ProcessList& list) {
   for (const std::string& note : list.notes()) PrintMessage("warning: " + note);
 }
 
+// `request` may name several hosts, with commas between.
+Result<v1::ProcessList> AskHosts(const Client& client, v1::ListProcessesRequest request) {
+  const std::string named = request.host();
+  if (named.find(',') == std::string::npos) return client.Call<v1::ProcessList>(request);
+  const std::vector<std::string_view> split = Split(named, ',');
+  v1::ProcessList all;
+  for (const std::string_view host : std::set(split.begin(), split.end())) {
+    if (host.empty()) return Status(Code::kInvalidArgument, "--host has an empty name");
+    request.set_host(std::string(host));
+    const Result<v1::ProcessList> list = client.Call<v1::ProcessList>(request);
+    if (list.ok()) {
+      all.mutable_processes()->MergeFrom(list->processes());
+      for (const std::string& note : list->notes()) all.add_notes(Format("{}: {}", host, note));
+    } else if (list.status().code() == Code::kFailedPrecondition ||
+               list.status().code() == Code::kAborted) {
+      all.add_notes(Format("A host is left out: {}.", list.status().message()));
+    } else {
+      return list.status();
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Status ListProcesses(const ProcessOptions& options, OutputFormat format) {
@@ -79,7 +102,7 @@ Status ListProcesses(const ProcessOptions& options, OutputFormat format) {
   if (client.own_server()) {
     ASSIGN_OR_RETURN(agent, client.StartAgent({"--local-caller", "--quiet"}, true));
   }
-  ASSIGN_OR_RETURN(const auto list, client.Call<v1::ProcessList>(request));
+  ASSIGN_OR_RETURN(const auto list, AskHosts(client, request));
   if (format == OutputFormat::kJson) return PrintResult(JsonObject(list).Text() + "\n");
   RETURN_IF_ERROR(PrintList(ProcessTable(list, format == OutputFormat::kCsv), format,
                             IsEmpty(request.target()) ? "No process is using a GPU."

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -29,6 +30,11 @@ std::string DescribeExecution(const v1::RunProgress& progress) {
   return Format(" ({} of {})", progress.execution(), progress.executions());
 }
 
+bool HaveAllFailed(const v1::Run& group) {
+  return std::all_of(group.members().begin(), group.members().end(),
+                     [](const v1::Member& one) { return one.state() == v1::RUN_STATE_FAILED; });
+}
+
 // Empty for a moment that needs no line of its own.
 std::string DescribeStage(const v1::Run& run) {
   if (HasEnded(run)) return {};
@@ -52,11 +58,13 @@ std::string DescribeStage(const v1::Run& run) {
     case v1::RUN_PHASE_RECEIVING:
       return Format("{} is fetching the files.", run.host());
     case v1::RUN_PHASE_DELAYED:
+      // Several hosts wait a moment for each other.
+      if (run.spec().delay_ns() == 0) return {};
       return Format("Recording starts in {}.", FormatDuration(run.spec().delay_ns()));
     case v1::RUN_PHASE_RECORDING:
       return Format("Recording run {} on {}{}.", run.id(), DescribeHostsOf(run), execution);
     case v1::RUN_PHASE_MERGING:
-      return "Merging the hosts' reports.";
+      return HaveAllFailed(run) ? "" : "Merging the hosts' reports.";
     case v1::RUN_PHASE_WATCHING:
       return Format("Watching for {} in run {} on {}.", DescribeRule(run.spec().watch()), run.id(),
                     run.host());

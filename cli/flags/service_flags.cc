@@ -14,7 +14,7 @@ void AddPsCommand(Parser& parser) {
   CLI::App* ps =
       parser.WithFormat(parser.Command("ps", "List GPU processes, and whether each can be recorded",
                                        [&] { return ListProcesses(options, parser.format()); }));
-  ps->add_option("--host", options.host, "Only on this host (default: all that are online)");
+  ps->add_option("--host", options.host, "Only on these hosts: A,B (default: all that are online)");
   Repeatable(ps, "-l,--selector", options.selector, "Only on hosts with this label")
       ->delimiter(',')
       ->type_name("KEY=VALUE");

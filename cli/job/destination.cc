@@ -31,6 +31,19 @@ std::string MergeCommand(const std::string& directory, const std::string& file) 
                 file.empty() ? "" : " -f -o " + ShellQuoted(file));
 }
 
+Status SetAside(const std::string& file, const std::set<uint32_t>& ranks) {
+  std::string_view stem = file;
+  if (stem.ends_with(".wlr")) stem.remove_suffix(4);
+  std::string aside;
+  for (int number = 1; aside.empty() || Exists(aside); ++number) {
+    aside = Format("{}.earlier-{}.wlr", stem, number);
+  }
+  RETURN_IF_ERROR(RenameDurably(file, aside));
+  PrintMessage(Format("{} held {}, seemingly of an earlier job. In case not, it is kept as {}.",
+                      file, DescribeRanks({ranks.begin(), ranks.end()}), aside));
+  return {};
+}
+
 }  // namespace
 
 bool RunsAsRank(const ProfileOptions& options) {
@@ -38,10 +51,17 @@ bool RunsAsRank(const ProfileOptions& options) {
          options.selector.empty() && FindRank(Environment()).has_value();
 }
 
+bool Destination::IsOfThisLaunch(const SavedRanks& saved) const {
+  if (saved.ranks.empty()) return false;
+  if (!launch_->id_may_repeat) return true;
+  // A job's ranks may run different commands, but with -f a rerun is the likelier cause.
+  return saved.is_recent && (!options_.force_overwrite || saved.command == options_.command);
+}
+
 bool Destination::IsSharedFile(const std::string& path) const {
   if (!launch_) return false;
-  const std::set<uint32_t> ranks = launch_->RanksIn(path);
-  return !ranks.empty() && !ranks.contains(launch_->place.rank);
+  const SavedRanks saved = launch_->SavedIn(path);
+  return IsOfThisLaunch(saved) && !saved.ranks.contains(launch_->place.rank);
 }
 
 Status Destination::ChooseOutput(const std::string& why_not_stored) {
@@ -121,11 +141,17 @@ Result<v1::Report> Destination::SaveParts(const Client& client, const v1::Run& r
   if (file_.empty()) return MergeFiles(client, files);
 
   // Ranks that ended before these began have saved theirs already.
-  const std::set<uint32_t> saved = launch_->RanksIn(file_);
+  const SavedRanks saved = launch_->SavedIn(file_);
+  const std::set<uint32_t>& ranks = saved.ranks;
   const auto is_here = [&](uint32_t rank) { return parts.contains(rank); };
-  if (!saved.empty() && std::none_of(saved.begin(), saved.end(), is_here)) {
-    files.push_back({file_, saved.size() == 1 ? PartName(*saved.begin()) : BaseName(file_)});
-    has_rank_zero_ |= saved.contains(0);
+  const bool complements = std::none_of(ranks.begin(), ranks.end(), is_here);
+  if (complements && IsOfThisLaunch(saved)) {
+    files.push_back({file_, ranks.size() == 1 ? PartName(*ranks.begin()) : BaseName(file_)});
+    has_rank_zero_ |= ranks.contains(0);
+  } else if (!std::all_of(ranks.begin(), ranks.end(), is_here) &&
+             (complements || saved.is_recent)) {
+    // Nothing proves that its other ranks are not this job's.
+    RETURN_IF_ERROR(SetAside(file_, ranks));
   }
   if (files.size() == 1) {
     RETURN_IF_ERROR(RenameDurably(files.front().path, file_));

@@ -42,6 +42,8 @@ class Destination {
  private:
   Status ChooseOutput(const std::string& why_not_stored);
   Status JoinRanks();
+  // Whether `saved` is of this launch, and not of an earlier one with its id.
+  bool IsOfThisLaunch(const SavedRanks& saved) const;
   // Whether other ranks of this launch have saved their report at `path`.
   bool IsSharedFile(const std::string& path) const;
   Result<v1::Report> SaveParts(const Client& client, const v1::Run& run,

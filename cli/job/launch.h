@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "common/rank.h"
 
@@ -12,16 +13,27 @@ namespace warpline::cli {
 constexpr const char* kLaunchTag = "launch";
 constexpr const char* kTaskTag = "task";
 
+// A report that carries a launch's id.
+struct SavedRanks {
+  // Empty if there is no such report.
+  std::set<uint32_t> ranks;
+  std::vector<std::string> command;
+  // Saved after this rank's start, or so shortly before that one launcher can have started both.
+  bool is_recent = false;
+};
+
 // This process as one of a launcher's. Its program may be a further launcher, with other ranks.
 struct Launch {
   static std::optional<Launch> OfThisProcess();
 
-  // Whose parts the report at `path` holds. Empty unless it is of this launch.
-  std::set<uint32_t> RanksIn(const std::string& path) const;
+  SavedRanks SavedIn(const std::string& path) const;
 
   JobRank place;
   // Hex digits, alike on all ranks, and as different from other jobs' as the variables allow.
   std::string id;
+  // Whether a rerun may have the same id, as with a fixed MASTER_ADDR and MASTER_PORT.
+  bool id_may_repeat = true;
+  int64_t started_unix_ns = 0;
 };
 
 }  // namespace warpline::cli

@@ -9,6 +9,7 @@
 #include "common/counter_spec.h"
 #include "common/process.h"
 #include "common/report/gpu_name.h"
+#include "common/report/partial.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -106,6 +107,10 @@ std::string Headline(const v1::Summary& summary) {
     const v1::Gpu& gpu = entry.gpu();
     std::string name = gpu.uuid().empty() ? gpu.name() : gpu.uuid().substr(0, 12);
     if (!gpu.host().empty()) name = "GPU " + ShortNameOfGpu(gpu);
+    if (own.end_ns() > own.start_ns() && own.kernel_ns() + own.copy_ns() == 0) {
+      text += Format("  {}  works only before or after this time\n", Printable(name));
+      continue;
+    }
     text += Format("  {}  kernels {:.1f}%, copies {:.1f}%, idle {:.1f}%\n", Printable(name),
                    100 * Share(own.kernel_ns(), own), 100 * Share(own.copy_ns(), own),
                    100 * Share(own.idle_ns(), own));
@@ -146,7 +151,8 @@ std::string Totals(const v1::Summary& summary, size_t width) {
   return Labelled("In all", Join(parts, "; "), width);
 }
 
-std::string Caveats(const v1::Summary& summary, size_t width) {
+std::string Caveats(const v1::Report& report, size_t width) {
+  const v1::Summary& summary = report.summary();
   std::vector<std::string> causes;
   for (const v1::Loss& loss : summary.losses()) {
     causes.push_back(Format("{}: {}", FormatCount(loss.events()), loss.cause()));
@@ -154,7 +160,8 @@ std::string Caveats(const v1::Summary& summary, size_t width) {
   std::string lost = CountOf(summary.lost_events(), "event", "events");
   if (!causes.empty()) lost += Format(" ({})", Join(causes, "; "));
   std::string text = Labelled("Lost", lost, width);
-  if (summary.truncated()) {
+  // A note says which parts it lacks.
+  if (summary.truncated() && !LacksOnlyWholeParts(report.origin())) {
     text += Labelled("Warning", "The report is truncated: its last moments may be missing.", width);
   }
   for (const std::string& note : summary.notes()) text += Labelled("Note", note, width);
@@ -183,7 +190,7 @@ v1::Table Brief(const v1::Table& table) {
 
 std::string ReportAsText(const v1::Report& report, const v1::Table& top, size_t width) {
   const v1::Summary& summary = report.summary();
-  std::string text = Header(report, width) + Totals(summary, width) + Caveats(summary, width);
+  std::string text = Header(report, width) + Totals(summary, width) + Caveats(report, width);
   text += PartsAsText(report.origin(), width);
   if (summary.has_headline()) text += "\n" + Headline(summary);
   if (top.rows().empty()) return text;
@@ -231,7 +238,9 @@ std::string ReportFlags(const v1::Report& report) {
   } else if (exit.code() != 0) {
     flags.push_back(Format("status {}", exit.code()));
   }
-  if (report.summary().truncated()) flags.emplace_back("truncated");
+  if (report.summary().truncated()) {
+    flags.emplace_back(LacksOnlyWholeParts(report.origin()) ? "partial" : "truncated");
+  }
   if (const uint64_t lost = report.summary().lost_events(); lost > 0) {
     flags.push_back(FormatCount(lost) + " lost");
   }

@@ -9,6 +9,7 @@
 #include "server/analysis/gpu_work.h"
 #include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/steady_state.h"
+#include "server/trace/job_ranks.h"
 #include "server/trace/plain_name.h"
 #include "server/trace/sort.h"
 #include "server/trace/whereabouts.h"
@@ -135,7 +136,10 @@ v1::Summary Summarize(const Trace& trace) {
   summary.set_rank_count(CountRanks(trace));
   const int64_t end_ns = trace.ending ? trace.ending->end_ns() : last_ns;
   summary.set_wall_ns(std::max<int64_t>(0, end_ns - trace.origin.start_ns()));
-  summary.mutable_notes()->Assign(trace.notes.begin(), trace.notes.end());
+  if (const std::string lack = DescribeMissingRanks(trace); !lack.empty()) {
+    summary.add_notes(Format("The report {}.", lack));
+  }
+  for (const std::string& note : trace.notes) summary.add_notes(note);
   *summary.mutable_kernel_names() = KernelNamesOf(trace);
   return summary;
 }

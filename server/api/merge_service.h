@@ -7,7 +7,8 @@
 
 namespace warpline::server {
 
-// Implements MergeReports. The result is the caller's own, as an imported file is.
+// Implements MergeReports. The result is the caller's own. One of stored recordings is on their
+// hosts, and any other counts as imported.
 class MergeService {
  public:
   MergeService(Catalog* catalog, BlobStore* blobs, ReportLibrary* library)
@@ -18,7 +19,9 @@ class MergeService {
   Result<v1::Report> Merge(const Caller& caller, const v1::MergeReportsRequest& request,
                            AuditNote* note);
   Result<v1::Report> MergeOwnUploads(const Caller& caller, const v1::MergeReportsRequest& request);
-  Result<MergePart> OpenStored(const Caller& caller, const std::string& reference) const;
+  Result<v1::Report> StoreRecording(const Caller& caller, const std::string& upload,
+                                    const std::vector<v1::Report>& sources);
+  Result<MergePart> OpenStored(const v1::Report& report) const;
   Result<MergePart> OpenUpload(const v1::MergeReportsRequest::File& file) const;
 
   Catalog* catalog_;

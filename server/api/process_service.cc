@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/attach_spec.h"
+#include "common/group_spec.h"
 #include "common/labels.h"
 #include "common/text.h"
 
@@ -12,6 +13,7 @@ namespace {
 // Under gRPC's limit.
 constexpr size_t kMaxProcessesBytes = size_t{3} << 20;
 constexpr int kMaxProcessNotes = 50;
+constexpr size_t kMaxNamedOfflineHosts = 16;
 
 bool CoversProcess(const Confinement& within, const std::string& host,
                    const v1::GpuProcess& process) {
@@ -44,6 +46,41 @@ Result<std::vector<std::string>> HostsToAsk(Fleet* fleet, const Caller& caller,
     }
   }
   return names;
+}
+
+// Of the hosts that a search could have found something on. Empty if all were asked.
+Result<std::string> NoteOnUnasked(Fleet* fleet, const Caller& caller,
+                                  const v1::ListProcessesRequest& request,
+                                  const std::vector<std::string>& asked) {
+  const bool is_search = !IsEmpty(request.target()) || !request.selector().empty();
+  if (!is_search || !request.host().empty() || SeesOnlyPods(caller)) return std::string();
+  // So many hold more than are named, if there are more.
+  const ListRange range = {.max_items = asked.size() + kMaxNamedOfflineHosts + 1,
+                           .max_bytes = SIZE_MAX};
+  ASSIGN_OR_RETURN(const Listed<v1::Host> known,
+                   fleet->Select(request.selector(), range, caller.confinement()));
+  const std::set<std::string> answered(asked.begin(), asked.end());
+  std::vector<std::string> names;
+  for (const v1::Host& host : known.items) {
+    if (answered.contains(host.name()) || names.size() > kMaxNamedOfflineHosts) continue;
+    names.push_back(names.size() < kMaxNamedOfflineHosts ? host.name() : "...");
+  }
+  if (names.empty()) return std::string();
+  return Format("Whatever runs on {} is left out: {} offline.", Join(names, ", "),
+                names.size() == 1 ? "it is" : "they are");
+}
+
+Result<std::vector<std::string>> HostsOfPids(Fleet* fleet, const Caller& caller,
+                                             const v1::StartRunRequest& request) {
+  if (request.hosts().empty()) {
+    v1::ListProcessesRequest search;
+    *search.mutable_selector() = request.selector();
+    return HostsToAsk(fleet, caller, search);
+  }
+  for (const std::string& host : request.hosts()) {
+    RETURN_IF_ERROR(fleet->Find(host, caller.confinement()).status());
+  }
+  return std::vector<std::string>(request.hosts().begin(), request.hosts().end());
 }
 
 Status CheckNamespaceOf(const v1::AttachTarget& target, const v1::Scope& scope) {
@@ -98,6 +135,8 @@ Result<v1::ProcessList> ProcessService::ListProcesses(const Caller& caller,
   const auto note = [&](const std::string& text) {
     if (all.notes_size() < kMaxProcessNotes) all.add_notes(text);
   };
+  ASSIGN_OR_RETURN(const std::string unasked, NoteOnUnasked(fleet_, caller, request, hosts));
+  if (!unasked.empty()) note(unasked);
   for (size_t i = 0; i < hosts.size(); ++i) {
     const bool sees_host = within.CoversHost(hosts[i]);
     if (!answers[i].ok()) {
@@ -150,10 +189,50 @@ Status CheckUsersCover(Fleet* fleet, const Caller& caller, const v1::StartRunReq
     return {Code::kPermissionDenied,
             "a token that is confined to users must name the hosts on which it attaches"};
   }
+  // ShareOutPids checks these.
+  if (IsGroupRequest(request) && !request.spec().attach().pids().empty()) return {};
   for (const std::string& host : request.hosts()) {
     RETURN_IF_ERROR(FindHostToAttach(fleet, caller, host, request.spec().attach()).status());
   }
   return {};
+}
+
+Result<PidsOfHosts> ShareOutPids(Fleet* fleet, const Caller& caller,
+                                 const v1::StartRunRequest& request) {
+  const v1::AttachTarget& target = request.spec().attach();
+  PidsOfHosts shares;
+  if (target.pids().empty()) return shares;
+  ASSIGN_OR_RETURN(const std::vector<std::string> hosts, HostsOfPids(fleet, caller, request));
+  const std::vector<Result<v1::ProcessList>> lists = fleet->ListProcesses(hosts);
+  const Confinement within = caller.confinement();
+  const bool is_confined = !caller.scope.users().empty();
+
+  std::map<int, std::vector<std::string>> willing;
+  std::map<int, std::vector<std::string>> refusing;
+  for (size_t i = 0; i < hosts.size(); ++i) {
+    if (!lists[i].ok()) {
+      if (is_confined) return lists[i].status();
+      continue;
+    }
+    shares.try_emplace(hosts[i]);
+    for (const v1::GpuProcess& process : lists[i]->processes()) {
+      if (!CoversProcess(within, hosts[i], process)) continue;
+      (process.refusal().empty() ? willing : refusing)[process.pid()].push_back(hosts[i]);
+    }
+  }
+  for (const int pid : target.pids()) {
+    // A host that refuses is left to say why.
+    const std::vector<std::string>& owners = willing.contains(pid) ? willing[pid] : refusing[pid];
+    for (const std::string& host : owners) shares[host].push_back(pid);
+    if (!owners.empty()) continue;
+    if (is_confined) {
+      return Error(Code::kNotFound, "`warpline ps` does not list process {} on {} for this token",
+                   pid, Join(hosts, ", "));
+    }
+    // It may be a process that uses no GPU.
+    for (auto& [host, pids] : shares) pids.push_back(pid);
+  }
+  return shares;
 }
 
 }  // namespace warpline::server

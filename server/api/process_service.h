@@ -2,6 +2,7 @@
 
 #include "server/api/router.h"
 #include "server/runs/fleet.h"
+#include "server/runs/group_hosts.h"
 
 namespace warpline::server {
 
@@ -27,5 +28,10 @@ Result<v1::Host> FindHostToAttach(Fleet* fleet, const Caller& caller, const std:
 // For a token that is confined to users, the same check of a run on several hosts. Such a token
 // cannot watch running processes, since a watch also follows those that appear later.
 Status CheckUsersCover(Fleet* fleet, const Caller& caller, const v1::StartRunRequest& request);
+
+// For a run on several hosts that names pids: gives each to the hosts that list it, or to all if
+// none does. A token that is confined to users gets only listed processes of those users.
+Result<PidsOfHosts> ShareOutPids(Fleet* fleet, const Caller& caller,
+                                 const v1::StartRunRequest& request);
 
 }  // namespace warpline::server

@@ -163,7 +163,8 @@ Result<v1::Run> RunService::StartGroup(const Caller& caller, const v1::StartRunR
     return Status(Code::kPermissionDenied,
                   "a token that is confined to namespaces records one pod, on one host");
   }
-  return parts_.groups->Submit(request, caller.confinement(), caller.name,
+  ASSIGN_OR_RETURN(const PidsOfHosts pids, ShareOutPids(parts_.fleet, caller, request));
+  return parts_.groups->Submit(request, pids, caller.confinement(), caller.name,
                                [&](const v1::Run& run) { return RecordStart(run, note); });
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/process.h"
 #include "common/rank.h"
+#include "common/report/counter_notes.h"
 #include "common/text.h"
 #include "server/merge/alignment.h"
 
@@ -123,7 +124,9 @@ void ListParts(const std::vector<SurveyedPart>& parts, const std::vector<v1::Par
 void NoteFailures(const v1::Origin& origin, std::vector<std::string>* notes) {
   PartsByText failures;
   for (const v1::Part& part : origin.parts()) {
-    if (!part.failure().empty()) failures.Add(part.failure(), &part);
+    // The summary names the missing ranks, of any report.
+    if (part.failure().empty() || part.failure() == kNoReportGiven) continue;
+    failures.Add(part.failure(), &part);
   }
   for (const auto& [failure, parts] : failures.entries()) {
     const bool all_missing = std::ranges::all_of(
@@ -162,6 +165,15 @@ void NoteRepeatedRanks(const std::vector<SurveyedPart>& parts, std::vector<std::
                           DescribeRanks({repeated.begin(), repeated.end()})));
 }
 
+// Of the ranks that see a GPU, one at a time samples its counters.
+bool HasCountersIn(const std::vector<SurveyedPart>& parts, const SurveyedPart& part) {
+  const std::set<uint32_t>& gpus = part.metered_gpus;
+  return !gpus.empty() && std::all_of(gpus.begin(), gpus.end(), [&](uint32_t gpu) {
+    return std::any_of(parts.begin(), parts.end(),
+                       [&](const SurveyedPart& one) { return one.counted_gpus.contains(gpu); });
+  });
+}
+
 void NoteWhatPartsSay(const std::vector<SurveyedPart>& parts, std::vector<std::string>* notes) {
   std::vector<v1::Part> entries;
   entries.reserve(parts.size());
@@ -171,6 +183,7 @@ void NoteWhatPartsSay(const std::vector<SurveyedPart>& parts, std::vector<std::s
     const v1::Part* entry = &entries.emplace_back(EntryOf(part));
     if (part.has_losses) lossy.push_back(entry);
     for (const std::string& note : part.notes) {
+      if (note.find(kSampledByAnother) != std::string::npos && HasCountersIn(parts, part)) continue;
       const bool is_stale = note.starts_with(kPartialNote) || note.starts_with(kClockNote);
       if (!part.is_merged() || !is_stale) said.Add(note, entry);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/gauges.h"
 #include "common/report/slice_codec.h"
 #include "common/units.h"
 
@@ -86,7 +87,12 @@ Status PartCopier::CopyTracks(const PartReading& reading, const TableIds& ids, S
 
     SurveyedPart::TrackId* shared = nullptr;
     if (is_metric && track.has_gpu() && use.slices > 0) {
-      shared = &metric_tracks_[{track.gpu(), reading.tables.labels[use.label].gauge().key()}];
+      const std::string& key = reading.tables.labels[use.label].gauge().key();
+      part->metered_gpus.insert(track.gpu());
+      if (const GaugeInfo* gauge = FindGauge(key); gauge != nullptr && NeedsCounters(gauge->id)) {
+        part->counted_gpus.insert(track.gpu());
+      }
+      shared = &metric_tracks_[{track.gpu(), key}];
       if (shared->gauge) {
         part->tracks.push_back(*shared);
         continue;

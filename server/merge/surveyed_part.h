@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -49,6 +50,10 @@ struct SurveyedPart {
   uint64_t digest = 0;
   // Of the processes that have events. Merging does not change them.
   std::vector<ProcessMark> marks;
+
+  // By merged id: the GPUs of which it has metrics, and those of which it has counters' too.
+  std::set<uint32_t> metered_gpus;
+  std::set<uint32_t> counted_gpus;
 
   // By the part's own ids.
   std::vector<LabelId> labels;

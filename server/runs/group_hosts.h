@@ -1,8 +1,13 @@
 #pragma once
 
+#include <map>
+
 #include "server/runs/fleet.h"
 
 namespace warpline::server {
+
+// The pids that each host is to attach to. A host that is not here gets all of its run's.
+using PidsOfHosts = std::map<std::string, std::vector<int>>;
 
 // The hosts of a run on several, as members that are queued, or failed with the reason.
 //

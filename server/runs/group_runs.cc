@@ -8,7 +8,6 @@
 #include "common/log.h"
 #include "common/token.h"
 #include "common/units.h"
-#include "server/runs/group_hosts.h"
 #include "server/runs/group_report.h"
 #include "server/runs/shared_clock.h"
 
@@ -26,10 +25,16 @@ constexpr const char* kStrandedWarning =
     "waiting for them.";
 
 // Gives each member that can start an id, and returns their runs without the time to start.
-std::vector<v1::Run> RunsOfMembers(v1::Run* group) {
+std::vector<v1::Run> RunsOfMembers(v1::Run* group, const PidsOfHosts& pids) {
   std::vector<v1::Run> runs;
   for (v1::Member& member : *group->mutable_members()) {
     if (member.state() != v1::RUN_STATE_QUEUED) continue;
+    const auto share = pids.find(member.host());
+    if (share != pids.end() && share->second.empty()) {
+      member.set_state(v1::RUN_STATE_FAILED);
+      member.set_error("the processes are on the other hosts");
+      continue;
+    }
     member.set_run(NewId());
     v1::Run& run = runs.emplace_back();
     run.set_id(member.run());
@@ -39,6 +44,10 @@ std::vector<v1::Run> RunsOfMembers(v1::Run* group) {
     run.set_state(v1::RUN_STATE_QUEUED);
     run.set_created_unix_ns(group->created_unix_ns());
     *run.mutable_spec() = group->spec();
+    if (share != pids.end()) {
+      run.mutable_spec()->mutable_attach()->mutable_pids()->Assign(share->second.begin(),
+                                                                   share->second.end());
+    }
     if (group->has_placement()) *run.mutable_placement() = group->placement();
   }
   for (size_t index = 0; index < runs.size() && !group->spec().has_attach(); ++index) {
@@ -94,8 +103,9 @@ void GroupRuns::Close() {
   changed().Notify();
 }
 
-Result<v1::Run> GroupRuns::Submit(const v1::StartRunRequest& request, const Confinement& within,
-                                  const std::string& user, const RunQueue::Witness& witness) {
+Result<v1::Run> GroupRuns::Submit(const v1::StartRunRequest& request, const PidsOfHosts& pids,
+                                  const Confinement& within, const std::string& user,
+                                  const RunQueue::Witness& witness) {
   const std::lock_guard lock(starting_);
   ASSIGN_OR_RETURN(const std::vector<v1::Member> members,
                    ChooseMembers(parts_.catalog, parts_.fleet, owner_, request, within));
@@ -108,7 +118,7 @@ Result<v1::Run> GroupRuns::Submit(const v1::StartRunRequest& request, const Conf
   if (group.spec().has_attach())
     *group.mutable_placement() = PlacementNamedBy(group.spec().attach());
   group.mutable_members()->Assign(members.begin(), members.end());
-  std::vector<v1::Run> runs = RunsOfMembers(&group);
+  std::vector<v1::Run> runs = RunsOfMembers(&group, pids);
 
   // Each entry takes one write to the disk, and each member then takes two before it is sent.
   const int64_t witnessed_from_ns = MonotonicNs();

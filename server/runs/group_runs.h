@@ -4,6 +4,7 @@
 #include <map>
 #include <thread>
 
+#include "server/runs/group_hosts.h"
 #include "server/runs/group_output.h"
 #include "server/runs/group_state.h"
 #include "server/runs/run_queue.h"
@@ -31,8 +32,9 @@ class GroupRuns {
   ~GroupRuns();
 
   // `request` has passed ValidateGroupRequest. `witness` sees every member before any is stored.
-  Result<v1::Run> Submit(const v1::StartRunRequest& request, const Confinement& within,
-                         const std::string& user, const RunQueue::Witness& witness);
+  Result<v1::Run> Submit(const v1::StartRunRequest& request, const PidsOfHosts& pids,
+                         const Confinement& within, const std::string& user,
+                         const RunQueue::Witness& witness);
   Result<v1::Run> Cancel(const std::string& id, bool force);
   Result<v1::WatchRunResponse> Watch(const v1::WatchRunRequest& request);
   // As Fleet::AddLiveState, which must see the members instead.

@@ -1,18 +1,11 @@
 #include "server/trace/whereabouts.h"
 
-#include <set>
-
 #include "common/text.h"
+#include "server/trace/job_ranks.h"
 
 namespace warpline::server {
 
-size_t CountRanks(const Trace& trace) {
-  std::set<uint32_t> ranks;
-  for (const v1::Process& process : trace.processes) {
-    if (process.has_rank()) ranks.insert(process.rank());
-  }
-  return ranks.size();
-}
+size_t CountRanks(const Trace& trace) { return RanksOfTrace(trace).size(); }
 
 std::vector<std::optional<uint32_t>> RanksOfGpus(const Trace& trace) {
   std::vector<std::optional<uint32_t>> ranks(trace.gpus.size());

@@ -7,8 +7,9 @@ from contextlib import closing
 import pytest
 
 from support.background import profiling, shell, until
+from support.fake_host import FAKES, fake_host
 from support.harness import Cli, stop, wait_for
-from support.jobs import NOBODY
+from support.jobs import NOBODY, Job
 from support.many_hosts import ManyHosts, parts_of
 from support.pods import Launched
 
@@ -150,6 +151,22 @@ def test_a_scope_must_cover_every_host(shared):
     assert list(parts_of(wide.profile("-l", "rack=2", "--", "true"))) == ["gpu2"]
 
 
+def test_a_merge_of_stored_recordings_is_on_their_hosts(shared):
+    parts = [shared.cli.profile("--host", host, "--", "true")["id"] for host in HOSTS[:2]]
+    merged = shared.cli.json("import", "--merge", *parts)["reports"][0]["id"]
+    assert [merged in listed(shared.cli, "--host", host) for host in HOSTS] == [True, True, False]
+    for name, hosts in [("cy", HOSTS[:2]), ("di", HOSTS[:1])]:
+        token = shared.token_for(name, "viewer", hosts=hosts)
+        assert (merged in listed(shared.client(name, token))) == (len(hosts) == 2)
+        assert (shared.grpc.call("GetReport", token, report=merged).code == "NOT_FOUND") == (
+            len(hosts) == 1)
+
+
+def test_nothing_is_said_to_be_merged_if_no_host_started(shared):
+    assert "Merging" not in shared.cli.run("profile", "--host=gpu1,gpu2", "--", "/nonexistent",
+                                           status=1).stderr
+
+
 def test_hosts_that_fail_leave_a_partial_report(fleet, tmp_path):
     stop(fleet.agents["gpu3"])
     fleet.wait_until_online("gpu3", False)
@@ -157,6 +174,11 @@ def test_hosts_that_fail_leave_a_partial_report(fleet, tmp_path):
     report = fleet.cli.profile("-l", "rack=2", *shell("echo of $WARPLINE_HOST_COUNT"), status=1)
     assert "gpu2: of 1" in report["stderr"]
     assert parts_of(report)["gpu3"]["failure"] == "it was offline"
+    assert "partial. It lacks gpu3" in (shown := fleet.cli.run("show", report["id"]).stdout)
+    assert "truncated" not in shown + fleet.cli.run("list").stdout
+    assert "runs on gpu3 is left out" in fleet.cli.run("profile", "--job=99999999", status=1).stderr
+    assert "gpu3" not in fleet.cli.run("ps", "--job=99999999", "-l", "pool=train").stderr
+    assert "left out: gpu3 is offline" in fleet.cli.run("ps", "--host=gpu1,gpu3").stderr
 
     go = tmp_path / "go"
     with profiling(fleet.cli, "--host=gpu1,gpu2", *shell("echo ready", until(go))) as run:
@@ -228,3 +250,38 @@ def test_running_processes_are_recorded_on_each_host(tmp_path):
     assert report["origin"]["attached"] and not report["truncated"]
     assert sorted(part["alignment"] for part in parts_of(report).values()) == [
         "same_clock", "server"]
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="needs processes of two users")
+def test_each_host_is_given_its_own_pids(tmp_path):
+    nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    with closing(ManyHosts(tmp_path)) as fleet, Job(tmp_path) as first, \
+            Job(tmp_path, inside=nobody) as second:
+        for host, user in [("gpu1", 0), ("gpu2", NOBODY)]:
+            fleet.join(host, "--allow-attach", user, **fake_host())
+        seen = fleet.cli.json("ps", "--host=gpu1,gpu2")["processes"]
+        assert {process["host"] for process in seen} == {"gpu1", "gpu2"}
+        flags = ["--host=gpu1,gpu2", f"--pid={first.pid},{second.pid}", "--trace=none",
+                 "--duration=100ms"]
+        both = fleet.client("both", fleet.token_for("ada", "operator",
+                                                    users=["ada", "root", "nobody"]))
+        for cli in (fleet.cli, both):
+            report = cli.profile(*flags)
+            assert [fleet.run(member["run"])["spec"]["attach"]["pids"]
+                    for member in fleet.run(report["id"])["members"]] == [[first.pid], [second.pid]]
+            assert "starts in" not in report["stderr"] and not report["truncated"]
+        one = fleet.client("one", fleet.token_for("bob", "operator", users=["bob", "root"]))
+        assert f"does not list process {second.pid} on gpu1, gpu2" in one.fails("profile", *flags)
+
+
+def test_a_gpu_that_works_at_another_time_is_not_called_idle(tmp_path):
+    with closing(ManyHosts(tmp_path)) as fleet:
+        parts = []
+        for host in HOSTS[:2]:
+            fleet.join(host, **fake_host())
+            parts.append(fleet.cli.profile("--host", host, "--", FAKES / "fake_cuda",
+                                           "load=libcuda.so.1", "init", "launch=3")["id"])
+        merged, = fleet.cli.json("import", "--merge", *parts)["reports"]
+        shown = " ".join(fleet.cli.run("show", merged["id"]).stdout.split())
+    assert shown.count("works only before or after this time") == 1
+    assert "of its own steady state" in shown

@@ -32,7 +32,7 @@ def test_a_directory_of_traces_becomes_one_report_on_one_clock(cli):
     assert [stored["id"] for stored in cli.json("list")["reports"]] == [report["id"]]
     assert (report["name"], report["tags"], report["rank_count"]) == (
         "train", {"team": "vision"}, 2)
-    assert "It lacks ranks 0, 1, 3-9, 11: no report was given" in report["notes"][0]
+    assert "holds 2 of the job's 12 ranks, and lacks ranks 0, 1, 3-9, 11" in report["notes"][0]
     assert "rank 10 on node10 are aligned by the hosts' wall clocks" in report["notes"][1]
 
     kernels = of_kind(read_events(cli.directory / "job.wlr"), "kernel")
@@ -50,8 +50,37 @@ def test_stored_reports_and_files_merge_and_merge_again(cli):
     three = merge(cli, pair["id"], write_trace(cli, 2), "--name", "three")
     assert [part["ranks"] for part in three["origin"]["parts"]] == [[0], [1], [2], [*range(3, 12)]]
     assert three["kernel_count"] * 2 == pair["kernel_count"] * 3 > 0
-    assert sum("partial" in note for note in three["notes"]) == 1
+    assert sum("lacks rank" in note for note in three["notes"]) == 1
     assert "hold the same recording" in cli.fails("import", "--merge", "three", "zero")
+
+
+def test_reports_of_different_ranks_are_not_comparable(cli):
+    pair = merge(cli, write_trace(cli, 0), write_trace(cli, 1))["id"]
+    lone = write_trace(cli, 0)
+    assert "holds ranks 0, 1, and" in cli.fails("check", lone, "--baseline", pair)
+    assert any(note.endswith("holds rank 0") for note in cli.json("diff", pair, lone)["notes"])
+
+
+def test_numbered_steps_match_however_many_ranks_have_them(cli):
+    def job(name, first):
+        for rank in range(4):
+            events = []
+            for step in range(6):
+                on_host = {"ph": "X", "pid": 7, "tid": 7, "ts": 1000 * step}
+                link = {"correlation": step + 1}
+                events += [
+                    {**on_host, "cat": "user_annotation", "name": f"ProfilerStep#{first + step}",
+                     "dur": 900},
+                    {**on_host, "cat": "cuda_runtime", "name": "cudaLaunchKernel",
+                     "ts": 1000 * step + 10, "dur": 5, "args": link},
+                    {"ph": "X", "cat": "kernel", "name": "work", "pid": 0, "tid": 3, "dur": 500,
+                     "ts": 1000 * step + 20, "args": {**link, "device": 0, "stream": 3}}]
+            path = write_trace(cli, rank)
+            path.write_text(json.dumps({**json.loads(path.read_text()), "traceEvents": events}))
+        return merge(cli, "traces", "--name", name)["id"]
+
+    differences = cli.json("diff", job("base", 10), job("new", 550))["differences"]
+    assert [one["trend"] for one in differences if one["subject"] == "range"] == ["within_noise"]
 
 
 def test_what_cannot_be_merged_is_named_and_leaves_nothing(cli):

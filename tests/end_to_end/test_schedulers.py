@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -131,14 +132,35 @@ def test_ranks_that_run_one_after_another_share_the_file_but_the_next_job_does_n
         return as_rank(cli, torchrun(rank, 3)).run(
             "profile", *QUIET, "-o", "job.wlr", *flags, "--", *program, **options)
 
-    run(2)
-    assert "It lacks rank 1: no report was given" in run(0).stdout
+    assert "holds 1 of the job's 3 ranks, and lacks ranks 0, 1." in run(2).stdout
+    assert run(0).stdout.count("lacks rank 1") == 1
     # Nothing sees this program, and its rank is there all the same.
-    assert "partial" not in run(1, program=["true"]).stdout
+    assert "lacks rank" not in run(1, program=["true"]).stdout
     assert ranks_of(cli.directory / "job.wlr") == [0, 0, 0, 2, 2, 2]
     assert "--force-overwrite" in run(1, status=1).stderr
     run(1, "-f")
     assert ranks_of(cli.directory / "job.wlr") == [1, 1, 1]
+
+
+@pytest.mark.parametrize("word, age_s", [("old", 0), ("new", 600)])
+def test_a_rerun_with_the_same_identity_stays_apart_and_loses_no_rank(cli, word, age_s):
+    def run(rank, word):
+        as_rank(cli, torchrun(rank, 2)).run("profile", *QUIET, "-f", "-o", "job.wlr", "--",
+                                            "sh", "-c", '"$0" few', CASES, word)
+        return ranks_of(cli.directory / "job.wlr")
+
+    run(1, word)
+    os.utime(cli.directory / "job.wlr", (time.time() - age_s,) * 2)
+    assert run(0, "new") == [0, 0, 0]
+    assert run(1, "new") == [0, 0, 0, 1, 1, 1]
+    assert ranks_of(cli.directory / "job.earlier-1.wlr") == [1, 1, 1]
+
+
+def test_a_job_with_an_identity_of_its_own_takes_a_rank_however_late(cli):
+    as_rank(cli, srun(1, 2)).run("profile", *QUIET, "-o", "job.wlr", "--", CASES, "few")
+    os.utime(cli.directory / "job.wlr", (time.time() - 600,) * 2)
+    as_rank(cli, srun(0, 2)).run("profile", *QUIET, "-f", "-o", "job.wlr", *shell('"$0" few'))
+    assert ranks_of(cli.directory / "job.wlr") == [0, 0, 0, 1, 1, 1]
 
 
 def test_without_a_file_a_job_is_stored_as_one_report(cli, stack):
@@ -197,8 +219,9 @@ def test_a_rank_that_is_killed_keeps_what_it_had_recorded(cli, stack):
     report = cli.json("show", "job.wlr")
     assert report["truncated"] and not (cli.directory / "job.wlr.parts").exists()
     assert report["notes"][:2] == [
+        "The report holds 2 of the job's 3 ranks, and lacks rank 2.",
         f"The report is partial. It lacks some of rank 1 on {socket.gethostname()}: the recording "
-        "was cut short.", "The report is partial. It lacks rank 2: no report was given."]
+        "was cut short."]
 
 
 def test_a_killed_job_can_be_read_and_stays_out_of_the_next(cli, stack):

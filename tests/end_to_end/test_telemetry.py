@@ -8,7 +8,7 @@ import pytest
 
 from support.fake_host import FAKES, cupti_calls, fake_host
 from support.gauges import COUNTED, FROM_DRIVER, mean, readings_of, sampler_of
-from support.harness import FIXTURES, Cli, Cluster, is_running, of_kind, stop, wait_for
+from support.harness import BIN, FIXTURES, Cli, Cluster, is_running, of_kind, stop, wait_for
 from support.jobs import Job
 
 pytestmark = pytest.mark.agent
@@ -194,6 +194,17 @@ def test_a_second_agent_leaves_the_counters_to_the_first(host, tmp_path):
     assert "while another Warpline agent on this host samples" in report["stderr"]
     assert [set(rows) for rows in readings_of(cli, report)] == [FROM_DRIVER]
     assert len(cupti_calls(host.log, "PmSamplingStart")) == starts
+
+
+def test_a_merge_drops_the_note_on_counters_that_another_rank_has(tmp_path):
+    cli = local(tmp_path, CUDA_VISIBLE_DEVICES="GPU-1")
+    flags = ["profile", "--gpu-metrics", "-o"]
+    inner = [BIN / "warpline", *flags, "second.wlr", "--", *PROGRAM]
+    cli.run(*flags, "first.wlr", "--", "env", "-i",
+            *(f"{name}={value}" for name, value in cli.env.items()), *inner)
+    assert "another Warpline agent" in " ".join(cli.json("show", "second.wlr")["notes"])
+    merged, = cli.json("import", "--merge", "first.wlr", "second.wlr")["reports"]
+    assert "GPU metrics lack" not in " ".join(merged["notes"])
 
 
 def test_a_sampler_that_dies_is_started_again(host):

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "common/rank.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/compare/kernel_names.h"
@@ -152,6 +153,13 @@ std::string MismatchBetween(const Measurements& base, const Measurements& next) 
     return Format("{} {} {}, and {} {} {}", base_title, what, one, next_title, what, other);
   };
 
+  // Times add up over the ranks. A report that names none may be of any one.
+  if (base.ranks != next.ranks && base.ranks.size() + next.ranks.size() > 1) {
+    const auto ranks = [](const Measurements& run) {
+      return run.ranks.empty() ? "no ranks" : DescribeRanks(run.ranks);
+    };
+    return contrast("holds", ranks(base), ranks(next));
+  }
   if (!base.run.gpu().empty() && !next.run.gpu().empty() && base.run.gpu() != next.run.gpu()) {
     return contrast("ran on", base.run.gpu(), next.run.gpu());
   }

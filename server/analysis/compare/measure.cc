@@ -4,7 +4,9 @@
 #include <cmath>
 #include <csignal>
 #include <set>
+#include <unordered_map>
 
+#include "common/report/partial.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/compare/kernel_names.h"
@@ -13,6 +15,7 @@
 #include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/place.h"
 #include "server/trace/cpu_tracks.h"
+#include "server/trace/job_ranks.h"
 
 namespace warpline::server {
 namespace {
@@ -87,14 +90,26 @@ bool IsStagedByHost(const v1::Label& label) {
          label.transfer().destination() == v1::MEMORY_KIND_PAGEABLE;
 }
 
+// Of ranges, by name. Every rank has its own ProfilerStep#552.
+std::vector<size_t> MostUsesByOneProcess(const Trace& trace) {
+  std::vector<size_t> most(trace.strings.size());
+  std::vector<std::unordered_map<uint32_t, size_t>> uses(trace.processes.size());
+  for (const Track& track : trace.tracks) {
+    for (const Slice& slice : track.slices) {
+      const v1::Label& label = trace.LabelOf(slice);
+      if (label.kind() != v1::SLICE_KIND_RANGE) continue;
+      const size_t count = ++uses[track.description.process()][label.name()];
+      most[label.name()] = std::max(most[label.name()], count);
+    }
+  }
+  return most;
+}
+
 class ItemCounter {
  public:
   ItemCounter(const Trace& trace, const TimedSteps& steps)
       : trace_(trace), steps_(steps), by_label_(trace.labels.size()) {
-    std::vector<size_t> uses(trace.strings.size());
-    for (const Track& track : trace.tracks) {
-      for (const Slice& slice : track.slices) ++uses[trace.LabelOf(slice).name()];
-    }
+    const std::vector<size_t> uses = MostUsesByOneProcess(trace);
     // Many labels share a kernel's name, and its key is slow to make.
     std::map<uint32_t, ItemTally*> kernels;
     for (size_t id = 0; id < trace.labels.size(); ++id) {
@@ -205,6 +220,7 @@ bool IsLossOfBackground(std::string_view cause) {
 }
 
 std::string DefectOf(const Trace& trace, uint64_t events, uint64_t lost) {
+  if (LacksOnlyWholeParts(trace.origin)) return "is partial";
   if (!trace.ending || trace.ending->truncated()) return "is truncated";
   const v1::ProgramExit& exit = trace.ending->exit();
   if (exit.code() != 0) return Format("is of a program that failed with status {}", exit.code());
@@ -262,6 +278,7 @@ Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) 
   }
   measured.identity = Format("{} {} {}", trace.origin.start_unix_ns(), events, time_sum);
   measured.tool = trace.origin.tool().empty() ? "Warpline" : trace.origin.tool();
+  measured.ranks = RanksOfTrace(trace);
   measured.defect = DefectOf(trace, events, measured.lost_events);
 
   measured.items = ItemCounter(trace, steps).Count(clock);
@@ -274,6 +291,9 @@ Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) 
   measured.items[{v1::SUBJECT_MEAN_STEP, ""}] = {"", 1, mean, mean};
   if (!steps.whole) measured.items[{v1::SUBJECT_FAST_STEP, ""}] = {"", 1, fast, fast};
 
+  if (std::string lack = DescribeMissingRanks(trace); !lack.empty()) {
+    measured.omissions.push_back(std::move(lack));
+  }
   if (steps.afterwards_ns > 0) {
     measured.omissions.push_back(
         Format("works for {} after its steps, which is not compared; --range picks a part",

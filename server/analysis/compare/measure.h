@@ -43,6 +43,8 @@ struct Measurements {
   // The same for every copy of one recording.
   std::string identity;
   std::string tool;
+  // Sorted. Empty without a launcher.
+  std::vector<uint32_t> ranks;
   // Why the run cannot stand for its program; empty if it can.
   std::string defect;
   uint64_t lost_events = 0;

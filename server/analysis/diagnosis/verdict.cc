@@ -10,10 +10,13 @@
 namespace warpline::server {
 namespace {
 
-std::string NameOfWindow(const v1::Window& window) {
+std::string NameOfWindow(const v1::Diagnosis& diagnosis) {
+  const v1::Window& window = diagnosis.window();
   if (window.kind() == v1::WINDOW_KIND_RANGE) return Format("'{}'", window.range());
-  return window.kind() == v1::WINDOW_KIND_STEADY_STATE ? "the steady state"
-                                                       : "the time from its first work to its last";
+  if (window.kind() != v1::WINDOW_KIND_STEADY_STATE)
+    return "the time from its first work to its last";
+  // The summary's is that of the busiest GPU, which may be another.
+  return diagnosis.gpus_size() > 1 ? "its own steady state" : "the steady state";
 }
 
 }  // namespace
@@ -28,7 +31,7 @@ std::string VerdictOf(const v1::Diagnosis& diagnosis) {
   std::string text = Format(
       "{} computes for {:.0f}% of {}",
       diagnosis.gpus_size() > 1 ? Format("GPU {}", ShortNameOfGpu(main_gpu.gpu())) : "The GPU",
-      percent(main_gpu.compute_ns()), NameOfWindow(diagnosis.window()));
+      percent(main_gpu.compute_ns()), NameOfWindow(diagnosis));
   if (const double share = percent(main_gpu.communication_ns()); share >= kNotablePercent) {
     text += Format(", and only communicates for {:.0f}%", share);
   }

@@ -13,6 +13,10 @@ test.each<[JsonValue, string[]]>([
   [{ ending: { exit: { signal: 15 }, cancelled: true } }, ["Cancelled"]],
   [{ summary: { truncated: true, lost_events: "1200" } }, ["Truncated", "1,200 lost events"]],
   [{ imported: true }, ["Imported"]],
+  [
+    { summary: { truncated: true }, origin: { parts: [{ host: "b", failure: "it was offline" }] } },
+    ["Partial"],
+  ],
   [{ imported: true, tags: { source: "recording" } }, ["Recording, not a live run"]],
 ])("%j is flagged %j", (json, labels) => {
   expect(flagsOf(fromJson(ReportSchema, json)).map((flag) => flag.label)).toEqual(labels);

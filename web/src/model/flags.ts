@@ -1,7 +1,7 @@
 import { countOf } from "../format/units";
 import type { Report } from "../gen/warpline/v1/api_pb";
 import { failureOf, outlivedRecording, STILL_RUNNING } from "./ending";
-import { isRecording, summaryOf } from "./report";
+import { isRecording, lacksOnlyWholeParts, summaryOf } from "./report";
 
 export type Tone = "error" | "warning" | "notice" | "plain";
 
@@ -31,7 +31,8 @@ export function flagsOf(report: Report): Flag[] {
   if (report.ending?.cancelled) add("Cancelled", "plain", "The run was stopped before its end");
   // Other tools' files often leave the exit out.
   if (!report.imported && outlivedRecording(report.ending)) add("Ran on", "plain", STILL_RUNNING);
-  if (truncated) add("Truncated", "warning", "Events near the end may be missing");
+  if (lacksOnlyWholeParts(report)) add("Partial", "warning", "A host or file is missing");
+  else if (truncated) add("Truncated", "warning", "Events near the end may be missing");
   if (lostEvents > 0n) add(countOf(lostEvents, "lost event"), "warning", "Totals may be too low");
   if (report.pinned) add("Pinned", "plain", "Kept past the server's retention");
   return flags;

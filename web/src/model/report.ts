@@ -1,6 +1,6 @@
 import { create } from "@bufbuild/protobuf";
 import { SummarySchema, type Report, type Summary } from "../gen/warpline/v1/api_pb";
-import type { Gpu } from "../gen/warpline/v1/report_pb";
+import { Alignment, type Gpu } from "../gen/warpline/v1/report_pb";
 
 export function nameOf(report: Report): string {
   return report.name || report.id;
@@ -19,6 +19,15 @@ export function hasOnlyCounters(report: Report): boolean {
 /** It was attached or triggered, so it holds no start-up. */
 export function startsMidProgram({ origin }: Report): boolean {
   return origin !== undefined && (origin.attached || origin.trigger !== undefined);
+}
+
+/** It counts as truncated for want of whole hosts or files; the parts that it has are complete. */
+export function lacksOnlyWholeParts({ origin }: Report): boolean {
+  const failed = origin?.parts.filter((part) => part.failure) ?? [];
+  return (
+    failed.some((part) => part.host || part.source) &&
+    failed.every((part) => part.alignment === Alignment.UNSPECIFIED)
+  );
 }
 
 export function hasCpuStacks(report: Report): boolean {

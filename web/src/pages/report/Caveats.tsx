@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { Notes } from "../../components/Notes";
 import { countOf, formatCount } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { isRecording, summaryOf } from "../../model/report";
+import { isRecording, lacksOnlyWholeParts, summaryOf } from "../../model/report";
 
 /** What qualifies the figures, shown before them. */
 export function Caveats({ report }: { report: Report }) {
@@ -17,7 +17,7 @@ export function Caveats({ report }: { report: Report }) {
           machine, not on yours.
         </Caveat>
       )}
-      {truncated && (
+      {truncated && !lacksOnlyWholeParts(report) && (
         <Caveat color="yellow">
           <b>This report is truncated.</b> Events near its end may be missing without being counted
           as lost.
