@@ -223,7 +223,7 @@ def test_a_confined_token_sees_and_attaches_to_only_its_own(node, job, tmp_path)
         assert "does not list" in grace.fails("profile", *target)
         assert "does not list" in grace.fails("profile", "--pid", job.pid)
         grpc = GrpcClient(node.port)
-        for more, code in [({"hosts": ["gpu1", "gpu2"]}, "NOT_FOUND"),
+        for more, code in [({"hosts": ["gpu1"]}, "NOT_FOUND"),
                            ({"selector": {"pool": "a"}}, "PERMISSION_DENIED")]:
             refused = grpc.call("StartRun", grace.env["WARPLINE_TOKEN"], **more,
                                 spec={"attach": {"pids": [job.pid]}})

@@ -254,7 +254,9 @@ def test_running_processes_are_recorded_on_each_host(tmp_path):
 
 @pytest.mark.skipif(os.getuid() != 0, reason="needs processes of two users")
 def test_each_host_is_given_its_own_pids(tmp_path):
-    nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    # The build may lie where only its owner can reach it.
+    nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
+              "--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
     with closing(ManyHosts(tmp_path)) as fleet, Job(tmp_path) as first, \
             Job(tmp_path, inside=nobody) as second:
         for host, user in [("gpu1", 0), ("gpu2", NOBODY)]:
