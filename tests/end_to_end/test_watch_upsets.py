@@ -24,10 +24,9 @@ def node(tmp_path_factory):
     cluster.close()
 
 
-def progress(cli):
-    """Of the latest run that is no report of a watch."""
-    run = next(run for run in cli.json("runs")["runs"] if not run.get("watch"))
-    return run.get("progress", {})
+def followed_by(cli, run):
+    found, = (one for one in cli.json("runs")["runs"] if one["id"] == run)
+    return ((found.get("progress") or {}).get("watch") or {}).get("processes")
 
 
 @contextlib.contextmanager
@@ -36,8 +35,8 @@ def watching(cli, rule, *jobs):
     watch = cli.start("watch", "--format=json", *rule, "--sample=none",
                       "--pid", ",".join(str(job.pid) for job in jobs))
     try:
-        await_line(watch, "Watching")
-        wait_for(lambda: progress(cli).get("watch", {}).get("processes") == len(jobs), "the watch")
+        run = await_line(watch, "Watching").split(" in run ")[1].split()[0]
+        wait_for(lambda: followed_by(cli, run) == len(jobs), "the watch")
         yield watch
     finally:
         stop(watch, signal.SIGINT)
