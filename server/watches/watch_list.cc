@@ -193,12 +193,14 @@ Status WatchList::ReviewRunsOf(const std::string& host) {
   std::set<std::string> with_token;
   for (const RunRecord& record : records) {
     const v1::Run& run = record.run;
-    if (!run.spec().has_watch() || run.started_on_host() || run.cancel_requested()) continue;
+    // Cancelling one that started its program would end that program.
+    const bool attached_watch = run.spec().has_watch() && run.spec().has_attach();
+    if (!attached_watch || run.started_on_host() || run.cancel_requested()) continue;
     ASSIGN_OR_RETURN(const auto tokens, catalog_->FindTokens({.name = run.user()}));
     const auto could_start = [&](const TokenRecord& token) {
       return MayOperate(token.info) && Confinement{token.info.scope(), run.user()}.Covers(run);
     };
-    if (std::ranges::any_of(tokens, could_start)) {
+    if (std::any_of(tokens.begin(), tokens.end(), could_start)) {
       with_token.insert(run.id());
     } else if (!options_.trusts_proxy || runs_with_token_[host].contains(run.id())) {
       // It may have ended meanwhile.
