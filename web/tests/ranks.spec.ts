@@ -42,9 +42,10 @@ test("a late rank is named, and found among the others", async ({ page, warpline
     .getByRole("listitem")
     .filter({ hasText: /^Power/ })
     .first();
-  await power.scrollIntoViewIfNeeded();
   await expect(power).toContainText(/0 to \d+ W/);
   await expect(async () => {
+    // Scrolling brings more rows into the page, and the first may then be another GPU's.
+    await power.scrollIntoViewIfNeeded();
     const [row, canvas] = [(await power.boundingBox())!, (await canvasOf(page).boundingBox())!];
     await page.mouse.move(canvas.x + canvas.width / 2, row.y + row.height / 2, { steps: 2 });
     await expect(page.getByRole("tooltip")).toHaveText(/^Power\d+ W/, { timeout: 500 });
