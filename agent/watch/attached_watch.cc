@@ -213,7 +213,7 @@ class AttachedWatch : public Run {
     bool followed_any = false;
     while (!IsDone()) {
       SearchIfDue();
-      const Status problem = Problem();
+      Status problem = Problem();
       const std::string silence = DescribeSilence();
       Warn(silence);
       watcher_->SetProblem(problem.ok() ? silence : problem.message());

@@ -48,8 +48,11 @@ class WatchSessions::Session {
     if (!members_.empty()) {
       cpu = OpenAttachedCpu(members_, writer, {.start_ns = MonotonicNs()}, &collection);
     }
-    if (cpu.ok()) cpu_ = *std::move(cpu);
-    if (!cpu.ok()) collection.warnings.push_back(cpu.status().message());
+    if (cpu.ok()) {
+      cpu_ = *std::move(cpu);
+    } else {
+      collection.warnings.push_back(cpu.status().message());
+    }
     for (const std::string& warning : collection.warnings) {
       parts_.run->Warn(warning);
       writer->AddNote(warning);

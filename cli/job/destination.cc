@@ -91,7 +91,7 @@ Status Destination::JoinRanks() {
   if (file_.empty()) {
     beside = Format("{}/jobs/{}", WarplineHome(), launch_->id);
     RETURN_IF_ERROR(MakeDirectories(DirectoryOf(beside)));
-  } else if (const Status usable = CheckOutputPath(file_, options_.force_overwrite);
+  } else if (Status usable = CheckOutputPath(file_, options_.force_overwrite);
              !usable.ok() && !IsSharedFile(file_)) {
     return usable;
   }

@@ -1,5 +1,6 @@
 """`warpline env`, and programs that were started with its variables."""
 
+import contextlib
 import csv
 import os
 import subprocess
@@ -8,7 +9,7 @@ import sys
 import pytest
 
 from support.fake_host import FAKES, fake_host
-from support.harness import BIN, Cli, of_kind
+from support.harness import BIN, Cli, of_kind, wait_for
 from support.jobs import NOBODY, listed
 
 pytestmark = pytest.mark.agent
@@ -80,8 +81,14 @@ def test_it_is_woken_across_network_and_mount_namespaces_and_gets_the_hosts_cupt
 @pytest.mark.skipif(os.getuid() != 0, reason="needs another user")
 def test_it_refuses_another_user_who_reaches_its_socket(start_sleeper):
     folder = f"/proc/{start_sleeper().pid}/fd"
-    (path,) = [f"{folder}/{fd}" for fd in os.listdir(folder)
-               if ".warpline-standby-" in os.readlink(f"{folder}/{fd}")]
+
+    def find_socket():
+        # A descriptor can be closed between the two calls.
+        with contextlib.suppress(FileNotFoundError):
+            return [f"{folder}/{fd}" for fd in os.listdir(folder)
+                    if ".warpline-standby-" in os.readlink(f"{folder}/{fd}")]
+
+    (path,) = wait_for(find_socket, "its socket")
     script = f"""if True:
         import os, socket, struct
         reached = os.open("{path}", os.O_PATH)

@@ -148,6 +148,14 @@ test("there is a tab for every table that the server has", async ({ page, warpli
     await expect(page.getByRole("tabpanel")).toContainText(/\d rows?|Nothing recorded/);
     tables.push(new URL(page.url()).searchParams.get("table"));
   }
+  // A report that has nothing for these offers them only when they are asked for.
+  for (const rare of ["gpu_metric_sum", "nccl_rank_sum", "nccl_sum"]) {
+    await page.goto(warpline.url(`/reports/${id}?table=${rare}`));
+    await expect(page.getByRole("tab", { selected: true })).toHaveText(
+      /GPU metrics|Ranks|Collectives/,
+    );
+    tables.push(rare);
+  }
   expect(tables.sort()).toEqual(rows.map(({ cells }) => cells[0].text).sort());
 });
 
