@@ -242,7 +242,7 @@ Result<Attachment> Attacher::Attach(const FoundProcess& process, const std::stri
                            .inner_pid = InnerPid(pid),
                            .stat = {.name = now.info.name(), .start_ticks = now.start_ticks}};
   ASSIGN_OR_RETURN(attachment.claim, Claim(now, run, yields));
-  attachment.image = ProcessImage(pid);
+  attachment.image = ExecSensor(pid);
   Judge(&now);
   if (now.info.attach() == v1::ATTACH_METHOD_UNSPECIFIED) {
     RETURN_IF_ERROR(Confirm(process).status());

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "agent/run/collector_memory.h"
+#include "agent/run/exec_sensor.h"
 #include "agent/run/proc_stat.h"
-#include "agent/run/process_image.h"
 
 namespace warpline::agent {
 
@@ -14,7 +14,7 @@ struct Attachment {
   pid_t inner_pid = 0;
   ProcStat stat;
   // As it was just before.
-  ProcessImage image;
+  ExecSensor image;
   std::unique_ptr<CollectorMemory> memory;
   // Keeps other runs from the process until its last copy is gone.
   std::shared_ptr<void> claim;

@@ -70,7 +70,7 @@ class Recorder {
   struct Adopted {
     const CollectorMemory* memory;
     std::shared_ptr<void> claim;
-    ProcessImage image;
+    ExecSensor image;
     std::string name;
     int64_t dismissed_ns = wire::kNever;
   };

@@ -18,7 +18,7 @@ Result<Attachment> WakeOwn(const FoundProcess& process, const wire::Options& opt
       .pid = process.pid(),
       .inner_pid = InnerPid(process.pid()),
       .stat = {.name = process.info.name(), .start_ticks = process.start_ticks},
-      .image = ProcessImage(process.pid())};
+      .image = ExecSensor(process.pid())};
   Result<std::unique_ptr<CollectorMemory>> memory = Wake(process.pid(), options, wire::kNever);
   if (!process.IsAlive()) return Error(Code::kNotFound, "{} has exited", process.Title());
   if (!memory.ok()) return memory.status().In(process.Title());

@@ -156,7 +156,7 @@ std::string DescribeGpuTime(const v1::GpuTime& time, int64_t length_ns, size_t w
 }
 
 // All if they are few, and else those that were late longest.
-std::string DescribeRanks(const v1::Diagnosis& diagnosis, size_t width) {
+std::string DescribeRankTimes(const v1::Diagnosis& diagnosis, size_t width) {
   std::vector<const v1::RankTime*> ranks;
   for (const v1::RankTime& rank : diagnosis.ranks()) ranks.push_back(&rank);
   if (ranks.size() > kShownRanks) {
@@ -236,7 +236,7 @@ std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
     if (i >= shown_gpus && i != static_cast<int>(diagnosis.judged_gpu())) continue;
     text += "\n" + DescribeGpuTime(diagnosis.gpus(i), diagnosis.window().length_ns(), width);
   }
-  if (!diagnosis.ranks().empty()) text += "\n" + DescribeRanks(diagnosis, width);
+  if (!diagnosis.ranks().empty()) text += "\n" + DescribeRankTimes(diagnosis, width);
   if (diagnosis.gpus_size() > std::max(1, shown_gpus)) {
     text += Format("\n--format json gives all {} GPUs.\n", diagnosis.gpus_size());
   }

@@ -236,7 +236,7 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
   }
   AddCaveats(trace, schedule, scope, &diagnosis);
   NoteThrottling(trace, scope, gpus, &diagnosis);
-  DescribeRanks(trace, ranks, &diagnosis);
+  FillInRanks(trace, ranks, &diagnosis);
 
   const PinnedBandwidth bandwidth(trace, schedule);
   const Case seen = {trace,

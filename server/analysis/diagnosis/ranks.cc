@@ -36,7 +36,7 @@ JudgedRanks JudgeRanks(const Trace& trace, const Collectives& all, const Scope& 
   return judged;
 }
 
-void DescribeRanks(const Trace& trace, const JudgedRanks& ranks, v1::Diagnosis* diagnosis) {
+void FillInRanks(const Trace& trace, const JudgedRanks& ranks, v1::Diagnosis* diagnosis) {
   const RankTimes& times = ranks.times;
   if (times.kernel_count == 0) return;
   for (size_t id = 0; id < std::min(times.ranks.size(), kMaxListedRanks); ++id) {

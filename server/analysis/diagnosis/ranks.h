@@ -17,6 +17,6 @@ struct JudgedRanks {
 JudgedRanks JudgeRanks(const Trace& trace, const Collectives& all, const Scope& scope);
 
 // Adds the ranks, and the notes on their matching.
-void DescribeRanks(const Trace& trace, const JudgedRanks& ranks, v1::Diagnosis* diagnosis);
+void FillInRanks(const Trace& trace, const JudgedRanks& ranks, v1::Diagnosis* diagnosis);
 
 }  // namespace warpline::server

@@ -31,7 +31,9 @@ class WatchSessionsTest : public testing::Test {
   void StartProcess() {
     const pid_t pid = fork();
     ASSERT_GE(pid, 0);
-    while (pid == 0) pause();
+    if (pid == 0) {
+      while (true) pause();
+    }
     processes_.push_back({.start_ticks = ProcStat::Read(pid)->start_ticks});
     processes_.back().info.set_pid(pid);
   }

@@ -1,4 +1,4 @@
-#include "agent/run/process_image.h"
+#include "agent/run/exec_sensor.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -19,11 +19,11 @@ bool ListsAnyMapping(const UniqueFd& maps) {
 
 }  // namespace
 
-ProcessImage::ProcessImage(pid_t pid) : pid_(pid) {
+ExecSensor::ExecSensor(pid_t pid) : pid_(pid) {
   if (UniqueFd maps = OpenMapsOf(pid); ListsAnyMapping(maps)) maps_ = std::move(maps);
 }
 
-bool ProcessImage::IsReplaced() const {
+bool ExecSensor::IsReplaced() const {
   if (!maps_.valid() || ListsAnyMapping(maps_)) return false;
   // A process that is exiting has no address space at all. That of a setuid program is hidden.
   const UniqueFd present = OpenMapsOf(pid_);

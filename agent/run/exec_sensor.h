@@ -6,11 +6,11 @@
 
 namespace warpline::agent {
 
-// The program that a process runs now. A collector goes with it, and has no chance to say so.
-class ProcessImage {
+// Tells that a process has replaced its program. A collector goes with it, and cannot say so.
+class ExecSensor {
  public:
-  ProcessImage() = default;
-  explicit ProcessImage(pid_t pid);
+  ExecSensor() = default;
+  explicit ExecSensor(pid_t pid);
 
   // Whether the process has called exec since. Cheap. False if the agent may not look.
   bool IsReplaced() const;
