@@ -14,7 +14,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from support.background import CASES  # noqa: E402
-from support.harness import PROGRAMS, Cli, Cluster, read_events, stop, wait_for  # noqa: E402
+from support.harness import (  # noqa: E402
+    PROGRAMS, Cli, Cluster, cpu_seconds, read_events, stop, wait_for)
 from support.web_client import call  # noqa: E402
 
 POLL_SECONDS = 0.25
@@ -25,11 +26,6 @@ RANGES = 20_000
 def mebibytes(process, field="VmRSS"):
     status = Path(f"/proc/{process.pid}/status").read_text()
     return int(status.partition(f"{field}:")[2].split()[0]) / 1024
-
-
-def cpu_seconds(process):
-    """The process's CPU clock: what schedstat gives for each thread, and for those that ended."""
-    return time.clock_gettime(~process.pid << 3 | 2)
 
 
 def reset_peak(process):
@@ -78,7 +74,7 @@ def idle(fleet, seconds):
     processes = [fleet.server, *fleet.agents.values()]
     start, before = time.monotonic(), list(map(cpu_seconds, processes))
     time.sleep(seconds)
-    used = [cpu_seconds(process) - earlier for process, earlier in zip(processes, before)]
+    used = [cpu_seconds(process.pid) - earlier for process, earlier in zip(processes, before)]
     server, *agents = (100 * each / (time.monotonic() - start) for each in used)
     memory = list(map(mebibytes, fleet.agents.values()))
     print(f"idle for {seconds} s: an agent holds {statistics.median(memory):.1f} MiB (at most "
@@ -97,7 +93,7 @@ def restart(fleet, how, down_seconds):
     print(f"{how.name} (took {stopping:.1f} s), down for {down_seconds} s: 10% back in "
           f"{deciles[0]:.1f} s, half in {deciles[4]:.1f}, 90% in {deciles[8]:.1f}, all in "
           f"{arrivals[-1]:.1f}; at most {max(Counter(map(int, arrivals)).values())} in a second; "
-          f"the server used {cpu_seconds(fleet.server):.1f} s of CPU and "
+          f"the server used {cpu_seconds(fleet.server.pid):.1f} s of CPU and "
           f"{mebibytes(fleet.server, 'VmHWM'):.0f} MiB")
     assert all(agent.poll() is None for agent in fleet.agents.values())
 

@@ -21,7 +21,7 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from support.gauges import sampler_of  # noqa: E402
-from support.harness import Cluster, stop, wait_for  # noqa: E402
+from support.harness import Cluster, cpu_seconds, stop, wait_for  # noqa: E402
 
 
 def workloads():
@@ -41,11 +41,6 @@ def mean_seconds(step, seconds):
         torch.cuda.synchronize()
         steps += 1
     return elapsed / steps
-
-
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def resident_mib(pid):

@@ -19,7 +19,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from overhead import PLANS, ratios, take_turns  # noqa: E402
-from support.harness import PROGRAMS, TESTS, Cluster, stop, wait_for  # noqa: E402
+from support.harness import PROGRAMS, TESTS, Cluster, cpu_seconds, stop, wait_for  # noqa: E402
 
 RULE = ["--range=step", "--over=1h"]
 WATCHES = {
@@ -46,11 +46,6 @@ def progress_of(cluster):
             if run["state"] == "running"]
 
 
-def cpu_seconds(agent):
-    fields = Path(f"/proc/{agent.pid}/stat").read_text().rpartition(") ")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 def own_mebibytes(agent):
     """Without the memory that it shares with the collectors."""
     status = Path(f"/proc/{agent.pid}/status").read_text()
@@ -69,10 +64,11 @@ def measure(cluster, workload):
             # A watch that followed nothing would look free.
             wait_for(lambda: all(progress.get("watch", {}).get("processes")
                                  for _, progress in progress_of(cluster)), "the watches")
-            began, used = time.monotonic(), {t: cpu_seconds(cluster.agents[t]) for t in WATCHES}
+            began = time.monotonic()
+            used = {tool: cpu_seconds(cluster.agents[tool].pid) for tool in WATCHES}
             times = take_turns([(line.readline().strip(), line) for line in lines], rounds)
             took = time.monotonic() - began
-            agents = {tool: (own_mebibytes(agent), (cpu_seconds(agent) - used[tool]) / took)
+            agents = {tool: (own_mebibytes(agent), (cpu_seconds(agent.pid) - used[tool]) / took)
                       for tool, agent in cluster.agents.items()}
             progress = progress_of(cluster)
             for line in lines:

@@ -14,13 +14,13 @@ import pytest
 from support.fake_host import fake_host
 from support.grpc_client import GrpcClient
 from support.harness import Cli, Cluster, of_kind, stop, wait_for
-from support.jobs import NOBODY, Job, listed
+from support.jobs import Job, listed
 from support.pods import Launched, cgroup
 from support.sampled import read_sampled
+from support.users import NOBODY, needs_root
 
 pytestmark = pytest.mark.agent
 ME = os.getuid()
-needs_root = pytest.mark.skipif(ME != 0, reason="needs processes of other users")
 BRIEFLY = ["--duration=300ms", "--sample=none"]
 
 

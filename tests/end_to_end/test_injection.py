@@ -14,10 +14,11 @@ import pytest
 from support.attach_cases import BUSY, ENDLESS_WAITS, TIMED_WAITS
 from support.harness import BIN, PROGRAMS, wait_for
 from support.injection import (
-    COLLECTOR, DRIVER, FAULT, GONE, INJECTION_MARKS, LIBRARY, NEVER, NOBODY, TIMED_OUT, command,
-    inject, needs_root, refusal, state_of)
+    COLLECTOR, DRIVER, FAULT, GONE, INJECTION_MARKS, LIBRARY, NEVER, TIMED_OUT, command,
+    inject, refusal, state_of)
 from support.injection import (  # noqa: F401
     gate_fixture, public_fixture, spawn_fixture, start_fixture)
+from support.users import NOBODY, needs_root
 
 pytestmark = INJECTION_MARKS
 

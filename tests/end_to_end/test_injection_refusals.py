@@ -8,10 +8,11 @@ import pytest
 
 from support.harness import wait_for
 from support.injection import (
-    DENIED, DRIVER, INJECTION_MARKS, NEVER, NOBODY, NOT_FOUND, NOT_NOW, command, needs_root,
+    DENIED, DRIVER, INJECTION_MARKS, NEVER, NOT_FOUND, NOT_NOW, command,
     refusal, state_of)
 from support.injection import (  # noqa: F401
     gate_fixture, public_fixture, spawn_fixture, start_fixture)
+from support.users import NOBODY, needs_root
 
 pytestmark = INJECTION_MARKS
 

@@ -1,6 +1,5 @@
 """Labels, and one run on several hosts."""
 
-import os
 import signal
 from contextlib import closing
 
@@ -9,9 +8,10 @@ import pytest
 from support.background import profiling, shell, until
 from support.fake_host import FAKES, fake_host
 from support.harness import Cli, stop, wait_for
-from support.jobs import NOBODY, Job
+from support.jobs import Job
 from support.many_hosts import ManyHosts, parts_of
 from support.pods import Launched
+from support.users import NOBODY, needs_root
 
 pytestmark = pytest.mark.agent
 
@@ -233,7 +233,7 @@ def test_reports_that_cannot_be_merged_are_kept(fleet, tmp_path):
     assert set(listed(fleet.cli)) == {member["run"] for member in fleet.newest_run()["members"]}
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs processes of two users")
+@needs_root
 def test_running_processes_are_recorded_on_each_host(tmp_path):
     # The agents share this machine's processes, so each gets the user of one.
     code = "import os, sys; os.setuid(int(sys.argv[1])); print(flush=True); input()"
@@ -252,7 +252,7 @@ def test_running_processes_are_recorded_on_each_host(tmp_path):
         "same_clock", "server"]
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs processes of two users")
+@needs_root
 def test_each_host_is_given_its_own_pids(tmp_path):
     # The build may lie where only its owner can reach it.
     nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",

@@ -16,13 +16,13 @@ import pytest
 from support.harness import BIN, PROGRAMS, TESTS, Cli, of_kind
 from support.pythons import VERSIONS, need_python
 from support.sampled import INCOMPLETE, read_sampled
+from support.users import needs_root
 
 pytestmark = pytest.mark.agent
 
 CASES = PROGRAMS / "cpu_cases"
 WORKERS = TESTS / "workloads" / "cpu_workers.py"
 MS = 1_000_000
-needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root, to become another user")
 
 
 @pytest.fixture(scope="module")

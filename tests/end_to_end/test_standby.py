@@ -10,7 +10,8 @@ import pytest
 
 from support.fake_host import FAKES, fake_host
 from support.harness import BIN, Cli, of_kind, wait_for
-from support.jobs import NOBODY, listed
+from support.jobs import listed
+from support.users import NOBODY, needs_root
 
 pytestmark = pytest.mark.agent
 NAMES = ["CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH", "WARPLINE_STANDBY"]
@@ -66,7 +67,7 @@ def test_one_private_agent_after_another_wakes_it_and_gets_its_ranges(user, star
         assert not any("NVTX" in note or "stayed attached" in note for note in report["notes"])
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs namespaces")
+@needs_root
 def test_it_is_woken_across_network_and_mount_namespaces_and_gets_the_hosts_cupti(
         user, start_sleeper):
     hide_cupti = f'mount --bind /dev/null {FAKES}/libcupti.so.13 && exec "$@"'
@@ -78,7 +79,7 @@ def test_it_is_woken_across_network_and_mount_namespaces_and_gets_the_hosts_cupt
     assert report["kernel_count"] > 0 and of_kind(user.events(report), "range")
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs another user")
+@needs_root
 def test_it_refuses_another_user_who_reaches_its_socket(start_sleeper):
     folder = f"/proc/{start_sleeper().pid}/fd"
 

@@ -33,6 +33,11 @@ def is_running(pid):
         return False
 
 
+def cpu_seconds(pid):
+    """The process's CPU clock: what schedstat gives for each thread, and for those that ended."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 def stop(process, how=signal.SIGTERM):
     if process.poll() is None:
         process.send_signal(how)

@@ -23,12 +23,10 @@ INJECTION_MARKS = [
     pytest.mark.agent,
     pytest.mark.skipif(platform.machine() != "x86_64", reason="injection needs x86-64"),
     pytest.mark.skipif(not may_trace(), reason="Yama forbids ptrace")]
-needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root")
 
 DRIVER = PROGRAMS / "inject_library"
 LIBRARY = PROGRAMS / "libinjected.so"
 COLLECTOR = BIN / "libwarpline_collector.so"
-NOBODY = 65534
 # Status codes.
 TIMED_OUT, NOT_FOUND, DENIED, NEVER, GONE, FAULT, NOT_NOW = 4, 5, 7, 9, 10, 13, 14
 

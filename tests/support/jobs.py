@@ -7,7 +7,6 @@ from support.fake_host import FAKES
 from support.harness import TESTS
 from support.pods import Launched
 
-NOBODY = 65534
 JOB = [sys.executable, TESTS / "workloads/running_job.py", FAKES]
 
 
