@@ -20,8 +20,8 @@ LABELS = {"gpu1": "pool=train,rack=1", "gpu2": "pool=train,rack=2", "gpu3": "poo
 TRUE = {"command": ["true"]}
 
 
-def start_fleet(directory):
-    fleet = ManyHosts(directory, "--host-grace=1s")
+def start_fleet(directory, grace="1s"):
+    fleet = ManyHosts(directory, f"--host-grace={grace}")
     for host in HOSTS:
         fleet.join(host, "--label", LABELS[host])
     return closing(fleet)
@@ -198,9 +198,11 @@ def test_hosts_that_fail_leave_a_partial_report(fleet, tmp_path):
     wait_for(lambda: lost in listed(fleet.cli), "its own report")
 
 
-def test_nobody_waits_for_ever_for_a_program_that_did_not_start(fleet):
-    fleet.join("gpu4", allow="/nowhere/*")
-    report = fleet.cli.profile("--host=gpu1,gpu4", "--", "sleep", 600, status=1)
+def test_nobody_waits_for_ever_for_a_program_that_did_not_start(tmp_path):
+    # Hosts start a second after the request. A grace as short can end gpu1's run before it begins.
+    with start_fleet(tmp_path, grace="4s") as fleet:
+        fleet.join("gpu4", allow="/nowhere/*")
+        report = fleet.cli.profile("--host=gpu1,gpu4", "--", "sleep", 600, status=1)
     assert "may be waiting for them" in report["stderr"]
     assert "does not allow" in parts_of(report)["gpu4"]["failure"]
 
