@@ -12,5 +12,7 @@ constexpr const char* kGpuMetricsFeature = "gpu_metrics";
 constexpr const char* kWatchFeature = "watch";
 // It reads the server's clock and heeds RunSpec.start_server_ns.
 constexpr const char* kClockFeature = "clock";
+// Vulkan and OpenCL.
+constexpr const char* kLayersFeature = "layers";
 
 }  // namespace warpline

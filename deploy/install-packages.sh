@@ -6,7 +6,7 @@ BUILD_PACKAGES=(
   libgrpc++-dev protobuf-compiler protobuf-compiler-grpc libprotobuf-dev libabsl-dev libre2-dev
   libc-ares-dev libssl-dev zlib1g-dev libzstd-dev libboost-dev libspdlog-dev libfmt-dev
   libsqlitecpp-dev libsqlite3-dev libcli11-dev libiberty-dev rapidjson-dev libdw-dev libelf-dev
-  libpqxx-dev libpq-dev libcurl4-openssl-dev
+  libpqxx-dev libpq-dev libcurl4-openssl-dev libvulkan-dev opencl-c-headers spirv-tools
 )
 # A Node.js from elsewhere brings its own npm, and conflicts with Debian's.
 command -v npm >/dev/null || BUILD_PACKAGES+=(nodejs npm)

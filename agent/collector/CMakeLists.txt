@@ -7,7 +7,9 @@ endif()
 list(APPEND counters range_filter)
 list(TRANSFORM counters REPLACE ".+" "counters/\\0.cc")
 
-add_library(warpline_collector_objects OBJECT ${counters}
+file(GLOB layers CONFIGURE_DEPENDS layers/*.cc opencl/*.cc vulkan/*.cc)
+
+add_library(warpline_collector_objects OBJECT ${counters} ${layers}
   attached_session.cc backtrace_calls.cc block_writer.cc buffer_pool.cc call_filter.cc connection.cc
   cuda_tracer.cc cupti_api.cc cupti_session.cc departure.cc nvtx.cc nvtx_strings.cc stack_capture.cc
   standby.cc sync_calls.cc thread_state.cc translator.cc)

@@ -19,7 +19,7 @@ class BlockWriter {
   bool Write(Record record, std::string_view text = {}, std::string_view prefix = {}) {
     const size_t bytes = sizeof record + prefix.size() + text.size();
     if (used_ + bytes > wire::kBlockBytes && !ClaimBlock()) {
-      if constexpr (IsEvent(Record::kType)) Count(wire::kLossNoBlock);
+      if constexpr (wire::IsEvent(Record::kType)) Count(wire::kLossNoBlock);
       if constexpr (Record::kType == wire::Type::kRangeEnd) Count(wire::kLossRangeEnd);
       return false;
     }
@@ -43,11 +43,6 @@ class BlockWriter {
   wire::SharedMemory* memory() const { return memory_; }
 
  private:
-  static constexpr bool IsEvent(wire::Type type) {
-    return (type >= wire::Type::kCall && type <= wire::Type::kAnnotation) ||
-           type == wire::Type::kOsCall || type == wire::Type::kBacktrace;
-  }
-
   bool ClaimBlock();
 
   wire::SharedMemory* memory_ = nullptr;

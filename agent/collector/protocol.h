@@ -20,6 +20,7 @@
 #include <cstdint>
 
 #include "agent/collector/counter_protocol.h"
+#include "agent/collector/layers/options.h"
 
 namespace warpline::wire {
 
@@ -27,7 +28,7 @@ namespace warpline::wire {
 constexpr const char* kSocketVariable = "WARPLINE_COLLECTOR_SOCKET";
 // Comes with a path, which other containers can reach too. The process then sends a Greeting first.
 constexpr const char* kTicketVariable = "WARPLINE_COLLECTOR_TICKET";
-constexpr uint32_t kVersion = 4;
+constexpr uint32_t kVersion = 5;
 
 constexpr size_t kBlockBytes = size_t{32} << 10;
 constexpr size_t kBlockCount = 2048;
@@ -66,6 +67,9 @@ struct Options {
   // The host's libcupti, for a program that has none. A bare name is beside the collector.
   std::array<char, 1024> cupti_path;
   CounterOptions counters;
+  bool opencl;
+  bool vulkan;
+  VulkanOptions vulkan_options;
 };
 
 enum class CudaState : uint32_t {
@@ -102,6 +106,8 @@ enum Loss : uint32_t {
   kLossRangeEnd,
   kLossStack,
   kLossStackUnreadable,
+  kLossLayerMemory,
+  kLossUntimed,
   kLossCount,
 };
 
@@ -189,7 +195,31 @@ enum class Type : uint16_t {
   kBacktrace,
   kStackBytes,
   kStack,
+  // See the protocol.h of layers/, vulkan/ and opencl/.
+  kLayerDevice,
+  kLayerQueue,
+  kLayerCall,
+  kSubmission,
+  kQueueWork,
+  kFinished,
+  kFrame,
+  kShaderCode,
+  kPipeline,
+  kPipelinePart,
+  kPipelineName,
+  kOpenClEnqueued,
+  kOpenClWork,
+  kOpenClSync,
+  kOpenClMemory,
 };
+
+// Whether it counts as a lost event if it is dropped.
+constexpr bool IsEvent(Type type) {
+  return (type >= Type::kCall && type <= Type::kAnnotation) || type == Type::kOsCall ||
+         type == Type::kBacktrace || type == Type::kLayerCall || type == Type::kQueueWork ||
+         type == Type::kFrame || type == Type::kPipeline ||
+         (type >= Type::kOpenClWork && type <= Type::kOpenClMemory);
+}
 
 struct Header {
   Type type;

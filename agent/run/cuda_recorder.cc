@@ -2,6 +2,7 @@
 
 #include <cupti_activity.h>
 
+#include "agent/run/parse_record.h"
 #include "common/report/names.h"
 
 namespace warpline::agent {
@@ -32,13 +33,6 @@ v1::SliceKind SliceKindOf(wire::SyncKind kind) {
       return v1::SLICE_KIND_EVENT_RECORD;
   }
   return v1::SLICE_KIND_UNSPECIFIED;
-}
-
-// As nvidia-smi prints it.
-std::string FormatUuid(const std::array<uint8_t, 16>& uuid) {
-  const std::string hex = Hex({reinterpret_cast<const char*>(uuid.data()), uuid.size()});
-  return Format("GPU-{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4),
-                hex.substr(16, 4), hex.substr(20));
 }
 
 }  // namespace
@@ -74,10 +68,7 @@ uint32_t CudaRecorder::NameIn(uint32_t slot) const {
 
 // A time that cannot be mapped makes the slice invalid, and the writer counts it.
 Slice CudaRecorder::Timed(int64_t cupti_start_ns, int64_t cupti_end_ns) const {
-  const int64_t start_ns = clock_.ToMonotonic(cupti_start_ns);
-  const int64_t end_ns = clock_.ToMonotonic(cupti_end_ns);
-  if (start_ns < 0 || end_ns < 0) return {.start_ns = -1};
-  return {.start_ns = start_ns, .duration_ns = end_ns - start_ns};
+  return TimedSlice(clock_.ToMonotonic(cupti_start_ns), clock_.ToMonotonic(cupti_end_ns));
 }
 
 void CudaRecorder::Add(const wire::Name& name, std::string_view text) {
@@ -91,7 +82,7 @@ void CudaRecorder::Add(const wire::Clock& clock) {
 
 void CudaRecorder::Add(const wire::Device& device, std::string_view name) {
   v1::Gpu gpu;
-  gpu.set_uuid(FormatUuid(device.uuid));
+  gpu.set_uuid(FormatGpuUuid(device.uuid));
   gpu.set_name(ToUtf8(name.substr(0, 256)));
   gpu.set_memory_bytes(device.memory_bytes);
   gpu.set_compute_major(device.compute_major);

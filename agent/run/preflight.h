@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/collector/layers/options.h"
 #include "agent/cpu/cpu_plan.h"
 #include "common/status.h"
 #include "warpline/v1/run.pb.h"
@@ -14,7 +15,11 @@ struct Collection {
   bool cuda = false;
   bool nvtx = false;
   bool osrt = false;
+  bool vulkan = false;
+  bool opencl = false;
   bool backtrace = false;
+  // With `vulkan`.
+  wire::VulkanOptions vulkan_options{};
   // With `osrt`, shorter calls are left out.
   int64_t os_call_threshold_ns = 20'000;
   CpuPlan cpu;

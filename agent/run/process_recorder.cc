@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMaxNoteBytes = 1024;
 
-constexpr std::array<std::pair<wire::Loss, std::string_view>, 7> kLossCauses = {{
+constexpr std::array<std::pair<wire::Loss, std::string_view>, 9> kLossCauses = {{
     {wire::kLossNoBlock, "the agent fell behind the program"},
     {wire::kLossInCupti, "CUPTI dropped them"},
     {wire::kLossInvalidTimes, "GPU work that had not ended, or had invalid timestamps"},
@@ -19,6 +19,8 @@ constexpr std::array<std::pair<wire::Loss, std::string_view>, 7> kLossCauses = {
     {wire::kLossTooDeep, "NVTX ranges nested too deeply"},
     {wire::kLossStack, "call stacks for which the collector had no room"},
     {wire::kLossStackUnreadable, "call stacks of threads that may not call process_vm_readv"},
+    {wire::kLossLayerMemory, "Vulkan or OpenCL work for which the layer had no memory"},
+    {wire::kLossUntimed, "Vulkan work that could not be timed"},
 }};
 
 // A program that ends this soon after its capture has no use for its speed.
@@ -68,7 +70,8 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
       cuda_(writer, tracks_.get(), window, host),
       nvtx_(writer, tracks_.get(), window),
       os_calls_(writer, tracks_.get(), window),
-      stacks_(writer, tracks_.get()) {
+      stacks_(writer, tracks_.get()),
+      layers_(writer, tracks_.get(), host) {
   if (execution.job != nullptr) {
     counters_.emplace(writer, tracks_.get(), &control().counters, execution.job);
   }
@@ -94,13 +97,10 @@ void ProcessRecorder::Discard(const char* cause) {
 }
 
 void ProcessRecorder::CountDiscarded(wire::Type type) {
-  using enum wire::Type;
-  constexpr std::array kEvents = {kCall, kKernel,     kCopy,   kMemset,   kMemory,
-                                  kSync, kAnnotation, kOsCall, kBacktrace};
-  if (std::find(kEvents.begin(), kEvents.end(), type) == kEvents.end()) return;
+  if (!wire::IsEvent(type)) return;
   // NVTX calls arrive outside the capture too.
   if (const int64_t now = MonotonicNs();
-      type == kAnnotation && (now < window_.start_ns || now > window_.stop_ns)) {
+      type == wire::Type::kAnnotation && (now < window_.start_ns || now > window_.stop_ns)) {
     return;
   }
   writer_->AddLoss(discard_cause_, 1);
@@ -209,7 +209,7 @@ bool ProcessRecorder::DispatchWithStack(wire::Type type, std::string_view record
         }
       });
     default:
-      return false;
+      return layers_.Dispatch(type, record);
   }
 }
 

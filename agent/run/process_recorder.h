@@ -6,6 +6,7 @@
 #include "agent/run/collector_memory.h"
 #include "agent/run/cpu_recorder.h"
 #include "agent/run/cuda_recorder.h"
+#include "agent/run/layer_recorder.h"
 #include "agent/run/nvtx_recorder.h"
 #include "agent/run/os_call_recorder.h"
 #include "agent/run/proc_stat.h"
@@ -53,7 +54,8 @@ class ProcessRecorder {
   bool started_cuda() const { return control().cuda_state != wire::CudaState::kUnused; }
   const std::set<std::string>& gpu_uuids() const { return tracks_->gpu_uuids(); }
   bool wrote_note() const { return wrote_note_; }
-  bool saw_gpu_work() const { return cuda_.saw_gpu_work(); }
+  bool saw_gpu_work() const { return cuda_.saw_gpu_work() || layers_.saw_gpu_work(); }
+  bool used_layer() const { return layers_.saw_device(); }
   // See CounterRecorder.
   std::optional<std::string> KernelStuckSince(int64_t time_ns) const {
     return counters_ ? counters_->KernelStuckSince(time_ns) : std::nullopt;
@@ -87,6 +89,7 @@ class ProcessRecorder {
   NvtxRecorder nvtx_;
   OsCallRecorder os_calls_;
   StackRecorder stacks_;
+  LayerRecorder layers_;
   std::optional<CounterRecorder> counters_;
   std::array<uint64_t, wire::kLossCount> counted_losses_{};
   int64_t skip_before_ns_ = 0;

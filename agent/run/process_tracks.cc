@@ -6,12 +6,17 @@
 namespace warpline::agent {
 namespace {
 
-constexpr size_t kMaxGpusInProcess = 64;
 // Each costs a look through /proc, and a process can make up thread ids.
 constexpr size_t kMaxSystemNames = 4096;
 constexpr size_t kMaxThreadNameBytes = 256;
 
 }  // namespace
+
+std::string FormatGpuUuid(const std::array<uint8_t, 16>& uuid) {
+  const std::string hex = Hex({reinterpret_cast<const char*>(uuid.data()), uuid.size()});
+  return Format("GPU-{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4),
+                hex.substr(16, 4), hex.substr(20));
+}
 
 void ProcessRoster::Rewind() {
   for (auto& [name, namesakes] : by_name_) namesakes.taken = 0;
@@ -96,18 +101,20 @@ uint32_t ProcessTracks::ThreadTrack(v1::TrackKind kind, uint32_t thread) {
   return Add(key, std::move(track));
 }
 
-uint32_t ProcessTracks::GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t stream) {
+uint32_t ProcessTracks::GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t stream,
+                                 std::string_view name) {
   FollowGeneration();
   const Key key = {stream, kind, device};
   if (const auto found = tracks_.find(key); found != tracks_.end()) return found->second.id();
   v1::Track track;
   track.set_stream(stream);
+  track.set_name(std::string(name));
   if (const std::optional<uint32_t> gpu = GpuId(device)) track.set_gpu(*gpu);
   return Add(key, std::move(track));
 }
 
 std::optional<uint32_t> ProcessTracks::GpuId(uint32_t device) {
-  if (device >= kMaxGpusInProcess) return std::nullopt;
+  if (device >= kMaxGpus) return std::nullopt;
   const auto [entry, added] = gpu_ids_.try_emplace(device);
   if (added) {
     // Work can arrive before the record that describes its GPU.

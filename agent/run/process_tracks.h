@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 #include <string>
@@ -28,9 +29,16 @@ class ProcessRoster {
   std::map<std::string, Namesakes> by_name_;
 };
 
+// As nvidia-smi prints it.
+std::string FormatGpuUuid(const std::array<uint8_t, 16>& uuid);
+
 // One process's entries in a report: itself, its GPUs and its tracks, each added at first use.
 class ProcessTracks {
  public:
+  // CUDA's numbers for GPUs come first, and then the layers'.
+  static constexpr uint32_t kMaxCudaGpus = 64;
+  static constexpr uint32_t kMaxGpus = 128;
+
   // `pid` is the agent's name for it, or 0 if it has none. A process in another PID namespace has
   // an `inner_pid`, and its records name threads by that namespace's ids.
   ProcessTracks(ReportWriter* writer, pid_t pid, const std::string& name, pid_t inner_pid = 0,
@@ -42,7 +50,8 @@ class ProcessTracks {
 
   uint32_t ThreadTrack(v1::TrackKind kind, uint32_t thread);
   // `device` is the process's own number for a GPU.
-  uint32_t GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t stream = 0);
+  uint32_t GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t stream = 0,
+                    std::string_view name = {});
 
   // Absent for the number that CUPTI gives host memory, and for any other that cannot be a GPU.
   std::optional<uint32_t> GpuId(uint32_t device);

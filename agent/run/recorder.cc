@@ -30,6 +30,9 @@ wire::Options WireOptionsOf(const Recorder::Options& options) {
                         .backtrace = collection.backtrace,
                         .stacks = kCanUnwind && (collection.osrt || collection.backtrace),
                         .start_ns = options.window.start_ns};
+  told.opencl = collection.opencl;
+  told.vulkan = collection.vulkan;
+  told.vulkan_options = collection.vulkan_options;
   if (collection.osrt) told.os_call_threshold_ns = collection.os_call_threshold_ns;
   options.host.cupti_path().copy(told.cupti_path.data(), told.cupti_path.size() - 1);
   if (const CounterJob* job = options.execution.job) told.counters = job->options;

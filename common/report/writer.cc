@@ -174,6 +174,16 @@ void ReportWriter::Add(const v1::SourceFile& source) {
   FlushIfFull();
 }
 
+void ReportWriter::Put(const v1::Pipeline& pipeline) {
+  if (ChargeCounters(pipeline.ByteSizeLong())) *metadata_.add_pipelines() = pipeline;
+  FlushIfFull();
+}
+
+void ReportWriter::Add(const v1::ShaderCode& code) {
+  if (ChargeCounters(code.ByteSizeLong())) *metadata_.add_shader_codes() = code;
+  FlushIfFull();
+}
+
 void ReportWriter::Add(const v1::MetricInfo& metric) {
   if (ChargeCounters(metric.ByteSizeLong())) *metadata_.add_metrics() = metric;
   FlushIfFull();

@@ -54,6 +54,7 @@ class ReportWriter {
   void Put(const v1::Process& process);
   void Put(const v1::Gpu& gpu);
   void Put(const v1::Track& track);
+  void Put(const v1::Pipeline& pipeline);
   // Replaces the one that Create was given.
   void Put(const v1::Origin& origin) { *metadata_.mutable_origin() = origin; }
 
@@ -63,6 +64,7 @@ class ReportWriter {
   // Of several with one path or name, the first stays.
   void Add(const v1::SourceFile& source);
   void Add(const v1::MetricInfo& metric);
+  void Add(const v1::ShaderCode& code);
   void Add(const v1::ThreadCount& count);
   void Add(const v1::Total& total);
   // At most a few thousand rows at a time, since one must fit a chunk.

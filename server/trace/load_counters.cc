@@ -46,7 +46,8 @@ uint64_t BytesOf(const Entries& entries) {
 Status AddCounters(const v1::Metadata& metadata, Trace* trace, uint64_t* bytes) {
   *bytes += BytesOf(metadata.measurements()) + BytesOf(metadata.samples()) +
             BytesOf(metadata.sources()) + BytesOf(metadata.metrics()) + BytesOf(metadata.totals()) +
-            BytesOf(metadata.tables());
+            BytesOf(metadata.tables()) + BytesOf(metadata.pipelines()) +
+            BytesOf(metadata.shader_codes());
   if (*bytes > kMaxCounterBytes) {
     return Error(Code::kInvalidArgument,
                  "the report is past the limit of {} bytes of kernel measurements and tables",
@@ -65,6 +66,12 @@ Status AddCounters(const v1::Metadata& metadata, Trace* trace, uint64_t* bytes) 
   }
   for (const v1::MetricInfo& metric : metadata.metrics()) {
     trace->metrics.try_emplace(metric.name(), metric);
+  }
+  for (const v1::Pipeline& pipeline : metadata.pipelines()) {
+    trace->pipelines[pipeline.key()] = pipeline;
+  }
+  for (const v1::ShaderCode& code : metadata.shader_codes()) {
+    trace->shader_codes.try_emplace(code.hash(), code.spirv());
   }
   return {};
 }

@@ -24,7 +24,16 @@ struct Stack {
 
 inline bool IsGpuWork(v1::SliceKind kind) {
   return kind == v1::SLICE_KIND_KERNEL || kind == v1::SLICE_KIND_COPY ||
-         kind == v1::SLICE_KIND_MEMSET;
+         kind == v1::SLICE_KIND_MEMSET || kind == v1::SLICE_KIND_RENDER_PASS;
+}
+// The GPU work that runs the program's own code.
+inline bool RunsShaders(v1::SliceKind kind) {
+  return kind == v1::SLICE_KIND_KERNEL || kind == v1::SLICE_KIND_RENDER_PASS;
+}
+// Its slices lie on a GPU's time and describe a queue's work, which is on another track.
+inline bool DescribesQueue(v1::TrackKind kind) {
+  return kind == v1::TRACK_KIND_COMMAND_BUFFERS || kind == v1::TRACK_KIND_GPU_LABELS ||
+         kind == v1::TRACK_KIND_DRAWS;
 }
 // Its `object` is a position in Trace::stacks.
 inline bool HasStack(v1::SliceKind kind) {
@@ -76,6 +85,10 @@ struct Trace {
   std::vector<v1::Total> totals;
   // Each name once. Every row has a cell for each column.
   std::vector<v1::Table> tables;
+  // By key.
+  std::map<uint64_t, v1::Pipeline> pipelines;
+  // SPIR-V, by hash.
+  std::map<std::string, std::string> shader_codes;
   // Points into `tracks`.
   Links links;
 };

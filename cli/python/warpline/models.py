@@ -26,7 +26,7 @@ Role = Annotated[str, "ROLE_"]
 RunPhase = Annotated[str, "RUN_PHASE_"]
 # unspecified, queued, running, done, failed, cancelled
 RunState = Annotated[str, "RUN_STATE_"]
-# unspecified, fast_step, mean_step, kernel_time, kernel, copy, range, call, operator
+# unspecified, fast_step, mean_step, kernel_time, kernel, copy, range, call, operator, render_pass
 Subject = Annotated[str, "SUBJECT_"]
 # unspecified, within_noise, slower, faster, appeared, vanished
 Trend = Annotated[str, "TREND_"]
@@ -34,6 +34,15 @@ Trend = Annotated[str, "TREND_"]
 Verdict = Annotated[str, "VERDICT_"]
 # unspecified, steady_state, span, range
 WindowKind = Annotated[str, "WINDOW_KIND_"]
+
+
+@dataclass(frozen=True)
+class ApiDriver:
+    api: str = ""
+    name: str = ""
+    version: str = ""
+    devices: list[str] = field(default_factory=list)
+    problem: str = ""
 
 
 @dataclass(frozen=True)
@@ -229,6 +238,8 @@ class HostInfo:
     driver_version: str = ""
     cupti_path: str = ""
     container: str = ""
+    other_gpus: list[OtherGpu] = field(default_factory=list)
+    drivers: list[ApiDriver] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -360,6 +371,17 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class OtherGpu:
+    vendor: str = ""
+    name: str = ""
+    pci_address: str = ""
+    pci_id: str = ""
+    kernel_driver: str = ""
+    memory_bytes: int = 0
+    problem: str = ""
+
+
+@dataclass(frozen=True)
 class Part:
     host: str = ""
     ranks: list[int] = field(default_factory=list)
@@ -485,6 +507,8 @@ class RunSpec:
     gpu_metrics_hz: int = 0
     watch: Optional[WatchRule] = None
     start_server_ns: int = 0
+    time_draws: bool = False
+    frame: str = ""
 
 
 @dataclass(frozen=True)
@@ -550,6 +574,12 @@ class Summary:
     reading_count: int = 0
     totals_only: bool = False
     source_tables: list[str] = field(default_factory=list)
+    render_pass_count: int = 0
+    render_pass_ns: int = 0
+    command_buffer_count: int = 0
+    draw_count: int = 0
+    pipeline_count: int = 0
+    has_graphics: bool = False
 
 
 @dataclass(frozen=True)
