@@ -37,6 +37,14 @@ export function cpuHref(reportId: string): string {
   return `${reportHref(reportId)}/cpu`;
 }
 
+export function framesHref(reportId: string): string {
+  return `${reportHref(reportId)}/frames`;
+}
+
+export function pipelineHref(reportId: string, key: bigint): string {
+  return `${framesHref(reportId)}/${key}`;
+}
+
 export function sqlHref(reportId: string): string {
   return `${reportHref(reportId)}/sql`;
 }
