@@ -4,8 +4,13 @@ import type { Breakdown } from "../gen/warpline/v1/api_pb";
 import { partsOf, type PartKind } from "../model/breakdown";
 import classes from "./BreakdownBar.module.css";
 
-export function BreakdownBar({ breakdown, height }: { breakdown: Breakdown; height: number }) {
-  const parts = partsOf(breakdown);
+interface Props {
+  breakdown: Breakdown;
+  hasPasses?: boolean;
+}
+
+export function BreakdownBar({ breakdown, hasPasses, height }: Props & { height: number }) {
+  const parts = partsOf(breakdown, hasPasses);
   const label = parts.map((part) => `${part.label} ${formatPercent(part.percent)}`).join(", ");
   return (
     <div className={classes.bar} style={{ height }} role="img" aria-label={label} title={label}>
@@ -24,14 +29,12 @@ export function Swatch({ kind }: { kind: PartKind }) {
 
 export function BreakdownLegend({
   breakdown,
+  hasPasses,
   percentOnly,
-}: {
-  breakdown: Breakdown;
-  percentOnly?: boolean;
-}) {
+}: Props & { percentOnly?: boolean }) {
   return (
     <Group mt="xs" gap="xl" fz={13} style={{ rowGap: 4 }}>
-      {partsOf(breakdown).map(({ kind, label, ns, percent }) => (
+      {partsOf(breakdown, hasPasses).map(({ kind, label, ns, percent }) => (
         <Group key={kind} gap={6}>
           <Swatch kind={kind} />
           {label}

@@ -15,10 +15,12 @@ export interface Part {
   percent: number;
 }
 
-export function partsOf(breakdown: Breakdown): Part[] {
+/** In a report that `hasPasses`, they stand in the place of kernels. */
+export function partsOf(breakdown: Breakdown, hasPasses = false): Part[] {
   const totalNs = Number(breakdown.kernelNs + breakdown.copyNs + breakdown.idleNs);
   return PARTS.map((part) => {
     const ns = breakdown[`${part.kind}Ns`];
-    return { ...part, ns, percent: totalNs > 0 ? (Number(ns) / totalNs) * 100 : 0 };
+    const label = hasPasses && part.kind === "kernel" ? "Passes" : part.label;
+    return { ...part, label, ns, percent: totalNs > 0 ? (Number(ns) / totalNs) * 100 : 0 };
   });
 }

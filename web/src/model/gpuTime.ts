@@ -31,7 +31,7 @@ export function lengthOf(time: GpuTime): bigint {
 }
 
 /** Work first, then idle time by cause, in one order for every GPU. Empty parts are left out. */
-export function timePartsOf(time: GpuTime): TimePart[] {
+export function timePartsOf(time: GpuTime, work = "Compute"): TimePart[] {
   const part = (label: string, color: string, ns: bigint, isIdle = false): TimePart => {
     const percent = percentOf(ns, lengthOf(time));
     return { label, color: `var(--color-${color})`, isIdle, ns, percent, places: [] };
@@ -44,7 +44,7 @@ export function timePartsOf(time: GpuTime): TimePart[] {
   });
   const unexplainedNs = idle.reduce((rest, { ns }) => rest - ns, time.idleNs);
   return [
-    part("Compute", "kernel", time.computeNs),
+    part(work, "kernel", time.computeNs),
     part("Communication", "communication", time.communicationNs),
     part("Copies", "copy", time.copyNs),
     ...idle,

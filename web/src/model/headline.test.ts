@@ -47,3 +47,9 @@ test("says that the bar leaves out copies that kernels hide", () => {
   const { detail } = headline({ headline: split(99n, 1n, 0n), copyCount: 120n });
   expect(detail).toMatch(/count only while no kernel ran\.$/);
 });
+
+test("speaks of passes where a graphics API did the work", () => {
+  const summary = { headline: split(90n, 4n, 6n), commandBufferCount: 3n, copyCount: 1n };
+  expect(headline(summary).sentence).toBe("The GPU ran passes for 90.0% of the time.");
+  expect(headline(summary).detail).toMatch(/while no pass ran\.$/);
+});

@@ -1,6 +1,7 @@
 import { countOf, formatDuration, formatInterval, formatPercent } from "../format/units";
 import type { Breakdown, Summary } from "../gen/warpline/v1/api_pb";
 import { partsOf, type PartKind } from "./breakdown";
+import { hasPasses } from "./report";
 
 export interface Headline {
   sentence: string;
@@ -8,17 +9,17 @@ export interface Headline {
   detail: string;
 }
 
-const ONE_GPU: Record<PartKind, string> = {
-  kernel: "The GPU ran kernels",
+const ofOneGpu = (work: string): Record<PartKind, string> => ({
+  kernel: `The GPU ran ${work}`,
   copy: "The GPU did nothing but move memory",
   idle: "The GPU sat idle",
-};
+});
 
-const SEVERAL_GPUS: Record<PartKind, string> = {
-  kernel: "At least one GPU ran kernels",
+const ofSeveralGpus = (work: string): Record<PartKind, string> => ({
+  kernel: `At least one GPU ran ${work}`,
   copy: "The GPUs did nothing but move memory",
   idle: "All GPUs sat idle together",
-};
+});
 
 function describeWindow({ startNs, endNs }: Breakdown, steady: boolean): string {
   const [start, end] = formatInterval(startNs, endNs);
@@ -73,10 +74,11 @@ function headlineWithoutGpuEvents(summary: Summary): Headline {
 export function headlineOf(summary: Summary): Headline {
   if (!summary.headline) return headlineWithoutGpuEvents(summary);
   const largest = partsOf(summary.headline).reduce((a, b) => (b.ns > a.ns ? b : a));
-  const subject = (summary.gpus.length > 1 ? SEVERAL_GPUS : ONE_GPU)[largest.kind];
+  const [one, many] = hasPasses(summary) ? ["pass", "passes"] : ["kernel", "kernels"];
+  const subject = (summary.gpus.length > 1 ? ofSeveralGpus : ofOneGpu)(many)[largest.kind];
   const caveat =
     summary.copyCount + summary.memsetCount > 0n
-      ? " Copies include memsets, and count only while no kernel ran."
+      ? ` Copies include memsets, and count only while no ${one} ran.`
       : "";
   return {
     sentence:

@@ -1,4 +1,5 @@
 import { create } from "@bufbuild/protobuf";
+import { countOf } from "../format/units";
 import { SummarySchema, type Report, type Summary } from "../gen/warpline/v1/api_pb";
 import { Alignment, type Gpu } from "../gen/warpline/v1/report_pb";
 
@@ -18,6 +19,21 @@ export function hasOnlyCounters(report: Report): boolean {
 
 export function hasTimeline(report: Report): boolean {
   return !hasOnlyCounters(report) && !summaryOf(report).totalsOnly;
+}
+
+/** Its GPU work is a graphics API's: render passes and dispatches, and not kernels. */
+export function hasPasses({ commandBufferCount, renderPassCount }: Summary): boolean {
+  return commandBufferCount + renderPassCount > 0n;
+}
+
+/** What a graphics report holds, such as "240 frames" and "720 passes". */
+export function graphicsCounts(summary: Summary): string[] {
+  const { frameCount, renderPassCount, kernelCount } = summary;
+  const passCount = hasPasses(summary) ? renderPassCount + kernelCount : 0n;
+  return [
+    ...(frameCount > 0n ? [countOf(frameCount, "frame")] : []),
+    ...(passCount > 0n ? [countOf(passCount, "pass", "passes")] : []),
+  ];
 }
 
 /** What a report without a headline holds instead of traced GPU work. */

@@ -8,7 +8,6 @@ import { isRecording, lacksOnlyWholeParts, summaryOf } from "../../model/report"
 
 /** What qualifies the figures, shown before them. */
 export function Caveats({ report }: { report: Report }) {
-  const { truncated, lostEvents, losses, notes } = summaryOf(report);
   return (
     <>
       {isRecording(report) && (
@@ -17,6 +16,17 @@ export function Caveats({ report }: { report: Report }) {
           machine, not on yours.
         </Caveat>
       )}
+      <Losses report={report} />
+      <Notes notes={summaryOf(report).notes} />
+    </>
+  );
+}
+
+/** What is missing from the report. */
+export function Losses({ report }: { report: Report }) {
+  const { truncated, lostEvents, losses } = summaryOf(report);
+  return (
+    <>
       {truncated && !lacksOnlyWholeParts(report) && (
         <Caveat color="yellow">
           <b>This report is truncated.</b> Events near its end may be missing without being counted
@@ -36,7 +46,6 @@ export function Caveats({ report }: { report: Report }) {
           </List>
         </Caveat>
       )}
-      <Notes notes={notes} />
     </>
   );
 }

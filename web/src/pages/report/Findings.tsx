@@ -1,5 +1,5 @@
 import { Accordion, Anchor, Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
-import { ChartGantt } from "lucide-react";
+import { ChartGantt, Film } from "lucide-react";
 import { Link } from "wouter";
 import { CallStack } from "../../components/CallStack";
 import { Prose } from "../../components/Prose";
@@ -7,7 +7,7 @@ import { useViewParams } from "../../components/useViewParams";
 import { shortenIfSymbol } from "../../format/symbol";
 import { formatDuration } from "../../format/units";
 import type { Diagnosis, Finding, TimeRange } from "../../gen/warpline/v1/diagnosis_pb";
-import { gpuSpanHref, searchHref } from "../../model/links";
+import { framesHref, gpuSpanHref, searchHref } from "../../model/links";
 import { numberOfGpu } from "../../model/report";
 import classes from "./Findings.module.css";
 
@@ -113,6 +113,17 @@ function Details({ reportId, gpuNumber, finding }: FindingProps) {
       )}
       {longest && (
         <Group gap="sm">
+          {finding.id === "frame_hitch" && (
+            <Button
+              component={Link}
+              href={framesHref(reportId)}
+              size="xs"
+              variant="light"
+              leftSection={<Film size={14} />}
+            >
+              See the hitches
+            </Button>
+          )}
           <Button
             component={Link}
             href={gpuSpanHref(reportId, longest, gpuNumber)}

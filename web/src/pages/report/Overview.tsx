@@ -4,6 +4,7 @@ import { Notes } from "../../components/Notes";
 import { useViewParams } from "../../components/useViewParams";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { summaryOf } from "../../model/report";
+import { FramesCard } from "../frames/FramesCard";
 import { MeasuredKernels } from "../kernels/MeasuredKernels";
 import { Caveats } from "./Caveats";
 import { Findings } from "./Findings";
@@ -27,6 +28,7 @@ export function Overview({ report }: { report: Report }) {
       <Caveats report={report} />
       <Verdict report={report} query={diagnosis} />
       <Notes notes={diagnosis.data?.notes ?? []} />
+      {summaryOf(report).hasGraphics && <FramesCard reportId={report.id} />}
       {summaryOf(report).measuredLaunches > 0 && <MeasuredKernels report={report} />}
       {diagnosis.data && <Findings reportId={report.id} diagnosis={diagnosis.data} />}
       {diagnosis.data && <Ranks report={report} diagnosis={diagnosis.data} />}

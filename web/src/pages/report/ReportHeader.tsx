@@ -5,6 +5,7 @@ import {
   Cpu,
   Database,
   Download,
+  Film,
   Flame,
   Gauge,
   GitCompareArrows,
@@ -21,8 +22,15 @@ import { useMayOperate } from "../../api/session";
 import { FlagBadges } from "../../components/ReportBadges";
 import { formatBytes } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { compareHref, cpuHref, kernelsHref, reportHref, sqlHref } from "../../model/links";
-import { hasOnlyCounters, nameOf } from "../../model/report";
+import {
+  compareHref,
+  cpuHref,
+  framesHref,
+  kernelsHref,
+  reportHref,
+  sqlHref,
+} from "../../model/links";
+import { hasOnlyCounters, nameOf, summaryOf } from "../../model/report";
 import { timelineHref } from "../../timeline/location";
 import { ExportMenu } from "./ExportMenu";
 import classes from "./ReportPage.module.css";
@@ -31,6 +39,7 @@ const ACTION = { variant: "default", size: "xs" } as const;
 
 const TABS = [
   { tab: "overview", label: "Overview", Icon: Gauge, hrefOf: reportHref },
+  { tab: "frames", label: "Frames", Icon: Film, hrefOf: framesHref },
   { tab: "timeline", label: "Timeline", Icon: ChartGantt, hrefOf: timelineHref },
   { tab: "kernels", label: "Kernels", Icon: Cpu, hrefOf: kernelsHref },
   { tab: "cpu", label: "CPU", Icon: Flame, hrefOf: cpuHref },
@@ -38,6 +47,16 @@ const TABS = [
 ] as const;
 
 export type Tab = (typeof TABS)[number]["tab"];
+
+export function parseTab(text: string | undefined): Tab | undefined {
+  if (text === undefined) return "overview";
+  return TABS.find(({ tab }) => tab === text && tab !== "overview")?.tab;
+}
+
+function isOffered(tab: Tab, report: Report): boolean {
+  if (tab === "frames") return summaryOf(report).hasGraphics;
+  return tab !== "overview" || !hasOnlyCounters(report);
+}
 
 interface Props {
   report: Report;
@@ -90,7 +109,7 @@ function Tabs({ report, tab: current, isBelowTab }: Props) {
   const [queries, setQueries] = useState<Partial<Record<Tab, string>>>({});
   const search = useSearch();
   if (!isBelowTab && queries[current] !== search) setQueries({ ...queries, [current]: search });
-  const tabs = TABS.filter(({ tab }) => tab !== "overview" || !hasOnlyCounters(report));
+  const tabs = TABS.filter(({ tab }) => isOffered(tab, report));
   return (
     <nav aria-label="Report" className={classes.tabs}>
       {tabs.map(({ tab, label, Icon, hrefOf }) => (

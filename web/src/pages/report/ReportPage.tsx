@@ -13,17 +13,23 @@ import { parseIndex } from "../../model/kernels";
 import { kernelsHref, reportHref } from "../../model/links";
 import { hasOnlyCounters, hasTimeline, nameOf, summaryOf } from "../../model/report";
 import { TimelineView } from "../../timeline/TimelineView";
+import { parsePipelineKey } from "../frames/view";
 import { KernelsTab } from "../kernels/KernelsTab";
 import { DeepProfileButton } from "../kernels/Measure";
 import { NotFoundPage } from "../NotFoundPage";
 import { Overview } from "./Overview";
-import { ReportHeader, type Tab } from "./ReportHeader";
+import { parseTab, ReportHeader, type Tab } from "./ReportHeader";
 import classes from "./ReportPage.module.css";
 
 const KernelPage = lazy(async () => ({
   default: (await import("../kernels/KernelPage")).KernelPage,
 }));
 
+const PipelinePage = lazy(async () => ({
+  default: (await import("../frames/pipeline/PipelinePage")).PipelinePage,
+}));
+
+const FramesTab = lazy(async () => ({ default: (await import("../frames/FramesTab")).FramesTab }));
 const CpuTab = lazy(async () => ({ default: (await import("../cpu/CpuTab")).CpuTab }));
 const SqlTab = lazy(async () => ({ default: (await import("../sql/SqlTab")).SqlTab }));
 
@@ -31,52 +37,56 @@ interface Props {
   /** An id, a name or "latest". */
   reference: string;
   tab?: string;
-  kernel?: string;
+  /** A kernel's id or a pipeline's key. */
+  item?: string;
 }
 
-export function ReportPage({ reference, tab, kernel }: Props) {
+interface PlaceProps {
+  report: Report;
+  tab: Tab;
+  kernel?: number;
+  pipeline?: bigint;
+}
+
+export function ReportPage({ reference, tab, item }: Props) {
   const { data: report, error, refetch } = useReport(reference);
-  const kernelId = tab === "kernels" ? parseIndex(kernel) : undefined;
-  if (
-    tab !== undefined &&
-    tab !== "timeline" &&
-    tab !== "kernels" &&
-    tab !== "cpu" &&
-    tab !== "sql"
-  )
-    return <NotFoundPage />;
-  if (kernel !== undefined && kernelId === undefined) return <NotFoundPage />;
+  const known = parseTab(tab);
+  const kernel = tab === "kernels" ? parseIndex(item) : undefined;
+  const pipeline = tab === "frames" ? parsePipelineKey(item) : undefined;
+  if (!known || (item !== undefined && (kernel ?? pipeline) === undefined)) return <NotFoundPage />;
   if (hasStatus(error, 404)) {
     const detail = `This server has no report “${reference}”. It may have been deleted.`;
     return <NotFoundPage title="Report not found" detail={detail} />;
   }
   // A name or "latest" would lead a copied link to another report later.
   if (report && report.id !== reference) {
-    const path = [reportHref(report.id), tab, kernel].filter(Boolean).join("/");
+    const path = [reportHref(report.id), tab, item].filter(Boolean).join("/");
     return <Redirect replace href={path + location.search} />;
   }
   if (report && !tab && hasOnlyCounters(report)) {
     return <Redirect replace href={kernelsHref(report.id)} />;
   }
-  if (report) return <LoadedReport report={report} tab={tab ?? "overview"} kernel={kernelId} />;
+  if (report)
+    return <LoadedReport report={report} tab={known} kernel={kernel} pipeline={pipeline} />;
   if (error) return <ErrorState title="The report did not load" error={error} retry={refetch} />;
   return <LoadingRows height={96} />;
 }
 
-function LoadedReport({ report, tab, kernel }: { report: Report; tab: Tab; kernel?: number }) {
+function LoadedReport(props: PlaceProps) {
+  const { report, tab, kernel, pipeline } = props;
   usePageTitle(nameOf(report));
   const fillsWindow = tab === "cpu" || (tab === "timeline" && hasTimeline(report));
   return (
     <div data-full-width className={fillsWindow ? classes.viewport : undefined}>
-      <ReportHeader report={report} tab={tab} isBelowTab={kernel !== undefined} />
+      <ReportHeader report={report} tab={tab} isBelowTab={(kernel ?? pipeline) !== undefined} />
       <div className={fillsWindow ? classes.filling : classes.overview}>
-        <Content report={report} tab={tab} kernel={kernel} />
+        <Content {...props} />
       </div>
     </div>
   );
 }
 
-function Content({ report, tab, kernel }: { report: Report; tab: Tab; kernel?: number }) {
+function Content({ report, tab, kernel, pipeline }: PlaceProps) {
   if (tab === "overview") return <Overview report={report} />;
   if (tab === "timeline") {
     const View = hasTimeline(report) ? TimelineView : NoTimeline;
@@ -87,6 +97,17 @@ function Content({ report, tab, kernel }: { report: Report; tab: Tab; kernel?: n
     return (
       <Suspense fallback={<LoadingRows height={40} />}>
         <View report={report} />
+      </Suspense>
+    );
+  }
+  if (tab === "frames") {
+    return (
+      <Suspense fallback={<LoadingRows height={96} />}>
+        {pipeline === undefined ? (
+          <FramesTab report={report} />
+        ) : (
+          <PipelinePage reportId={report.id} pipelineKey={pipeline} />
+        )}
       </Suspense>
     );
   }

@@ -2,10 +2,11 @@ import { Anchor, Progress, Text, Tooltip } from "@mantine/core";
 import { Fragment } from "react";
 import { Link } from "wouter";
 import { formatDuration, formatPercent } from "../../format/units";
+import type { Report } from "../../gen/warpline/v1/api_pb";
 import type { Diagnosis, GpuTime } from "../../gen/warpline/v1/diagnosis_pb";
 import { lengthOf, percentOf, timePartsOf, type TimePart } from "../../model/gpuTime";
 import { searchHref } from "../../model/links";
-import { numberOfGpu } from "../../model/report";
+import { hasPasses, numberOfGpu, summaryOf } from "../../model/report";
 import classes from "./TimeChart.module.css";
 
 const MOST_PLACES = 3;
@@ -13,10 +14,12 @@ const MOST_PLACES = 3;
 const share = ({ ns, percent }: TimePart) => `${formatPercent(percent)}, ${formatDuration(ns)}`;
 
 /** A bar for each GPU, and the figures of the one that was judged. */
-export function TimeChart({ reportId, diagnosis }: { reportId: string; diagnosis: Diagnosis }) {
+export function TimeChart({ report, diagnosis }: { report: Report; diagnosis: Diagnosis }) {
+  const reportId = report.id;
+  const work = hasPasses(summaryOf(report)) ? "Passes" : undefined;
   const judged = diagnosis.gpus[diagnosis.judgedGpu];
   if (!judged) return null;
-  const parts = timePartsOf(judged);
+  const parts = timePartsOf(judged, work);
   const hiddenNs = judged.hiddenCommunicationNs;
   const many = diagnosis.gpus.length > 1;
   const subject = many ? `GPU ${numberOfGpu(judged.gpu)}` : "GPU";
@@ -30,7 +33,7 @@ export function TimeChart({ reportId, diagnosis }: { reportId: string; diagnosis
                 GPU {numberOfGpu(time.gpu)}
               </Text>
             )}
-            <TimeBar time={time} height={time === judged ? 30 : 14} />
+            <TimeBar time={time} work={work} height={time === judged ? 30 : 14} />
           </Fragment>
         ))}
       </div>
@@ -59,8 +62,8 @@ export function TimeChart({ reportId, diagnosis }: { reportId: string; diagnosis
   );
 }
 
-export function TimeBar({ time, height }: { time: GpuTime; height: number }) {
-  const parts = timePartsOf(time);
+export function TimeBar({ time, work, height }: { time: GpuTime; work?: string; height: number }) {
+  const parts = timePartsOf(time, work);
   const label = parts.map((part) => `${part.label} ${formatPercent(part.percent)}`).join(", ");
   return (
     <Progress.Root size={height} radius="sm" role="img" aria-label={label}>

@@ -1,13 +1,29 @@
-import { SimpleGrid, Text } from "@mantine/core";
+import { FigureRow, type Figure } from "../../components/FigureRow";
 import { countOf, formatBytes, formatCount, formatDuration } from "../../format/units";
 import type { Summary } from "../../gen/warpline/v1/api_pb";
+import { hasPasses } from "../../model/report";
 
-type Total = [label: string, value: string, detail: string];
-
-function gpuTotals(s: Summary): Total[] {
+function kernelTotals(s: Summary): Figure[] {
   return [
     ["Kernels", formatCount(s.kernelCount), "in the whole report"],
     ["Kernel time", formatDuration(s.kernelNs), "sum of durations"],
+  ];
+}
+
+function passTotals(s: Summary): Figure[] {
+  return [
+    [
+      "Render passes",
+      formatCount(s.renderPassCount),
+      `${countOf(s.drawCount, "draw")} in ${formatDuration(s.renderPassNs)}`,
+    ],
+    ["Dispatches", formatCount(s.kernelCount), `in ${formatDuration(s.kernelNs)}`],
+  ];
+}
+
+function gpuTotals(s: Summary): Figure[] {
+  return [
+    ...(hasPasses(s) ? passTotals(s) : kernelTotals(s)),
     [
       "Copies",
       formatCount(s.copyCount),
@@ -18,7 +34,7 @@ function gpuTotals(s: Summary): Total[] {
   ];
 }
 
-function hostTotals(s: Summary): Total[] {
+function hostTotals(s: Summary): Figure[] {
   return [
     ["Ranges", formatCount(s.rangeCount), "in the whole report"],
     ["API calls", formatCount(s.apiCallCount), "in the whole report"],
@@ -27,9 +43,9 @@ function hostTotals(s: Summary): Total[] {
 }
 
 /** A summary cannot tell none from not counted, so it shows only what it has. */
-function summedTotals(s: Summary): Total[] {
-  const all: [bigint, ...Total][] = [
-    [s.frameCount, "Frames", formatCount(s.frameCount), "presented"],
+function summedTotals(s: Summary): Figure[] {
+  const all: [bigint, ...Figure][] = [
+    [s.frameCount, "Frames", formatCount(s.frameCount), "in the whole report"],
     [s.kernelCount, "Kernels", formatCount(s.kernelCount), "in the whole report"],
     [s.kernelNs, "Kernel time", formatDuration(s.kernelNs), "sum of durations"],
     [s.copyCount, "Copies", formatCount(s.copyCount), "in the whole report"],
@@ -39,7 +55,7 @@ function summedTotals(s: Summary): Total[] {
   return all.filter(([figure]) => figure > 0n).map(([, ...total]) => total);
 }
 
-function totalsOf(s: Summary): Total[] {
+function totalsOf(s: Summary): Figure[] {
   if (s.totalsOnly) return summedTotals(s);
   const isOfHost = s.frameCount + s.kernelCount === 0n;
   return [
@@ -49,27 +65,11 @@ function totalsOf(s: Summary): Total[] {
 }
 
 export function Totals({ summary }: { summary: Summary }) {
-  const totals: Total[] = [
+  const totals: Figure[] = [
     ...totalsOf(summary),
     ["Lost events", formatCount(summary.lostEvents), describeLoss(summary)],
   ];
-  return (
-    <SimpleGrid cols={{ base: 2, xs: 4, md: 7 }} p="md">
-      {totals.map(([label, value, detail]) => (
-        <div key={label} role="group" aria-label={label}>
-          <Text size="xs" fw={500}>
-            {label}
-          </Text>
-          <Text fz={20} fw={600} lh={1.4}>
-            {value}
-          </Text>
-          <Text size="xs" c="dimmed">
-            {detail}
-          </Text>
-        </div>
-      ))}
-    </SimpleGrid>
-  );
+  return <FigureRow figures={totals} />;
 }
 
 function describeLoss({ lostEvents, truncated }: Summary): string {

@@ -22,7 +22,7 @@ import type { Diagnosis } from "../../gen/warpline/v1/diagnosis_pb";
 import { splitVerdict } from "../../model/gpuTime";
 import { headlineOf } from "../../model/headline";
 import { cpuHref } from "../../model/links";
-import { gpuOptions, hasCpuStacks, summaryOf } from "../../model/report";
+import { gpuOptions, hasCpuStacks, hasPasses, summaryOf } from "../../model/report";
 import { Phases } from "./Phases";
 import { TimeChart } from "./TimeChart";
 
@@ -54,12 +54,16 @@ export function Verdict({ report, query }: { report: Report; query: UseQueryResu
           )}
         </Group>
         {diagnosis ? (
-          <TimeChart reportId={report.id} diagnosis={diagnosis} />
+          <TimeChart report={report} diagnosis={diagnosis} />
         ) : (
           summary.headline && (
             <Box mt="lg">
-              <BreakdownBar breakdown={summary.headline} height={30} />
-              <BreakdownLegend breakdown={summary.headline} />
+              <BreakdownBar
+                breakdown={summary.headline}
+                hasPasses={hasPasses(summary)}
+                height={30}
+              />
+              <BreakdownLegend breakdown={summary.headline} hasPasses={hasPasses(summary)} />
               <Waiting query={query} />
             </Box>
           )

@@ -23,8 +23,15 @@ import { formatCount, formatDuration } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { Subject } from "../../gen/warpline/v1/comparison_pb";
 import { tagsOf } from "../../model/flags";
-import { reportHref, trendHref } from "../../model/links";
-import { describeGpus, describeLack, nameOf, summaryOf } from "../../model/report";
+import { framesHref, reportHref, trendHref } from "../../model/links";
+import {
+  describeGpus,
+  describeLack,
+  graphicsCounts,
+  hasPasses,
+  nameOf,
+  summaryOf,
+} from "../../model/report";
 import { NameEditor, TagEditor } from "./Editors";
 import classes from "./reports.module.css";
 import { oneValueEach } from "./tags";
@@ -131,14 +138,14 @@ export function ReportRow({ report, view, matchedKernel, selected, onSelect, onD
         </Text>
       </Table.Td>
       <Table.Td className={table.number}>
-        {(summary.kernelCount > 0n || !summary.totalsOnly) && formatCount(summary.kernelCount)}
+        <Counts report={report} />
       </Table.Td>
       <Table.Td className={table.number}>
         {!summary.totalsOnly && formatDuration(summary.wallNs)}
       </Table.Td>
       <Table.Td>
         {summary.headline ? (
-          <BreakdownBar breakdown={summary.headline} height={8} />
+          <BreakdownBar breakdown={summary.headline} hasPasses={hasPasses(summary)} height={8} />
         ) : (
           <Text size="xs" c="dimmed">
             {describeLack(summary)}
@@ -159,6 +166,25 @@ export function ReportRow({ report, view, matchedKernel, selected, onSelect, onD
         </ForOperators>
       </Table.Td>
     </Table.Tr>
+  );
+}
+
+/** Its kernels or, with a link to them, its frames and passes. */
+function Counts({ report }: { report: Report }) {
+  const summary = summaryOf(report);
+  if (!summary.hasGraphics) {
+    return (summary.kernelCount > 0n || !summary.totalsOnly) && formatCount(summary.kernelCount);
+  }
+  const [first = "Frames", second] = graphicsCounts(summary);
+  return (
+    <>
+      <Anchor component={Link} href={framesHref(report.id)} inherit>
+        {first}
+      </Anchor>
+      <Text size="xs" c="dimmed" mt={3}>
+        {second}
+      </Text>
+    </>
   );
 }
 

@@ -1,0 +1,102 @@
+import { Box, Divider, Group, Paper, Text, Title } from "@mantine/core";
+import type { ReactNode } from "react";
+import { FigureRow, type Figure } from "../../components/FigureRow";
+import { countOf, formatCount, formatDuration, formatPercent } from "../../format/units";
+import type { Summary } from "../../gen/warpline/v1/api_pb";
+import type { Frames, FrameStatistics } from "../../gen/warpline/v1/frames_pb";
+import { percentOf } from "../../model/gpuTime";
+import { Meter } from "../kernels/Marks";
+import { CPU_COLOR, GPU_COLOR } from "./colors";
+import { figuresOf, verdictOf } from "./describe";
+import classes from "./frames.module.css";
+
+interface Props {
+  heading: string;
+  reason: string;
+  figures: Figure[];
+  children?: ReactNode;
+}
+
+function Card({ heading, reason, figures, children }: Props) {
+  return (
+    <Paper component="section" aria-label="Verdict" withBorder>
+      <Group p="lg" gap={48} style={{ rowGap: 12 }}>
+        <Box flex="1 1 420px" miw={0} style={{ overflowWrap: "anywhere" }}>
+          <Title order={2} fz={23} lh={1.3} lts={-0.2}>
+            {heading}
+          </Title>
+          <Text fz={15} c="dimmed" mt={4}>
+            {reason}
+          </Text>
+        </Box>
+        {children}
+      </Group>
+      {figures.length > 0 && (
+        <>
+          <Divider />
+          <FigureRow figures={figures} px="lg" />
+        </>
+      )}
+    </Paper>
+  );
+}
+
+export function Headline({ statistics }: { statistics: FrameStatistics }) {
+  const { meanNs, gpuBusyMeanNs, cpuBusyMeanNs } = statistics;
+  return (
+    <Card {...verdictOf(statistics)} figures={figuresOf(statistics)}>
+      {(gpuBusyMeanNs ?? cpuBusyMeanNs) !== undefined && (
+        <div className={classes.busy} title="Of the mean frame">
+          <Busy label="GPU busy" ns={gpuBusyMeanNs} frameNs={meanNs} color={GPU_COLOR} />
+          <Busy label="CPU busy" ns={cpuBusyMeanNs} frameNs={meanNs} color={CPU_COLOR} />
+        </div>
+      )}
+    </Card>
+  );
+}
+
+function Busy(props: { label: string; ns?: bigint; frameNs: bigint; color: string }) {
+  const { label, ns, frameNs, color } = props;
+  if (ns === undefined) return null;
+  const percent = percentOf(ns, frameNs);
+  return (
+    <div role="group" aria-label={label}>
+      {label}
+      <Meter value={percent} color={color} />
+      <b>{formatDuration(ns)}</b>
+      <Text span inherit c="dimmed">
+        {formatPercent(percent)}
+      </Text>
+    </div>
+  );
+}
+
+/** For a program that only computes, or a file that only times markers. */
+export function HeadlineWithoutFrames({ summary, frames }: { summary: Summary; frames: Frames }) {
+  const [costliest] = frames.passes.length > 0 ? frames.passes : frames.labels;
+  const counts: [string, bigint][] = [
+    ["Render passes", summary.renderPassCount],
+    ["Draws", summary.drawCount],
+    ["Dispatches", summary.kernelCount],
+    ["Copies", summary.copyCount],
+    ["Command buffers", summary.commandBufferCount],
+    ["Pipelines", BigInt(summary.pipelineCount)],
+  ];
+  return (
+    <Card
+      heading={
+        costliest
+          ? `“${costliest.name}” takes ${formatPercent(costliest.percent)} of the GPU's time`
+          : "This report has no frames"
+      }
+      reason={
+        costliest
+          ? `It ran ${countOf(costliest.count, "time")}, for ${formatDuration(costliest.totalNs)} in all. The report has no frame times, so there is no rate or chart.`
+          : "Nor does it time any pass or label."
+      }
+      figures={counts
+        .filter(([, count]) => count > 0n)
+        .map(([label, count]) => [label, formatCount(count), "in the whole report"])}
+    />
+  );
+}

@@ -1,0 +1,211 @@
+import { Paper, Text } from "@mantine/core";
+import { useElementSize } from "@mantine/hooks";
+import { useState, type KeyboardEvent, type PointerEvent } from "react";
+import type { FrameRange } from "../../api/frames";
+import { capitalize } from "../../format/sentence";
+import { formatDuration } from "../../format/units";
+import classes from "./frames.module.css";
+import { INSET, Lines } from "./Lines";
+import {
+  around,
+  clampFrame,
+  extentOf,
+  frameAt,
+  lengthOf,
+  marksOf,
+  pointOf,
+  type Point,
+  type Scale,
+} from "./geometry";
+import { describeRange, type Choice } from "./view";
+
+/** A shorter move of the pointer is a click. */
+const DRAG_PX = 4;
+const LABEL_PX = 64;
+/** As many frames as a zoom to one place shows. */
+const CLOSE_UP = 60;
+
+interface Props {
+  points: Point[];
+  scale: Scale;
+  frame?: number;
+  /** Changes a part of the choice. */
+  choose: (part: Partial<Choice>) => void;
+}
+
+/** The chart, with what the pointer and the keys do to it. */
+export function Plot({ points, scale, frame, choose }: Props) {
+  const { ref, width } = useElementSize<HTMLDivElement>();
+  const [hovered, setHovered] = useState<number>();
+  const [press, setPress] = useState<{ frame: number; x: number; isDrag: boolean }>();
+  const extent = extentOf(points);
+  const point = hovered === undefined ? undefined : pointOf(points, hovered);
+  const dragged = press?.isDrag && hovered !== undefined && between(press.frame, hovered);
+
+  function frameUnder({ clientX, currentTarget }: PointerEvent) {
+    const box = currentTarget.getBoundingClientRect();
+    return frameAt((clientX - box.left) / box.width, extent);
+  }
+
+  function onPointerDown(event: PointerEvent) {
+    if (event.button !== 0) return;
+    event.currentTarget.setPointerCapture(event.pointerId);
+    setPress({ frame: frameUnder(event), x: event.clientX, isDrag: false });
+  }
+
+  function onPointerMove(event: PointerEvent) {
+    setHovered(frameUnder(event));
+    if (press && Math.abs(event.clientX - press.x) > DRAG_PX) setPress({ ...press, isDrag: true });
+  }
+
+  function onPointerUp(event: PointerEvent) {
+    if (!press) return;
+    setPress(undefined);
+    const range = between(press.frame, frameUnder(event));
+    const isRange = press.isDrag && lengthOf(range) > 1;
+    choose(isRange ? { range, frame: undefined } : clickOn(points, press.frame));
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const part = press && event.key === "Escape" ? {} : keyOn(points, frame, event.key);
+    if (!part) return;
+    event.preventDefault();
+    setPress(undefined);
+    choose(part);
+  }
+
+  return (
+    <div className={classes.chart}>
+      <Lines points={points} scale={scale} />
+      <div
+        ref={ref}
+        role="slider"
+        aria-label="Frame"
+        aria-valuemin={extent.first}
+        aria-valuemax={extent.last}
+        aria-valuenow={frame ?? extent.first}
+        aria-valuetext={describeRange(frame === undefined ? extent : between(frame, frame))}
+        tabIndex={0}
+        className={classes.plot}
+        style={INSET}
+        onPointerDown={onPointerDown}
+        onPointerMove={onPointerMove}
+        onPointerUp={onPointerUp}
+        onPointerCancel={() => setPress(undefined)}
+        onPointerLeave={() => setHovered(undefined)}
+        onKeyDown={onKeyDown}
+      >
+        <Guides points={points} scale={scale} width={width} />
+        {frame !== undefined && <Band kind="chosen" range={between(frame, frame)} of={extent} />}
+        {dragged && <Band kind="chosen" range={dragged} of={extent} />}
+        {!dragged && point && <Band kind="hovered" range={point} of={extent} />}
+        {point && <Hint point={point} dragged={dragged || undefined} extent={extent} />}
+      </div>
+    </div>
+  );
+}
+
+const between = (a: number, b: number) => ({ first: Math.min(a, b), last: Math.max(a, b) });
+const percent = (share: number) => `${share * 100}%`;
+const shareOf = (frame: number, extent: FrameRange) => (frame - extent.first) / lengthOf(extent);
+const middleOf = ({ first, last }: FrameRange, extent: FrameRange) =>
+  shareOf((first + last + 1) / 2, extent);
+
+/** A point of several frames gives its hitch, or else is unfolded. */
+function clickOn(points: Point[], frame: number): Partial<Choice> {
+  const point = pointOf(points, frame);
+  if (!point || lengthOf(point) === 1) return { frame };
+  if (point.hitch) return { frame: Number(point.hitch.frame) };
+  return { range: around(point, CLOSE_UP, extentOf(points)), frame: undefined };
+}
+
+function keyOn(points: Point[], frame: number | undefined, key: string) {
+  const extent = extentOf(points);
+  const hitches = points.flatMap(({ hitch }) => (hitch ? [Number(hitch.frame)] : []));
+  const go = (to = frame) => ({ frame: to === undefined ? to : clampFrame(to, extent) });
+  const [before, after] = [frame ?? extent.first - 1, frame ?? extent.last + 1];
+  const parts = new Map<string, Partial<Choice>>([
+    ["ArrowRight", go(before + 1)],
+    ["ArrowLeft", go(after - 1)],
+    ["Home", go(extent.first)],
+    ["End", go(extent.last)],
+    ["n", go(hitches.find((hitch) => hitch > before))],
+    ["p", go(hitches.findLast((hitch) => hitch < after))],
+    ["Escape", frame === undefined ? { range: undefined } : { frame: undefined }],
+  ]);
+  if (frame !== undefined) {
+    parts.set("Enter", { range: around(between(frame, frame), CLOSE_UP, extent) });
+  }
+  return parts.get(key);
+}
+
+function Guides({ points, scale, width }: { points: Point[]; scale: Scale; width: number }) {
+  const extent = extentOf(points);
+  return (
+    <>
+      {scale.budgets.map(({ hz, ns }) => (
+        <div key={hz} className={classes.budget} style={{ bottom: percent(ns / scale.topNs) }}>
+          <span>{hz} Hz</span>
+        </div>
+      ))}
+      {marksOf(points, scale.topNs, Math.max(width / LABEL_PX, 1)).map(({ point, isLabelled }) => (
+        <div
+          key={point.first}
+          className={classes.mark}
+          data-hitch={point.hitch ? true : undefined}
+          style={{
+            left: percent(middleOf(point, extent)),
+            bottom: percent(Math.min(point.maxNs / scale.topNs, 1)),
+          }}
+        >
+          {isLabelled && <span>{formatDuration(point.maxNs)}</span>}
+        </div>
+      ))}
+    </>
+  );
+}
+
+function Band(props: { kind: "chosen" | "hovered"; range: FrameRange; of: FrameRange }) {
+  const { kind, range, of: extent } = props;
+  if (range.last < extent.first || range.first > extent.last) return null;
+  const style = {
+    left: percent(shareOf(range.first, extent)),
+    width: percent(lengthOf(range) / lengthOf(extent)),
+  };
+  return <div className={classes[kind]} style={style} />;
+}
+
+function Hint(props: { point: Point; dragged?: FrameRange; extent: FrameRange }) {
+  const { point, dragged, extent } = props;
+  const isOne = lengthOf(point) === 1;
+  const times: [string, number | undefined][] = [
+    [isOne ? "Frame time" : "Mean", point.meanNs],
+    ["Longest", isOne ? undefined : point.maxNs],
+    ["GPU busy", point.gpuNs],
+    ["CPU busy", point.cpuNs],
+  ];
+  const share = middleOf(point, extent);
+  const side = share < 0.5 ? { left: percent(share) } : { right: percent(1 - share) };
+  return (
+    <Paper withBorder shadow="md" px="sm" py={6} className={classes.hint} style={side}>
+      <Text size="xs" fw={600}>
+        {capitalize(describeRange(dragged ?? point))}
+      </Text>
+      {!dragged &&
+        times.map(
+          ([label, ns]) =>
+            ns !== undefined && (
+              <Text key={label} size="xs">
+                {label}: <b>{formatDuration(ns)}</b>
+              </Text>
+            ),
+        )}
+      {!dragged && point.hitch && (
+        <Text size="xs" c="var(--mantine-color-error)" lineClamp={3}>
+          Hitch{point.hitch.cause && `: ${point.hitch.cause}`}
+        </Text>
+      )}
+    </Paper>
+  );
+}
