@@ -18,6 +18,8 @@ endif()
 if(TARGET warpline-agent)
   warpline_install_program(warpline-agent agent)
   install(TARGETS warpline_collector warpline_osrt DESTINATION ${private_directory} COMPONENT agent)
+  install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/vulkan DESTINATION ${private_directory}
+    COMPONENT agent)
   if(TARGET warpline-record)
     install(TARGETS warpline-record DESTINATION ${private_directory} COMPONENT agent)
   endif()

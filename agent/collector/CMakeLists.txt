@@ -37,3 +37,15 @@ collector_library(warpline_osrt osrt/exports.map
   osrt/next_symbol.cc osrt/os_calls.cc osrt/wrappers.cc)
 # Any other model may allocate. The linker extends this one to the objects that share the variables.
 target_compile_options(warpline_osrt PRIVATE ${guest_options} -ftls-model=initial-exec)
+
+# See agent/run/collector_variables.h. The names differ, because a loader keeps only the first of
+# two namesakes, enabled or not. Each one's variable disables the other, even if both are forced on.
+# Loaders before 1.3.228 skip a layer whose api_version is below the program's, and later ones warn.
+function(vulkan_manifest library layer enable disable)
+  configure_file(vulkan/manifest.json.in
+    ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/vulkan/implicit_layer.d/${library}.json @ONLY)
+endfunction()
+vulkan_manifest(warpline_collector VK_LAYER_WARPLINE_trace
+  WARPLINE_VULKAN_COLLECTOR WARPLINE_VULKAN_OSRT)
+vulkan_manifest(warpline_osrt VK_LAYER_WARPLINE_trace_osrt
+  WARPLINE_VULKAN_OSRT WARPLINE_VULKAN_COLLECTOR)

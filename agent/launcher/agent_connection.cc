@@ -5,11 +5,11 @@
 #include <cstdlib>
 
 #include "agent/collector/attach_protocol.h"
-#include "agent/collector/osrt/preload.h"
 #include "agent/collector/protocol.h"
 #include "agent/collector/socket_address.h"
 #include "agent/launcher/options.h"
 #include "agent/launcher/protocol.h"
+#include "agent/run/collector_variables.h"
 
 namespace warpline::launch {
 namespace {
@@ -38,14 +38,25 @@ void Say(const std::string& line) {
   if (!line.empty()) std::fprintf(stderr, "warpline-record: %s\n", line.c_str());
 }
 
-bool Preload(const std::string& library) {
-  if (!wire::CanPreload(library)) {
-    Say(wire::kUnpreloadableWarning);
-    return false;
+void LoadCollector(const std::string& collector, const Reply& reply) {
+  const auto inherited = [](const char* name) -> std::optional<std::string> {
+    if (const char* value = std::getenv(name)) return value;
+    return std::nullopt;
+  };
+  // Those of `warpline env` could name another copy, and a process must have only one.
+  const bool standby = inherited(wire::kStandbyVariable).has_value();
+  const agent::CollectorParts wanted = {.cuda = reply.cuda != 0 || standby,
+                                        .nvtx = reply.nvtx != 0 || standby,
+                                        .osrt = reply.osrt != 0,
+                                        .vulkan = reply.vulkan != 0,
+                                        .opencl = reply.opencl != 0};
+  const agent::CollectorVariables variables =
+      agent::PlanCollectorVariables(collector, wanted, inherited);
+  for (const auto& [name, value] : variables.changes) {
+    unsetenv(name);
+    if (value) setenv(name, value->c_str(), 1);
   }
-  const char* existing = std::getenv("LD_PRELOAD");
-  setenv("LD_PRELOAD", wire::WithPreload(existing != nullptr ? existing : "", library).c_str(), 1);
-  return true;
+  for (const std::string& warning : variables.warnings) Say(warning);
 }
 
 }  // namespace
@@ -70,15 +81,10 @@ std::string AgentConnection::Ask(const std::string& request) {
   if (reply.bad_usage != 0) BadUsage(TextOf(reply.message));
   if (reply.accepted == 0) return TextOf(reply.message);
 
-  const bool osrt = reply.osrt != 0 && Preload(directory + wire::kOsrtFile);
-  const std::string collector = directory + (osrt ? wire::kOsrtFile : kCollectorFile);
+  LoadCollector(directory + kCollectorFile, reply);
   const std::string run_socket = directory + kRunsFolder + "/" + TextOf(reply.run);
   setenv(wire::kSocketVariable, run_socket.c_str(), 1);
   setenv(wire::kTicketVariable, TextOf(reply.ticket).c_str(), 1);
-  // Those of `warpline env` could name another copy, and a process must have only one.
-  const bool standby = std::getenv(wire::kStandbyVariable) != nullptr;
-  if (reply.cuda != 0 || standby) setenv("CUDA_INJECTION64_PATH", collector.c_str(), 1);
-  if (reply.nvtx != 0 || standby) setenv("NVTX_INJECTION64_PATH", collector.c_str(), 1);
   Say(TextOf(reply.message));
   return {};
 }

@@ -20,7 +20,9 @@ Usage: warpline-record [OPTIONS] -- PROGRAM [ARGS...]
 Options:
   --name NAME        The report's name
   --tag KEY=VALUE    Tags the report; repeat it for more
-  -t,--trace PARTS   Any of cuda, nvtx and osrt, with commas (default: cuda,nvtx)
+  -t,--trace PARTS   Any of cuda, nvtx, osrt, vulkan and opencl, with commas (default: cuda,nvtx)
+  --time-draws       With vulkan, time each draw
+  --frame END        With vulkan, what ends a frame: present, submit or label:NAME
   --delay TIME       Start recording this long after the program, such as 30s
   --duration TIME    Record this long, then deliver the report while the program goes on
   --gpu-metrics      Add the GPUs' activity, clocks and power; --gpu-metrics=false leaves them out
@@ -35,6 +37,8 @@ constexpr auto kFlags = std::to_array<std::pair<std::string_view, Field>>({
     {"--tag", Field::kTag},
     {"--trace", Field::kTrace},
     {"-t", Field::kTrace},
+    {"--time-draws", Field::kTimeDraws},
+    {"--frame", Field::kFrame},
     {"--delay", Field::kDelay},
     {"--duration", Field::kDuration},
     {"--gpu-metrics", Field::kGpuMetrics},
@@ -79,7 +83,7 @@ Options ParseOptions(char** argv) {
                                     [&](const auto& known) { return known.first == name; });
     if (flag == kFlags.end()) BadUsage("there is no option " + name);
     const bool joined = name.size() < word.size();
-    if (!joined && flag->second == Field::kGpuMetrics) {
+    if (!joined && (flag->second == Field::kGpuMetrics || flag->second == Field::kTimeDraws)) {
       AddField(&options.request, flag->second, "true");
       continue;
     }

@@ -35,6 +35,8 @@ enum class Field : char {
   kDuration = 'd',
   kGpuMetrics = 'm',
   kGpuMetricsHz = 'z',
+  kTimeDraws = 'r',
+  kFrame = 'f',
 };
 
 // The texts below end with a NUL.
@@ -52,6 +54,8 @@ struct Reply {
   // The refusal is of an option's value, so the program is not to run.
   uint8_t bad_usage;
   uint8_t osrt;
+  uint8_t vulkan;
+  uint8_t opencl;
 };
 
 struct Exit {

@@ -198,6 +198,7 @@ Result<v1::AgentMessage> Link::MakeHello() const {
   hello->add_features(kSentFeature);
   hello->add_features(kGpuMetricsFeature);
   hello->add_features(kWatchFeature);
+  hello->add_features(kLayersFeature);
   if (setting_.server_clock != nullptr) hello->add_features(kClockFeature);
   *hello->mutable_labels() = options_.labels;
   for (const std::string& run : runs_->Pending()) hello->add_runs(run);

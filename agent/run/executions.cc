@@ -1,8 +1,9 @@
 #include "agent/run/executions.h"
 
 #include "agent/collector/attach_protocol.h"
-#include "agent/collector/osrt/preload.h"
 #include "agent/counters/counter_run.h"
+#include "agent/host/gpu_turn.h"
+#include "agent/run/collector_variables.h"
 #include "agent/run/output_spooler.h"
 #include "agent/run/process_tree.h"
 #include "agent/run/ranks.h"
@@ -43,15 +44,6 @@ class SpooledProgram : public Program {
 bool ProgramFailed(const v1::RunOutcome& outcome) {
   return !outcome.ended_after_duration() &&
          (outcome.exit().has_signal() || outcome.exit().code() != 0);
-}
-
-void AddPreload(std::vector<std::string>* environment, const std::string& library) {
-  constexpr std::string_view kPrefix = "LD_PRELOAD=";
-  std::string existing;
-  for (const std::string& entry : *environment) {
-    if (entry.starts_with(kPrefix)) existing = entry.substr(kPrefix.size());
-  }
-  SetVariable(environment, "LD_PRELOAD", wire::WithPreload(existing, library));
 }
 
 class Executions {
@@ -121,31 +113,19 @@ class Executions {
     return false;
   }
 
-  std::string OsrtPath() const {
-    return Format("{}/{}", DirectoryOf(run_->setting().collector_path), wire::kOsrtFile);
-  }
-
   Collection CollectionOf(const CounterJob* job) const {
     Collection collection = ready_.collection;
     if (job != nullptr) {
       collection.nvtx = !ready_.spec->counters().nvtx_range().empty();
-      collection.osrt = collection.backtrace = false;
+      collection.osrt = collection.vulkan = collection.opencl = collection.backtrace = false;
       collection.cpu = {};
-    }
-    if (collection.osrt && !(Exists(OsrtPath()) && wire::CanPreload(OsrtPath()))) {
-      collection.osrt = false;
-      collection.warnings.push_back(
-          Exists(OsrtPath())
-              ? wire::kUnpreloadableWarning
-              : Format("OS calls are not traced, because {} is missing.", OsrtPath()));
     }
     return collection;
   }
 
-  LaunchPlan PlanOf(const Collection& collection, const CollectorSocket& socket) const {
+  // What cannot be loaded leaves `collection`, with a warning.
+  LaunchPlan PlanOf(const CollectorSocket& socket, Collection* collection) const {
     LaunchPlan plan = ready_.plan;
-    const std::string collector = collection.osrt ? OsrtPath() : run_->setting().collector_path;
-    if (collection.osrt) AddPreload(&plan.environment, collector);
     SetVariable(&plan.environment, wire::kSocketVariable, socket.name());
     UnsetVariable(&plan.environment, wire::kTicketVariable);
     // Those of `warpline env` could name another copy, and a process must have only one.
@@ -155,10 +135,23 @@ class Executions {
       UnsetVariable(&plan.environment, wire::kSocketVariable);
       SetVariable(&plan.environment, wire::kStandbyVariable, "1");
     }
-    if (collection.cuda || standby)
-      SetVariable(&plan.environment, "CUDA_INJECTION64_PATH", collector);
-    if (collection.nvtx || standby)
-      SetVariable(&plan.environment, "NVTX_INJECTION64_PATH", collector);
+    const CollectorVariables variables = PlanCollectorVariables(
+        run_->setting().collector_path,
+        {.cuda = collection->cuda || standby,
+         .nvtx = collection->nvtx || standby,
+         .osrt = collection->osrt,
+         .vulkan = collection->vulkan,
+         .opencl = collection->opencl},
+        [&](const char* name) { return FindVariable(plan.environment, name); });
+    for (const auto& [name, value] : variables.changes) {
+      UnsetVariable(&plan.environment, name);
+      if (value) SetVariable(&plan.environment, name, *value);
+    }
+    collection->osrt = variables.parts.osrt;
+    collection->vulkan = variables.parts.vulkan;
+    collection->opencl = variables.parts.opencl;
+    collection->warnings.insert(collection->warnings.end(), variables.warnings.begin(),
+                                variables.warnings.end());
     return plan;
   }
 
@@ -184,7 +177,7 @@ class Executions {
     const int64_t start_ns = done_.empty() ? ready_.origin.start_ns() : MonotonicNs();
     const std::unique_ptr<CpuRecorder> cpu = OpenCpu(start_ns, &collection);
     ASSIGN_OR_RETURN(const std::unique_ptr<ProcessTree> tree,
-                     ProcessTree::Start(PlanOf(collection, socket)));
+                     ProcessTree::Start(PlanOf(socket, &collection)));
     if (cpu) {
       const std::vector<std::string> warnings = cpu->Begin(tree->keeper().pid());
       collection.warnings.insert(collection.warnings.end(), warnings.begin(), warnings.end());

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/counter_spec.h"
 #include "common/cpu_spec.h"
+#include "common/layer_spec.h"
 #include "common/text.h"
 
 namespace warpline::agent {
@@ -15,6 +16,25 @@ namespace {
 static_assert(kMaxRunMetrics <= wire::kMaxMetrics);
 static_assert(kMaxRunMetricBytes <= sizeof(wire::CounterOptions::metrics));
 static_assert(kMaxKernelFilterBytes < sizeof(wire::CounterOptions::nvtx_range));
+static_assert(kMaxFrameLabelBytes < sizeof(wire::VulkanOptions::frame_label));
+
+constexpr const char* kTraceableParts = "cuda, nvtx, osrt, vulkan and opencl";
+
+bool TracesBesideCuda(const Collection& collection) {
+  return collection.nvtx || collection.osrt || collection.vulkan || collection.opencl;
+}
+
+wire::VulkanOptions VulkanOptionsOf(const v1::RunSpec& spec) {
+  wire::VulkanOptions options = {.time_draws = spec.time_draws()};
+  const std::string& frame = spec.frame();
+  if (frame == "present") options.frame_end = wire::FrameEnd::kPresent;
+  if (frame == "submit") options.frame_end = wire::FrameEnd::kSubmission;
+  if (frame.starts_with(kFrameLabelPrefix)) {
+    options.frame_end = wire::FrameEnd::kLabel;
+    frame.copy(options.frame_label.data(), kMaxFrameLabelBytes, kFrameLabelPrefix.size());
+  }
+  return options;
+}
 
 Status PlanCounters(const v1::HostInfo& host, Collection* collection) {
   if constexpr (CUDA_VERSION < 12060) {
@@ -41,7 +61,7 @@ Status PlanCuda(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* c
   }
   const bool has_driver =
       !host.driver_version().empty() || check.status() == v1::CHECK_STATUS_DENIED;
-  if (has_driver || !(collection->nvtx || collection->osrt) || spec.capture_profiler_api()) {
+  if (has_driver || !TracesBesideCuda(*collection) || spec.capture_profiler_api()) {
     return Error(Code::kFailedPrecondition, "cannot trace CUDA. {} {}", check.detail(),
                  check.fix());
   }
@@ -60,7 +80,7 @@ Status PlanCpu(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* co
   const v1::Check check = FindCheck(host, "cpu_sampling");
   if (plan.empty() || !IsRefused(check)) {
     collection->cpu = std::move(plan);
-  } else if (collection->cuda || collection->nvtx || collection->osrt) {
+  } else if (collection->cuda || TracesBesideCuda(*collection)) {
     collection->warnings.push_back(
         Format("{} {} {}", SayIsSkipped(plan), check.detail(), check.fix()));
   } else {
@@ -77,10 +97,8 @@ std::string SayIsSkipped(const CpuPlan& plan) {
   return plan.samples() ? "CPU sampling and counters are skipped." : "CPU counters are skipped.";
 }
 
-Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& host) {
-  RETURN_IF_ERROR(ValidateCounters(spec));
-  RETURN_IF_ERROR(ValidateCpuOptions(spec));
-  Collection collection;
+Collection TracedParts(const v1::RunSpec& spec) {
+  Collection collection = {.vulkan_options = VulkanOptionsOf(spec)};
   collection.cuda = collection.nvtx = spec.trace().empty();
   std::vector<std::string> unsupported;
   for (const std::string& part : spec.trace()) {
@@ -90,19 +108,40 @@ Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& h
       collection.nvtx = true;
     } else if (part == "osrt") {
       collection.osrt = true;
+    } else if (part == "vulkan") {
+      collection.vulkan = true;
+    } else if (part == "opencl") {
+      collection.opencl = true;
     } else if (part != "none") {
       unsupported.push_back(part);
     }
   }
   if (spec.os_call_threshold_ns() > 0)
     collection.os_call_threshold_ns = spec.os_call_threshold_ns();
+  if (!unsupported.empty()) {
+    collection.warnings.push_back(
+        Format("This agent traces {}, so it skips {}.", kTraceableParts, Join(unsupported, ", ")));
+  }
+  if (const char* obstacle = WhyNoLayers(spec); obstacle != nullptr && NamesLayers(spec)) {
+    collection.vulkan = collection.opencl = false;
+    collection.warnings.push_back(Format("Vulkan and OpenCL are skipped, because {}.", obstacle));
+  }
+  return collection;
+}
+
+Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& host) {
+  RETURN_IF_ERROR(ValidateCounters(spec));
+  RETURN_IF_ERROR(ValidateCpuOptions(spec));
+  RETURN_IF_ERROR(ValidateLayerOptions(spec));
+  Collection collection = TracedParts(spec);
   const bool only_cpu = !spec.trace().empty() && spec.trace(0) == "none" &&
                         (spec.sample_cpu() || !spec.cpu_counters().empty());
-  const bool traces_host = collection.nvtx || collection.osrt || only_cpu;
-  if (!collection.cuda && (!traces_host || spec.capture_profiler_api())) {
+  if (!collection.cuda && !TracesBesideCuda(collection) && !only_cpu) {
+    return Error(Code::kInvalidArgument, "nothing to trace: this agent traces {}", kTraceableParts);
+  }
+  if (!collection.cuda && spec.capture_profiler_api()) {
     return Status(Code::kInvalidArgument,
-                  traces_host ? "a capture between cudaProfilerStart and Stop needs --trace cuda"
-                              : "nothing to trace: this agent traces cuda, nvtx and osrt");
+                  "a capture between cudaProfilerStart and Stop needs --trace cuda");
   }
   if (spec.has_counters()) {
     RETURN_IF_ERROR(PlanCounters(host, &collection));
@@ -113,10 +152,6 @@ Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& h
   collection.backtrace = spec.backtrace() && collection.cuda;
   if (spec.backtrace() && !collection.cuda) {
     collection.warnings.emplace_back("--backtrace is skipped, because CUDA is not traced.");
-  }
-  if (!unsupported.empty()) {
-    collection.warnings.push_back(
-        Format("This agent traces cuda, nvtx and osrt, so it skips {}.", Join(unsupported, ", ")));
   }
   RETURN_IF_ERROR(PlanCpu(spec, host, &collection));
   return collection;

@@ -29,6 +29,9 @@ struct Collection {
   std::vector<std::string> warnings;
 };
 
+// What `spec`, which is valid, asks to trace, whether or not a host can.
+Collection TracedParts(const v1::RunSpec& spec);
+
 // The start of a warning that `plan` is left out, such as "CPU sampling is skipped."
 std::string SayIsSkipped(const CpuPlan& plan);
 

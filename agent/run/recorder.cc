@@ -56,6 +56,7 @@ void Recorder::RetireIf(int64_t end_ns, Condition condition) {
     if (!condition(*process)) return false;
     complete_ &= process->Finish(end_ns);
     any_cuda_ |= process->started_cuda();
+    any_layer_ |= process->used_layer();
     any_gpu_work_ |= process->saw_gpu_work();
     any_backtrace_ |= process->stacks().saw_backtrace();
     any_note_ |= process->wrote_note();
@@ -221,8 +222,34 @@ std::optional<std::string> Recorder::KernelStuckSince(int64_t time_ns) const {
   return std::nullopt;
 }
 
+void Recorder::ExplainIdleLayers() {
+  const Collection& collection = options_.collection;
+  if (any_layer_) {
+    if (any_gpu_work_ || any_note_ || discard_cause_ != nullptr) return;
+    writer_->AddNote("The program opened a device, but ran nothing on it during the capture.");
+    return;
+  }
+  if (collection.vulkan) {
+    writer_->AddNote(
+        "No Vulkan call was traced: the program made no Vulkan device. If it did, it links a "
+        "driver without the loader, is setuid or not a 64-bit program, clears its environment or "
+        "runs in another container.");
+  }
+  if (collection.opencl) {
+    writer_->AddNote(
+        "No OpenCL call was traced: the program made no command queue. If it did, its "
+        "libOpenCL.so does not support layers (ocl-icd does from 2.3.0), or it links a driver "
+        "without the loader, is setuid, clears its environment or runs in another container.");
+  }
+}
+
 void Recorder::ExplainAbsence() {
+  const bool has_layers = options_.collection.vulkan || options_.collection.opencl;
+  if (has_layers) ExplainIdleLayers();
   if (!options_.collection.cuda && !options_.collection.nvtx && !options_.collection.osrt) return;
+  const char* hint = has_layers || options_.execution.job != nullptr
+                         ? ""
+                         : " Other APIs need --trace vulkan or --trace opencl.";
   if (!any_process_ && options_.collection.osrt) {
     writer_->AddNote(
         "No OS call was traced, because the program did not load the library that traces them: it "
@@ -230,13 +257,13 @@ void Recorder::ExplainAbsence() {
   } else if (!any_process_) {
     writer_->AddNote(Format(
         "The collector was never loaded{}: the program made no CUDA or NVTX call. If it did, it is "
-        "setuid, clears its environment or runs in another container.",
-        WhichExecution(options_.execution)));
+        "setuid, clears its environment or runs in another container.{}",
+        WhichExecution(options_.execution), hint));
   } else if (!options_.collection.cuda || any_gpu_work_ || any_note_ || discard_cause_ != nullptr ||
              options_.execution.job != nullptr) {
     return;
   } else if (!any_cuda_) {
-    writer_->AddNote("The program did not use CUDA during the capture.");
+    writer_->AddNote(Format("The program did not use CUDA during the capture.{}", hint));
   } else if (options_.window.profiler_api) {
     writer_->AddNote("No GPU work was launched between cudaProfilerStart and cudaProfilerStop.");
   } else {
@@ -246,7 +273,7 @@ void Recorder::ExplainAbsence() {
 
 void Recorder::FinishStacks() {
   if (unwinder_) unwinder_->Finish();
-  if (!options_.collection.backtrace || any_backtrace_ || !any_gpu_work_) return;
+  if (!options_.collection.backtrace || any_backtrace_ || !any_cuda_ || !any_gpu_work_) return;
   writer_->AddNote(
       kCanUnwind
           ? "No CUDA call has a stack: CUPTI announced no synchronisation, copy or allocation."

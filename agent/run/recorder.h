@@ -82,6 +82,7 @@ class Recorder {
   void RetireIf(int64_t end_ns, Condition condition);
   bool NoteIfReplaced(const ProcessRecorder& process);
   void ExplainAbsence();
+  void ExplainIdleLayers();
   void FinishStacks();
 
   ReportWriter* writer_;
@@ -107,6 +108,7 @@ class Recorder {
   const char* discard_cause_ = nullptr;
   bool any_process_ = false;
   bool any_cuda_ = false;
+  bool any_layer_ = false;
   bool any_gpu_work_ = false;
   bool any_backtrace_ = false;
   bool any_note_ = false;

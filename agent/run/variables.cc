@@ -26,7 +26,10 @@ constexpr std::array kCodeVariables = {
     // GPU libraries, and the compilers and caches of frameworks
     "*_INJECTION*", "*_PLUGIN*", "NCCL_CONF_FILE", "CUDA_HOME", "CUDA_PATH", "CC", "CXX",
     "TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "TRITON_*_PATH",
-    "WARPLINE_*"};
+    "WARPLINE_*",
+    // The loaders of Vulkan and OpenCL
+    "VK_*LAYER*", "VK_*DRIVER_FILES", "VK_ICD_FILENAMES", "OPENCL_LAYER*", "OPENCL_VENDOR_PATH",
+    "OCL_ICD_FILENAMES", "OCL_ICD_VENDORS"};
 
 template <typename Patterns>
 bool MatchesAny(const Patterns& patterns, const std::string& name) {

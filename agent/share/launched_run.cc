@@ -11,13 +11,8 @@ namespace {
 
 // The agent's own checks do not count: a pod can have a GPU that the agent's container lacks.
 Collection CollectionFor(const Launch& launch) {
-  const v1::RunSpec& spec = launch.opening.spec();
   const Launcher& launcher = launch.launcher;
-  const auto traces = [&](std::string_view part) {
-    return spec.trace().empty() || std::count(spec.trace().begin(), spec.trace().end(), part) > 0;
-  };
-  Collection collection = {.cuda = traces("cuda"), .nvtx = traces("nvtx")};
-  collection.osrt = !spec.trace().empty() && traces("osrt");
+  Collection collection = TracedParts(launch.opening.spec());
   if (!launcher.visible()) {
     collection.warnings.emplace_back(
         "The agent cannot see this program's processes, so the report names no pod, container or "
@@ -59,8 +54,11 @@ class LaunchedRun : public Run {
     ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(paths_.report, origin));
 
     const Collection collection = CollectionFor(*launch_);
-    launch::Reply reply = {
-        .cuda = collection.cuda, .nvtx = collection.nvtx, .osrt = collection.osrt};
+    launch::Reply reply = {.cuda = collection.cuda,
+                           .nvtx = collection.nvtx,
+                           .osrt = collection.osrt,
+                           .vulkan = collection.vulkan,
+                           .opencl = collection.opencl};
     launch_->opening.run().copy(reply.run.data(), reply.run.size() - 1);
     socket.ticket().copy(reply.ticket.data(), reply.ticket.size() - 1);
     launch_->launcher.Accept(reply, Join(collection.warnings, " "));

@@ -6,6 +6,7 @@
 #include "agent/launcher/protocol.h"
 #include "common/clock.h"
 #include "common/gauges.h"
+#include "common/layer_spec.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -39,8 +40,9 @@ Status AddTag(const std::string& text, v1::RunSpec* spec) {
 
 Status AddTrace(const std::string& text, v1::RunSpec* spec) {
   for (const std::string_view part : Split(text, ',')) {
-    if (part != "cuda" && part != "nvtx" && part != "osrt") {
-      return BadRequest("--trace takes any of cuda, nvtx and osrt");
+    if (part != "cuda" && part != "nvtx" && part != "osrt" && part != "vulkan" &&
+        part != "opencl") {
+      return BadRequest("--trace takes any of cuda, nvtx, osrt, vulkan and opencl");
     }
     if (std::find(spec->trace().begin(), spec->trace().end(), part) == spec->trace().end()) {
       spec->add_trace(std::string(part));
@@ -65,6 +67,13 @@ Status AddField(launch::Field field, const std::string& text, v1::RunSpec* spec)
       return AddTag(text, spec);
     case launch::Field::kTrace:
       return AddTrace(text, spec);
+    case launch::Field::kTimeDraws:
+      spec->set_time_draws(text == "true");
+      if (text == "true" || text == "false") return {};
+      return BadRequest("--time-draws takes true or false");
+    case launch::Field::kFrame:
+      spec->set_frame(text);
+      return {};
     case launch::Field::kDelay: {
       ASSIGN_OR_RETURN(const int64_t ns, ParseWait("--delay", text));
       spec->set_delay_ns(ns);
@@ -107,6 +116,7 @@ Result<v1::RunSpec> ParseLaunchRequest(std::string_view bytes) {
   if (spec.command().empty() || spec.command(0).empty()) {
     return BadRequest("the request names no program");
   }
+  RETURN_IF_ERROR(ValidateLayerOptions(spec));
   // The launcher ends with the program.
   spec.set_wait_primary_only(true);
   return spec;

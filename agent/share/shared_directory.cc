@@ -12,6 +12,7 @@
 #include "agent/collector/socket_address.h"
 #include "agent/launcher/protocol.h"
 #include "agent/run/collector_socket.h"
+#include "agent/run/collector_variables.h"
 #include "common/log.h"
 #include "common/token.h"
 
@@ -35,11 +36,15 @@ std::string ResolvedFolder(const std::string& path) {
 // The name of something there that no agent made, or nothing.
 std::string StrangeEntry(const std::string& path) {
   using enum fs::file_type;
-  const std::map<std::string, fs::file_type> own = {
-      {launch::kLauncherFile, regular}, {launch::kCollectorFile, regular},
-      {wire::kOsrtFile, regular},       {kCuptiFile, regular},
-      {kPartialFile, regular},          {launch::kSocketFile, socket},
-      {launch::kRunsFolder, directory}, {"lost+found", directory}};
+  const std::map<std::string, fs::file_type> own = {{launch::kLauncherFile, regular},
+                                                    {launch::kCollectorFile, regular},
+                                                    {wire::kOsrtFile, regular},
+                                                    {kCuptiFile, regular},
+                                                    {kPartialFile, regular},
+                                                    {launch::kSocketFile, socket},
+                                                    {launch::kRunsFolder, directory},
+                                                    {"lost+found", directory},
+                                                    {DirectoryOf(kManifestFolder), directory}};
   const auto type_of = [&](const std::string& name) {
     std::error_code ignored;
     return fs::symlink_status(fs::path(path) / name, ignored).type();
@@ -50,6 +55,16 @@ std::string StrangeEntry(const std::string& path) {
   for (const std::string& run : ListDirectory(Format("{}/{}", path, launch::kRunsFolder))) {
     std::string name = Format("{}/{}", launch::kRunsFolder, run);
     if (!IsId(run) || type_of(name) != socket) return name;
+  }
+  for (const std::string& entry :
+       ListDirectory(Format("{}/{}", path, DirectoryOf(kManifestFolder)))) {
+    std::string name = Format("{}/{}", DirectoryOf(kManifestFolder), entry);
+    if (name != kManifestFolder || type_of(name) != directory) return name;
+  }
+  for (const std::string& file : ListDirectory(Format("{}/{}", path, kManifestFolder))) {
+    std::string name = Format("{}/{}", kManifestFolder, file);
+    const auto is_its = [&](const VulkanLayer& layer) { return file == layer.manifest; };
+    if (std::ranges::none_of(kVulkanLayers, is_its) || type_of(name) != regular) return name;
   }
   return {};
 }
@@ -132,6 +147,29 @@ Status PublishOrKeep(const std::string& source, const std::string& directory,
   return {};
 }
 
+Status MakeSharedFolder(const std::string& folder, mode_t mode) {
+  if ((mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) || chmod(folder.c_str(), mode) != 0) {
+    return ErrnoError("cannot make " + folder);
+  }
+  return {};
+}
+
+// Only `--trace osrt` and `--trace vulkan` need these, and they warn of one that is missing.
+Status PublishOptionalFiles(const std::string& source, const std::string& directory) {
+  RETURN_IF_ERROR(MakeSharedFolder(Format("{}/{}", directory, DirectoryOf(kManifestFolder)), 0755));
+  RETURN_IF_ERROR(MakeSharedFolder(Format("{}/{}", directory, kManifestFolder), 0755));
+  std::vector<std::string> names = {wire::kOsrtFile};
+  for (const VulkanLayer& layer : kVulkanLayers) {
+    names.push_back(Format("{}/{}", kManifestFolder, layer.manifest));
+  }
+  for (const std::string& name : names) {
+    if (const std::string file = Format("{}/{}", source, name); Exists(file)) {
+      RETURN_IF_ERROR(PublishOrKeep(file, directory, name));
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Status CheckApartFromSpool(const std::string& directory, const std::string& spool) {
@@ -173,18 +211,13 @@ Result<SharedDirectory> SharedDirectory::Publish(const std::string& directory,
     RETURN_IF_ERROR(PublishOrKeep(cupti, path, shared.cupti_file_));
   }
   RETURN_IF_ERROR(PublishOrKeep(collector, path, launch::kCollectorFile));
-  if (const std::string osrt = Format("{}/{}", DirectoryOf(collector), wire::kOsrtFile);
-      Exists(osrt)) {
-    RETURN_IF_ERROR(PublishOrKeep(osrt, path, wire::kOsrtFile));
-  }
+  RETURN_IF_ERROR(PublishOptionalFiles(DirectoryOf(collector), path));
   const std::string launcher = Format("{}/{}", DirectoryOf(collector), launch::kLauncherFile);
   RETURN_IF_ERROR(PublishOrKeep(launcher, path, launch::kLauncherFile));
 
   const std::string runs = Format("{}/{}", path, launch::kRunsFolder);
   for (const std::string& run : ListDirectory(runs)) unlink(shared.RunSocketPath(run).c_str());
-  if ((mkdir(runs.c_str(), 0700) != 0 && errno != EEXIST) || chmod(runs.c_str(), 0711) != 0) {
-    return ErrnoError("cannot make " + runs);
-  }
+  RETURN_IF_ERROR(MakeSharedFolder(runs, 0711));
   unlink(socket_path.c_str());
   ASSIGN_OR_RETURN(shared.listener_, ListenLocally(socket_path));
   return shared;

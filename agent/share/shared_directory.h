@@ -12,8 +12,9 @@ namespace warpline::agent {
 Status CheckApartFromSpool(const std::string& directory, const std::string& spool);
 Status CheckClosedToRuns(const std::string& directory, const std::optional<Account>& account);
 
-// The directory that containers mount: the launcher, the collector, CUPTI and the sockets. Its
-// files stay when the agent ends, because pods name the launcher as their entry point.
+// The directory that containers mount: the launcher, the collector with its Vulkan manifests, CUPTI
+// and the sockets. Its files stay when the agent ends, because pods name the launcher as their
+// entry point.
 class SharedDirectory {
  public:
   // Each file is replaced in one step, so a program never meets half of one, and one that has the

@@ -121,6 +121,8 @@ struct ProfileOptions {
   std::string os_call_threshold;
   bool backtrace = false;
   std::vector<std::string> cpu_counters;
+  bool time_draws = false;
+  std::string frame;
   std::string api_calls = "main";
   std::string delay = "0";
   std::string duration = "0";

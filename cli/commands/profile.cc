@@ -22,6 +22,7 @@
 #include "common/counter_spec.h"
 #include "common/cpu_spec.h"
 #include "common/json.h"
+#include "common/layer_spec.h"
 #include "common/metric_sets.h"
 #include "common/process.h"
 #include "common/quantity.h"
@@ -67,6 +68,8 @@ Result<v1::RunSpec> MakeRunSpec(const ProfileOptions& options, bool local) {
   spec.set_delay_ns(delay_ns);
   spec.set_duration_ns(duration_ns);
   spec.mutable_trace()->Assign(options.trace.begin(), options.trace.end());
+  spec.set_time_draws(options.time_draws);
+  spec.set_frame(options.frame);
   spec.set_all_api_calls(options.api_calls == "all");
   spec.set_capture_profiler_api(options.capture_range != "none");
   spec.set_end_after_duration(options.kill != "none");
@@ -79,6 +82,7 @@ Result<v1::RunSpec> MakeRunSpec(const ProfileOptions& options, bool local) {
     RETURN_IF_ERROR(SetAttachTarget(options, &spec));
   }
   RETURN_IF_ERROR(ValidateCounters(spec));
+  RETURN_IF_ERROR(ValidateLayerOptions(spec));
   RETURN_IF_ERROR(SetCpuOptions(options, &spec));
   return spec;
 }

@@ -8,10 +8,11 @@
 namespace warpline::cli {
 namespace {
 
-// What Nsight Systems' --trace takes. A host skips, with a warning, those that it does not trace.
+// Ours, and what Nsight Systems' --trace takes. A host skips, with a warning, those that it does
+// not trace.
 const std::vector<std::string> kTraceParts = {
-    "cuda",   "nvtx",   "osrt",   "cublas", "cudnn",  "cusolver", "cusparse",   "mpi", "openacc",
-    "openmp", "opengl", "oshmem", "ucx",    "vulkan", "nvvideo",  "python-gil", "none"};
+    "cuda",   "nvtx",   "osrt",   "cublas", "cudnn",  "cusolver", "cusparse",   "mpi",    "openacc",
+    "openmp", "opengl", "oshmem", "ucx",    "vulkan", "nvvideo",  "python-gil", "opencl", "none"};
 
 // Nsight Systems and Nsight Compute give these letters different meanings. The value tells which.
 void SpellOutLetter(std::string* flag, const std::string& value) {
@@ -188,6 +189,17 @@ void AddCpuFlags(CLI::App* c, ProfileOptions* o) {
       ->group(group);
 }
 
+void AddVulkanFlags(CLI::App* c, ProfileOptions* o) {
+  const char* group = "With --trace vulkan";
+  c->add_flag("--time-draws", o->time_draws,
+              "Time each draw, instead of each run of draws with one pipeline")
+      ->group(group);
+  c->add_option("--frame", o->frame,
+                "What ends a frame (default: presents, else the label 'frame', else submissions)")
+      ->type_name("present|submit|label:NAME")
+      ->group(group);
+}
+
 void AddGpuMetricsFlags(CLI::App* c, ProfileOptions* o) {
   const char* group = "Of the whole GPU";
   c->add_flag_function(
@@ -241,7 +253,7 @@ void AddProfileFlags(CLI::App* c, ProfileOptions& o) {
   Repeatable(c, "-e,--env,--env-var", o.variables, "Set a variable")->type_name("NAME=VALUE");
   Repeatable(c, "-t,--trace", o.trace, "What to trace (default: cuda,nvtx)")
       ->delimiter(',')
-      ->type_name("cuda|nvtx|osrt|none")
+      ->type_name("cuda|nvtx|osrt|vulkan|opencl|none")
       ->check(CLI::IsMember(kTraceParts).description(""));
   Choice(c, "--cuda-api", o.api_calls,
          "Trace the calls that launch, copy, wait and allocate, or all", {"main", "all"});
@@ -267,6 +279,7 @@ void AddProfileFlags(CLI::App* c, ProfileOptions& o) {
       ->check(CLI::Range(1, kMaxRunsOfSide).description(""));
   AddAttachFlags(c, &o);
   AddCpuFlags(c, &o);
+  AddVulkanFlags(c, &o);
   AddGpuMetricsFlags(c, &o);
   AddCounterFlags(c, &o.counters);
 }

@@ -8,6 +8,7 @@
 #include "common/counter_spec.h"
 #include "common/cpu_spec.h"
 #include "common/gauges.h"
+#include "common/layer_spec.h"
 #include "common/sent_files.h"
 #include "common/text.h"
 #include "common/token.h"
@@ -126,6 +127,7 @@ Status ValidateRunSpec(const v1::RunSpec& spec) {
   RETURN_IF_ERROR(ValidateWatch(spec));
   RETURN_IF_ERROR(ValidateCounters(spec));
   RETURN_IF_ERROR(ValidateCpuOptions(spec));
+  RETURN_IF_ERROR(ValidateLayerOptions(spec));
   if (spec.gpu_metrics_hz() > kMaxGpuMetricsHz) {
     return Invalid("GPU metrics are sampled at most {} times a second", kMaxGpuMetricsHz);
   }

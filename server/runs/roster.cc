@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/agent_features.h"
+#include "common/layer_spec.h"
 #include "common/text.h"
 
 namespace warpline::server {
@@ -44,6 +45,9 @@ Status CheckAgentHeeds(const AgentConnection& agent, const v1::RunSpec& spec) {
        std::count(spec.trace().begin(), spec.trace().end(), "osrt") > 0) &&
       !HasFeature(agent, kCpuFeature)) {
     return AgentIsTooOld(agent.host, "record backtraces, CPU counters or OS calls");
+  }
+  if (NamesLayers(spec) && !HasFeature(agent, kLayersFeature)) {
+    return AgentIsTooOld(agent.host, "trace Vulkan or OpenCL");
   }
   if (spec.has_counters() && !HasFeature(agent, kCountersFeature)) {
     return AgentIsTooOld(agent.host, "measure kernels with counters");

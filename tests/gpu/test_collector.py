@@ -169,7 +169,8 @@ def test_a_program_that_uses_torch_profiler_runs_on(remote, torch):
 
 def test_a_program_without_cuda(remote):
     report = remote.profile("--", PROGRAMS / "nvtx_cases", "few")
-    assert report["notes"] == ["The program did not use CUDA during the capture."]
+    assert report["notes"] == ["The program did not use CUDA during the capture. Other APIs need "
+                               "--trace vulkan or --trace opencl."]
 
 
 def test_doctor(remote):
