@@ -54,7 +54,7 @@ CMD ["--data=/var/lib/warpline", "--listen=0.0.0.0:7460"]
 
 FROM runtime AS agent
 COPY --from=build /out/agent/ /usr/local/
-# NVIDIA's container runtime then adds the driver's libraries and every GPU.
-ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# NVIDIA's container runtime then adds the driver's libraries and every GPU. Vulkan needs `graphics`.
+ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics
 ENTRYPOINT ["warpline-agent"]
 CMD ["--spool=/var/lib/warpline-agent/spool"]

@@ -28,6 +28,8 @@ CASES = [
      ["export", "latest", "--to=perfetto", "-o", "my file.wlr"]),
     ("profile -t cuda,os\t -- cat my\t",
      ["profile", "-t", "cuda,osrt", "--", "cat", "my file.wlr"]),
+    ("profile -t vul\t --fra\t pre\t --time-d\t",
+     ["profile", "-t", "vulkan", "--frame", "present", "--time-draws"]),
     ("users rem\t", ["users", "remove"]),
 ]
 

@@ -88,6 +88,7 @@ def test_the_two_commands_share_a_login(site, tmp_path):
 @pytest.mark.agent
 def test_profile_asks_for_the_same_run_and_prints_the_same_json(site, called, client):
     flags = ["--host", "gpu1", "--name", "-same", "--tag", "a=b=c", "-e", "X=1", "-t", "nvtx,osrt",
+             "--trace=vulkan,opencl", "--time-draws", "--frame", "label:a b",
              "--cuda-api=all", "-d", "1.5m", "--kill", "sigterm", "--wait", "primary", "--cwd", "/",
              "-s", "none", "--osrt-threshold", "5000000000", "--stats", "true",
              "--gpu-metrics=false"]

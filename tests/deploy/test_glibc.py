@@ -23,7 +23,8 @@ def too_new(file):
 
 
 def test_nothing_needs_more_than_glibc_2_28(packages):
-    files = [path for path in (packages / "tree/lib").rglob("*") if path.is_file()]
+    files = [path for path in (packages / "tree/lib").rglob("*")
+             if path.is_file() and path.suffix != ".json"]
     assert "warpline" in [file.name for file in files]
     assert {file.name: too_new(file) for file in files if too_new(file)} == {}, (
         "add these to cmake/glibc.cmake or deploy/glibc/compat.cc")
@@ -45,6 +46,9 @@ def test_the_tarball_profiles_wherever_it_is_unpacked(packages, tmp_path):
     tree = shutil.copytree(packages / "tree", tmp_path / "some where", symlinks=True)
     (tmp_path / "link").symlink_to(tree / "bin/warpline")
     assert_profiles([tmp_path / "link"], "--", tree / EXAMPLE, cwd=tmp_path, env={"HOME": tmp_path})
+    found = run(tmp_path / "link", "profile", "--trace=vulkan", "--", "printenv", "XDG_DATA_DIRS",
+                cwd=tmp_path, env={"HOME": tmp_path, "PATH": "/usr/bin"}).stdout
+    assert f":{tree}/lib/warpline\n" in found
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def public(permitted):
     """A directory that anyone may use, with the programs, since the build may be private."""
     with tempfile.TemporaryDirectory() as directory:
         os.chmod(directory, 0o777)
-        for program in [*BIN.iterdir(), CASES, WORKERS]:
+        for program in [*BIN.glob("*warpline*"), CASES, WORKERS]:
             try:
                 os.link(program, Path(directory, program.name))
             except OSError:

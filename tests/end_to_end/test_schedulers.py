@@ -103,7 +103,7 @@ def test_eight_ranks_of_mpirun_give_one_report_without_privileges(stack):
     # The build may lie where only its owner can reach it.
     programs = cli.directory / "bin"
     programs.mkdir()
-    for path in [*BIN.iterdir(), CASES]:
+    for path in [*BIN.glob("*warpline*"), CASES]:
         try:
             os.link(path, programs / path.name)
         except OSError:

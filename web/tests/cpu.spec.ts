@@ -112,4 +112,9 @@ test("a report without samples leads to a run that takes them", async ({ page, w
   await page.getByLabel("Samples a second").fill("500");
   await page.getByLabel("OS runtime calls").check();
   await expect(page.getByText("--trace cuda,nvtx,osrt --sample-rate 500 ")).toBeVisible();
+
+  await page.getByRole("checkbox", { name: "Vulkan" }).check();
+  await page.getByLabel("What ends a frame").selectOption("submit");
+  await page.getByLabel("Time each draw").check();
+  await expect(page.getByText("osrt,vulkan --time-draws --frame submit ")).toBeVisible();
 });

@@ -89,7 +89,7 @@ class Client:
         the server has one, and `labels` chooses all that have them. `send` names files and
         directories to copy to a scratch directory there, in which the program then runs. Times are
         in seconds. `spec` sets any field of the API's RunSpec, such as
-        {"counters": {"set": "full"}} or {"attach": {"pids": [4242]}}.
+        {"counters": {"set": "full"}}, {"attach": {"pids": [4242]}} or {"time_draws": True}.
         """
         if isinstance(command, str) or isinstance(send, str):
             raise InvalidArgumentError("`command` and `send` are lists, since no shell splits them")

@@ -54,11 +54,14 @@ TEST(Policy, RestrictedProgramsGetOnlyListedVariables) {
 
 TEST(Policy, VariablesThatLoadCodeCannotBeListed) {
   for (const char* name : {"LD_PRELOAD", "LD_AUDIT", "PATH", "PYTHONPATH", "BASH_ENV", "GCONV_PATH",
-                           "CUDA_INJECTION64_PATH", "NCCL_NET_PLUGIN", "HOME", "*", "MY_*"}) {
+                           "CUDA_INJECTION64_PATH", "NCCL_NET_PLUGIN", "VK_LAYER_PATH",
+                           "VK_INSTANCE_LAYERS", "VK_ADD_DRIVER_FILES", "VK_ICD_FILENAMES",
+                           "OPENCL_LAYERS", "OCL_ICD_VENDORS", "HOME", "*", "MY_*"}) {
     EXPECT_TRUE(Fails(Policy::Create({{"/opt/app"}, {name}, std::to_string(geteuid())}),
                       Code::kInvalidArgument, name));
   }
   EXPECT_FALSE(LoadsCode("CUDA_VISIBLE_DEVICES") || LoadsCode("NCCL_DEBUG"));
+  EXPECT_FALSE(LoadsCode("VK_LOADER_DEBUG") || LoadsCode("OCL_ICD_DEFAULT_PLATFORM"));
 }
 
 TEST(Policy, SearchPathsCannotNameTheWorkingDirectory) {
@@ -164,6 +167,56 @@ TEST(PlanCollection, WarnsOfDoubtsAndOfEachOptionalPartThatItSkips) {
   EXPECT_EQ(plan.warnings[0], "Why. How.");
   EXPECT_TRUE(Mentions(plan.warnings[1], "skips mpi"));
   EXPECT_TRUE(Fails(PlanCollection(SpecFor("app", {"mpi"}), host), Code::kInvalidArgument));
+}
+
+TEST(PlanCollection, TheLayersNeedNoNvidiaDriver) {
+  const v1::HostInfo host = HostWhereTracingIs(v1::CHECK_STATUS_UNAVAILABLE, "");
+  const Collection vulkan = Must(PlanCollection(SpecFor("app", {"vulkan"}), host));
+  EXPECT_TRUE(vulkan.vulkan && !vulkan.opencl && !vulkan.cuda && !vulkan.nvtx);
+  EXPECT_EQ(vulkan.warnings, Texts{});
+  const Collection opencl = Must(PlanCollection(SpecFor("app", {"cuda", "opencl"}), host));
+  EXPECT_TRUE(opencl.opencl && !opencl.vulkan && !opencl.cuda);
+  EXPECT_EQ(opencl.warnings, Texts{"Why. CUDA tracing is skipped."});
+}
+
+TEST(PlanCollection, TellsTheVulkanLayerWhatEndsAFrame) {
+  const auto options_for = [](const std::string& frame) {
+    v1::RunSpec spec = SpecFor("app", {"vulkan"});
+    spec.set_frame(frame);
+    spec.set_time_draws(!frame.empty());
+    return Must(PlanCollection(spec, {})).vulkan_options;
+  };
+  EXPECT_EQ(options_for("").frame_end, wire::FrameEnd::kAny);
+  EXPECT_EQ(options_for("present").frame_end, wire::FrameEnd::kPresent);
+  EXPECT_EQ(options_for("submit").frame_end, wire::FrameEnd::kSubmission);
+  EXPECT_TRUE(options_for("submit").time_draws && !options_for("").time_draws);
+  const std::string longest(127, 'x');
+  const wire::VulkanOptions labelled = options_for("label:" + longest);
+  EXPECT_EQ(labelled.frame_end, wire::FrameEnd::kLabel);
+  EXPECT_EQ(labelled.frame_label.data(), longest);
+}
+
+TEST(PlanCollection, RunsThatCannotHaveLayersSkipThemOrAreRefused) {
+  v1::RunSpec attached;
+  attached.mutable_attach()->add_pids(1);
+  v1::RunSpec watching;
+  watching.mutable_watch();
+  v1::RunSpec counting;
+  counting.mutable_counters();
+  for (v1::RunSpec spec : {attached, watching, counting}) {
+    spec.add_trace("vulkan");
+    spec.add_trace("opencl");
+    EXPECT_TRUE(Fails(PlanCollection(spec, {}), Code::kInvalidArgument));
+    spec.add_trace("cuda");
+    const Collection plan = TracedParts(spec);
+    EXPECT_TRUE(plan.cuda && !plan.vulkan && !plan.opencl);
+    ASSERT_EQ(plan.warnings.size(), 1U);
+    EXPECT_TRUE(Mentions(plan.warnings[0], "Vulkan and OpenCL are skipped, because"));
+  }
+  // Its first execution is a trace.
+  counting.mutable_counters()->set_deep(true);
+  counting.add_trace("vulkan");
+  EXPECT_TRUE(TracedParts(counting).vulkan);
 }
 
 }  // namespace

@@ -10,14 +10,14 @@ from .._errors import InvalidArgumentError
 from .flags import Parser, nanoseconds, number, pairs, positive
 
 _ATTACH_NS = 5 * 10**9
-# What Nsight Systems' --trace takes. A host skips, with a warning, those that it does not trace.
+# Ours, and Nsight Systems'. A host skips, with a warning, those that it does not trace.
 _TRACE_PARTS = ("cuda nvtx osrt cublas cudnn cusolver cusparse mpi openacc openmp opengl oshmem "
-                "ucx vulkan nvvideo python-gil none").split()
+                "ucx vulkan nvvideo python-gil opencl none").split()
 
 
 def _trace_part(text: str) -> str:
     if text not in _TRACE_PARTS:
-        raise ArgumentTypeError(f"'{text}' is none of cuda, nvtx, osrt and none")
+        raise ArgumentTypeError(f"'{text}' is none of cuda, nvtx, osrt, vulkan, opencl and none")
     return text
 
 
@@ -36,7 +36,8 @@ def add_profile_flags(parser: Parser) -> None:
     option("--cwd", "DIR", "the directory to run in (default: this one, if the host has it)")
     repeatable("--send", "PATH", "copy this to a scratch directory on the host, and run there")
     repeatable("-e --env --env-var", "NAME=VALUE", "set a variable")
-    repeatable("-t --trace", "PART,...", "cuda, nvtx, osrt or none (default: cuda,nvtx)",
+    repeatable("-t --trace", "PART,...",
+               "cuda, nvtx, osrt, vulkan, opencl or none (default: cuda,nvtx)",
                commas=True, each=_trace_part)
     choice("--cuda-api", "trace the calls that launch, copy, wait and allocate, or all",
            "main", "all")
@@ -64,6 +65,8 @@ def add_profile_flags(parser: Parser) -> None:
     switch("--backtrace", "record the call stack of each synchronisation, copy and allocation")
     repeatable("--cpu-counters", "NAME,...", "count these for each thread", commas=True,
                each=str.strip)
+    switch("--time-draws", "with --trace vulkan, time each draw")
+    option("--frame", "END", "with --trace vulkan, what ends a frame: present, submit, label:NAME")
     switch("--gpu-metrics", "sample the GPUs' activity, clocks and power")
     option("--gpu-metrics-frequency", "HZ", "samples a second", type=positive)
 
@@ -104,4 +107,5 @@ def run_spec(given: Namespace) -> dict[str, Any]:
         sample_hz=given.sample_rate, os_call_threshold_ns=given.osrt_threshold,
         backtrace=given.backtrace, cpu_counters=given.cpu_counters, gpu_metrics=given.gpu_metrics,
         gpu_metrics_hz=None if given.gpu_metrics is False else given.gpu_metrics_frequency,
+        time_draws=given.time_draws, frame=given.frame,
         counters=counters or None, attach=attach or None)

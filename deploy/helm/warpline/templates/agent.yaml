@@ -123,7 +123,7 @@ spec:
             - {name: WARPLINE_LOG_FORMAT, value: json}
             # Every GPU, without taking one from the scheduler.
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
-            - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility"}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility,graphics"}
           ports:
             - {name: metrics, containerPort: 7461}
           startupProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 2, failureThreshold: 90}

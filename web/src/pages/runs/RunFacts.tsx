@@ -13,9 +13,18 @@ import { samplesSource, setOf } from "./counters";
 import { DEFAULT_SAMPLE_HZ } from "./cpu";
 import classes from "./runs.module.css";
 
-function describeTrace({ trace, allApiCalls }: RunSpec): string {
-  const parts = (trace.length > 0 ? trace : ["cuda", "nvtx"]).join(", ").toUpperCase();
-  return allApiCalls ? `${parts}, every CUDA call` : parts;
+const PART_NAMES = new Map([
+  ["vulkan", "Vulkan"],
+  ["opencl", "OpenCL"],
+]);
+
+function describeTrace({ trace, allApiCalls, timeDraws }: RunSpec): string {
+  const parts = (trace.length > 0 ? trace : ["cuda", "nvtx"]).map(
+    (part) => PART_NAMES.get(part) ?? part.toUpperCase(),
+  );
+  if (allApiCalls) parts.push("every CUDA call");
+  if (timeDraws) parts.push("every draw");
+  return parts.join(", ");
 }
 
 function counterFacts(spec: CounterSpec): Record<string, string> {
@@ -59,6 +68,7 @@ export function RunFacts({ run, spec }: { run: Run; spec: RunSpec }) {
         ? countOf(spec.sent.length, "file")
         : spec.sent.map(({ path }) => path).join(", "),
     Trace: spec.counters?.deep === false ? "" : describeTrace(spec),
+    "Frames by": spec.frame,
     ...(spec.counters && counterFacts(spec.counters)),
     ...cpuFacts(spec),
     Capture: spec.captureProfilerApi ? "From cudaProfilerStart" : "",

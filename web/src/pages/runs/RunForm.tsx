@@ -32,6 +32,7 @@ import { filesProblem } from "./sending";
 import { splitCommand } from "./splitCommand";
 import { useStartRun } from "./useStartRun";
 import { Variables } from "./Variables";
+import { VulkanFields } from "./VulkanFields";
 
 type FieldsOf<Value> = {
   [Key in keyof Draft]: Draft[Key] extends Value ? Key : never;
@@ -180,9 +181,11 @@ export function RunForm({ hosts, wantedHosts, initial, earlierId }: Props) {
                 error={errors.trace}
                 onChange={(trace) => change({ trace })}
               >
-                <Group h={36}>
+                <Group mih={36}>
                   <Checkbox radius="sm" value="cuda" label="CUDA" />
                   <Checkbox radius="sm" value="nvtx" label="NVTX ranges" />
+                  <Checkbox radius="sm" value="vulkan" label="Vulkan" />
+                  <Checkbox radius="sm" value="opencl" label="OpenCL" />
                 </Group>
               </Checkbox.Group>
               <Checkbox
@@ -226,6 +229,12 @@ export function RunForm({ hosts, wantedHosts, initial, earlierId }: Props) {
             </Stack>
           </SimpleGrid>
         </Section>
+
+        {draft.trace.includes("vulkan") && (
+          <Section title="Vulkan frames">
+            <VulkanFields draft={draft} errors={errors} change={change} />
+          </Section>
+        )}
 
         <Section title="GPU metrics">
           <GpuMetricsFields draft={draft} errors={errors} change={change} />

@@ -45,8 +45,14 @@ test.each<[Partial<Draft>, string]>([
   [{ trace: ["nvtx", "osrt"], backtrace: true }, "--trace nvtx,osrt "],
   [{ trace: ["osrt"], osCallThreshold: "0" }, "--trace osrt --osrt-threshold 1ns "],
   [{ trace: [] }, "--trace none "],
+  [{ trace: ["opencl", "nvtx"], timeDraws: true, frameEnd: "label" }, "--trace nvtx,opencl "],
+  [{ trace: ["vulkan"], frameEnd: "submit", frameLabel: "x" }, "--trace vulkan --frame submit "],
+  [
+    { trace: ["vulkan"], timeDraws: true, frameEnd: "label", frameLabel: "my: frame" },
+    "--trace vulkan --time-draws --frame 'label:my: frame' ",
+  ],
   [{ mode: "counters", set: "basic", cpuCounters: ["cycles"] }, "--set basic "],
-])("the CPU's options become flags, and survive a second run (%#)", (change, flags) => {
+])("options become flags, and survive a second run (%#)", (change, flags) => {
   const { spec, problems } = specOf({ ...draftOf(), command: "./app", ...change });
   expect(problems).toEqual({});
   expect(commandLineOf("", spec)).toBe(`warpline profile ${flags}-- ./app`);
@@ -55,6 +61,20 @@ test.each<[Partial<Draft>, string]>([
 
 test("a run must trace or sample something", () => {
   expect(specOf({ ...draftOf(SPEC), trace: [], sampleCpu: false }).problems.trace).toBeDefined();
+});
+
+test("a frame's label is measured in bytes", () => {
+  const problemOf = (frameLabel: string) =>
+    specOf({ ...draftOf(SPEC), trace: ["vulkan"], frameEnd: "label", frameLabel }).problems
+      .frameLabel;
+  expect(problemOf("x".repeat(127))).toBeUndefined();
+  for (const bad of ["", "é".repeat(64)]) expect(problemOf(bad)).toContain("127 bytes");
+});
+
+test("of the runs that measure kernels, only a deep one traces a layer", () => {
+  const draft = { ...draftOf(SPEC), trace: ["cuda", "opencl"] };
+  expect(specOf({ ...draft, mode: "counters" }).problems.trace).toContain("OpenCL");
+  expect(specOf({ ...draft, mode: "deep" }).problems.trace).toBeUndefined();
 });
 
 test("times are read as the command line reads them", () => {

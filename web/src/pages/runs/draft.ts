@@ -14,6 +14,13 @@ import {
 import type { Attachment } from "./sending";
 import { splitCommand } from "./splitCommand";
 import { parseTime, timeText } from "./time";
+import {
+  LAYER_PARTS,
+  vulkanDraftOf,
+  vulkanFlagsOf,
+  vulkanSpecOf,
+  type VulkanDraft,
+} from "./vulkan";
 
 export interface Variable {
   name: string;
@@ -21,7 +28,7 @@ export interface Variable {
 }
 
 /** A run as it stands in the form. */
-export interface Draft extends CounterDraft, CpuDraft, GpuMetricsDraft {
+export interface Draft extends CounterDraft, CpuDraft, GpuMetricsDraft, VulkanDraft {
   command: string;
   directory: string;
   /** Holds only for a directory that came from an earlier run and was not edited. */
@@ -42,7 +49,7 @@ export interface Draft extends CounterDraft, CpuDraft, GpuMetricsDraft {
 export type Problems = Partial<Record<keyof Draft, string>>;
 
 const DEFAULT_TRACE = ["cuda", "nvtx"];
-const TRACE_PARTS = [...DEFAULT_TRACE, "osrt"];
+const TRACE_PARTS = [...DEFAULT_TRACE, "osrt", ...LAYER_PARTS];
 
 export function draftOf(spec: RunSpec = create(RunSpecSchema, { sampleCpu: true })): Draft {
   const trace = TRACE_PARTS.filter((part) => spec.trace.includes(part));
@@ -57,6 +64,7 @@ export function draftOf(spec: RunSpec = create(RunSpecSchema, { sampleCpu: true 
     ...counterDraftOf(spec.counters),
     ...cpuDraftOf(spec),
     ...gpuMetricsDraftOf(spec),
+    ...vulkanDraftOf(spec),
     trace: trace.length > 0 || spec.trace.includes("none") ? trace : DEFAULT_TRACE,
     allApiCalls: spec.allApiCalls,
     captureProfilerApi: spec.captureProfilerApi,
@@ -90,6 +98,9 @@ function traceProblem({ trace, mode, nvtxRange, sampleCpu }: Draft): string | un
   if (trace.length === 0 && !sampleCpu) return "Trace at least one of these, or sample the CPU.";
   if (mode === "trace") return undefined;
   if (!trace.includes("cuda")) return "Measuring kernels needs CUDA.";
+  if (mode === "counters" && trace.some((part) => LAYER_PARTS.includes(part))) {
+    return "Vulkan and OpenCL cannot be traced while kernels are measured.";
+  }
   return nvtxRange && !trace.includes("nvtx") ? "The NVTX range above needs NVTX." : undefined;
 }
 
@@ -105,6 +116,7 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
   const { counters, problems: counterProblems } = countersOf(draft);
   const cpu = cpuSpecOf(draft);
   const gpuMetrics = gpuMetricsSpecOf(draft);
+  const vulkan = vulkanSpecOf(draft);
   const trace = TRACE_PARTS.filter((part) => draft.trace.includes(part));
   if (trace.length === 0) trace.push("none");
   const sends = draft.files.length > 0;
@@ -116,6 +128,7 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
     trace: trace.join() === DEFAULT_TRACE.join() ? [] : trace,
     ...cpu.fields,
     ...gpuMetrics.fields,
+    ...vulkan.fields,
     allApiCalls: draft.allApiCalls && tracesCuda,
     captureProfilerApi,
     delayNs,
@@ -135,6 +148,7 @@ export function specOf(draft: Draft): { spec: RunSpec; problems: Problems } {
     ...counterProblems,
     ...cpu.problems,
     gpuMetricsRate: gpuMetrics.problem,
+    frameLabel: vulkan.problem,
     delay: delayNs === undefined ? badTime : undefined,
     duration: durationNs === undefined ? badTime : undefined,
     name: spec.name === "latest" ? "“latest” always means the newest report." : undefined,
@@ -153,7 +167,7 @@ export function commandLineOf(host: string, spec: RunSpec): string {
   for (const { path } of spec.sent) add("--send", path);
   if (spec.counters) words.push(...counterFlagsOf(spec.counters));
   add("--trace", spec.trace.join(","));
-  words.push(...cpuFlagsOf(spec), ...gpuMetricsFlagsOf(spec));
+  words.push(...vulkanFlagsOf(spec), ...cpuFlagsOf(spec), ...gpuMetricsFlagsOf(spec));
   add("--cuda-api", spec.allApiCalls && "all");
   add("--capture-range", spec.captureProfilerApi && "cudaProfilerApi");
   add("--delay", timeText(spec.delayNs));
