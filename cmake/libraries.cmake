@@ -27,6 +27,7 @@ if(NOT WARPLINE_CLI_ONLY)
   warpline_archives(lib_sqlite SQLiteCpp sqlite3)
   # It calls the host's libpq, through server/store/postgres/libpq.cc.
   warpline_archives(lib_pqxx pqxx)
+  warpline_archives(lib_spirv SPIRV-Tools)
   warpline_archives(lib_demangle iberty)
   warpline_archives(lib_dwarf dw elf z)
   # Headers only.

@@ -19,7 +19,7 @@ list(FILTER sources EXCLUDE REGEX "/(main|flags|huge_pages)\\.cc$")
 add_library(warpline_server_core STATIC ${sources})
 compile_in_batches(warpline_server_core)
 target_link_libraries(warpline_server_core PUBLIC warpline_common warpline_web lib_sqlite)
-target_link_libraries(warpline_server_core PRIVATE warpline_foreign_proto lib_pqxx)
+target_link_libraries(warpline_server_core PRIVATE warpline_foreign_proto lib_pqxx lib_spirv)
 target_include_directories(warpline_server_core SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
 # Beast is mostly templates, slow to compile and on no hot path.
 set_source_files_properties(api/http_session.cc PROPERTIES COMPILE_OPTIONS -O1)

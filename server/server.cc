@@ -14,6 +14,7 @@
 #include "server/api/kernel_service.h"
 #include "server/api/listener.h"
 #include "server/api/merge_service.h"
+#include "server/api/pipeline_service.h"
 #include "server/api/process_service.h"
 #include "server/api/query_service.h"
 #include "server/api/report_service.h"
@@ -222,6 +223,7 @@ class AssembledServer : public Server {
     merge_service_.emplace(catalog, blobs, &*library_).AddTo(router);
     comparisons_.emplace(reports, &*library_).AddTo(router);
     flame_service_.emplace(reports, &*library_).AddTo(router);
+    pipeline_service_.emplace(reports, &*library_).AddTo(router);
     kernel_service_.emplace(reports, &*library_).AddTo(router);
     timeline_service_.emplace(reports, &*timelines_).AddTo(router);
     top_service_.emplace(reports, &*usage_counter_).AddTo(router);
@@ -261,6 +263,7 @@ class AssembledServer : public Server {
   std::optional<MergeService> merge_service_;
   std::optional<ComparisonService> comparisons_;
   std::optional<FlameService> flame_service_;
+  std::optional<PipelineService> pipeline_service_;
   std::optional<KernelService> kernel_service_;
   std::optional<TimelineService> timeline_service_;
   std::optional<TopService> top_service_;

@@ -42,6 +42,8 @@ class PublicService : public v1::Warpline::Service {
   WL_ROUTED(UpdateReport, Report)
   WL_ROUTED(GetStats, Table)
   WL_ROUTED(Diagnose, Diagnosis)
+  WL_ROUTED(GetPipeline, PipelineDetails)
+  WL_ROUTED(GetShader, ShaderText)
   WL_ROUTED(ListKernels, ListKernelsResponse)
   WL_ROUTED(GetKernel, KernelAnalysis)
   WL_ROUTED(GetFlame, Flame)

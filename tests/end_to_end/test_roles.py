@@ -15,7 +15,7 @@ ADMITTED = {
     **dict.fromkeys([
         "GetIdentity", "CreateSignInToken", "ListHosts", "WatchRun", "ListRuns", "ListReports",
         "ListFilterChoices", "GetReport", "GetStats", "Diagnose", "DownloadReport", "FindReports",
-        "ExportReport", "QueryReport", "GetQuerySchema",
+        "ExportReport", "QueryReport", "GetQuerySchema", "GetPipeline", "GetShader",
         "CompareReports", "CheckReports", "GetTrend", "GetTimeline", "GetTimelineWindow",
         "GetEvent", "SearchEvents", "ListEvents", "SummarizeSelection", "ListKernels",
         "GetKernel", "GetFlame", "GetTop", "ListProcesses", "GetHostHistory"], VIEWERS),

@@ -32,6 +32,8 @@ BY_NAME = {
     "ExportReport": lambda it: {"report": it.report, "format": "EXPORT_FORMAT_CHROME"},
     "QueryReport": lambda it: {"report": it.report, "sql": "SELECT count(*) FROM kernels"},
     "GetStats": lambda it: {"report": it.report, "table": "cuda_gpu_kern_sum"},
+    "GetPipeline": lambda it: {"report": it.report, "key": 1},
+    "GetShader": lambda it: {"report": it.report, "hash": "1a"},
     "GetTimelineWindow": lambda it: {"report": it.report, "bucket_ns": 2**24, **EVERYTHING},
     "SearchEvents": lambda it: {"report": it.report, "text": "a"},
     "ListEvents": lambda it: {"report": it.report, "selection": EVERYTHING},

@@ -17,7 +17,7 @@ struct StatsTableKind {
   const char* name;
   const char* title;
   Result<stats::Table> (*prepare)(const EventSelection&);
-  // It has a row for each event.
+  // It sums nothing up, and is printed only on request.
   bool is_trace = false;
 };
 
@@ -41,9 +41,12 @@ constexpr auto kStatsTables = std::to_array<StatsTableKind>({
     {"nccl_rank_sum", "Communication by Rank", stats::RankSummary},
     {"gpu_metric_sum", "GPU Metric Summary", stats::MetricSummary},
     {"frame_sum", "Frame Summary", stats::FrameSummary},
+    {"pipeline_create_sum", "Pipeline Creation Summary", stats::PipelineCreationSummary},
     {"cuda_gpu_trace", "CUDA GPU Trace", stats::GpuTrace, true},
     {"cuda_api_trace", "CUDA API Trace", stats::CallTrace, true},
     {"frame_trace", "Frame Trace", stats::FrameTrace, true},
+    {"pipeline_state", "Pipeline State", stats::PipelineState, true},
+    {"shader_stats", "Shader Statistics", stats::ShaderStatistics, true},
 });
 
 stats::Table ListOfStatsTables(const Trace& trace) {

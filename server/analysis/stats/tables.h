@@ -33,6 +33,11 @@ Result<Table> MetricSummary(const EventSelection& selection);
 Result<Table> FrameSummary(const EventSelection& selection);
 Result<Table> FrameTrace(const EventSelection& selection);
 
+// ---- pipeline_tables.cc
+Result<Table> PipelineCreationSummary(const EventSelection& selection);
+Result<Table> PipelineState(const EventSelection& selection);
+Result<Table> ShaderStatistics(const EventSelection& selection);
+
 // ---- launch_summary.cc
 Result<Table> LaunchSummary(const EventSelection& selection);
 

@@ -70,6 +70,12 @@ export const STATS_TABS: readonly [StatsTab, ...StatsTab[]] = [
   { name: "frame_trace", label: "Frame trace", events: "frames", links: "none", rare: true,
     count: (s) => s.frameCount },
   { name: "function_sum", label: "Functions", events: "functions", links: "timeline", rare: true },
+  { name: "pipeline_create_sum", label: "Pipeline creation", events: "pipelines created",
+    links: "none", rare: true, count: (s) => BigInt(s.pipelineCount) },
+  { name: "pipeline_state", label: "Pipeline state", events: "pipelines", links: "none", rare: true,
+    count: (s) => BigInt(s.pipelineCount) },
+  { name: "shader_stats", label: "Shader statistics", events: "shader statistics", links: "none",
+    rare: true, count: (s) => BigInt(s.pipelineCount) },
 ];
 
 /** A row of the server's list of a report's tables. */
