@@ -9,7 +9,8 @@ set(shaders noise.frag stir.comp strips.vert water.frag)
 foreach(shader IN LISTS shaders)
   string(MAKE_C_IDENTIFIER ${shader} array)
   add_custom_command(OUTPUT ${shader}.h DEPENDS ${shader} common.glsl
-    COMMAND ${GLSLANG} --quiet -V --vn ${array} -o ${shader}.h ${CMAKE_CURRENT_SOURCE_DIR}/${shader})
+    COMMAND ${GLSLANG} --quiet -V --vn ${array} -o ${shader}.h
+            ${CMAKE_CURRENT_SOURCE_DIR}/${shader})
 endforeach()
 list(TRANSFORM shaders APPEND .h)
 

@@ -104,6 +104,7 @@ void RunSecondary(const Options& options) {
   VkFence fence = gpu.MakeFence();
   for (uint32_t frame = 0; frame < options.frames; ++frame, Tally(kFrames)) {
     std::vector<std::jthread> threads;
+    threads.reserve(rows.size());
     for (size_t row = 0; row < rows.size(); ++row) {
       threads.emplace_back([&, row] {
         rows[row].Begin(kOnce, &target);

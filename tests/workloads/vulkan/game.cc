@@ -44,7 +44,6 @@ class Game {
     for (int i = 0; i < 2; ++i) {
       slots_.push_back({{Commands(gpu_), Commands(gpu_), Commands(gpu_)}, gpu_.MakeFence()});
     }
-    Note("device", '"' + std::string(gpu_.properties.deviceName) + '"');
   }
 
   void DrawFrame(uint32_t frame) {

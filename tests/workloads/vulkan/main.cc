@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstdio>
 #include <iterator>
+#include <string>
 #include <string_view>
 
 #include "tests/workloads/vulkan/cases.h"
@@ -21,6 +22,12 @@ void DynamicWith(const Options& options) {
   RunDynamic(options, kRelay);
 }
 
+void DescribeDevice(const Options&) {
+  const Gpu gpu;
+  Note("device", '"' + std::string(gpu.properties.deviceName) + '"');
+  Note("hardware", gpu.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU ? "false" : "true");
+}
+
 void RunTwoDevices(const Options& options) {
   RunScene(options, Twist::kNone);
   RunScene(options, Twist::kNone);
@@ -33,6 +40,7 @@ struct Case {
 };
 
 constexpr Case kCases[] = {
+    {"device", DescribeDevice, "only says which device the cases use"},
     {"scene", SceneWith<Twist::kNone>, "four labelled passes, one of them heavy, and a dispatch"},
     {"hitch_pipeline", SceneWith<Twist::kLatePipeline>, "it compiles `water` in the middle frame"},
     {"hitch_cured", SceneWith<Twist::kEarlyPipeline>, "it compiles `water` before the first"},

@@ -85,7 +85,7 @@ Target MakeTarget(Gpu& gpu, VkRenderPass pass, VkExtent2D size, uint32_t views) 
   if (pass == nullptr) return target;
   VkImage depth = MakeImage(gpu, target, kDepthFormat, VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT);
   target.depth = MakeView(gpu, depth, kDepthFormat, VK_IMAGE_ASPECT_DEPTH_BIT);
-  const VkImageView attachments[] = {target.color, target.depth};
+  VkImageView attachments[] = {target.color, target.depth};
   target.framebuffer = gpu.Make(vkCreateFramebuffer, vkDestroyFramebuffer,
                                 {.sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO,
                                  .renderPass = pass,

@@ -3,7 +3,7 @@
 #include "common.glsl"
 
 // Slow to compile and quick to run: the driver inlines thousands of calls, and folds them into one
-// number. So lavapipe, which generates machine code only at the first draw, is slow at creation too.
+// number. So creating it is slow even on lavapipe, which makes machine code at the first draw.
 layout(constant_id = 1) const uint kMaterial = 0;
 layout(location = 0) out vec4 color;
 
