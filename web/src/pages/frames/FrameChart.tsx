@@ -34,7 +34,7 @@ export function FrameChart({ frames, children }: { frames: Frames; children: Rea
             Drag over frames to choose them, or click one. Arrow keys step, and N and P go from
             hitch to hitch.
             {perPoint > 1 &&
-              ` A step is the mean and the longest of ${formatCount(perPoint)} frames.`}
+              ` Each point gives the mean and the longest of ${formatCount(perPoint)} frames.`}
           </Text>
         </Box>
         {legend.map(({ label, color }) => (

@@ -65,7 +65,7 @@ function Content({ report }: { report: Report }) {
       <Losses report={report} />
       <Stack className={classes.refetched} aria-busy={charted.isPlaceholderData}>
         {frames.statistics?.count ? (
-          <Headline statistics={frames.statistics} />
+          <Headline statistics={frames.statistics} range={charted.data.range} />
         ) : (
           <HeadlineWithoutFrames summary={summaryOf(report)} frames={frames} />
         )}

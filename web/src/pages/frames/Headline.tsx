@@ -1,5 +1,6 @@
 import { Box, Divider, Group, Paper, Text, Title } from "@mantine/core";
 import type { ReactNode } from "react";
+import type { FrameRange } from "../../api/frames";
 import { FigureRow, type Figure } from "../../components/FigureRow";
 import { countOf, formatCount, formatDuration, formatPercent } from "../../format/units";
 import type { Summary } from "../../gen/warpline/v1/api_pb";
@@ -9,21 +10,27 @@ import { Meter } from "../kernels/Marks";
 import { CPU_COLOR, GPU_COLOR } from "./colors";
 import { figuresOf, verdictOf } from "./describe";
 import classes from "./frames.module.css";
+import { describeRange } from "./view";
 
 interface Props {
   heading: string;
+  /** Follows the heading. */
+  scope?: string;
   reason: string;
   figures: Figure[];
   children?: ReactNode;
 }
 
-function Card({ heading, reason, figures, children }: Props) {
+function Card({ heading, scope, reason, figures, children }: Props) {
   return (
     <Paper component="section" aria-label="Verdict" withBorder>
       <Group p="lg" gap={48} style={{ rowGap: 12 }}>
         <Box flex="1 1 420px" miw={0} style={{ overflowWrap: "anywhere" }}>
           <Title order={2} fz={23} lh={1.3} lts={-0.2}>
             {heading}
+            <Text span inherit fw={400} c="dimmed">
+              {scope}
+            </Text>
           </Title>
           <Text fz={15} c="dimmed" mt={4}>
             {reason}
@@ -41,10 +48,11 @@ function Card({ heading, reason, figures, children }: Props) {
   );
 }
 
-export function Headline({ statistics }: { statistics: FrameStatistics }) {
+export function Headline({ statistics, range }: { statistics: FrameStatistics; range?: FrameRange }) {
+  const scope = range && ` in ${describeRange(range)}`;
   const { meanNs, gpuBusyMeanNs, cpuBusyMeanNs } = statistics;
   return (
-    <Card {...verdictOf(statistics)} figures={figuresOf(statistics)}>
+    <Card {...verdictOf(statistics)} scope={scope} figures={figuresOf(statistics)}>
       {(gpuBusyMeanNs ?? cpuBusyMeanNs) !== undefined && (
         <div className={classes.busy} title="Of the mean frame">
           <Busy label="GPU busy" ns={gpuBusyMeanNs} frameNs={meanNs} color={GPU_COLOR} />

@@ -1,5 +1,6 @@
-import { Anchor, Table, Text } from "@mantine/core";
-import { ChartGantt, Workflow } from "lucide-react";
+import { Anchor, Group, Table, Text } from "@mantine/core";
+import { ChartGantt } from "lucide-react";
+import { Link } from "wouter";
 import { IconLink } from "../../components/IconLink";
 import table from "../../components/table.module.css";
 import { useViewParams } from "../../components/useViewParams";
@@ -27,7 +28,7 @@ export function Hitches({ report, frames }: { report: Report; frames: Frames }) 
       remark={`Frames that took much longer than those around them. ${order}.`}
       rows={hitches.toSorted((a, b) => Number(b.durationNs - a.durationNs))}
       few={5}
-      minWidth={560}
+      minWidth={680}
       head={
         <>
           <Table.Th>Frame</Table.Th>
@@ -65,16 +66,21 @@ function Row({ report, hitch }: { report: Report; hitch: Hitch }) {
       <Table.Td className={table.number}>{formatDuration(usualNs)}</Table.Td>
       <Table.Td className={table.fill} pl="lg">
         <div className={table.named}>
-          <Text inherit lineClamp={2} title={cause} c={cause ? undefined : "dimmed"}>
-            {capitalize(cause) || "Not known"}
-          </Text>
-          {pipeline !== 0n && (
-            <IconLink
-              href={pipelineHref(report.id, pipeline) + queryOf(choice)}
-              label="Open the pipeline"
-              icon={Workflow}
-            />
-          )}
+          <Group gap="sm" wrap="nowrap">
+            <Text inherit lineClamp={2} title={cause} c={cause ? undefined : "dimmed"}>
+              {capitalize(cause) || "Not known"}
+            </Text>
+            {pipeline !== 0n && (
+              <Anchor
+                component={Link}
+                href={pipelineHref(report.id, pipeline) + queryOf(choice)}
+                inherit
+                flex="none"
+              >
+                Open the pipeline
+              </Anchor>
+            )}
+          </Group>
           {hasTimeline(report) && (
             <IconLink
               href={spanHref(report.id, { startNs, endNs: startNs + durationNs })}

@@ -9,7 +9,7 @@ import { extentOf, frameTicks, type Point, type Scale } from "./geometry";
 const HEIGHT = 270;
 
 /** The pixels around the area within the axes. */
-export const INSET = { top: 24, right: 48, bottom: 26, left: 64 };
+export const INSET = { top: 24, right: 48, bottom: 26, left: 60 };
 
 const SERIES = [
   { name: "maxNs", type: "area", color: FRAME_COLOR },
@@ -37,7 +37,7 @@ export const Lines = memo(function Lines({ points, scale }: { points: Point[]; s
       gridAxis="none"
       strokeWidth={1.5}
       areaProps={({ name }) => ({ fillOpacity: 0.16, strokeWidth: name === "maxNs" ? 0.5 : 1.5 })}
-      valueFormatter={(ns) => (ns > 0 ? formatDuration(ns) : "0")}
+      valueFormatter={(ns) => (ns > 0 ? formatDuration(ns).replace(/\.0+ /, " ") : "0")}
       xAxisProps={{
         type: "number",
         domain: [extent.first, end],

@@ -30,11 +30,11 @@ const LIMITS: Partial<Record<FrameLimit, string>> = {
 };
 
 /** A heading, and the server's verdict without the words that the heading has said. */
-export function verdictOf({ limit, verdict, count, averageFps }: FrameStatistics) {
+export function verdictOf({ limit, verdict, averageFps }: FrameStatistics) {
   const name = LIMITS[limit];
   const reason = name ? verdict.replace(/^[^:.]*-bound[:.] /, "") : verdict;
   return {
-    heading: name ?? `${countOf(count, "frame")} at ${formatRate(averageFps)}`,
+    heading: name ?? `${formatRate(averageFps)} on average`,
     reason: reason && asSentence(reason),
   };
 }

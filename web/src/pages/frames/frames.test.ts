@@ -160,7 +160,7 @@ describe("the words", () => {
       heading: "GPU-bound",
       reason: "It never rests.",
     });
-    expect(verdict({ count: 2n, averageFps: 200 }).heading).toBe("2 frames at 200 fps");
+    expect(verdict({ averageFps: 200 }).heading).toBe("200 fps on average");
   });
 
   test("a series is named by what is known of it", () => {

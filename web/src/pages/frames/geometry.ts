@@ -67,8 +67,9 @@ export function around(range: FrameRange, length: number, bounds: FrameRange): F
 const REFRESH_RATES_HZ = [240, 120, 60, 30];
 const budgetNs = (hz: number) => 1e9 / hz;
 
-/** The axis ends at twice the usual time once a frame takes this many times as long. */
-const OUTLIER_FACTOR = 4;
+/** Once a frame takes this many times the usual time, the axis keeps only some headroom. */
+const OUTLIER_FACTOR = 3;
+const HEADROOM = 1.6;
 /** The axis grows by up to this factor to show a budget. */
 const REACH_FOR_BUDGET = 1.4;
 
@@ -86,7 +87,7 @@ export function scaleOf(points: readonly Point[], holdsAll: boolean): Scale {
   const usualNs = heights[Math.floor((heights.length - 1) * 0.9)]!;
   const mostNs = Math.max(...points.map((p) => Math.max(p.maxNs, busyNs(p))));
   const hasOutliers = usualNs > 0 && mostNs > usualNs * OUTLIER_FACTOR;
-  const neededNs = hasOutliers && !holdsAll ? usualNs * 2 : mostNs;
+  const neededNs = hasOutliers && !holdsAll ? usualNs * HEADROOM : mostNs;
   const near = REFRESH_RATES_HZ.map(budgetNs).find(
     (ns) => ns > neededNs && ns < neededNs * REACH_FOR_BUDGET,
   );
@@ -121,10 +122,11 @@ export interface Mark {
 export function marksOf(points: readonly Point[], topNs: number, mostLabels: number): Mark[] {
   const room = lengthOf(extentOf(points)) / mostLabels;
   const marked = points.filter(({ hitch, maxNs }) => hitch || maxNs > topNs);
-  const labelled: Point[] = [];
-  for (const point of marked.toSorted((a, b) => b.maxNs - a.maxNs)) {
-    const hasRoom = labelled.every(({ first }) => Math.abs(first - point.first) >= room);
-    if (point.maxNs > topNs && hasRoom) labelled.push(point);
-  }
-  return marked.map((point) => ({ point, isLabelled: labelled.includes(point) }));
+  const hides = (other: Point, point: Point) =>
+    Math.abs(other.first - point.first) < room &&
+    (other.maxNs - point.maxNs || point.first - other.first) > 0;
+  return marked.map((point) => ({
+    point,
+    isLabelled: point.maxNs > topNs && !marked.some((other) => hides(other, point)),
+  }));
 }
