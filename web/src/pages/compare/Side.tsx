@@ -7,7 +7,7 @@ import { BreakdownBar, BreakdownLegend } from "../../components/BreakdownBar";
 import { FlagBadges, TagBadges } from "../../components/ReportBadges";
 import { ReportFacts } from "../../components/ReportFacts";
 import { reportHref } from "../../model/links";
-import { nameOf, summaryOf } from "../../model/report";
+import { hasPasses, nameOf, summaryOf } from "../../model/report";
 import { ReportPicker } from "./ReportPicker";
 
 interface Props {
@@ -21,6 +21,7 @@ export function Side({ title, reports, onChange }: Props) {
   const [first, ...others] = reports;
   const { data: report, error } = useReport(first);
   const breakdown = report && summaryOf(report).headline;
+  const isGraphics = report && hasPasses(summaryOf(report));
   const [adding, setAdding] = useState(false);
   const choose = (ids: string[]) => onChange([...new Set(ids)]);
   return (
@@ -86,8 +87,8 @@ export function Side({ title, reports, onChange }: Props) {
         )}
         {breakdown && (
           <div style={{ marginTop: "auto" }}>
-            <BreakdownBar breakdown={breakdown} height={10} />
-            <BreakdownLegend breakdown={breakdown} percentOnly />
+            <BreakdownBar breakdown={breakdown} hasPasses={isGraphics} height={10} />
+            <BreakdownLegend breakdown={breakdown} hasPasses={isGraphics} percentOnly />
           </div>
         )}
       </Stack>

@@ -8,14 +8,23 @@ import { Notes } from "../../components/Notes";
 import { SearchInput } from "../../components/SearchInput";
 import { useViewParams } from "../../components/useViewParams";
 import { countOf, formatCount } from "../../format/units";
-import type { Report } from "../../gen/warpline/v1/api_pb";
+import type { Report, Summary } from "../../gen/warpline/v1/api_pb";
 import { searchPattern } from "../../model/kernels";
-import { hasOnlyCounters, summaryOf } from "../../model/report";
+import { hasOnlyCounters, hasPasses, summaryOf } from "../../model/report";
 import { Provenance } from "../report/Provenance";
 import { BaselinePicker } from "./Baseline";
 import { KernelError } from "./KernelError";
 import { KernelTable } from "./KernelTable";
 import { DeepProfileButton } from "./Measure";
+
+function introductionOf(summary: Summary): string {
+  if (summary.measuredLaunches > 0) {
+    return "A row is a name with one launch shape. Measured kernels come first, and then those with the most time.";
+  }
+  return hasPasses(summary)
+    ? "Dispatches, by pipeline and shape. The Frames tab sets them beside the render passes."
+    : "A trace gives each kernel's time and how full it could keep the GPU. Measure a kernel to learn what limits it.";
+}
 
 export function KernelsTab({ report }: { report: Report }) {
   const [params, change] = useViewParams();
@@ -34,9 +43,7 @@ export function KernelsTab({ report }: { report: Report }) {
             Kernels
           </Title>
           <Text size="xs" c="dimmed">
-            {hasCounters
-              ? "A row is a name with one launch shape. Measured kernels come first, and then those with the most time."
-              : "A trace gives each kernel's time and how full it could keep the GPU. Measure a kernel to learn what limits it."}
+            {introductionOf(summaryOf(report))}
           </Text>
         </Box>
         <DeepProfileButton report={report} />

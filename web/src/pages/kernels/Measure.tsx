@@ -1,5 +1,5 @@
-// Ways from a report to the run form. They are absent for a viewer, without a command, and for a job
-// that was attached to, of which they would start a second copy.
+// Ways from a report to the run form. They are absent for a viewer, without a command, for a job that
+// was attached to, of which they would start a second copy, and for Vulkan, which has no counters.
 
 import { Button } from "@mantine/core";
 import { Microscope, ScanSearch } from "lucide-react";
@@ -8,9 +8,11 @@ import { useMayOperate } from "../../api/session";
 import { IconLink } from "../../components/IconLink";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { deepProfileHref, measureHref } from "../../model/links";
+import { hasPasses, summaryOf } from "../../model/report";
 
 function useMayRun(report: Report): boolean {
-  return useMayOperate() && Boolean(report.origin?.command.length) && !report.origin?.attached;
+  const isRunnable = Boolean(report.origin?.command.length) && !report.origin?.attached;
+  return useMayOperate() && isRunnable && !hasPasses(summaryOf(report));
 }
 
 export function DeepProfileButton({ report }: { report: Report }) {
