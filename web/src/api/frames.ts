@@ -34,6 +34,13 @@ export function useFrames(report: string, series = 0, range?: FrameRange) {
   });
 }
 
+/** The longest series of process `pid`, which need not be the report's: a compositor has more. */
+export function useFramesOfProcess(report: string, pid: number | undefined) {
+  const all = useFrames(report).data?.frames.series ?? [];
+  const series = all.findIndex((one) => one.pid === pid);
+  return useFrames(report, Math.max(series, 0));
+}
+
 export function usePipeline(report: string, key: bigint) {
   return useQuery({
     queryKey: ["pipeline", report, String(key)],

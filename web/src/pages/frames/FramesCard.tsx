@@ -1,7 +1,7 @@
 import { Box, Button, Divider, Group, Paper, Skeleton, Text, Title } from "@mantine/core";
 import { Film } from "lucide-react";
 import { Link } from "wouter";
-import { useFrames } from "../../api/frames";
+import { useFramesOfProcess } from "../../api/frames";
 import { FigureRow } from "../../components/FigureRow";
 import { asSentence } from "../../format/sentence";
 import { formatDuration } from "../../format/units";
@@ -10,12 +10,14 @@ import { framesHref } from "../../model/links";
 import { Share } from "./Costs";
 import { describeSeries, figuresOf } from "./describe";
 import classes from "./frames.module.css";
+import { queryOf } from "./view";
 
 const MOST_PASSES = 3;
 
-/** The Frames tab in brief, for the overview. */
-export function FramesCard({ reportId }: { reportId: string }) {
-  const { data, error } = useFrames(reportId);
+/** The Frames tab in brief, for the overview. `pid` is the process that was diagnosed. */
+export function FramesCard({ reportId, pid }: { reportId: string; pid?: number }) {
+  const { data, error } = useFramesOfProcess(reportId, pid);
+  const position = data?.series ?? 0;
   const { statistics, series = [], passes = [], labels = [] } = data?.frames ?? {};
   const hasNoFrames = data && !statistics?.count;
   const costs = (passes.length > 0 ? passes : labels).slice(0, MOST_PASSES);
@@ -27,13 +29,15 @@ export function FramesCard({ reportId }: { reportId: string }) {
             {hasNoFrames ? "GPU time" : "Frames"}
           </Title>
           <Text size="xs" c="dimmed">
-            {error ? asSentence(error.message) : series[0] && describeSeries(series[0])}
-            {series.length > 1 && `, the most of ${series.length} series`}
+            {error
+              ? asSentence(error.message)
+              : series[position] && describeSeries(series[position])}
+            {series.length > 1 && `. It is one of ${series.length} series.`}
           </Text>
         </Box>
         <Button
           component={Link}
-          href={framesHref(reportId)}
+          href={framesHref(reportId) + queryOf({ series: position })}
           size="xs"
           variant="light"
           leftSection={<Film size={14} />}

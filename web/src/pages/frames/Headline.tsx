@@ -48,7 +48,13 @@ function Card({ heading, scope, reason, figures, children }: Props) {
   );
 }
 
-export function Headline({ statistics, range }: { statistics: FrameStatistics; range?: FrameRange }) {
+export function Headline({
+  statistics,
+  range,
+}: {
+  statistics: FrameStatistics;
+  range?: FrameRange;
+}) {
   const scope = range && ` in ${describeRange(range)}`;
   const { meanNs, gpuBusyMeanNs, cpuBusyMeanNs } = statistics;
   return (

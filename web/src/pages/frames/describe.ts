@@ -1,6 +1,5 @@
 // Frames and their costs in words and figures.
 import type { Figure } from "../../components/FigureRow";
-import { asSentence } from "../../format/sentence";
 import { countOf, formatCount, formatDuration, formatPercent } from "../../format/units";
 import {
   FrameLimit,
@@ -8,6 +7,7 @@ import {
   type FrameStatistics,
   type GpuCost,
 } from "../../gen/warpline/v1/frames_pb";
+import { splitVerdict } from "../../model/gpuTime";
 
 export function formatRate(fps: number): string {
   return `${fps >= 99.95 ? formatCount(Math.round(fps)) : fps.toPrecision(3)} fps`;
@@ -23,20 +23,13 @@ export function formatMean(count: number): string {
   return count >= 100 && count < 99_999.5 ? formatCount(Math.round(count)) : compact.format(count);
 }
 
-const LIMITS: Partial<Record<FrameLimit, string>> = {
-  [FrameLimit.GPU]: "GPU-bound",
-  [FrameLimit.CPU]: "CPU-bound",
-  [FrameLimit.NEITHER]: "Neither GPU- nor CPU-bound",
-};
-
-/** A heading, and the server's verdict without the words that the heading has said. */
+/** The verdict's first sentence names the limit. Without one, the rate leads. */
 export function verdictOf({ limit, verdict, averageFps }: FrameStatistics) {
-  const name = LIMITS[limit];
-  const reason = name ? verdict.replace(/^[^:.]*-bound[:.] /, "") : verdict;
-  return {
-    heading: name ?? `${formatRate(averageFps)} on average`,
-    reason: reason && asSentence(reason),
-  };
+  if (limit === FrameLimit.UNSPECIFIED) {
+    return { heading: `${formatRate(averageFps)} on average`, reason: verdict };
+  }
+  const [first, reason] = splitVerdict(verdict);
+  return { heading: first.replace(/\.$/, ""), reason };
 }
 
 export function figuresOf(s: FrameStatistics): Figure[] {

@@ -156,7 +156,7 @@ describe("the words", () => {
   test("the verdict does not repeat its heading, and without a limit leads with the rate", () => {
     const verdict = (fields: MessageInitShape<typeof FrameStatisticsSchema>) =>
       verdictOf(create(FrameStatisticsSchema, fields));
-    expect(verdict({ limit: FrameLimit.GPU, verdict: "GPU-bound: it never rests." })).toEqual({
+    expect(verdict({ limit: FrameLimit.GPU, verdict: "GPU-bound. It never rests." })).toEqual({
       heading: "GPU-bound",
       reason: "It never rests.",
     });

@@ -1,5 +1,5 @@
 import { Accordion, Anchor, Button, Group, Paper, Stack, Text, Title } from "@mantine/core";
-import { ChartGantt, Film } from "lucide-react";
+import { ChartGantt } from "lucide-react";
 import { Link } from "wouter";
 import { CallStack } from "../../components/CallStack";
 import { Prose } from "../../components/Prose";
@@ -7,8 +7,9 @@ import { useViewParams } from "../../components/useViewParams";
 import { shortenIfSymbol } from "../../format/symbol";
 import { formatDuration } from "../../format/units";
 import type { Diagnosis, Finding, TimeRange } from "../../gen/warpline/v1/diagnosis_pb";
-import { framesHref, gpuSpanHref, searchHref } from "../../model/links";
+import { gpuSpanHref, searchHref } from "../../model/links";
 import { numberOfGpu } from "../../model/report";
+import { HitchButton } from "../frames/HitchButton";
 import classes from "./Findings.module.css";
 
 const MOST_OCCURRENCES = 5;
@@ -49,7 +50,7 @@ export function Findings({ reportId, diagnosis }: Props) {
 function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
   const stepCount = diagnosis.steps?.count;
   const gpu = diagnosis.gpus.length > 1 ? diagnosis.gpus[diagnosis.judgedGpu]?.gpu : undefined;
-  const gpuNumber = gpu && numberOfGpu(gpu);
+  const props = { reportId, finding, gpuNumber: gpu && numberOfGpu(gpu), pid: diagnosis.judgedPid };
   return (
     <Paper component="article" aria-label={finding.title} withBorder className={classes.card}>
       <div className={classes.saving}>
@@ -67,10 +68,8 @@ function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
         <Title order={3} fz={17} mb={4}>
           {finding.title}
         </Title>
-        <Details reportId={reportId} gpuNumber={gpuNumber} finding={finding} />
-        {finding.alternatives.length > 0 && (
-          <Alternatives reportId={reportId} gpuNumber={gpuNumber} finding={finding} />
-        )}
+        <Details {...props} />
+        {finding.alternatives.length > 0 && <Alternatives {...props} />}
       </div>
     </Paper>
   );
@@ -79,11 +78,13 @@ function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
 interface FindingProps {
   /** The judged GPU, if the report has several. */
   gpuNumber: string | undefined;
+  /** The judged process. */
+  pid: number;
   reportId: string;
   finding: Finding;
 }
 
-function Details({ reportId, gpuNumber, finding }: FindingProps) {
+function Details({ reportId, gpuNumber, pid, finding }: FindingProps) {
   const [longest, ...others] = longestFirst(finding);
   return (
     <Stack gap="sm">
@@ -114,15 +115,7 @@ function Details({ reportId, gpuNumber, finding }: FindingProps) {
       {longest && (
         <Group gap="sm">
           {finding.id === "frame_hitch" && (
-            <Button
-              component={Link}
-              href={framesHref(reportId)}
-              size="xs"
-              variant="light"
-              leftSection={<Film size={14} />}
-            >
-              See the hitches
-            </Button>
+            <HitchButton reportId={reportId} pid={pid} time={longest} />
           )}
           <Button
             component={Link}
@@ -167,7 +160,7 @@ function Change({ title, text }: { title: string; text: string }) {
 }
 
 /** Other ways to win the same time, so their savings do not add to the finding's. */
-function Alternatives({ reportId, gpuNumber, finding }: FindingProps) {
+function Alternatives({ finding, ...place }: FindingProps) {
   const [params, change] = useViewParams();
   return (
     <Accordion
@@ -192,7 +185,7 @@ function Alternatives({ reportId, gpuNumber, finding }: FindingProps) {
             </Text>
           </Accordion.Control>
           <Accordion.Panel>
-            <Details reportId={reportId} gpuNumber={gpuNumber} finding={other} />
+            <Details {...place} finding={other} />
           </Accordion.Panel>
         </Accordion.Item>
       ))}

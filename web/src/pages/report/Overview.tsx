@@ -28,7 +28,9 @@ export function Overview({ report }: { report: Report }) {
       <Caveats report={report} />
       <Verdict report={report} query={diagnosis} />
       <Notes notes={diagnosis.data?.notes ?? []} />
-      {summaryOf(report).hasGraphics && <FramesCard reportId={report.id} />}
+      {summaryOf(report).hasGraphics && (
+        <FramesCard reportId={report.id} pid={diagnosis.data?.judgedPid} />
+      )}
       {summaryOf(report).measuredLaunches > 0 && <MeasuredKernels report={report} />}
       {diagnosis.data && <Findings reportId={report.id} diagnosis={diagnosis.data} />}
       {diagnosis.data && <Ranks report={report} diagnosis={diagnosis.data} />}

@@ -139,8 +139,9 @@ function Executables({ executables }: { executables: Executable[] }) {
     return (
       <Card title="Driver statistics">
         <Text size="sm" c="dimmed" mt={4}>
-          The driver gave none. Register counts and the like come from the extension
-          VK_KHR_pipeline_executable_properties, which some drivers lack, such as lavapipe.
+          There are none. Register counts and the like come from the extension
+          VK_KHR_pipeline_executable_properties, which some drivers lack, such as lavapipe. They are
+          not asked for where that could make the pipeline's creation fail.
         </Text>
       </Card>
     );

@@ -52,7 +52,7 @@ export function Shaders({ reportId, shaders, hashesWithCode }: Props) {
               icon={FileQuestionMark}
               color="gray"
               title="The report lacks this shader's code"
-              detail="A report keeps only so much SPIR-V, and none of a module that it did not see being created."
+              detail="The module was too large to record, or there was no room for it. The notes on the overview count such shaders."
             />
           )}
         </Tabs.Panel>
