@@ -11,6 +11,7 @@
 #include "agent/run/os_call_recorder.h"
 #include "agent/run/proc_stat.h"
 #include "agent/run/stack_recorder.h"
+#include "agent/vulkan/vulkan_recorder.h"
 
 namespace warpline::agent {
 
@@ -90,6 +91,7 @@ class ProcessRecorder {
   OsCallRecorder os_calls_;
   StackRecorder stacks_;
   LayerRecorder layers_;
+  VulkanRecorder vulkan_;
   std::optional<CounterRecorder> counters_;
   std::array<uint64_t, wire::kLossCount> counted_losses_{};
   int64_t skip_before_ns_ = 0;

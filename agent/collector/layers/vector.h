@@ -35,7 +35,7 @@ class Vector {
   Vector& operator=(const Vector&) = delete;
   ~Vector() { std::free(data_); }
 
-  // These three change nothing if they return false.
+  // These four change nothing if they return false.
   [[nodiscard]] bool Reserve(size_t size) {
     if (size <= capacity_) return true;
     const size_t capacity = std::max({size, capacity_ * 2, size_t{8}});
@@ -53,6 +53,13 @@ class Vector {
     return true;
   }
   [[nodiscard]] bool Push(Element element) { return Append({&element, 1}); }
+  // New elements are zeroed.
+  [[nodiscard]] bool Resize(size_t size) {
+    if (!Reserve(size)) return false;
+    if (size > size_) std::fill(end(), data_ + size, Element{});
+    size_ = size;
+    return true;
+  }
 
   Element Pop() { return data_[--size_]; }
   // Keeps the memory.

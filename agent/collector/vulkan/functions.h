@@ -2,11 +2,11 @@
 #pragma once
 
 #define VK_NO_PROTOTYPES
-#include <vulkan/vulkan_core.h>
+#include <vulkan/vk_layer.h>
 
 // clang-format off
 #define WL_VULKAN_INSTANCE_FUNCTIONS(X) \
-  X(DestroyInstance) X(EnumerateDeviceExtensionProperties) X(EnumeratePhysicalDevices) \
+  X(DestroyInstance) X(DestroySurfaceKHR) X(EnumerateDeviceExtensionProperties) \
   X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceProperties2KHR) \
   X(GetPhysicalDeviceFeatures) X(GetPhysicalDeviceFeatures2KHR) \
   X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceQueueFamilyProperties) \

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "agent/collector/vulkan/protocol.h"
+#include "agent/run/process_tracks.h"
+
+namespace warpline::agent {
+
+// Gives each of one process's frames its GPU time, which is known only once its work has ended, and
+// chooses what ends a frame if the run did not.
+class FrameRecorder {
+ public:
+  // Past so many submissions and frames, the oldest is taken as it is.
+  static constexpr size_t kMaxWaiting = 1 << 16;
+  // Past so many frames without a present, the choice is made.
+  static constexpr size_t kMaxUndecided = 1 << 20;
+
+  FrameRecorder(ReportWriter* writer, ProcessTracks* tracks, const wire::VulkanOptions& options)
+      : writer_(writer), tracks_(tracks), options_(options), chosen_(options.frame_end) {}
+
+  void Add(const wire::Submission& submission);
+  void Add(const wire::Finished& finished);
+  void Add(const wire::Frame& frame);
+  void AddCommandBuffer(uint32_t correlation, const Slice& slice);
+  void Finish();
+
+ private:
+  struct Submitted {
+    wire::Submission submission;
+    bool finished = false;
+    // Each command buffer's start and end.
+    std::vector<std::pair<int64_t, int64_t>> busy;
+  };
+
+  // Takes from `waiting_` until a submission has not ended and no more than `keep` are left.
+  void Advance(size_t keep);
+  void Complete(const wire::Frame& frame);
+  std::optional<int64_t> GpuTimeOf(const wire::Frame& frame) const;
+  void Choose(wire::FrameEnd ended_by);
+  void Write(wire::FrameEnd ended_by, uint32_t window, Slice slice);
+
+  ReportWriter* writer_;
+  ProcessTracks* tracks_;
+  wire::VulkanOptions options_;
+  wire::FrameEnd chosen_;
+  // In the order of their records.
+  std::deque<std::variant<Submitted, wire::Frame>> waiting_;
+  // By correlation. They point into `waiting_`.
+  std::unordered_map<uint32_t, Submitted*> running_;
+  // The latest that have left `waiting_`.
+  std::deque<Submitted> past_;
+  std::map<wire::FrameEnd, std::vector<Slice>> undecided_;
+  std::optional<uint32_t> label_;
+};
+
+}  // namespace warpline::agent
