@@ -3,6 +3,8 @@ import pytest
 from support.harness import BIN, Cli, Cluster
 from support.storage import StorageCluster
 
+pytest.register_assert_rewrite("support.vulkan", "support.vulkan_checks")
+
 
 @pytest.fixture
 def cli(tmp_path):

@@ -1,0 +1,113 @@
+"""The Vulkan layer on lavapipe, under Khronos's validation layer."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support.engines import REQUIRED
+from support.harness import BUILD, TESTS, of_kind, stop
+from support.vulkan import CASES, LAVAPIPE, Driver, calls, check_whole, counts_of, draws_of, names
+from support.vulkan_checks import FRAMES, VulkanChecks, command
+
+pytestmark = pytest.mark.agent
+WGPU = BUILD / "tools/wgpu"
+
+
+def need(present, what):
+    if not present:
+        (pytest.fail if REQUIRED else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    need(LAVAPIPE, "lavapipe (mesa-vulkan-drivers)")
+    need(CASES.exists(), "vulkan_cases, which is built with glslangValidator (glslang-tools)")
+    lavapipe = Driver(tmp_path_factory.mktemp("vulkan"), VK_ICD_FILENAMES=str(LAVAPIPE),
+                      VK_DRIVER_FILES=str(LAVAPIPE))
+    need(lavapipe.validates, "Khronos's validation layer (vulkan-validationlayers)")
+    return lavapipe
+
+
+class TestOnLavapipe(VulkanChecks):
+    clock_error_ns = 1_000_000
+    heavy = 3000
+
+
+def test_with_nvtx_and_osrt(driver):
+    paced = command("wait_idle", FRAMES, "--sleep-ms", 5)
+    run = driver.traced(*paced, trace="vulkan,nvtx,osrt")
+    assert (run.tally, run.messages) == (driver.plain(*paced).tally, set())
+    assert counts_of(run).items() <= run.tally.items()
+    check_whole(run)
+    assert len(calls(run, "vkQueueWaitIdle")) == FRAMES
+    assert names(run, "os_call")["nanosleep"] >= FRAMES
+    recordings, submits = of_kind(run.events, "range"), calls(run, "vkQueueSubmit")
+    assert [each.name for each in recordings] == FRAMES * ["record"]
+    assert all(each.end <= submit.start for each, submit in zip(recordings, submits))
+
+
+def test_a_window_holds_whole_frames_of_pipelines_made_before_it(driver):
+    # The program ends a few frames after the window at the earliest, however slowly it starts.
+    paced = command("scene", 60, "--sleep-ms", 50, "--heavy", 0)
+    run = driver.traced(*paced, flags=("--delay=1500ms", "--duration=1s", "--kill=none"))
+    assert (run.tally["frames"], run.messages, run.report["lost_events"]) == (60, set(), 0)
+    submits = calls(run, "vkQueueSubmit")
+    assert 0 < len(submits) <= 21 and submits[0].start >= 1.5e9
+    assert set(names(run, "render_pass")) == {"shadow", "geometry", "heavy", "post"}
+    assert set(names(run, "draws")) == {"casters", "terrain", "sky", "fog", "tonemap"}
+
+
+@pytest.fixture
+def display():
+    need(shutil.which("Xvfb") and shutil.which("vkcube"), "Xvfb and vkcube (vulkan-tools)")
+    reading, writing = os.pipe()
+    server = subprocess.Popen(["Xvfb", "-displayfd", str(writing), "-nolisten", "tcp"],
+                              pass_fds=[writing])
+    os.close(writing)
+    with open(reading) as number:
+        yield f"DISPLAY=:{int(number.readline())}"
+    stop(server)
+
+
+def test_vkcube(driver, display):
+    cube = "env", display, "vkcube", "--c", 30
+    run = driver.traced(*cube)
+    assert run.messages <= driver.plain(*cube).messages, run.output
+    assert len(calls(run, "vkQueuePresentKHR")) == run.report["frame_count"] == 30
+    assert {frame.track["name"] for frame in of_kind(run.events, "frame")} == {""}
+    assert [(draws.count, draws.vertices) for draws in draws_of(run)] == 30 * [(1, 36)]
+    assert [row["count"] for row in driver.rows(run, "gpu_pass_sum")
+            if row["name"].startswith("500x500 with ")] == [30]
+    check_whole(run)
+
+
+@pytest.fixture(scope="module")
+def wgpu_passes(tmp_path_factory):
+    need((WGPU / ".complete").exists(), "wgpu-native, which tests/run installs with micromamba")
+    program = tmp_path_factory.mktemp("wgpu") / "wgpu_passes"
+    subprocess.run(["cc", "-Wall", "-Werror", TESTS / "workloads/wgpu_passes.c", "-o", program,
+                    f"-I{WGPU}/include", f"-L{WGPU}/lib", f"-Wl,-rpath,{WGPU}/lib",
+                    "-lwgpu_native"], check=True)
+    return program
+
+
+def test_wgpu_passes_show_under_their_labels(driver, wgpu_passes):
+    program = wgpu_passes, FRAMES, "labelled"
+    plain, run = driver.plain(*program), driver.traced(*program)
+    assert run.tally == plain.tally and run.messages <= plain.messages, run.output
+    assert [(each.name, each.value) for each in of_kind(run.events, "kernel", "render_pass")] == (
+        FRAMES * [("grow", 4096), ("backdrop", 1), ("foliage", 3)])
+    assert {each.label["graphics"]["pass"] for each in of_kind(run.events, "kernel")} == {"growth"}
+    assert names(run, "gpu_label")["foliage/layers"] == FRAMES
+    assert [(each.name, each.vertices) for each in draws_of(run)] == FRAMES * [
+        ("gradient", 3), ("gradient", 9)]
+    assert run.report["frame_count"] == FRAMES
+    check_whole(run)
+
+
+def test_wgpu_without_its_debug_flag_has_passes_but_no_labels(driver, wgpu_passes):
+    run = driver.traced(wgpu_passes, FRAMES, "plain", validate=False)
+    assert (run.report["render_pass_count"], run.report["kernel_count"]) == (2 * FRAMES, FRAMES)
+    assert names(run, "gpu_label") == {}
