@@ -46,6 +46,8 @@ struct Flags {
   std::string share;
   std::string metrics_listen;
   std::vector<std::string> labels;
+  bool skip_drivers = false;
+  bool drivers_first = false;
   Reception::Options reception;
   LinkOptions link;
   PolicyOptions policy;
@@ -82,6 +84,13 @@ Status ResolveLink(Flags* flags) {
     if (!path.empty() && access(path.c_str(), R_OK) != 0) return ErrnoError("cannot read " + path);
   }
   ASSIGN_OR_RETURN(flags->link.labels, ParseHostLabels(flags->labels));
+  // A command's own agent is there for one run, which must not wait for drivers or compete with
+  // them.
+  if (!flags->policy.local_caller && !flags->skip_drivers) {
+    flags->link.drivers = DriverListing::kAfterHello;
+  }
+  if (flags->drivers_first && !flags->skip_drivers)
+    flags->link.drivers = DriverListing::kBeforeHello;
   credentials.host = flags->link.host.empty() ? HostName() : flags->link.host;
   ASSIGN_OR_RETURN(credentials.server, Endpoint::Parse(flags->server));
   return {};
@@ -234,6 +243,9 @@ void AddLinkFlags(CLI::App* app, Flags* flags) {
   app->add_option("--label", flags->labels, "Labels by which callers choose this host")
       ->delimiter(',')
       ->type_name("KEY=VALUE");
+  app->add_flag("--skip-drivers", flags->skip_drivers,
+                "Load the Vulkan and OpenCL drivers, to list them, only when `doctor` asks")
+      ->envname("WARPLINE_SKIP_DRIVERS");
   app->add_option("--ca-file", credentials.tls.ca_file, "Who signed the server's certificate");
   app->add_option("--cert-file", credentials.tls.cert_file,
                   "This host's certificate, for mutual TLS");
@@ -294,6 +306,7 @@ void AddRecordingFlags(CLI::App* app, Flags* flags) {
       ->envname("WARPLINE_CUPTI");
   // For the CLI, which starts agents of its own.
   app->add_flag("--local-caller", flags->policy.local_caller)->group("");
+  app->add_flag("--drivers-first", flags->drivers_first)->group("");
   app->add_option("--report-file", flags->report_file)->group("");
   app->add_option("--lifeline-fd", flags->lifelines)->group("");
   app->add_option("--hold-fd", flags->held_fds)->group("");
@@ -310,6 +323,7 @@ int Main(int argc, char** argv) {
   check->fallthrough();
   check->add_option("--root", flags.inspect.root, "Judge from ROOT/proc alone");
   check->add_flag("--probe-counters", flags.inspect.probe_counters, "Try the GPU's counters");
+  check->add_flag("--drivers", flags.inspect.list_drivers, "List the Vulkan and OpenCL drivers");
   std::string order;
   CLI::App* probe = app.add_subcommand("probe")->group("");
   probe->add_option("ORDER", order)->required();

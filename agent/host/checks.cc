@@ -268,6 +268,14 @@ Verdict JudgeAttach(const ProcFacts& proc) {
                  HowToGrant(proc, "SYS_PTRACE"), kWithoutPtrace)};
 }
 
+// On a host whose only GPUs are another vendor's, the lack of CUDA is no fault.
+void PointToOtherApis(const std::string& gpu, Verdict* trace, Verdict* counters) {
+  trace->detail +=
+      Format(" To profile on the host's {}, use `--trace vulkan` or `--trace opencl`.", gpu);
+  counters->detail += Format(" Warpline reads no counters of the host's {}.", gpu);
+  for (Verdict* verdict : {trace, counters}) verdict->fix.insert(0, "This is only for CUDA. ");
+}
+
 v1::Check ToCheck(const char* id, const Verdict& verdict) {
   v1::Check check;
   check.set_id(id);
@@ -280,8 +288,12 @@ v1::Check ToCheck(const char* id, const Verdict& verdict) {
 }  // namespace
 
 std::vector<v1::Check> JudgeHost(const ProcFacts& proc, const std::optional<LiveFacts>& live) {
-  const Verdict trace = JudgeTrace(proc, live);
-  return {ToCheck("gpu_trace", trace), ToCheck("gpu_counters", JudgeCounters(proc, live, trace)),
+  Verdict trace = JudgeTrace(proc, live);
+  Verdict counters = JudgeCounters(proc, live, trace);
+  if (live && !live->other_gpu.empty() && trace.detail == NoDriver(proc).detail) {
+    PointToOtherApis(live->other_gpu, &trace, &counters);
+  }
+  return {ToCheck("gpu_trace", trace), ToCheck("gpu_counters", counters),
           ToCheck("cpu_sampling", JudgeSampling(proc, live)), ToCheck("attach", JudgeAttach(proc))};
 }
 

@@ -22,6 +22,8 @@ struct LiveFacts {
   // 0 if perf_event_open worked.
   int perf_errno = 0;
   std::optional<CounterProbe> counters;
+  // The name of a GPU that is not NVIDIA's, if there is one.
+  std::string other_gpu;
 };
 
 // gpu_trace, gpu_counters, cpu_sampling and attach. Without `live`, they rest on /proc alone.

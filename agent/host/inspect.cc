@@ -8,11 +8,14 @@
 #include <filesystem>
 
 #include "agent/collector/cupti_version.h"
+#include "agent/host/api_drivers.h"
 #include "agent/host/checks.h"
 #include "agent/host/gpu_turn.h"
+#include "agent/host/other_gpus.h"
 #include "agent/host/shared_library.h"
 #include "agent/host/step_timer.h"
 #include "common/file.h"
+#include "common/host_inventory.h"
 #include "common/process.h"
 #include "common/text.h"
 
@@ -107,6 +110,17 @@ Result<LiveFacts> Probe(const InspectOptions& options, const ProcFacts& proc) {
   return live;
 }
 
+void TakeInventory(const InspectOptions& options, v1::HostInfo* info) {
+  for (v1::OtherGpu& gpu : ReadOtherGpus(options.root, info->container())) {
+    *info->add_other_gpus() = std::move(gpu);
+  }
+  if (options.list_drivers && options.root.empty()) ListApiDrivers(info);
+  for (v1::OtherGpu& gpu : *info->mutable_other_gpus()) {
+    if (gpu.name().empty()) gpu.set_name(NameByPciId(gpu));
+  }
+  BoundInventory(info);
+}
+
 }  // namespace
 
 Result<v1::HostInfo> InspectHost(const InspectOptions& options) {
@@ -117,11 +131,14 @@ Result<v1::HostInfo> InspectHost(const InspectOptions& options) {
   v1::HostInfo info;
   info.set_container(proc.container);
   info.set_driver_version(proc.driver_version);
+  // It forks, so it comes before NVIDIA's libraries start their threads.
+  TakeInventory(options, &info);
 
   std::optional<LiveFacts> live;
   if (options.root.empty()) {
     ASSIGN_OR_RETURN(live, Probe(options, proc));
     info.mutable_gpus()->Assign(live->nvml.gpus.begin(), live->nvml.gpus.end());
+    if (!info.other_gpus().empty()) live->other_gpu = info.other_gpus(0).name();
     info.set_cupti_path(ToUtf8(live->cupti_path));
     if (!live->nvml.driver_version.empty()) info.set_driver_version(live->nvml.driver_version);
   }

@@ -10,13 +10,15 @@ namespace warpline::agent {
 struct LiveFacts;
 
 struct InspectOptions {
-  // If set, judge from ROOT/proc alone.
+  // If set, judge from ROOT/proc alone, and list the GPUs in ROOT/sys.
   std::string root;
   // The libcupti to use instead of searching for one.
   std::string cupti_path;
   bool probe_counters = false;
   // A run waits for the answer, and holds the turn on the GPU.
   bool for_run = false;
+  // Load the Vulkan and OpenCL drivers to list them, which is too slow for a run's start.
+  bool list_drivers = false;
 };
 
 // Loads vendor libraries for good, so it belongs in a short-lived process.

@@ -70,6 +70,9 @@ class Link::Session {
       link_->setting_.fetcher->SetChannel(*channel_);
       SetClockDial(
           [credentials = link_->credentials_] { return credentials.OpenAnotherChannel(); });
+      if (link_->options_.drivers == DriverListing::kAfterHello) {
+        checks_.push_back(std::async(std::launch::async, &Session::AnnounceDrivers, this));
+      }
       while (stream_->Read(&order)) Obey(order);
       SetClockDial(nullptr);
       link_->setting_.fetcher->SetChannel(std::nullopt);
@@ -143,8 +146,24 @@ class Link::Session {
     // Two probes at once would find each other holding the counters.
     const std::lock_guard lock(check_mutex_);
     const Result<v1::HostInfo> info = link_->setting_.inspector->Thorough();
-    if (info.ok()) *result->mutable_info() = *info;
+    if (info.ok()) *result->mutable_info() = link_->with_drivers_.emplace(*info);
     result->set_error(info.status().message());
+    Send(message);
+  }
+
+  // As the result of a check that nobody ordered, which an older server ignores.
+  void AnnounceDrivers() {
+    const std::lock_guard lock(check_mutex_);
+    if (link_->with_drivers_) return;
+    const Result<v1::HostInfo> info =
+        link_->setting_.inspector->WithDrivers([this] { return !link_->connected_; });
+    if (!info.ok()) {
+      if (link_->connected_)
+        Log(LogLevel::kWarning, "no driver is listed: {}", info.status().message());
+      return;
+    }
+    v1::AgentMessage message;
+    *message.mutable_check_result()->mutable_info() = link_->with_drivers_.emplace(*info);
     Send(message);
   }
 
@@ -182,10 +201,20 @@ class Link::Session {
   std::vector<std::future<void>> checks_;
 };
 
-Result<v1::AgentMessage> Link::MakeHello() const {
+Result<v1::HostInfo> Link::DescribeHost() {
+  if (options_.drivers == DriverListing::kBeforeHello) return setting_.inspector->WithDrivers();
+  ASSIGN_OR_RETURN(v1::HostInfo info, setting_.inspector->Quick());
+  if (with_drivers_) {
+    *info.mutable_drivers() = with_drivers_->drivers();
+    *info.mutable_other_gpus() = with_drivers_->other_gpus();
+  }
+  return info;
+}
+
+Result<v1::AgentMessage> Link::MakeHello() {
   v1::AgentMessage message;
   v1::Hello* hello = message.mutable_hello();
-  ASSIGN_OR_RETURN(*hello->mutable_info(), setting_.inspector->Quick());
+  ASSIGN_OR_RETURN(*hello->mutable_info(), DescribeHost());
   hello->set_host(options_.host);
   hello->set_version(Version());
   hello->set_spool_id(spool_->id());

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 
 #include "agent/link/credentials.h"
 #include "agent/link/run_table.h"
@@ -9,12 +10,16 @@
 
 namespace warpline::agent {
 
+// When the Vulkan and OpenCL drivers are loaded to be listed. Each check that is ordered does too.
+enum class DriverListing { kOnlyInChecks, kAfterHello, kBeforeHello };
+
 struct LinkOptions {
   CredentialOptions credentials;
   // Empty takes the name that the token was made for.
   std::string host;
   uint32_t slots = 1;
   HostLabels labels;
+  DriverListing drivers = DriverListing::kOnlyInChecks;
 };
 
 // The agent's connection to the server. It dials out, and again whenever the line drops.
@@ -40,7 +45,9 @@ class Link {
   Status ConnectOnce();
   // Connects, joining again if that may help, and adds advice if the token is refused.
   Status Attempt();
-  Result<v1::AgentMessage> MakeHello() const;
+  // Fresh checks, with the last full list of other GPUs and drivers.
+  Result<v1::HostInfo> DescribeHost();
+  Result<v1::AgentMessage> MakeHello();
 
   LinkOptions options_;
   Credentials credentials_;
@@ -50,6 +57,8 @@ class Link {
   std::atomic<bool> connected_ = false;
   std::atomic<bool> stopping_ = false;
   int sessions_ = 0;
+  // The last answer that listed the drivers. During a session, its check_mutex_ guards this.
+  std::optional<v1::HostInfo> with_drivers_;
 
   std::mutex mutex_;
   grpc::ClientContext* stream_context_ = nullptr;

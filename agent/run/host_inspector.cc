@@ -20,7 +20,8 @@ constexpr int64_t kInspectTimeoutNs = 30 * kSecond;
 
 // Runs `plan` until it has printed `answer` as a line of JSON. Its exit, for which the driver can
 // take long, is not awaited.
-Status ReadAnswer(const LaunchPlan& plan, google::protobuf::Message* answer) {
+Status ReadAnswer(const LaunchPlan& plan, google::protobuf::Message* answer,
+                  const std::function<bool()>& is_unwanted = {}) {
   Result<std::unique_ptr<ProcessTree>> started = ProcessTree::Start(plan);
   if (!started.ok()) return started.status().In("cannot check the host");
   ProcessTree& tree = **started;
@@ -29,6 +30,10 @@ Status ReadAnswer(const LaunchPlan& plan, google::protobuf::Message* answer) {
   std::string errors;
   const int64_t deadline = MonotonicNs() + kInspectTimeoutNs;
   while (!tree.all_exited() && !json.ends_with("}\n")) {
+    if (is_unwanted && is_unwanted()) {
+      tree.keeper().SignalDescendants(SIGKILL);
+      return {Code::kCancelled, "the host's checks were given up"};
+    }
     if (MonotonicNs() > deadline) {
       tree.keeper().SignalDescendants(SIGKILL);
       return {Code::kDeadlineExceeded,
@@ -65,9 +70,10 @@ LaunchPlan HostInspector::Plan(const std::vector<std::string>& arguments) const 
   return plan;
 }
 
-Result<v1::HostInfo> HostInspector::Check(const std::vector<std::string>& arguments) const {
+Result<v1::HostInfo> HostInspector::Check(const std::vector<std::string>& arguments,
+                                          const std::function<bool()>& is_unwanted) const {
   v1::HostInfo info;
-  RETURN_IF_ERROR(ReadAnswer(Plan(arguments), &info));
+  RETURN_IF_ERROR(ReadAnswer(Plan(arguments), &info, is_unwanted));
   // It is the agent that attaches, with its own rights and not those of the runs' user.
   for (v1::Check& check : *info.mutable_checks()) {
     if (check.id() == "attach") check = JudgeAttachUnder(policy_->attach(), ProcFacts::Read(""));
@@ -92,8 +98,12 @@ Result<v1::HostInfo> HostInspector::LastKnown() {
   return Quick();
 }
 
+Result<v1::HostInfo> HostInspector::WithDrivers(const std::function<bool()>& is_unwanted) const {
+  return Check({"check", "--drivers"}, is_unwanted);
+}
+
 Result<v1::HostInfo> HostInspector::Thorough() const {
-  return Check({"check", "--probe-counters"});
+  return Check({"check", "--probe-counters", "--drivers"});
 }
 
 Result<v1::CheckResult> HostInspector::ForCounterRun(const v1::CounterSpec& spec,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -20,10 +21,13 @@ class HostInspector {
   HostInspector(const Policy* policy, std::string cupti_path)
       : policy_(policy), cupti_path_(std::move(cupti_path)) {}
 
-  // Without the counter probe. An answer from the last two seconds is reused.
+  // Without the counter probe and the drivers. An answer from the last two seconds is reused.
   Result<v1::HostInfo> Quick();
   // Quick's last answer, however old: good for which GPUs there are.
   Result<v1::HostInfo> LastKnown();
+  // With the Vulkan and OpenCL drivers. It gives up once `is_unwanted`, if given, says so.
+  Result<v1::HostInfo> WithDrivers(const std::function<bool()>& is_unwanted = {}) const;
+  // With the counter probe too.
   Result<v1::HostInfo> Thorough() const;
   // Fresh checks of the first GPU that `run` sees, whose turn the caller holds, and descriptions of
   // the metrics that `spec` names, if CUPTI gives them. Fails for a name that the GPU lacks.
@@ -33,7 +37,8 @@ class HostInspector {
   Result<v1::ProcessList> GpuProcesses() const;
 
  private:
-  Result<v1::HostInfo> Check(const std::vector<std::string>& arguments) const;
+  Result<v1::HostInfo> Check(const std::vector<std::string>& arguments,
+                             const std::function<bool()>& is_unwanted = {}) const;
   LaunchPlan Plan(const std::vector<std::string>& arguments) const;
 
   const Policy* policy_;

@@ -2,13 +2,12 @@
 
 #include "cli/client.h"
 #include "cli/commands/commands.h"
-#include "cli/output/report_view.h"
+#include "cli/output/host_view.h"
 #include "cli/output/terminal.h"
 #include "common/json.h"
 #include "common/labels.h"
 #include "common/process.h"
 #include "common/text.h"
-#include "common/units.h"
 
 namespace warpline::cli {
 namespace {
@@ -34,11 +33,15 @@ Result<v1::HostInfo> CheckThisMachine(const std::string& root) {
   if (!Exists(root + "/proc"))
     return Error(Code::kNotFound, "there is no {}/proc to judge from", root);
   ASSIGN_OR_RETURN(Pipe output, Pipe::Create());
-  ASSIGN_OR_RETURN(
-      const auto child,
-      Child::Start({.arguments = {agent, "--no-variables", "check",
-                                  root.empty() ? "--probe-counters" : "--root=" + root},
-                    .files = {{output.write.get(), STDOUT_FILENO}}}));
+  std::vector<std::string> arguments = {agent, "--no-variables", "check"};
+  if (root.empty()) {
+    arguments.insert(arguments.end(), {"--probe-counters", "--drivers"});
+  } else {
+    arguments.push_back("--root=" + root);
+  }
+  ASSIGN_OR_RETURN(const auto child,
+                   Child::Start({.arguments = std::move(arguments),
+                                 .files = {{output.write.get(), STDOUT_FILENO}}}));
   output.write.Close();
   ASSIGN_OR_RETURN(const std::string json, ReadAll(output.read.get()));
   v1::HostInfo info;
@@ -60,12 +63,7 @@ Result<v1::HostInfo> CheckHost(const std::string& host) {
 std::string ChecksAsText(const v1::HostInfo& info) {
   constexpr size_t kIndent = 27;
   const size_t width = std::max<size_t>(TerminalWidth(), 2 * kIndent);
-  std::string text;
-  for (const v1::Gpu& gpu : info.gpus()) {
-    text += Printable(Format("GPU {}: {}, {}, {}", gpu.id(), gpu.name(),
-                             FormatBytes(gpu.memory_bytes()), gpu.uuid())) +
-            "\n";
-  }
+  std::string text = InventoryAsText(info, width);
   if (!info.container().empty()) text += Format("In a {} container\n", Printable(info.container()));
   if (!text.empty()) text += "\n";
   for (const v1::Check& check : info.checks()) {
@@ -85,7 +83,8 @@ Status ListHosts(const std::vector<std::string>& selector, OutputFormat format) 
   ASSIGN_OR_RETURN(const Client client, Client::Connect());
   std::unique_ptr<Child> agent;
   if (client.own_server() && FindSibling("warpline-agent").ok()) {
-    ASSIGN_OR_RETURN(agent, client.StartAgent({"--local-caller", "--quiet"}, true));
+    ASSIGN_OR_RETURN(agent,
+                     client.StartAgent({"--local-caller", "--quiet", "--drivers-first"}, true));
   }
   ASSIGN_OR_RETURN(const auto hosts, client.List(request, &v1::ListHostsResponse::hosts));
   if (format == OutputFormat::kJson) {
@@ -101,17 +100,26 @@ Status ListHosts(const std::vector<std::string>& selector, OutputFormat format) 
                               {"Counters"},
                               {"Allows"},
                               {"Labels"}});
+  // A terminal has no room for them, and gets a second table.
+  const bool has_driver_columns = format == OutputFormat::kCsv;
+  if (has_driver_columns) table.MergeFrom(NewTable({{"Vulkan"}, {"OpenCL"}}));
   for (const v1::Host& host : hosts) {
     const v1::HostInfo& info = host.info();
-    AddRow(&table,
-           {host.name(), StateOf(host), DescribeGpus({info.gpus().begin(), info.gpus().end()}),
-            info.driver_version(), StatusOf(info, "gpu_trace"), StatusOf(info, "gpu_counters"),
-            host.policy(), DescribeHostLabels(host.labels())});
+    AddRow(&table, {host.name(), StateOf(host), DescribeAllGpus(info), info.driver_version(),
+                    StatusOf(info, "gpu_trace"), StatusOf(info, "gpu_counters"), host.policy(),
+                    DescribeHostLabels(host.labels())});
+    if (!has_driver_columns) continue;
+    for (const char* api : {"Vulkan", "OpenCL"}) {
+      table.mutable_rows()->rbegin()->add_cells()->set_text(DescribeDrivers(info, api));
+    }
   }
-  return PrintList(table, format,
-                   selector.empty()
-                       ? "No host has joined yet. Add one with `warpline hosts add NAME`."
-                       : "No host has those labels.");
+  RETURN_IF_ERROR(PrintList(table, format,
+                            selector.empty()
+                                ? "No host has joined yet. Add one with `warpline hosts add NAME`."
+                                : "No host has those labels."));
+  const v1::Table drivers = DriversOfHosts(hosts);
+  if (has_driver_columns || drivers.rows().empty()) return {};
+  return PrintResult("\n" + TableAsText(drivers, TerminalWidth()));
 }
 
 Status Doctor(const DoctorOptions& options, OutputFormat format) {

@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/history_limits.h"
+#include "common/host_inventory.h"
 #include "common/text.h"
 #include "server/api/grpc_glue.h"
 #include "server/runs/errands.h"
@@ -108,10 +109,18 @@ class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>,
     if (incoming_.ByteSizeLong() - listed > kMaxHostInfoBytes || listed > kMaxMetricListBytes) {
       return Close({Code::kInvalidArgument, "the agent's message is too large"});
     }
+    if (incoming_.hello().has_info()) BoundInventory(incoming_.mutable_hello()->mutable_info());
+    if (incoming_.check_result().has_info()) {
+      BoundInventory(incoming_.mutable_check_result()->mutable_info());
+    }
     if (!greeted_) return Later(&AgentStream::Greet);
     if (!std::exchange(confirmed_, true)) parts_.queue->Confirm(host_, this);
     if (incoming_.has_heartbeat()) parts_.fleet->OnHeartbeat(host_, incoming_.heartbeat());
-    if (incoming_.has_check_result()) parts_.fleet->OnCheckResult(host_, incoming_.check_result());
+    // Each may cost a write to the catalog, so only one that was not asked for is taken.
+    if (incoming_.has_check_result() &&
+        (incoming_.check_result().request() != 0 || !std::exchange(told_unasked_, true))) {
+      parts_.fleet->OnCheckResult(host_, incoming_.check_result());
+    }
     Proceed({});
   }
 
@@ -137,6 +146,7 @@ class AgentStream : public grpc::ServerBidiReactor<v1::AgentMessage, v1::Order>,
   std::string token_id_;
   bool greeted_ = false;
   bool confirmed_ = false;
+  bool told_unasked_ = false;
   v1::AgentMessage incoming_;
 
   std::mutex mutex_;

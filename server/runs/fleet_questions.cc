@@ -38,7 +38,9 @@ void Fleet::OnCheckResult(const std::string& host, const v1::CheckResult& result
     Agent* agent = Here(host);
     if (agent == nullptr) return;
     const bool was_passed = std::erase(agent->passed, result.request()) > 0;
-    if (!was_passed && !questions_.contains({host, result.request()})) return;
+    // An agent adds unasked the drivers that its hello did not wait for.
+    const bool adds_drivers = result.request() == 0;
+    if (!was_passed && !adds_drivers && !questions_.contains({host, result.request()})) return;
     if (result.has_info()) {
       *agent->connection->host.mutable_info() = result.info();
       roster_->Publish(*agent->connection, Roster::Change::kHost);

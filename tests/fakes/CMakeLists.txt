@@ -49,3 +49,8 @@ target_link_libraries(true_marks PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 # Compiling it is the test.
 add_library(record_layout OBJECT ../agent/collector/record_layout.cc)
 target_link_libraries(record_layout PRIVATE cuda_headers)
+
+# A Vulkan or OpenCL driver or layer that misbehaves.
+add_library(bad_driver MODULE bad_driver.cc)
+target_compile_options(bad_driver PRIVATE -fno-sanitize=all)
+target_link_libraries(bad_driver PRIVATE ${CMAKE_DL_LIBS})

@@ -180,6 +180,27 @@ def test_doctor(remote):
     assert checks["gpu_counters"]["status"] != "unknown"
 
 
+@pytest.mark.parametrize("api, loader, files", [
+    ("Vulkan", "vulkan", "vulkan/icd.d/nvidia*.json"),
+    ("OpenCL", "OpenCL", "OpenCL/vendors/nvidia.icd")])
+def test_doctor_lists_nvidias_drivers(host, api, loader, files):
+    print("\n", host["other_gpus"], host["drivers"])
+    assert [gpu for gpu in host["other_gpus"] if gpu["kernel_driver"] == "nvidia"] == []
+    chosen = {"Vulkan": ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], "OpenCL": ["OCL_ICD_VENDORS"]}[api]
+    if not any("nvidia" in os.environ.get(name, "") for name in chosen) and not any(
+            any(Path(base).glob(files)) for base in ("/etc", "/usr/share")):
+        pytest.skip(f"NVIDIA's {api} driver is not installed")
+    try:
+        ctypes.CDLL(f"lib{loader}.so.1")
+    except OSError:
+        assert f"lib{loader}.so.1" in [driver["name"] for driver in host["drivers"]]
+        pytest.skip(f"there is no {api} loader, as doctor says")
+    [driver] = [one for one in host["drivers"] if one["api"] == api and "NVIDIA" in one["name"]]
+    assert host["driver_version"] in driver["version"]
+    assert driver["devices"] and set(driver["devices"]) <= {gpu["name"] for gpu in host["gpus"]}
+    assert driver["problem"] == "" or "has no layers" in driver["problem"]
+
+
 def test_the_example(host, cli):
     output = cli.run("profile", "--", BUILD / "examples/heat").stdout
     assert "1,000 kernels" in output and "diffuse(float const*, float*)" in output

@@ -63,7 +63,9 @@ class Cli:
         self.directory = Path(directory)
         self.directory.mkdir(parents=True, exist_ok=True)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("WARPLINE_")}
-        self.env = {**inherited, "WARPLINE_HOME": str(self.directory / "home"), **variables}
+        # What an agent does and says must not depend on the drivers that happen to be installed.
+        self.env = {**inherited, "WARPLINE_HOME": str(self.directory / "home"),
+                    "WARPLINE_SKIP_DRIVERS": "true", **variables}
 
     def start(self, *arguments, program="warpline", **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,

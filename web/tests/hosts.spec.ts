@@ -33,6 +33,27 @@ test("a host shows its policy, checks and fixes", async ({ page, warpline }) => 
   await expect(page.getByLabel("Host", { exact: true })).toHaveValue(host.name);
 });
 
+test("a host shows other vendors' GPUs, its drivers and their problems", async ({ page, warpline }) => {
+  const info = {
+    other_gpus: [{ name: "AMD <b>Radeon</b>", kernel_driver: "amdgpu", problem: "Run `fix it`." }],
+    drivers: [
+      { api: "Vulkan", name: "radv", version: "Mesa 24.0", devices: ["Radeon"] },
+      { api: "Vulkan", name: "intel_icd.json" },
+      { api: "OpenCL", name: "amdocl64.icd", problem: "Its library does not load." },
+    ],
+  };
+  const json = { hosts: [{ name: "amd1", online: true, info }] };
+  await page.route("**/api/v1/ListHosts", (route) => route.fulfill({ json }));
+  await page.goto(warpline.link("/hosts"));
+  const card = page.getByRole("region", { name: "amd1" });
+  await expect(card.getByRole("definition")).toHaveText([
+    "AMD <b>Radeon</b>amdgpu",
+    "radvMesa 24.0 · Radeon",
+  ]);
+  const problems = card.getByRole("list", { name: "Problems" }).getByRole("listitem");
+  await expect(problems).toContainText(["Run fix it", "Its library does not load."]);
+});
+
 test("the page says how to add a host", async ({ page, warpline }) => {
   await page.goto(warpline.link("/hosts"));
   await page.getByRole("button", { name: "Add a host" }).press("Enter");

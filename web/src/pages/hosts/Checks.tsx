@@ -7,10 +7,11 @@ import {
   Clock,
   Copy,
   Lock,
+  TriangleAlert,
   Wrench,
 } from "lucide-react";
-import { CheckStatus, type Check } from "../../gen/warpline/v1/run_pb";
-import { splitCode } from "./describe";
+import { CheckStatus, type Check, type HostInfo } from "../../gen/warpline/v1/run_pb";
+import { problemsOf, splitCode } from "./describe";
 import classes from "./hosts.module.css";
 
 const TITLES = new Map([
@@ -64,6 +65,34 @@ export function Checks({ checks }: { checks: Check[] }) {
           </li>
         );
       })}
+    </ul>
+  );
+}
+
+export function Problems({ info }: { info: HostInfo }) {
+  const problems = problemsOf(info);
+  if (problems.length === 0) return null;
+  return (
+    <ul className={classes.checks} aria-label="Problems with GPUs and drivers">
+      {problems.map(({ title, detail, problem }, index) => (
+        <li key={index}>
+          <div>
+            <Text inherit fw={600}>
+              {title}
+            </Text>
+            <Text size="xs" c="dimmed">
+              {detail}
+            </Text>
+          </div>
+          <Group gap={6} h={20} wrap="nowrap" className={classes.doubtful}>
+            <TriangleAlert size={15} />
+            Problem
+          </Group>
+          <div>
+            <WithCode text={problem} />
+          </div>
+        </li>
+      ))}
     </ul>
   );
 }

@@ -10,8 +10,8 @@ import { formatCommand } from "../../format/command";
 import { dateOf, formatAge } from "../../format/dates";
 import type { Host } from "../../gen/warpline/v1/api_pb";
 import type { HostInfo } from "../../gen/warpline/v1/run_pb";
-import { CheckMarks, Checks } from "./Checks";
-import { gpuModelsOf, labelsOf, stateOf } from "./describe";
+import { CheckMarks, Checks, Problems } from "./Checks";
+import { driversOf, gpuModelsOf, labelsOf, stateOf, type Listed } from "./describe";
 import classes from "./hosts.module.css";
 
 interface Props {
@@ -99,7 +99,10 @@ export function HostCard({ host, startsOpen, isOwnPage }: Props) {
         (host.info ? (
           <div className={classes.body}>
             <Inventory host={host} info={host.info} />
-            <Checks checks={host.info.checks} />
+            <div className={classes.verdicts}>
+              <Checks checks={host.info.checks} />
+              <Problems info={host.info} />
+            </div>
           </div>
         ) : (
           <Stack className={classes.unjoined} gap="xs" align="start">
@@ -117,22 +120,11 @@ export function HostCard({ host, startsOpen, isOwnPage }: Props) {
 }
 
 function Inventory({ host, info }: { host: Host; info: HostInfo }) {
-  const models = gpuModelsOf(host);
   return (
     <dl className={classes.inventory}>
-      <Fact name="GPUs">
-        {models.length === 0 && "None found"}
-        {models.map(({ title, detail }) => (
-          <div key={title + detail}>
-            <Text inherit fw={600}>
-              {title}
-            </Text>
-            <Text size="xs" c="dimmed">
-              {detail}
-            </Text>
-          </div>
-        ))}
-      </Fact>
+      <Fact name="GPUs">{entries(gpuModelsOf(host)) ?? "None found"}</Fact>
+      <Fact name="Vulkan">{entries(driversOf(info, "Vulkan"))}</Fact>
+      <Fact name="OpenCL">{entries(driversOf(info, "OpenCL"))}</Fact>
       <Fact name="Labels">{labelsOf(host).join(", ")}</Fact>
       <Fact name="Allows">{host.policy}</Fact>
       <Fact name="Driver">{info.driverVersion}</Fact>
@@ -140,6 +132,20 @@ function Inventory({ host, info }: { host: Host; info: HostInfo }) {
       <Fact name="Agent">{host.agentVersion}</Fact>
     </dl>
   );
+}
+
+function entries(list: Listed[]): ReactNode {
+  if (list.length === 0) return undefined;
+  return list.map(({ title, detail }, index) => (
+    <div key={index}>
+      <Text inherit fw={600}>
+        {title}
+      </Text>
+      <Text size="xs" c="dimmed">
+        {detail}
+      </Text>
+    </div>
+  ));
 }
 
 function Fact({ name, children }: { name: string; children: ReactNode }) {

@@ -1,23 +1,58 @@
 import { formatBytes } from "../../format/units";
 import type { Host } from "../../gen/warpline/v1/api_pb";
+import type { HostInfo } from "../../gen/warpline/v1/run_pb";
 
 export function stateOf(host: Host): "Online" | "Offline" | "Not joined" {
   if (host.online) return "Online";
   return host.lastSeenUnixNs === 0n ? "Not joined" : "Offline";
 }
 
-/** Its GPUs, with those of one model together. */
-export function gpuModelsOf(host: Host): { title: string; detail: string }[] {
-  const models = new Map<string, { name: string; detail: string; count: number }>();
-  for (const gpu of host.info?.gpus ?? []) {
-    const name = gpu.name || "Unknown GPU";
-    const detail = [
+export interface Listed {
+  title: string;
+  detail: string;
+}
+
+function listed(title: string, ...facts: (string | number | bigint)[]): Listed {
+  return { title, detail: facts.filter(Boolean).join(" · ") };
+}
+
+/** Its GPUs of every vendor, with those of one model together. */
+export function gpuModelsOf({ info }: Host): Listed[] {
+  const nvidia = (info?.gpus ?? []).map((gpu) =>
+    listed(
+      gpu.name,
       gpu.memoryBytes && formatBytes(gpu.memoryBytes),
       gpu.computeMajor && `compute ${gpu.computeMajor}.${gpu.computeMinor}`,
       gpu.pcieGeneration && `PCIe ${gpu.pcieGeneration} ×${gpu.pcieLanes}`,
-    ]
-      .filter(Boolean)
-      .join(" · ");
+    ),
+  );
+  const others = (info?.otherGpus ?? []).map((gpu) =>
+    listed(gpu.name, gpu.memoryBytes && formatBytes(gpu.memoryBytes), gpu.kernelDriver),
+  );
+  return counted([...nvidia, ...others]);
+}
+
+/** The drivers of "Vulkan" or "OpenCL" that offer a device. Mesa installs one for every vendor. */
+export function driversOf({ drivers }: HostInfo, api: string): Listed[] {
+  return drivers
+    .filter((driver) => driver.api === api && driver.devices.length > 0)
+    .map(({ name, version, devices }) =>
+      listed(name, version, ...counted(devices.map((one) => listed(one))).map(({ title }) => title)),
+    );
+}
+
+/** What keeps a GPU or a driver from being used or traced, each with its fix. */
+export function problemsOf({ otherGpus, drivers }: HostInfo): (Listed & { problem: string })[] {
+  return [
+    ...otherGpus.map(({ name, pciAddress, problem }) => ({ ...listed(name, pciAddress), problem })),
+    ...drivers.map(({ name, api, problem }) => ({ ...listed(name, api), problem })),
+  ].filter(({ problem }) => problem);
+}
+
+function counted(gpus: Listed[]): Listed[] {
+  const models = new Map<string, { name: string; detail: string; count: number }>();
+  for (const { title, detail } of gpus) {
+    const name = title || "Unknown GPU";
     const key = `${name}\n${detail}`;
     models.set(key, { name, detail, count: (models.get(key)?.count ?? 0) + 1 });
   }
