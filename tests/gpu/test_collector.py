@@ -1,10 +1,12 @@
 """The collector against a real driver and CUPTI."""
 
+import ctypes
 import os
 import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 

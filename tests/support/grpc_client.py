@@ -50,10 +50,13 @@ class Stream:
     def __init__(self, channel, token, hello):
         method = methods()["Connect"]
         self.outgoing = queue.Queue()
-        self.outgoing.put(json_format.ParseDict({"hello": hello}, method.request()))
+        self.send(hello=hello)
         connect = channel.stream_stream(method.path, method.request.SerializeToString,
                                         method.response.FromString)
         self.call = connect(iter(self.outgoing.get, None), metadata=metadata_of(token), timeout=60)
+
+    def send(self, **fields):
+        self.outgoing.put(json_format.ParseDict(fields, methods()["Connect"].request()))
 
     def next(self):
         """The next order, or the name of the code with which the stream ended."""

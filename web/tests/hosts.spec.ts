@@ -33,7 +33,10 @@ test("a host shows its policy, checks and fixes", async ({ page, warpline }) => 
   await expect(page.getByLabel("Host", { exact: true })).toHaveValue(host.name);
 });
 
-test("a host shows other vendors' GPUs, its drivers and their problems", async ({ page, warpline }) => {
+test("a host shows other vendors' GPUs, its drivers and their problems", async ({
+  page,
+  warpline,
+}) => {
   const info = {
     other_gpus: [{ name: "AMD <b>Radeon</b>", kernel_driver: "amdgpu", problem: "Run `fix it`." }],
     drivers: [

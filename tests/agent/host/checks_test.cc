@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "agent/host/other_gpus.h"
 #include "agent/host/proc_facts.h"
 #include "tests/support/unit.h"
 
@@ -58,6 +59,46 @@ TEST(ProcFacts, TellsAContainerFromAHostThatRunsThem) {
   EXPECT_EQ(container("0::/user.slice\n", "1 2 0:5 / /var/lib/docker/overlay2/1/merged rw\n"), "");
 }
 
+v1::OtherGpu GpuWithId(const char* id, const char* address, const char* name = "",
+                       uint64_t memory_bytes = 0) {
+  v1::OtherGpu gpu;
+  gpu.set_vendor("Intel");
+  gpu.set_pci_id(id);
+  gpu.set_pci_address(address);
+  gpu.set_name(name);
+  gpu.set_memory_bytes(memory_bytes);
+  return gpu;
+}
+
+v1::OtherGpu ArcAmong(const std::vector<v1::OtherGpu>& offered, const char* known_name = "") {
+  v1::OtherGpu gpu = GpuWithId("8086:56a0", "0000:03:00.0", known_name);
+  CompleteFromDrivers(offered, &gpu);
+  return gpu;
+}
+
+TEST(OtherGpus, TakeANameAndMemoryFromTheDeviceWithTheirIdOrAddress) {
+  const v1::OtherGpu integrated = GpuWithId("8086:46a6", "", "Iris");
+  for (const v1::OtherGpu& arc :
+       {GpuWithId("8086:56a0", "", "Arc", 16), GpuWithId("8086:0000", "0000:03:00.0", "Arc", 16)}) {
+    const v1::OtherGpu gpu = ArcAmong({integrated, arc});
+    EXPECT_EQ(gpu.name(), "Arc");
+    EXPECT_EQ(gpu.memory_bytes(), 16U);
+    EXPECT_EQ(gpu.problem(), "");
+    EXPECT_EQ(ArcAmong({arc}, "From pci.ids").name(), "From pci.ids");
+  }
+}
+
+TEST(OtherGpus, OneThatNoDriverCanBeOfferingHasAProblem) {
+  EXPECT_TRUE(Mentions(ArcAmong({}).problem(), "intel-opencl-icd"));
+  EXPECT_TRUE(Mentions(ArcAmong({GpuWithId("8086:46a6", ""), GpuWithId("1002:0000", ""),
+                                 GpuWithId("8086:56a0", "0000:04:00.0")})
+                           .problem(),
+                       "mesa-vulkan-drivers"));
+  const v1::OtherGpu unsure = ArcAmong({GpuWithId("8086:0000", "", "Perhaps it")});
+  EXPECT_EQ(unsure.problem(), "");
+  EXPECT_EQ(unsure.name(), "");
+}
+
 // Starts from a bare host with driver 580, on which counters need a privilege that the user lacks.
 class JudgeHostTest : public testing::Test {
  protected:
@@ -99,6 +140,20 @@ TEST_F(JudgeHostTest, AdminOnlyDeniesCountersButNotTracing) {
   }
   proc_.profiling_admin_only = false;
   EXPECT_TRUE(Says("gpu_counters", v1::CHECK_STATUS_OK));
+}
+
+TEST_F(JudgeHostTest, AnotherVendorsGpuIsPointedOutOnlyWhereNvidiaHasNone) {
+  LiveFacts& live = GoLive();
+  live.other_gpu = "AMD Radeon";
+  EXPECT_FALSE(Says("gpu_trace", v1::CHECK_STATUS_OK, "vulkan"));
+  EXPECT_TRUE(Says("gpu_trace", v1::CHECK_STATUS_OK));
+  live.nvml = {NvmlFacts::State::kNoLibrary};
+  proc_.driver_loaded = false;
+  EXPECT_TRUE(Says("gpu_trace", v1::CHECK_STATUS_UNAVAILABLE,
+                   "AMD Radeon, use `--trace vulkan` or `--trace opencl`"));
+  EXPECT_TRUE(Says("gpu_counters", v1::CHECK_STATUS_UNAVAILABLE, "no counters of the host's AMD"));
+  live.other_gpu.clear();
+  EXPECT_FALSE(Says("gpu_trace", v1::CHECK_STATUS_UNAVAILABLE, "vulkan"));
 }
 
 TEST_F(JudgeHostTest, PerfmonSufficesFromDriver565) {

@@ -37,7 +37,11 @@ export function driversOf({ drivers }: HostInfo, api: string): Listed[] {
   return drivers
     .filter((driver) => driver.api === api && driver.devices.length > 0)
     .map(({ name, version, devices }) =>
-      listed(name, version, ...counted(devices.map((one) => listed(one))).map(({ title }) => title)),
+      listed(
+        name,
+        version,
+        ...counted(devices.map((one) => listed(one))).map(({ title }) => title),
+      ),
     );
 }
 
