@@ -273,7 +273,7 @@ void PointToOtherApis(const std::string& gpu, Verdict* trace, Verdict* counters)
   trace->detail +=
       Format(" To profile on the host's {}, use `--trace vulkan` or `--trace opencl`.", gpu);
   counters->detail += Format(" Warpline reads no counters of the host's {}.", gpu);
-  for (Verdict* verdict : {trace, counters}) verdict->fix.insert(0, "This is only for CUDA. ");
+  for (Verdict* verdict : {trace, counters}) verdict->fix += " Only CUDA needs that.";
 }
 
 v1::Check ToCheck(const char* id, const Verdict& verdict) {
