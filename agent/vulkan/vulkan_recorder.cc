@@ -74,7 +74,7 @@ bool VulkanRecorder::Dispatch(wire::Type type, std::string_view record) {
   }
 }
 
-std::string VulkanRecorder::NameOfPass(const wire::QueueWork& work, std::string_view given) const {
+std::string VulkanRecorder::NameOfPass(const wire::QueueWork& work, std::string_view given) {
   if (!given.empty()) return ToUtf8(given);
   const PipelineRecorder::Known* first = pipelines_.Find(work.pass_pipeline);
   const std::string area = Format("{}x{}", work.size[0], work.size[1]);
@@ -129,7 +129,7 @@ uint32_t VulkanRecorder::LabelOf(const wire::QueueWork& work, std::string_view t
   return id;
 }
 
-uint64_t VulkanRecorder::InvocationsOf(const wire::QueueWork& work) const {
+uint64_t VulkanRecorder::InvocationsOf(const wire::QueueWork& work) {
   if (work.has_statistics != 0) return work.statistics[0];
   if (work.kind != WorkKind::kDispatch) return VolumeOf(work.size, 1);
   const PipelineRecorder::Known* pipeline = pipelines_.Find(work.pipeline);

@@ -19,14 +19,17 @@ class VulkanRecorder {
 
   // False if the record is too short for its type, or is not Vulkan's.
   bool Dispatch(wire::Type type, std::string_view record);
-  void Finish() { frames_.Finish(); }
+  void Finish() {
+    pipelines_.Finish();
+    frames_.Finish();
+  }
 
  private:
   void Add(const wire::QueueWork& work, std::string_view text);
   uint32_t LabelOf(const wire::QueueWork& work, std::string_view text);
   v1::Label Describe(const wire::QueueWork& work, std::string_view name, std::string_view pass);
-  std::string NameOfPass(const wire::QueueWork& work, std::string_view given) const;
-  uint64_t InvocationsOf(const wire::QueueWork& work) const;
+  std::string NameOfPass(const wire::QueueWork& work, std::string_view given);
+  uint64_t InvocationsOf(const wire::QueueWork& work);
 
   ReportWriter* writer_;
   ProcessTracks* tracks_;

@@ -180,6 +180,10 @@ void ReportWriter::Put(const v1::Pipeline& pipeline) {
 }
 
 void ReportWriter::Add(const v1::ShaderCode& code) {
+  // The pipelines that follow matter more.
+  if (counter_bytes_ + code.ByteSizeLong() > kMaxCounterBytes / 2) {
+    return AddNote("The code of some shaders is missing, because the report reached its limit.");
+  }
   if (ChargeCounters(code.ByteSizeLong())) *metadata_.add_shader_codes() = code;
   FlushIfFull();
 }

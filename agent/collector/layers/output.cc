@@ -1,6 +1,7 @@
 #include "agent/collector/layers/output.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "agent/collector/connection.h"
 #include "agent/collector/guest.h"
@@ -62,6 +63,16 @@ bool IsCaptured(int64_t time_ns) {
   const wire::SharedMemory* memory = LayerMemory();
   return memory != nullptr && time_ns >= memory->control.options.start_ns &&
          time_ns < memory->control.stop_ns;
+}
+
+size_t FreeSharedBytes() {
+  const wire::SharedMemory* memory = LayerMemory();
+  if (memory == nullptr) return 0;
+  size_t blocks = 0;
+  for (const auto& word : memory->control.claimed) {
+    blocks += std::popcount(~word.load(std::memory_order_relaxed));
+  }
+  return blocks * wire::kBlockBytes;
 }
 
 void CountLoss(wire::Loss loss, uint64_t events) {

@@ -29,6 +29,9 @@ const wire::Options* LayerOptions();
 bool IsCaptured(int64_t time_ns);
 bool IsPastCapture(int64_t time_ns);
 
+// How much of the shared memory no writer has claimed. What can be done without leaves some.
+size_t FreeSharedBytes();
+
 // These two may be called while an Output exists.
 void CountLoss(wire::Loss loss, uint64_t events = 1);
 // Never 0, and none that CUPTI gives in its first two billion.

@@ -28,7 +28,9 @@
 #define WL_VULKAN_PIPELINE_FUNCTIONS(X) \
   X(CreateShaderModule) X(DestroyShaderModule) X(CreateGraphicsPipelines) \
   X(CreateComputePipelines) X(CreateRayTracingPipelinesKHR) X(DestroyPipeline) \
-  X(GetPipelineExecutablePropertiesKHR) X(GetPipelineExecutableStatisticsKHR)
+  X(GetPipelineExecutablePropertiesKHR) X(GetPipelineExecutableStatisticsKHR) \
+  X(DeferredOperationJoinKHR) X(GetDeferredOperationResultKHR) \
+  X(GetDeferredOperationMaxConcurrencyKHR)
 
 #define WL_VULKAN_QUEUE_FUNCTIONS(X) \
   X(QueueSubmit) X(QueueSubmit2) X(QueueSubmit2KHR) X(QueueBindSparse) X(QueuePresentKHR) \
