@@ -79,7 +79,11 @@ void CountLoss(wire::Loss loss, uint64_t events) {
   if (wire::SharedMemory* memory = LayerMemory()) memory->control.losses[loss] += events;
 }
 
-uint32_t NewCorrelation() { return ++last_correlation | uint32_t{1} << 31; }
+uint32_t NewCorrelation() {
+  const wire::Options* options = LayerOptions();
+  const uint32_t past_cupti = options != nullptr && options->cuda ? uint32_t{1} << 31 : 0;
+  return (last_correlation++ % INT32_MAX + 1) | past_cupti;
+}
 
 uint32_t DescribeDevice(wire::LayerDevice device, std::string_view name) {
   Output output;

@@ -21,7 +21,10 @@ DeviceSetup::DeviceSetup(const Instance& instance, VkPhysicalDevice gpu,
   next_.GetPhysicalDeviceProperties(gpu, &properties);
   next_.GetPhysicalDeviceMemoryProperties(gpu, &abilities_.memory);
   abilities_.tick_ns = properties.limits.timestampPeriod;
-  abilities_.counts_statistics = EnableStatistics();
+  abilities_.counts_draws = EnableStatistics();
+  // Lavapipe 22.3 crashes if such a query begins before a graphics pipeline is bound.
+  abilities_.counts_dispatches =
+      abilities_.counts_draws && properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
   abilities_.calibrates = EnableCalibration();
   abilities_.tells_of_executables = EnableExecutables();
   ChooseTimings();

@@ -32,7 +32,9 @@ struct Abilities {
   double tick_ns = 1;
   // VK_EXT_calibrated_timestamps is on, and knows CLOCK_MONOTONIC.
   bool calibrates = false;
-  bool counts_statistics = false;
+  // With pipeline statistics queries.
+  bool counts_draws = false;
+  bool counts_dispatches = false;
   // VK_KHR_pipeline_executable_properties and its feature are on.
   bool tells_of_executables = false;
 };

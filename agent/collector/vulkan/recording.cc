@@ -40,7 +40,7 @@ void Recording::AfterBegin(const VkCommandBufferBeginInfo& info) {
   // The host cannot reset queries that an earlier submission is still to write.
   state_.uses_queries = !IsPastCapture(begin_ns_) && timing_ != Timing::kNone &&
                         !(timing_ == Timing::kOnHost && state_.simultaneous);
-  state_.counts_statistics = device_->counts_statistics;
+  state_.counts_statistics = device_->counts_draws;
   state_.draws_in_run =
       options != nullptr && options->vulkan_options.time_draws ? 1 : kMaxDrawsInRun;
   if (state_.simultaneous && !shared_.Push({this, 0})) state_.uses_queries = false;
@@ -191,7 +191,8 @@ void Recording::BeginProgramsQuery() {
 Step Recording::BeginWork(wire::WorkKind kind, bool counted) {
   EndRun();
   CatchUp();
-  work_statistics_ = counted ? BeginStatistics(kDispatchStatistics) : QueryRange{};
+  work_statistics_ =
+      counted && device_->counts_dispatches ? BeginStatistics(kDispatchStatistics) : QueryRange{};
   return {.action = Step::kWork, .kind = kind};
 }
 
