@@ -11,6 +11,7 @@
 #include "server/api/download_service.h"
 #include "server/api/event_service.h"
 #include "server/api/flame_service.h"
+#include "server/api/frame_service.h"
 #include "server/api/kernel_service.h"
 #include "server/api/listener.h"
 #include "server/api/merge_service.h"
@@ -223,6 +224,7 @@ class AssembledServer : public Server {
     merge_service_.emplace(catalog, blobs, &*library_).AddTo(router);
     comparisons_.emplace(reports, &*library_).AddTo(router);
     flame_service_.emplace(reports, &*library_).AddTo(router);
+    frame_service_.emplace(reports, &*library_).AddTo(router);
     pipeline_service_.emplace(reports, &*library_).AddTo(router);
     kernel_service_.emplace(reports, &*library_).AddTo(router);
     timeline_service_.emplace(reports, &*timelines_).AddTo(router);
@@ -263,6 +265,7 @@ class AssembledServer : public Server {
   std::optional<MergeService> merge_service_;
   std::optional<ComparisonService> comparisons_;
   std::optional<FlameService> flame_service_;
+  std::optional<FrameService> frame_service_;
   std::optional<PipelineService> pipeline_service_;
   std::optional<KernelService> kernel_service_;
   std::optional<TimelineService> timeline_service_;

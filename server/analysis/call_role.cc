@@ -73,8 +73,20 @@ constexpr auto kOpenClMeanings = std::to_array<CallMeaning>({
     {CallRole::kRelease, {"Free", "ReleaseMemObject"}},
 });
 
+constexpr auto kVulkanMeanings = std::to_array<CallMeaning>({
+    {CallRole::kLaunch, {"QueueSubmit"}},
+    {CallRole::kPresent, {"QueuePresent", "AcquireNextImage", "WaitForPresent"}},
+    {CallRole::kDeviceSync, {"DeviceWaitIdle"}},
+    {CallRole::kPartialSync,
+     {"QueueWaitIdle", "WaitForFences", "WaitSemaphores", "GetQueryPoolResults"}},
+    {CallRole::kAllocate, {"AllocateMemory"}},
+    {CallRole::kRelease, {"FreeMemory"}},
+});
+
 std::span<const CallMeaning> MeaningsOf(GpuApi api) {
   switch (api) {
+    case GpuApi::kVulkan:
+      return kVulkanMeanings;
     case GpuApi::kHsa:
       return kHsaMeanings;
     case GpuApi::kLevelZero:
@@ -110,6 +122,7 @@ std::optional<GpuApi> ApiOfCall(std::string_view name) {
       {"pi", GpuApi::kSycl},
       {"piext", GpuApi::kSycl},
       {"cl", GpuApi::kOpenCl},
+      {"vk", GpuApi::kVulkan},
   });
   if (name.starts_with("hsa_")) return GpuApi::kHsa;
   const size_t capital = name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");

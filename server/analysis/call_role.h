@@ -8,7 +8,7 @@
 namespace warpline::server {
 
 // Each may be built on those before it, so a program is written in the last that it calls.
-enum class GpuApi : uint8_t { kHsa, kLevelZero, kCuda, kOpenCl, kHip, kSycl };
+enum class GpuApi : uint8_t { kVulkan, kHsa, kLevelZero, kCuda, kOpenCl, kHip, kSycl };
 
 // CUDA is its runtime and its driver. SYCL is the Unified Runtime and the plugin interface.
 std::optional<GpuApi> ApiOfCall(std::string_view name);
@@ -16,7 +16,7 @@ std::optional<GpuApi> ApiOfCall(std::string_view name);
 // What a call does to the flow of work.
 enum class CallRole : uint8_t {
   kOther,
-  // Of one kernel or memset.
+  // Of one kernel or memset, or of command buffers.
   kLaunch,
   kGraphLaunch,
   kAsyncCopy,
@@ -30,6 +30,8 @@ enum class CallRole : uint8_t {
   kAllocate,
   // It waits for the device first, unless it is ordered in a stream.
   kRelease,
+  // It shows an image, or waits for one to draw on.
+  kPresent,
 };
 
 CallRole RoleOfCall(std::string_view name);

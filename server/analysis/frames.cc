@@ -3,18 +3,31 @@
 #include <array>
 
 namespace warpline::server {
+namespace {
+
+constexpr size_t kNeighboursOfFrame = 10;
+
+}  // namespace
+
+int64_t UsualTimeAround(std::span<const Slice> frames, size_t index) {
+  const std::span<const Slice> around = FramesAround(frames, index, kNeighboursOfFrame);
+  std::array<int64_t, 2 * kNeighboursOfFrame + 1> times = {};
+  for (size_t i = 0; i < around.size(); ++i) times[i] = around[i].duration_ns;
+  std::nth_element(times.begin(), times.begin() + around.size() / 2, times.begin() + around.size());
+  return times[around.size() / 2];
+}
 
 bool IsStutter(std::span<const Slice> frames, size_t index) {
-  constexpr size_t kNeighbours = 10;
   // At hundreds of frames a second, nobody sees one that takes twice as long.
   constexpr int64_t kLeastDelayNs = 4'000'000;
-  const size_t first = index - std::min(index, kNeighbours);
-  const size_t count = std::min(index + kNeighbours + 1, frames.size()) - first;
-  std::array<int64_t, 2 * kNeighbours + 1> times = {};
-  for (size_t i = 0; i < count; ++i) times[i] = frames[first + i].duration_ns;
-  std::nth_element(times.begin(), times.begin() + count / 2, times.begin() + count);
-  const int64_t usual_ns = times[count / 2];
-  return frames[index].duration_ns - usual_ns > std::max(usual_ns, kLeastDelayNs);
+  const int64_t own_ns = frames[index].duration_ns;
+  const std::span<const Slice> around = FramesAround(frames, index, kNeighboursOfFrame);
+  // The median is that short if most of them are, and counting is cheaper than finding it.
+  size_t shorter = 0;
+  for (const Slice& frame : around) {
+    shorter += own_ns - frame.duration_ns > std::max(frame.duration_ns, kLeastDelayNs) ? 1 : 0;
+  }
+  return shorter > around.size() / 2;
 }
 
 }  // namespace warpline::server

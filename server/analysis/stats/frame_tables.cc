@@ -1,80 +1,34 @@
 // frame_sum and frame_trace: each swap chain's frames.
 
 #include <algorithm>
-#include <numeric>
+#include <array>
 
-#include "common/saturating.h"
 #include "server/analysis/frames.h"
+#include "server/analysis/frames/frame_sum.h"
 #include "server/analysis/stats/rank_cells.h"
 #include "server/analysis/stats/tables.h"
+#include "server/trace/sort.h"
 
 namespace warpline::server::stats {
 namespace {
 
-// A frame is GPU-bound if the GPU worked on it for this share of its time.
-constexpr double kGpuBoundShare = 0.9;
-
-// Over the frames for which it is known.
-struct MeanBusyTime {
-  void Add(std::optional<int64_t> time_ns) {
-    if (!time_ns) return;
-    ++frames;
-    total_ns = SaturatingSum(total_ns, *time_ns);
-  }
-  void WriteMean(Cells cells) const {
-    frames == 0 ? cells.Absent()
-                : cells.Tenths(static_cast<double>(total_ns) / static_cast<double>(frames));
-  }
-  void WriteTotal(Cells cells) const { frames == 0 ? cells.Absent() : cells.Integer(total_ns); }
-
-  int64_t frames = 0;
-  int64_t total_ns = 0;
-};
-
-struct SwapChainSum {
-  const v1::Track* track = nullptr;
-  Spread spread;
-  int64_t p95_ns = 0;
-  int64_t p99_ns = 0;
-  double slowest_hundredth_ns = 0;
-  double slowest_thousandth_ns = 0;
-  MeanBusyTime gpu;
-  MeanBusyTime cpu;
-  int64_t gpu_bound = 0;
-  int64_t stutters = 0;
-};
-
-double MeanOfSlowest(const std::vector<int64_t>& sorted, ptrdiff_t one_in) {
-  const ptrdiff_t count = (std::ssize(sorted) + one_in - 1) / one_in;
-  return std::accumulate(sorted.end() - count, sorted.end(), 0.0) / static_cast<double>(count);
+void WriteMeanBusyTime(const FrameSum::Busy& busy, Cells cells) {
+  busy.frames == 0 ? cells.Absent() : cells.Tenths(busy.mean_ns());
 }
 
-bool IsGpuBoundFrame(const Slice& frame) {
-  const auto gpu_ns = static_cast<double>(GpuTimeOfFrame(frame).value_or(0));
-  return gpu_ns > 0 && gpu_ns >= kGpuBoundShare * static_cast<double>(frame.duration_ns);
+void WriteTotalBusyTime(const FrameSum::Busy& busy, Cells cells) {
+  busy.frames == 0 ? cells.Absent() : cells.Integer(busy.total_ns);
 }
 
-std::optional<SwapChainSum> SumSwapChain(const EventSelection& selection, const Track& track) {
-  SwapChainSum sum;
-  sum.track = &track.description;
-  std::vector<int64_t> times;
-  for (size_t i = 0; i < track.slices.size(); ++i) {
-    const Slice& frame = track.slices[i];
-    if (!selection.Has(frame)) continue;
-    times.push_back(frame.duration_ns);
-    sum.gpu.Add(GpuTimeOfFrame(frame));
-    sum.cpu.Add(CpuTimeOfFrame(frame));
-    if (IsGpuBoundFrame(frame)) ++sum.gpu_bound;
-    if (IsStutter(track.slices, i)) ++sum.stutters;
-  }
-  if (times.empty()) return std::nullopt;
-  std::sort(times.begin(), times.end());
-  sum.p95_ns = PercentileOfFrames(times, 95);
-  sum.p99_ns = PercentileOfFrames(times, 99);
-  sum.slowest_hundredth_ns = MeanOfSlowest(times, 100);
-  sum.slowest_thousandth_ns = MeanOfSlowest(times, 1000);
-  sum.spread = SpreadOf(std::move(times));
-  return sum;
+void WriteBoundShare(const FrameSum::Busy& busy, Cells cells) {
+  busy.frames == 0 ? cells.Absent() : cells.Percent(busy.bound, static_cast<double>(busy.frames));
+}
+
+void WriteFrameLimit(FramePace pace, Cells cells) {
+  constexpr std::array<std::string_view, v1::FrameLimit_ARRAYSIZE> kWords = {"", "GPU", "CPU",
+                                                                             "neither"};
+  const std::string_view word = kWords[LimitOf(pace)];
+  word.empty() ? cells.Absent() : cells.Text(word);
 }
 
 void WriteFrameRate(double frame_ns, Cells cells) {
@@ -98,15 +52,19 @@ void WriteSwapChainCells(const Trace& trace, const v1::Track& track, Cells cells
 
 Result<Table> FrameSummary(const EventSelection& selection) {
   const Trace& trace = selection.trace();
-  std::vector<SwapChainSum> rows;
-  for (const Track& track : trace.tracks) {
-    if (track.description.kind() != v1::TRACK_KIND_FRAMES) continue;
-    if (const std::optional<SwapChainSum> sum = SumSwapChain(selection, track)) {
-      rows.push_back(*sum);
-    }
+  struct Row {
+    const v1::Track* track;
+    FrameSum sum;
+  };
+  std::vector<Row> rows;
+  HitchFinder finder(&trace);
+  for (const FrameSeries& series : FindFrameSeries(trace)) {
+    const FrameRun run = FramesIn(selection, series);
+    if (run.count == 0) continue;
+    rows.push_back({&series.track->description, SumFrames(trace, series, run, &finder)});
   }
-  std::stable_sort(rows.begin(), rows.end(), [](const SwapChainSum& a, const SwapChainSum& b) {
-    return a.spread.count > b.spread.count;
+  std::stable_sort(rows.begin(), rows.end(), [](const Row& a, const Row& b) {
+    return a.sum.spread.count > b.sum.spread.count;
   });
 
   Table table;
@@ -127,30 +85,47 @@ Result<Table> FrameSummary(const EventSelection& selection) {
   table.AddColumn("Total CPU Busy (ns)", "cpu_busy_total_ns", v1::UNIT_NANOSECONDS, 5);
   table.AddColumn("GPU-Bound (%)", "gpu_bound_percent", v1::UNIT_PERCENT, 1);
   AddSwapChainColumns(trace, &table);
-  table.SetRows(std::move(rows), [&trace](const SwapChainSum& row, Cells cells) {
-    cells.Integer(row.spread.count).Integer(row.spread.total);
-    WriteFrameRate(row.spread.mean, cells);
-    WriteFrameRate(row.slowest_hundredth_ns, cells);
-    WriteFrameRate(row.slowest_thousandth_ns, cells);
-    cells.Tenths(row.spread.mean).Tenths(row.spread.median);
-    cells.Integer(row.p95_ns).Integer(row.p99_ns).Integer(row.spread.max).Integer(row.stutters);
-    row.gpu.WriteMean(cells);
-    row.cpu.WriteMean(cells);
-    row.gpu.WriteTotal(cells);
-    row.cpu.WriteTotal(cells);
-    row.gpu.frames == 0 ? cells.Absent()
-                        : cells.Percent(row.gpu_bound, static_cast<double>(row.gpu.frames));
+  table.AddColumn("CPU-Bound (%)", "cpu_bound_percent", v1::UNIT_PERCENT, 4);
+  table.AddColumn("Limit", "limit", v1::UNIT_TEXT, 1);
+  table.SetRows(std::move(rows), [&trace](const Row& row, Cells cells) {
+    const FrameSum& sum = row.sum;
+    cells.Integer(sum.spread.count).Integer(sum.spread.total);
+    WriteFrameRate(sum.spread.mean, cells);
+    WriteFrameRate(sum.slowest_hundredth_ns, cells);
+    WriteFrameRate(sum.slowest_thousandth_ns, cells);
+    cells.Tenths(sum.spread.mean).Tenths(sum.spread.median);
+    cells.Integer(sum.p95_ns).Integer(sum.p99_ns).Integer(sum.spread.max);
+    cells.Integer(std::ssize(sum.hitches));
+    WriteMeanBusyTime(sum.gpu, cells);
+    WriteMeanBusyTime(sum.cpu, cells);
+    WriteTotalBusyTime(sum.gpu, cells);
+    WriteTotalBusyTime(sum.cpu, cells);
+    WriteBoundShare(sum.gpu, cells);
     WriteSwapChainCells(trace, *row.track, cells);
+    WriteBoundShare(sum.cpu, cells);
+    WriteFrameLimit(sum.pace, cells);
   });
   return table;
 }
 
 Result<Table> FrameTrace(const EventSelection& selection) {
   const Trace& trace = selection.trace();
-  std::vector<const Slice*> frames;
-  selection.ForEach(v1::TRACK_KIND_FRAMES, [&](const Slice& frame) { frames.push_back(&frame); });
-  std::stable_sort(frames.begin(), frames.end(),
-                   [](const Slice* a, const Slice* b) { return a->start_ns < b->start_ns; });
+  struct Row {
+    const Slice* frame;
+    bool is_hitch;
+  };
+  std::vector<Row> rows;
+  HitchFinder finder(&trace);
+  for (const FrameSeries& series : FindFrameSeries(trace)) {
+    const FrameRun run = FramesIn(selection, series);
+    for (size_t i = run.first; i < run.end(); ++i) {
+      rows.push_back({&series.frames()[i], finder.IsHitch(series, i)});
+    }
+  }
+  SortRuns(&rows, [](const Row& a, const Row& b) {
+    return std::pair(a.frame->start_ns, a.frame->track) <
+           std::pair(b.frame->start_ns, b.frame->track);
+  });
 
   Table table;
   table.AddColumn("Start (ns)", "start_ns", v1::UNIT_TIMESTAMP);
@@ -159,14 +134,14 @@ Result<Table> FrameTrace(const EventSelection& selection) {
   table.AddColumn("CPU Busy (ns)", "cpu_busy_ns", v1::UNIT_NANOSECONDS);
   table.AddColumn("Stutter", "stutter", v1::UNIT_TEXT);
   AddSwapChainColumns(trace, &table);
-  table.SetRows(std::move(frames), [&trace](const Slice* frame, Cells cells) {
+  table.SetRows(std::move(rows), [&trace](const Row& row, Cells cells) {
+    const Slice* frame = row.frame;
     cells.Integer(frame->start_ns - trace.origin.start_ns()).Integer(frame->duration_ns);
     for (const std::optional<int64_t> busy_ns : {GpuTimeOfFrame(*frame), CpuTimeOfFrame(*frame)}) {
       busy_ns ? cells.Integer(*busy_ns) : cells.Absent();
     }
-    const Track& track = trace.tracks[frame->track];
-    IsStutter(track.slices, frame - track.slices.data()) ? cells.Text("yes") : cells.Absent();
-    WriteSwapChainCells(trace, track.description, cells);
+    row.is_hitch ? cells.Text("yes") : cells.Absent();
+    WriteSwapChainCells(trace, trace.TrackOf(*frame), cells);
   });
   return table;
 }

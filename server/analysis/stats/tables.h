@@ -33,6 +33,11 @@ Result<Table> MetricSummary(const EventSelection& selection);
 Result<Table> FrameSummary(const EventSelection& selection);
 Result<Table> FrameTrace(const EventSelection& selection);
 
+// ---- gpu_cost_tables.cc
+Result<Table> GpuPassSummary(const EventSelection& selection);
+Result<Table> GpuPipelineSummary(const EventSelection& selection);
+Result<Table> GpuLabelSummary(const EventSelection& selection);
+
 // ---- pipeline_tables.cc
 Result<Table> PipelineCreationSummary(const EventSelection& selection);
 Result<Table> PipelineState(const EventSelection& selection);

@@ -1,0 +1,80 @@
+// Frames that took much longer than those around them, and why. docs/frames.md gives the rules.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/analysis/diagnosis/host_activity.h"
+#include "server/analysis/diagnosis/host_names.h"
+#include "server/analysis/frames/series.h"
+
+namespace warpline::server {
+
+enum class HitchCause : uint8_t {
+  // The thread's time outside Vulkan's calls.
+  kCpu,
+  kCompilation,
+  kAllocation,
+  kSwapChain,
+  kIdleWait,
+  kPresent,
+  kSubmission,
+  // A wait for the GPU, which ran nothing unusual of the process.
+  kGpuWait,
+  // A pass or dispatch took longer, ran more often, or is one that other frames lack.
+  kSlowWork,
+  kExtraWork,
+  // For sources that have only a frame's busy times.
+  kGpuBusy,
+  kUnknown,
+};
+
+struct Hitch {
+  int64_t excess_ns() const { return frame->duration_ns - usual_ns; }
+
+  const Slice* frame = nullptr;
+  int64_t usual_ns = 0;
+  HitchCause cause = HitchCause::kUnknown;
+  // The pipeline, call, pass or range at fault, if one is. It lasts as long as the finder.
+  std::string_view name;
+  // The cause's time in this frame, and in those around it.
+  int64_t cause_ns = 0;
+  int64_t usual_cause_ns = 0;
+  // How many pipelines were compiled, or how often the work ran.
+  uint64_t count = 0;
+  uint64_t pipeline = 0;
+  // The cause is a call of a kind that none of the frames around it makes, so it is no chance.
+  bool is_certain = false;
+};
+
+class HitchFinder {
+ public:
+  explicit HitchFinder(const Trace* trace);
+
+  bool IsHitch(const FrameSeries& series, size_t index);
+  // Reads only the few frames around it.
+  Hitch Explain(const FrameSeries& series, size_t index);
+  // For a hitch of the CPU, the function that its thread ran or waited in. Empty if the report does
+  // not tell. It costs more than Explain.
+  std::string FunctionOf(const FrameSeries& series, const Hitch& hitch);
+  // A phrase, such as "compiling the pipeline 'water' (84 ms)".
+  std::string Describe(const FrameSeries& series, const Hitch& hitch);
+
+ private:
+  void ExplainByCalls(const FrameMaker& maker, std::span<const Slice> around, Hitch* hitch);
+  void NameCall(const FrameMaker& maker, Hitch* hitch) const;
+  bool NameCompilation(const FrameMaker& maker, bool of_other_threads, Hitch* hitch) const;
+  bool NameGpuWork(const FrameMaker& maker, std::span<const Slice> around, Hitch* hitch) const;
+  void NameHostWork(const FrameMaker& maker, std::span<const Slice> around, Hitch* hitch);
+
+  const Trace& trace_;
+  // By label: what time in such a call counts as.
+  std::vector<HitchCause> causes_;
+  // Made when they are first needed.
+  std::optional<HostNames> names_;
+  std::optional<HostActivity> host_;
+};
+
+}  // namespace warpline::server
