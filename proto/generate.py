@@ -26,7 +26,7 @@ MARK = "Generated from proto/ by proto/generate.py. Do not edit."
 
 # What the Python client returns. The messages inside these come with them.
 MODELS = ["Identity", "Host", "Run", "Report", "Diagnosis", "KernelRow", "Comparison",
-          "CheckReportsResponse", "Top"]
+          "CheckReportsResponse", "Top", "Frames"]
 # Messages that every reply has, so that Python's users need not test them for None.
 ALWAYS_SET = {"Report.origin", "Report.summary", "Run.spec", "GpuSummary.gpu", "GpuTime.gpu",
               "Gate.limit"}

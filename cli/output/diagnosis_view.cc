@@ -182,6 +182,11 @@ std::string DescribeRankTimes(const v1::Diagnosis& diagnosis, size_t width) {
   return text;
 }
 
+std::string DescribeOriginOfSteps(const v1::Steps& steps) {
+  if (steps.range() == "frame") return "one for each frame";
+  return steps.range().empty() ? "found from the launches" : "marked by '" + steps.range() + "'";
+}
+
 std::string DescribeWindow(const v1::Diagnosis& diagnosis, size_t width) {
   constexpr size_t kIndent = 10;
   const v1::Window& window = diagnosis.window();
@@ -198,9 +203,7 @@ std::string DescribeWindow(const v1::Diagnosis& diagnosis, size_t width) {
     text += Paragraph("Steps", kIndent,
                       Format("{} of {} (median; {} to {}), {}", FormatCount(steps.count()),
                              FormatDuration(steps.median_ns()), FormatDuration(steps.min_ns()),
-                             FormatDuration(steps.max_ns()),
-                             steps.range().empty() ? "found from the launches"
-                                                   : "marked by '" + steps.range() + "'"),
+                             FormatDuration(steps.max_ns()), DescribeOriginOfSteps(steps)),
                       width);
   }
   if (const v1::StartUp& start_up = diagnosis.start_up(); start_up.length_ns() > 0) {
@@ -228,7 +231,7 @@ std::string DescribeWindow(const v1::Diagnosis& diagnosis, size_t width) {
 
 std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
   std::string text = Paragraph("", 0, diagnosis.verdict(), width);
-  if (diagnosis.gpus().empty()) return text;
+  if (!diagnosis.has_window()) return text;
   text += "\n" + DescribeWindow(diagnosis, width);
   // The ranks' table stands for the other GPUs.
   const int shown_gpus = diagnosis.ranks_size() > 2 ? 0 : kShownGpus;
@@ -250,7 +253,7 @@ std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
 
 std::string TopFindingsAsText(const v1::Diagnosis& diagnosis, const std::string& report,
                               size_t width) {
-  if (diagnosis.gpus().empty()) return "";
+  if (!diagnosis.has_window()) return "";
   if (diagnosis.findings().empty()) return "\n" + Paragraph("", 0, diagnosis.verdict(), width);
   std::string text = "\nTop findings\n";
   for (int i = 0; i < std::min(kTopFindings, diagnosis.findings_size()); ++i) {

@@ -121,6 +121,29 @@ constexpr Dialect kOpenClDialect = {
     .record_graph =
         "Where the device has cl_khr_command_buffer, record the step once with "
         "clCommandNDRangeKernelKHR, and run it with clEnqueueCommandBufferKHR.",
+    .with_os_calls = "opencl,nvtx,osrt",
+};
+
+// Its copies have no direction, so the rules about transfers never speak.
+constexpr Dialect kVulkanDialect = {
+    .name = "Vulkan",
+    .graph = "one submission",
+    .range = "a named range",
+    .clocks_command = "vulkaninfo",
+    .link_command = "lspci -vv",
+    .kernel_profiler = "The shader profiler of the GPU's vendor",
+    .pool_memory =
+        "Call vkAllocateMemory for a few large blocks and place buffers and images in them, as the "
+        "Vulkan Memory Allocator does. Keep a frame's own data in a ring buffer.",
+    .order_streams =
+        "Keep two or three frames in flight, each with its own fence and command buffers, and wait "
+        "only for the oldest. Order work with semaphores and barriers, not with vkQueueWaitIdle.",
+    .record_graph =
+        "Record more into each command buffer, and give one vkQueueSubmit all that are ready.",
+    .feed_gpu =
+        "Record command buffers on several threads, reuse those that do not change, and merge "
+        "draws by instancing or vkCmdDrawIndirect.",
+    .with_os_calls = "vulkan,osrt",
 };
 
 std::optional<GpuApi> ApiOfCalls(const Trace& trace, std::optional<uint32_t> process) {
@@ -163,6 +186,8 @@ const Dialect& DialectOf(const Trace& trace, std::optional<uint32_t> process) {
       return kSyclDialect;
     case GpuApi::kOpenCl:
       return kOpenClDialect;
+    case GpuApi::kVulkan:
+      return kVulkanDialect;
     default:
       return kCudaDialect;
   }

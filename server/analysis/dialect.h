@@ -10,6 +10,7 @@ namespace warpline::server {
 
 struct Dialect {
   bool is_cuda() const { return name == "CUDA"; }
+  bool is_vulkan() const { return name == "Vulkan"; }
 
   std::string_view name;
   // With their articles: "a CUDA Graph", "an NVTX range".
@@ -28,6 +29,11 @@ struct Dialect {
   std::string_view order_streams;
   std::string_view overlap_copies;
   std::string_view record_graph;
+  std::string_view feed_gpu =
+      "Let worker threads fill a queue of pinned buffers, so that the launching thread only takes "
+      "one and launches.";
+  // What `--trace` takes to record blocking calls too.
+  std::string_view with_os_calls = "cuda,nvtx,osrt";
 
   // As in torch.cuda. Empty if PyTorch does not run on this API.
   std::string_view torch_module;

@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "common/clock.h"
+#include "server/analysis/dialect.h"
+#include "server/analysis/frames/series.h"
 #include "server/analysis/median.h"
 #include "server/analysis/period.h"
 #include "server/analysis/ranges.h"
@@ -57,7 +59,7 @@ Submissions GatherSubmissions(const Trace& trace, Place place, const TimeWindow&
         all.push_back({asked, 0, trace.LabelOf(*work).name()});
       all.back().done_ns = std::max(all.back().done_ns, work->end_ns());
       ++all.back().work_count;
-      all.back().has_kernel |= trace.KindOf(*work) == v1::SLICE_KIND_KERNEL;
+      all.back().has_kernel |= RunsShaders(trace.KindOf(*work));
       last_call = call;
     }
   };
@@ -294,6 +296,32 @@ std::optional<SteadyState> FindLoop(const Trace& trace, Place place, const TimeW
   return steady;
 }
 
+// A Vulkan program's steps need no guessing.
+std::optional<SteadyState> FindLoopOfFrames(const Trace& trace, Place place,
+                                            const TimeWindow& within) {
+  const std::optional<FrameSeries> series = MainFrameSeries(trace, place.process);
+  if (!series || !DialectOf(trace, place.process).is_vulkan()) return std::nullopt;
+  const FrameRun run = SteadyFramesIn(*series, within);
+  if (run.count < 2) return std::nullopt;
+  const Submissions all = GatherSubmissions(trace, place, within);
+  Division division;
+  size_t at = 0;
+  for (size_t i = run.first; i <= run.end(); ++i) {
+    const int64_t time_ns =
+        i < run.end() ? series->frames()[i].start_ns : series->frames()[i - 1].end_ns();
+    while (at < all.size() && all[at].call.start_ns < time_ns) ++at;
+    division.bounds.push_back(at);
+    division.host_bounds_ns.push_back(time_ns);
+  }
+  if (division.bounds.front() == division.bounds.back()) return std::nullopt;
+  SteadyState steady = {.steps = StepsOf(all, division), .steps_are_frames = true};
+  steady.warm_up_steps = run.first == series->start_up_count ? run.first : 0;
+  steady.window = {steady.steps.front().gpu.start_ns, steady.steps.back().gpu.end_ns};
+  steady.afterwards_ns = std::max<int64_t>(0, all.back().done_ns - steady.window.end_ns);
+  if (steady.window.length_ns() == 0) return std::nullopt;
+  return steady;
+}
+
 }  // namespace
 
 std::vector<int64_t> LengthsOf(std::span<const Step> steps) {
@@ -327,6 +355,7 @@ void DropCutSteps(const Trace& trace, std::vector<Step>* steps) {
 // come before the loop that takes the time.
 std::optional<SteadyState> FindSteadyState(const Trace& trace, Place place,
                                            const TimeWindow& within) {
+  if (std::optional<SteadyState> frames = FindLoopOfFrames(trace, place, within)) return frames;
   std::optional<SteadyState> steady = FindLoop(trace, place, within);
   if (!steady || steady->afterwards_ns <= steady->window.length_ns()) return steady;
   std::optional<SteadyState> later =

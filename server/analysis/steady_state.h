@@ -41,6 +41,7 @@ struct SteadyState {
   int64_t earlier_loop_ns = 0;
   // From the window's end to that of the last work.
   int64_t afterwards_ns = 0;
+  bool steps_are_frames = false;
 };
 
 // Follows only what was launched `within`, for one place. docs/diagnosis.md gives the rules.

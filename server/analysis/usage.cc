@@ -8,6 +8,7 @@
 #include "common/kernel_name.h"
 #include "common/saturating.h"
 #include "common/text.h"
+#include "server/analysis/diagnosis/frame_hitch.h"
 #include "server/analysis/diagnosis/rule.h"
 #include "server/analysis/kernels/kernel_list.h"
 #include "server/trace/plain_name.h"
@@ -158,6 +159,7 @@ TraceUsage UsageOfTrace(const Trace& trace, const v1::Diagnosis& diagnosis,
 }
 
 std::string TitleOfFinding(const std::string& id) {
+  if (id == kFrameHitchId) return kFrameHitchTitle;
   for (const Rule& rule : kRules) {
     if (id == rule.id) return rule.title;
   }

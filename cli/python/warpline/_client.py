@@ -20,8 +20,8 @@ from ._runs import RunHandle
 from ._tables import Cell, Column, Table, cell_message, query_columns, rows_of
 from ._transport import Json, Transport
 from ._uploads import Parcel, pieces_of, upload
-from .models import (CheckReportsResponse, Comparison, Diagnosis, Host, Identity, KernelRow, Limit,
-                     Report, Top)
+from .models import (CheckReportsResponse, Comparison, Diagnosis, Frames, Host, Identity, KernelRow,
+                     Limit, Report, Top)
 
 # An id, a name (the newest of that name), "latest", or a report itself.
 ReportRef = Union[str, Report]
@@ -205,6 +205,13 @@ class Client:
         """Why the program is slow. Its `findings` have the largest saving first."""
         return decode(Diagnosis, self.call(
             "Diagnose", {"report": _reference(report), "range": range, "gpu": gpu}))
+
+    def frames(self, report: ReportRef, *, series: int = 0, first: int = 0,
+               count: int = 0) -> Frames:
+        """Frame times, hitches and GPU costs, of `count` frames from `first` on, or of all."""
+        return decode(Frames, self.call("GetFrames", {
+            "report": _reference(report), "series": series, "first_frame": first,
+            "frame_count": count}))
 
     def kernels(self, report: ReportRef, pattern: str = "", *, measured_only: bool = False,
                 baseline: ReportRef | None = None) -> list[KernelRow]:

@@ -35,8 +35,12 @@ std::string ListOfCores(const std::set<uint64_t>& cores) {
 // sets the advice and the blame.
 class BlameWriter {
  public:
-  BlameWriter(const HostActivity* host, const ThreadWindows* windows, Suspect* found)
-      : host_(*host), code_(host->code()), windows_(*windows), found_(*found) {}
+  BlameWriter(const Case* seen, const ThreadWindows* windows, Suspect* found)
+      : host_(seen->host),
+        code_(host_.code()),
+        dialect_(seen->dialect),
+        windows_(*windows),
+        found_(*found) {}
 
   Blame Write() {
     activity_ = host_.During(windows_);
@@ -111,8 +115,9 @@ class BlameWriter {
                                 Share(activity_.blocked_ns));
       if (!Meanwhile()) {
         Lead(Blame::State::kBlocked, "",
-             "Find what the launching thread waits for: `--trace cuda,nvtx,osrt` records its "
-             "blocking calls.",
+             Format("Find what the launching thread waits for: `--trace {}` records its "
+                    "blocking calls.",
+                    dialect_.with_os_calls),
              0);
       }
       return;
@@ -163,6 +168,7 @@ class BlameWriter {
 
   const HostActivity& host_;
   const OwnCode& code_;
+  const Dialect& dialect_;
   const ThreadWindows& windows_;
   Suspect& found_;
   Activity activity_;
@@ -173,7 +179,7 @@ class BlameWriter {
 }  // namespace
 
 Blame BlameHostTime(const Case& seen, const ThreadWindows& windows, Suspect* found) {
-  return BlameWriter(&seen.host, &windows, found).Write();
+  return BlameWriter(&seen, &windows, found).Write();
 }
 
 void BlameCalls(const Case& seen, const std::vector<const Slice*>& calls, Suspect* found) {
@@ -181,7 +187,9 @@ void BlameCalls(const Case& seen, const std::vector<const Slice*>& calls, Suspec
   if (calls.empty() || seen.trace.frames.empty()) return;
   const std::optional<Hotspot> spot = seen.host.CallerOf(calls);
   if (!spot) {
-    if (!seen.host.has_backtraces()) found->advice += " `profile --backtrace` would name the line.";
+    if (!seen.host.has_backtraces() && !seen.dialect.is_vulkan()) {
+      found->advice += " `profile --backtrace` would name the line.";
+    }
     return;
   }
   int64_t calls_ns = 0;

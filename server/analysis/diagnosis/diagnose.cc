@@ -9,6 +9,7 @@
 #include "common/units.h"
 #include "server/analysis/diagnosis/findings.h"
 #include "server/analysis/diagnosis/gpu_time.h"
+#include "server/analysis/diagnosis/judged_frames.h"
 #include "server/analysis/diagnosis/ranks.h"
 #include "server/analysis/diagnosis/verdict.h"
 #include "server/analysis/gpu_metrics.h"
@@ -36,7 +37,7 @@ void DescribeScope(const Trace& trace, const Scope& scope, v1::Diagnosis* diagno
   std::vector<int64_t> lengths_ns = LengthsOf(scope.steady.steps);
   v1::Steps* steps = diagnosis->mutable_steps();
   steps->set_count(lengths_ns.size());
-  steps->set_range(ShortName(scope.steady.range));
+  steps->set_range(scope.steady.steps_are_frames ? kFrameSteps : ShortName(scope.steady.range));
   steps->set_min_ns(*std::min_element(lengths_ns.begin(), lengths_ns.end()));
   steps->set_max_ns(*std::max_element(lengths_ns.begin(), lengths_ns.end()));
   steps->set_median_ns(LowMedian(std::move(lengths_ns)));
@@ -189,9 +190,13 @@ std::string WhyNoDiagnosis(const Trace& trace) {
     return "The report has only totals of the GPU's work. A diagnosis needs each event; `warpline "
            "stats` shows the tables.";
   }
-  if (!HasFrames(trace)) return "";
-  return "The report holds frames, and not the GPU's work within them. A diagnosis needs that; "
-         "`warpline stats` shows the frame times.";
+  return "";
+}
+
+void AddFindingsAndVerdict(const Case& seen, v1::Diagnosis* diagnosis) {
+  if (seen.dialect.is_vulkan() && JudgeByFrames(seen, diagnosis)) return;
+  for (v1::Finding& finding : RankFindings(seen)) *diagnosis->add_findings() = std::move(finding);
+  diagnosis->set_verdict(VerdictOf(*diagnosis, seen.dialect));
 }
 
 }  // namespace
@@ -202,6 +207,7 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
     none.set_verdict(why);
     return none;
   }
+  if (trace.links.work_count() == 0 && HasFrames(trace)) return DiagnoseFrames(trace, request);
   const std::string& range = request.range();
   std::optional<RangeSet> set;
   if (!range.empty()) {
@@ -265,14 +271,11 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
                      diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu())),
                      DialectOf(trace, place.process),
                      &ranks};
-  for (v1::Finding& finding : RankFindings(seen)) {
-    *diagnosis.add_findings() = std::move(finding);
-  }
+  AddFindingsAndVerdict(seen, &diagnosis);
   if (scope.kind != v1::WINDOW_KIND_RANGE && !StartsMidProgram(trace)) {
     *diagnosis.mutable_start_up() = DescribeStartUp(trace, schedule, scope, place.gpu);
   }
   for (v1::GpuTime& time : whole_run.get()) *diagnosis.add_whole_run() = std::move(time);
-  diagnosis.set_verdict(VerdictOf(diagnosis));
   AddAfterwards(seen, &diagnosis);
   return diagnosis;
 }

@@ -10,7 +10,8 @@ using IdleVisitor = std::function<void(const IdlePiece&)>;
 v1::IdleCause CauseInCall(const Schedule& schedule, const Call& call) {
   if (IsAllocation(call.role)) return v1::IDLE_CAUSE_ALLOCATING;
   const bool blocks = IsSync(call.role) || call.role == CallRole::kOther ||
-                      schedule.AwaitsOwnWork(call) || IsSlowLaunch(schedule, call);
+                      call.role == CallRole::kPresent || schedule.AwaitsOwnWork(call) ||
+                      IsSlowLaunch(schedule, call);
   return blocks ? v1::IDLE_CAUSE_BLOCKED : v1::IDLE_CAUSE_LAUNCHING;
 }
 

@@ -19,6 +19,10 @@ namespace warpline::server {
 
 struct JudgedRanks;
 
+// For a Vulkan program, whose labels are on the GPU's time and not the host's.
+constexpr std::string_view kHowToNameHostWork =
+    "Profile with `--sample cpu` or `--trace vulkan,osrt` to name that work here.";
+
 struct Case {
   // Calls `visit(index, work)` for all that the scope's calls launched.
   template <typename Visit>
@@ -46,6 +50,7 @@ struct Case {
   const v1::GpuTime& gpu_time;
   const Dialect& dialect;
   const JudgedRanks* ranks = nullptr;
+  bool has_frames = false;
 };
 
 // The texts are those of v1::Finding.

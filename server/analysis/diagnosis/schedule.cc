@@ -33,6 +33,7 @@ LabelFacts FactsOf(const Trace& trace, const v1::Label& label) {
     const std::string& name = trace.NameOf(label);
     return {.role = RoleOfCall(name), .is_hip_call = ApiOfCall(name) == GpuApi::kHip};
   }
+  if (label.kind() == v1::SLICE_KIND_RENDER_PASS) return {.engine = Engine::kCompute};
   if (label.kind() == v1::SLICE_KIND_KERNEL) {
     return {.engine = IsCommunicationKernel(trace.NameOf(label)) ? Engine::kCommunication
                                                                  : Engine::kCompute};

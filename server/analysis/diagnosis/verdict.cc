@@ -21,7 +21,12 @@ std::string NameOfWindow(const v1::Diagnosis& diagnosis) {
 
 }  // namespace
 
-std::string VerdictOf(const v1::Diagnosis& diagnosis) {
+std::string SentenceOfFinding(const v1::Finding& finding) {
+  return Format("{}; fixing that would save about {} ({:.0f}%).", finding.title(),
+                FormatDuration(finding.estimated_saving_ns()), finding.estimated_saving_percent());
+}
+
+std::string VerdictOf(const v1::Diagnosis& diagnosis, const Dialect& dialect) {
   const v1::GpuTime& main_gpu = diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu()));
   constexpr double kNotablePercent = 10;
   constexpr double kBusyPercent = 80;
@@ -35,12 +40,7 @@ std::string VerdictOf(const v1::Diagnosis& diagnosis) {
   if (const double share = percent(main_gpu.communication_ns()); share >= kNotablePercent) {
     text += Format(", and only communicates for {:.0f}%", share);
   }
-  if (!diagnosis.findings().empty()) {
-    const v1::Finding& first = diagnosis.findings(0);
-    return text + Format(". {}; fixing that would save about {} ({:.0f}%).", first.title(),
-                         FormatDuration(first.estimated_saving_ns()),
-                         first.estimated_saving_percent());
-  }
+  if (!diagnosis.findings().empty()) return text + ". " + SentenceOfFinding(diagnosis.findings(0));
   for (const v1::IdleShare& share : main_gpu.idle()) {
     if (share.cause() == v1::IDLE_CAUSE_UNKNOWN && percent(share.idle_ns()) >= kNotablePercent) {
       return text + ". The report lacks the calls that would say why it is idle.";
@@ -57,9 +57,10 @@ std::string VerdictOf(const v1::Diagnosis& diagnosis) {
                 ? ", so overlap communication with compute, send less, or look for a slower rank."
                 : ", and no rank is late, so overlap communication with compute or send less.");
   }
-  return text + (percent(main_gpu.compute_ns()) >= kBusyPercent
-                     ? ", so look at the longest kernels."
-                     : ".");
+  return text +
+         (percent(main_gpu.compute_ns()) >= kBusyPercent
+              ? Format(", so look at the longest {}.", dialect.is_vulkan() ? "passes" : "kernels")
+              : ".");
 }
 
 }  // namespace warpline::server

@@ -2,11 +2,15 @@
 
 #include <string>
 
+#include "server/analysis/dialect.h"
 #include "warpline/v1/diagnosis.pb.h"
 
 namespace warpline::server {
 
 // Where the judged GPU's time went, and what would help most. The rest of `diagnosis` is complete.
-std::string VerdictOf(const v1::Diagnosis& diagnosis);
+std::string VerdictOf(const v1::Diagnosis& diagnosis, const Dialect& dialect);
+
+// Its title and its saving.
+std::string SentenceOfFinding(const v1::Finding& finding);
 
 }  // namespace warpline::server

@@ -6,8 +6,6 @@
 #include "common/clock.h"
 #include "common/deadline.h"
 #include "common/saturating.h"
-#include "common/text.h"
-#include "common/units.h"
 #include "server/analysis/call_role.h"
 #include "server/analysis/diagnosis/tally.h"
 #include "server/analysis/frames.h"
@@ -97,23 +95,6 @@ void ExplainHitchByBusyTimes(std::span<const Slice> around, Hitch* hitch) {
   };
   weigh(HitchCause::kCpu, CpuTimeOfFrame(*hitch->frame).value_or(0), LowMedian(cpu_times_ns));
   weigh(HitchCause::kGpuBusy, gpu_ns, LowMedian(gpu_times_ns));
-}
-
-std::string DescribeCompilationOfHitch(const Hitch& hitch) {
-  const std::string name = ShortName(hitch.name);
-  if (hitch.count == 0) return "compiling in " + name;
-  if (hitch.count == 1) return Format("compiling the pipeline '{}'", name);
-  return Format("compiling '{}' and {}", name,
-                CountOf(hitch.count - 1, "more pipeline", "more pipelines"));
-}
-
-std::string DescribeHostWorkOfHitch(const Hitch& hitch, const std::string& function) {
-  const std::string range = ShortName(hitch.name);
-  if (range.empty() && function.empty()) return "the CPU";
-  if (range.empty() || function.empty() || range == function) {
-    return Format("the CPU, in '{}'", range.empty() ? function : range);
-  }
-  return Format("the CPU, in '{}' within '{}'", function, range);
 }
 
 }  // namespace
@@ -321,43 +302,10 @@ std::string HitchFinder::FunctionOf(const FrameSeries& series, const Hitch& hitc
   return "";
 }
 
-std::string HitchFinder::Describe(const FrameSeries& series, const Hitch& hitch) {
-  const std::string name = ShortName(hitch.name);
-  const auto timed = [&](const std::string& what) {
-    if (hitch.usual_cause_ns == 0) return Format("{} ({})", what, FormatDuration(hitch.cause_ns));
-    return Format("{} ({}, usually {})", what, FormatDuration(hitch.cause_ns),
-                  FormatDuration(hitch.usual_cause_ns));
-  };
-  switch (hitch.cause) {
-    case HitchCause::kCpu:
-      return timed(DescribeHostWorkOfHitch(hitch, FunctionOf(series, hitch)));
-    case HitchCause::kCompilation:
-      return timed(DescribeCompilationOfHitch(hitch));
-    case HitchCause::kAllocation:
-      return timed(
-          Format("{} memory in {}", name == "vkFreeMemory" ? "freeing" : "allocating", name));
-    case HitchCause::kSwapChain:
-      return timed("making a new swap chain");
-    case HitchCause::kIdleWait:
-      return timed("waiting for an idle GPU in " + name);
-    case HitchCause::kPresent:
-      return timed("waiting for the display in " + name);
-    case HitchCause::kSubmission:
-      return timed("a slow " + name);
-    case HitchCause::kGpuWait:
-      return timed("waiting for the GPU in " + name);
-    case HitchCause::kSlowWork:
-      return timed(Format("a slow '{}' on the GPU", name));
-    case HitchCause::kExtraWork:
-      return timed(Format("extra GPU work in '{}'", name));
-    case HitchCause::kGpuBusy:
-      return timed("the GPU");
-    case HitchCause::kUnknown:
-      break;
-  }
-  return GpuTimeOfFrame(*hitch.frame) && CpuTimeOfFrame(*hitch.frame)
-             ? "a wait, as neither the GPU nor the CPU worked much longer"
-             : "something that the capture does not show";
+Hitch HitchFinder::ExplainFully(const FrameSeries& series, size_t index) {
+  Hitch hitch = Explain(series, index);
+  hitch.function = FunctionOf(series, hitch);
+  return hitch;
 }
 
 }  // namespace warpline::server

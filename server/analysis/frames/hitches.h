@@ -39,6 +39,8 @@ struct Hitch {
   HitchCause cause = HitchCause::kUnknown;
   // The pipeline, call, pass or range at fault, if one is. It lasts as long as the finder.
   std::string_view name;
+  // For the CPU, the function that the thread ran or waited in, if the report tells.
+  std::string function;
   // The cause's time in this frame, and in those around it.
   int64_t cause_ns = 0;
   int64_t usual_cause_ns = 0;
@@ -49,6 +51,11 @@ struct Hitch {
   bool is_certain = false;
 };
 
+// "compiling the pipeline 'water'"
+std::string NameOfHitchCause(const Hitch& hitch);
+// "compiling the pipeline 'water' (84 ms)"
+std::string DescribeHitchCause(const Hitch& hitch);
+
 class HitchFinder {
  public:
   explicit HitchFinder(const Trace* trace);
@@ -56,13 +63,11 @@ class HitchFinder {
   bool IsHitch(const FrameSeries& series, size_t index);
   // Reads only the few frames around it.
   Hitch Explain(const FrameSeries& series, size_t index);
-  // For a hitch of the CPU, the function that its thread ran or waited in. Empty if the report does
-  // not tell. It costs more than Explain.
-  std::string FunctionOf(const FrameSeries& series, const Hitch& hitch);
-  // A phrase, such as "compiling the pipeline 'water' (84 ms)".
-  std::string Describe(const FrameSeries& series, const Hitch& hitch);
+  // The same, with `function`. It costs more, and so is for the few that are shown.
+  Hitch ExplainFully(const FrameSeries& series, size_t index);
 
  private:
+  std::string FunctionOf(const FrameSeries& series, const Hitch& hitch);
   void ExplainByCalls(const FrameMaker& maker, std::span<const Slice> around, Hitch* hitch);
   void NameCall(const FrameMaker& maker, Hitch* hitch) const;
   bool NameCompilation(const FrameMaker& maker, bool of_other_threads, Hitch* hitch) const;

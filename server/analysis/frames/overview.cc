@@ -111,19 +111,16 @@ v1::FrameChart ChartOfFrames(std::span<const Slice> frames, const FrameSum& sum,
 
 void ListLongestHitches(const FrameSeries& series, std::vector<size_t> places, int64_t zero_ns,
                         HitchFinder* finder, v1::Frames* reply) {
-  std::stable_sort(places.begin(), places.end(), [&](size_t a, size_t b) {
-    return series.frames()[a].duration_ns > series.frames()[b].duration_ns;
-  });
-  places.resize(std::min(places.size(), kMostListedHitches));
+  places = LongestFrames(series, std::move(places), kMostListedHitches);
   std::sort(places.begin(), places.end());
   for (const size_t place : places) {
-    const Hitch hitch = finder->Explain(series, place);
+    const Hitch hitch = finder->ExplainFully(series, place);
     v1::Hitch* entry = reply->add_hitches();
     entry->set_frame(place);
     entry->set_start_ns(hitch.frame->start_ns - zero_ns);
     entry->set_duration_ns(hitch.frame->duration_ns);
     entry->set_usual_ns(hitch.usual_ns);
-    entry->set_cause(finder->Describe(series, hitch));
+    entry->set_cause(DescribeHitchCause(hitch));
     entry->set_pipeline(hitch.pipeline);
   }
 }

@@ -103,6 +103,27 @@ FrameRun FramesIn(const EventSelection& selection, const FrameSeries& series) {
   return run;
 }
 
+FrameRun SteadyFramesIn(const FrameSeries& series, const TimeWindow& window) {
+  const std::span<const Slice> frames = series.frames();
+  const auto place_at = [&](int64_t time_ns) -> size_t {
+    return std::partition_point(frames.begin() + static_cast<ptrdiff_t>(series.start_up_count),
+                                frames.end(),
+                                [&](const Slice& frame) { return frame.start_ns < time_ns; }) -
+           frames.begin();
+  };
+  const size_t first = place_at(window.start_ns);
+  return {first, std::max(first, place_at(window.end_ns)) - first};
+}
+
+std::vector<size_t> LongestFrames(const FrameSeries& series, std::vector<size_t> places,
+                                  size_t limit) {
+  std::stable_sort(places.begin(), places.end(), [&](size_t a, size_t b) {
+    return series.frames()[a].duration_ns > series.frames()[b].duration_ns;
+  });
+  places.resize(std::min(places.size(), limit));
+  return places;
+}
+
 std::span<const Slice> SlicesDuring(const Track& track, const TimeWindow& window) {
   const auto starts_before = [](const Slice& slice, int64_t ns) { return slice.start_ns < ns; };
   const std::vector<Slice>& all = track.slices;

@@ -54,6 +54,13 @@ std::optional<FrameSeries> MainFrameSeries(const Trace& trace,
 // From the first frame that passes to the last.
 FrameRun FramesIn(const EventSelection& selection, const FrameSeries& series);
 
+// Those after start-up that begin in `window`.
+FrameRun SteadyFramesIn(const FrameSeries& series, const TimeWindow& window);
+
+// At most `limit` of these places in the series, the longest frame's first.
+std::vector<size_t> LongestFrames(const FrameSeries& series, std::vector<size_t> places,
+                                  size_t limit);
+
 // The slices that overlap `window`, of a track whose slices do not overlap each other.
 std::span<const Slice> SlicesDuring(const Track& track, const TimeWindow& window);
 

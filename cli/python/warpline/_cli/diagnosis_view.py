@@ -65,7 +65,7 @@ def _gpu_time(time: GpuTime, length_ns: int) -> str:
 def diagnosis_text(diagnosis: Diagnosis) -> str:
     text = paragraph(diagnosis.verdict)
     window, steps = diagnosis.window, diagnosis.steps
-    if not diagnosis.gpus or not window:
+    if not window:
         return text
     what = {"steady_state": "of steady state", "range": f"in '{window.range}'"}.get(
         window.kind, "from the first GPU work to the last")
@@ -77,7 +77,8 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
     if diagnosis.start_up and diagnosis.start_up.length_ns:
         text += paragraph(f"{duration(diagnosis.start_up.length_ns)}, not ranked", "Start-up", 10)
     text += "".join(paragraph(note, "Note", 10) for note in diagnosis.notes)
-    text += _gpu_time(diagnosis.gpus[diagnosis.judged_gpu], window.length_ns)
+    if diagnosis.gpus:
+        text += _gpu_time(diagnosis.gpus[diagnosis.judged_gpu], window.length_ns)
     if len(diagnosis.gpus) > 1:
         text += f"\n--format json gives all {len(diagnosis.gpus)} GPUs.\n"
     text += "".join(_finding(*one) for one in enumerate(diagnosis.findings, 1))

@@ -73,11 +73,12 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
         "the rest.",
         ShellQuoted(ShortName(step)));
   } else if (where.empty() && blame.state == Blame::State::kUnknown) {
-    found.advice += Format(" Put {} around the host's work to name it here.", seen.dialect.range);
+    found.advice +=
+        seen.dialect.is_vulkan()
+            ? Format(" {}", kHowToNameHostWork)
+            : Format(" Put {} around the host's work to name it here.", seen.dialect.range);
   }
-  found.api_advice =
-      "Let worker threads fill a queue of pinned buffers, so that the launching thread only takes "
-      "one and launches.";
+  found.api_advice = seen.dialect.feed_gpu;
   found.pytorch_advice =
       "Give the DataLoader more num_workers, with persistent_workers=True. Move decoding and "
       "augmentation to the GPU, or do them once beforehand.";

@@ -75,7 +75,8 @@ std::string StepNumbers(const std::map<size_t, Stall>& stalls, size_t warm_up_st
 
 std::optional<Suspect> FindIntermittentStall(const Case& seen) {
   const std::vector<Step>& steps = seen.scope.steady.steps;
-  if (steps.size() < kLeastSteps) return std::nullopt;
+  // A frame that stalls is for frame_hitch to judge.
+  if (steps.size() < kLeastSteps || seen.has_frames) return std::nullopt;
   std::vector<int64_t> idle_ns(steps.size());
   ForEachIdlePieceOfSteps(seen, seen.scope.gpu, [&](size_t step, const IdlePiece& piece) {
     idle_ns[step] += piece.time.length_ns();
@@ -134,7 +135,9 @@ std::optional<Suspect> FindIntermittentStall(const Case& seen) {
   found.AddNames(places);
   const Blame blame = BlameHostTime(seen, cut, &found);
   if (seen.MostlyIn(places).empty()) found.title += blame.MostlyIn();
-  if (!blame.name.empty()) found.api_advice = "Give each occasional task to another thread.";
+  if (!blame.name.empty() || seen.dialect.is_vulkan()) {
+    found.api_advice = "Give each occasional task to another thread.";
+  }
   return found;
 }
 

@@ -18,6 +18,17 @@ bool ContinuesRun(const Schedule& schedule, const Call& call) {
   return fits && !schedule.AwaitsOwnWork(call) && !IsSlowLaunch(schedule, call);
 }
 
+void WordForSubmissions(const Case& seen, int64_t usual_host_ns, int64_t idle_ns, Suspect* found) {
+  found->title = "Submissions are too small for what each one costs";
+  found->evidence = Format(
+      "The host submitted work back to back {}. The median submission took it {}, with the time "
+      "since the last. Between submissions the GPU was idle for {}.",
+      seen.Times(std::ssize(found->cure.calls)), FormatDuration(usual_host_ns),
+      seen.TimeAndShare(idle_ns));
+  found->advice =
+      "Submit less often. Tracing slows every submission, so an untraced run gains somewhat less.";
+}
+
 }  // namespace
 
 std::optional<Suspect> FindLaunchBound(const Case& seen) {
@@ -57,7 +68,11 @@ std::optional<Suspect> FindLaunchBound(const Case& seen) {
       host_ns.push_back(gap_ns + (schedule.Waited(call) ? kUsualCallNs : call.duration_ns()));
     uint32_t at = call.first_work;
     for (const Work& work : schedule.WorkOf(index)) {
-      found.cure.work.push_back({.work = at++, .in_graph = true});
+      // The barriers within a submission stay as they are.
+      if (at == call.first_work || !seen.dialect.is_vulkan()) {
+        found.cure.work.push_back({.work = at, .in_graph = true});
+      }
+      ++at;
       kernels.Add(seen.trace.NameOf(*work.slice), work.duration_ns());
       if (sampled) work_ns.push_back(work.duration_ns());
     }
@@ -68,7 +83,7 @@ std::optional<Suspect> FindLaunchBound(const Case& seen) {
     run.end_ns = std::max(run.end_ns, call.end_ns);
   }
   found.times.Add(run);
-  if (kernels.count() < kLeastLaunches) return std::nullopt;
+  if (std::ssize(found.cure.work) < kLeastLaunches) return std::nullopt;
 
   const int64_t usual_host_ns = LowMedian(std::move(host_ns));
   const int64_t usual_work_ns = LowMedian(std::move(work_ns));
@@ -82,6 +97,7 @@ std::optional<Suspect> FindLaunchBound(const Case& seen) {
       "Launch less often: replay the step as {}, fuse kernels, or give each more work. "
       "Tracing slows every launch, so an untraced run gains somewhat less.",
       seen.dialect.graph);
+  if (seen.dialect.is_vulkan()) WordForSubmissions(seen, usual_host_ns, idle_ns, &found);
   found.api_advice = seen.dialect.record_graph;
   found.pytorch_advice =
       Format("Use {}, a larger batch, and fused or foreach optimisers.", seen.dialect.torch_graph);

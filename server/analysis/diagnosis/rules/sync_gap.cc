@@ -50,7 +50,8 @@ std::optional<Suspect> FindSyncGap(const Case& seen) {
     const Call& call = schedule.calls[index];
     if (ReadsValue(schedule, call)) {
       drop_copy(index);
-    } else if (!IsSync(call.role)) {
+    } else if (!IsSync(call.role) || (seen.dialect.is_vulkan() && !schedule.Waited(call))) {
+      // A fence that keeps some frames in flight does not empty the queue.
       continue;
     } else if (FollowsSmallDownload(schedule, call)) {
       if (ReadsValue(schedule, schedule.calls[call.previous_in_thread])) {

@@ -2,7 +2,12 @@ import { Anchor, Box, Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { countOf, formatDuration, formatInterval } from "../../format/units";
-import { WindowKind, type Diagnosis, type Window } from "../../gen/warpline/v1/diagnosis_pb";
+import {
+  WindowKind,
+  type Diagnosis,
+  type Steps,
+  type Window,
+} from "../../gen/warpline/v1/diagnosis_pb";
 import { lengthOf, startUpCosts } from "../../model/gpuTime";
 import { spanHref } from "../../model/links";
 import { TimeBar } from "./TimeChart";
@@ -18,6 +23,11 @@ function titleOf({ kind, range }: Window): string {
   return kind === WindowKind.STEADY_STATE ? "Judged: the steady state" : "Judged: all GPU work";
 }
 
+function originOf({ range }: Steps): string {
+  if (range === "frame") return "one for each frame";
+  return range ? `marked by “${range}”` : "found from the launches";
+}
+
 /** The time that was judged, its steps, and what came before and after it. */
 export function Phases({ reportId, diagnosis, judged }: Props) {
   const { steps, startUp, afterwards } = diagnosis;
@@ -31,7 +41,7 @@ export function Phases({ reportId, diagnosis, judged }: Props) {
         <Phase title="Median step" ns={steps.medianNs}>
           {countOf(steps.count, "step")} of {formatDuration(steps.minNs)} to{" "}
           {formatDuration(steps.maxNs)},{" "}
-          {steps.range ? `marked by “${steps.range}”` : "found from the launches"}
+          {originOf(steps)}
         </Phase>
       )}
       {startUp && startUp.lengthNs > 0n && (

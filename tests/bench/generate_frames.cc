@@ -1,0 +1,49 @@
+// Writes the report of a Vulkan program that presents N frames: generate_frames N FILE
+//
+// A frame is 12 events. Every hundredth has a slow pass, and every thousandth compiles a pipeline.
+
+#include <cstdio>
+
+#include "common/text.h"
+#include "tests/support/simulated_renderer.h"
+
+namespace warpline {
+namespace {
+
+Status GenerateFrames(uint64_t frames, const std::string& path) {
+  ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(path, v1::Origin()));
+  SimulatedRenderer game(&writer);
+  for (uint64_t frame = 0; frame < frames; ++frame) {
+    game.WaitForFence(1);
+    game.Compute(kMillisecond + static_cast<int64_t>(frame * 7919 % 1000) * 100);
+    if (frame % 1000 == 999) game.Compile("water", 80 * kMillisecond);
+    game.Submit();
+    game.Dispatch("cull", "", 200 * kMicrosecond + static_cast<int64_t>(frame * 104729 % 9973));
+    game.Label("scene", [&] {
+      game.RenderPass("shadows", "depth", (frame % 100 == 50 ? 30 : 1) * kMillisecond);
+      game.RenderPass("colour", "lit", 3 * kMillisecond);
+    });
+    game.RenderPass("overlay", "text", 100 * kMicrosecond);
+    game.Present();
+  }
+  v1::Ending ending;
+  ending.set_end_ns(game.now_ns());
+  ending.mutable_exit()->set_code(0);
+  RETURN_IF_ERROR(writer.Finish(ending));
+  std::puts(Format("{} events", writer.slice_count()).c_str());
+  return {};
+}
+
+}  // namespace
+}  // namespace warpline
+
+int main(int argc, char** argv) {
+  const auto frames = warpline::ParseInteger<uint64_t>(argc == 3 ? argv[1] : "");
+  if (!frames || *frames > 8'000'000) {
+    std::fputs("usage: generate_frames FRAMES FILE, with up to 8000000 frames\n", stderr);
+    return 2;
+  }
+  const warpline::Status status = warpline::GenerateFrames(*frames, argv[2]);
+  if (!status.ok()) std::fprintf(stderr, "generate_frames: %s\n", status.message().c_str());
+  return status.ok() ? 0 : 1;
+}
