@@ -17,6 +17,8 @@ Bound = Annotated[str, "BOUND_"]
 CheckStatus = Annotated[str, "CHECK_STATUS_"]
 # native, python, missing
 FrameKind = Annotated[str, "FRAME_KIND_"]
+# unspecified, gpu, cpu, neither
+FrameLimit = Annotated[str, "FRAME_LIMIT_"]
 # unspecified, computing, blocked, allocating, launching, queued, unknown, finished
 IdleCause = Annotated[str, "IDLE_CAUSE_"]
 # unspecified, agent, operator, admin, viewer
@@ -177,6 +179,60 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class FrameChart:
+    first_frame: int = 0
+    frames_per_point: int = 0
+    start_ns: list[float] = field(default_factory=list)
+    mean_ns: list[float] = field(default_factory=list)
+    max_ns: list[float] = field(default_factory=list)
+    gpu_busy_ns: list[float] = field(default_factory=list)
+    cpu_busy_ns: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FrameSeries:
+    pid: int = 0
+    process: str = ""
+    rank: Optional[int] = None
+    title: str = ""
+    frame_count: int = 0
+
+
+@dataclass(frozen=True)
+class FrameStatistics:
+    count: int = 0
+    start_ns: int = 0
+    end_ns: int = 0
+    average_fps: float = 0.0
+    low_1_fps: float = 0.0
+    low_0_1_fps: float = 0.0
+    mean_ns: int = 0
+    median_ns: int = 0
+    p95_ns: int = 0
+    p99_ns: int = 0
+    max_ns: int = 0
+    gpu_busy_mean_ns: Optional[int] = None
+    cpu_busy_mean_ns: Optional[int] = None
+    gpu_bound_count: int = 0
+    cpu_bound_count: int = 0
+    limit: FrameLimit = "unspecified"
+    verdict: str = ""
+    hitch_count: int = 0
+
+
+@dataclass(frozen=True)
+class Frames:
+    series: list[FrameSeries] = field(default_factory=list)
+    statistics: Optional[FrameStatistics] = None
+    chart: Optional[FrameChart] = None
+    hitches: list[Hitch] = field(default_factory=list)
+    passes: list[GpuCost] = field(default_factory=list)
+    pipelines: list[GpuCost] = field(default_factory=list)
+    labels: list[GpuCost] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Gate:
     limit: Limit = field(default_factory=lambda: Limit())
     verdict: Verdict = "unspecified"
@@ -201,6 +257,23 @@ class Gpu:
 
 
 @dataclass(frozen=True)
+class GpuCost:
+    name: str = ""
+    kind: str = ""
+    count: int = 0
+    total_ns: int = 0
+    max_ns: int = 0
+    per_frame_ns: Optional[float] = None
+    percent: float = 0.0
+    draws: Optional[int] = None
+    vertices: Optional[int] = None
+    primitives: Optional[int] = None
+    fragments: Optional[int] = None
+    invocations: Optional[int] = None
+    pipeline: int = 0
+
+
+@dataclass(frozen=True)
 class GpuSummary:
     gpu: Gpu = field(default_factory=lambda: Gpu())
     kernel_count: int = 0
@@ -216,6 +289,16 @@ class GpuTime:
     idle_ns: int = 0
     hidden_communication_ns: int = 0
     idle: list[IdleShare] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Hitch:
+    frame: int = 0
+    start_ns: int = 0
+    duration_ns: int = 0
+    usual_ns: int = 0
+    cause: str = ""
+    pipeline: int = 0
 
 
 @dataclass(frozen=True)
