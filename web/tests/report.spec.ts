@@ -153,7 +153,10 @@ test("there is a tab for every table that the server has", async ({ page, warpli
     frame_sum: "Frames",
     frame_trace: "Frame trace",
     function_sum: "Functions",
+    gpu_label_sum: "Labels",
     gpu_metric_sum: "GPU metrics",
+    gpu_pass_sum: "Passes",
+    gpu_pipeline_sum: "Pipelines",
     nccl_rank_sum: "Ranks",
     nccl_sum: "Collectives",
   })) {

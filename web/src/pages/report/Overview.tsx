@@ -16,9 +16,9 @@ import { Verdict } from "./Verdict";
 
 export function Overview({ report }: { report: Report }) {
   const [params] = useViewParams();
-  const hasGpuWork = summaryOf(report).headline !== undefined;
+  const { headline, frameCount } = summaryOf(report);
   const diagnosis = useDiagnosis(
-    hasGpuWork ? report.id : undefined,
+    headline || frameCount > 0n ? report.id : undefined,
     params.get("range") ?? "",
     params.get("gpu") ?? "",
   );
