@@ -2,6 +2,7 @@
 
 #include "server/analysis/compare/diff.h"
 #include "server/analysis/diagnosis/diagnose.h"
+#include "server/analysis/frames/overview.h"
 #include "server/analysis/kernels/analyze.h"
 #include "server/analysis/kernels/baseline.h"
 #include "server/analysis/stats/stats.h"
@@ -31,6 +32,7 @@ void AnalyseKernels(const server::Trace& trace) {
 void Analyse(const server::Trace& trace) {
   AnalyseKernels(trace);
   ExpectSendable(server::Summarize(trace));
+  ExpectSendable(Must(server::OverviewOfFrames(trace)));
   if (const auto diagnosis = server::DiagnoseTrace(trace); diagnosis.ok()) {
     ExpectSendable(*diagnosis);
   }

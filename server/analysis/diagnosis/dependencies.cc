@@ -153,8 +153,16 @@ class DependencyFinder {
     if (call.role == CallRole::kRelease) return everything;
     if (!IsSync(call.role)) return AwaitedInQueue(call, state);
     if (IfEndedBy(named, call.end_ns) != kNone) return named;
-    if (everything != kNone) return everything;
-    return LastToEndBy(*state, call.end_ns, kNone);
+    const uint32_t last =
+        everything != kNone ? everything : LastToEndBy(*state, call.end_ns, kNone);
+    return last != kNone && work_[last].end_ns <= call.start_ns && MayAwaitOldWork(call) ? kNone
+                                                                                         : last;
+  }
+
+  // The report does not say which submission a Vulkan fence or semaphore belongs to. If the queue
+  // was empty already, it is most likely that of an earlier frame.
+  bool MayAwaitOldWork(const Call& call) const {
+    return trace_.NameOf(*call.slice).starts_with("vkWait");
   }
 
   uint32_t AwaitedInQueue(const Call& call, StrandState* state) const {
