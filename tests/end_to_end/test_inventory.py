@@ -217,8 +217,24 @@ def loading(library):
     return subprocess.run(["grep", "-qsF", library, *maps]).returncode == 0
 
 
+@pytest.fixture(scope="module")
+def bad_host(tmp_path_factory):
+    """Drivers of every bad kind, and a `doctor` that waits for them while the other tests run."""
+    drivers = Drivers(tmp_path_factory.mktemp("bad"))
+    for name in "crashes", "exits", "hangs", "empty":
+        drivers.add(name)
+    drivers.add("gone", "libnvidia-gone.so.1")
+    narrow = Path(drivers.library("narrow"))
+    narrow.write_bytes(b"\x7fELF\x01" + narrow.read_bytes()[5:])
+    drivers.add("narrow", narrow)
+    write(drivers.vulkan / "damaged.json", '{"ICD": [')
+    write(drivers.opencl / "damaged.icd", "")
+    with drivers.cli.start("doctor", "--format=json") as doctor:
+        yield drivers, doctor
+
+
 @pytest.fixture
-def drivers(tmp_path):
+def drivers(tmp_path, bad_host):
     return Drivers(tmp_path)
 
 
@@ -247,30 +263,6 @@ def test_the_usual_directories_are_searched_and_no_layer_is_loaded(drivers, tmp_
     drivers.cli.env.update(VK_DRIVER_FILES="", VK_ICD_FILENAMES="", XDG_DATA_DIRS=f"/none:{share}",
                            VK_INSTANCE_LAYERS="VK_LAYER_TEST_crash", OPENCL_LAYERS=str(layer))
     assert_both_work(drivers.listed())
-
-
-def test_a_bad_driver_costs_only_its_own_line(drivers):
-    for name in "crashes", "exits", "hangs", "empty":
-        drivers.add(name)
-    drivers.add("gone", "libnvidia-gone.so.1")
-    narrow = Path(drivers.library("narrow"))
-    narrow.write_bytes(b"\x7fELF\x01" + narrow.read_bytes()[5:])
-    drivers.add("narrow", narrow)
-    write(drivers.vulkan / "damaged.json", '{"ICD": [')
-    write(drivers.opencl / "damaged.icd", "")
-
-    listed = drivers.listed()
-    assert_both_work(listed)
-    for name, words in {"crashes": "crashed with SIGABRT", "exits": "ended the process",
-                        "hangs": "did not answer within 10 s", "damaged": "names no library",
-                        "gone": "libnvidia-gone.so.1: cannot open"}.items():
-        for file in drivers.vulkan / f"{name}.json", drivers.opencl / f"{name}.icd":
-            problem = listed.pop(file.name)["problem"]
-            assert words in problem and str(file) in problem
-    assert "does not start" in listed.pop("empty.json")["problem"]
-    assert listed.pop("empty.icd")["devices"] == []
-    assert len(listed) == 2
-    wait_for(lambda: not loading(drivers.lib / "hangs.so"), "the drivers that hang to be ended")
 
 
 def test_a_loader_that_is_missing_or_has_no_layers(drivers):
@@ -351,3 +343,21 @@ def test_the_server_bounds_and_cleans_what_an_agent_says(tmp_path):
             agent.send(check_result={"info": said(name)})
         agent.close()
         assert stored()["drivers"][0]["name"] == "\ufffdsecond"
+
+
+def test_a_bad_driver_costs_only_its_own_line(bad_host):
+    drivers, doctor = bad_host
+    output, errors = doctor.communicate()
+    assert (doctor.returncode, errors) == (0, "")
+    listed = by_name(json.loads(output))
+    assert_both_work(listed)
+    for name, words in {"crashes": "crashed with SIGABRT", "exits": "ended the process",
+                        "hangs": "did not answer within 10 s", "damaged": "names no library",
+                        "gone": "libnvidia-gone.so.1: cannot open"}.items():
+        for file in drivers.vulkan / f"{name}.json", drivers.opencl / f"{name}.icd":
+            problem = listed.pop(file.name)["problem"]
+            assert words in problem and str(file) in problem
+    assert "does not start" in listed.pop("empty.json")["problem"]
+    assert listed.pop("empty.icd")["devices"] == []
+    assert len(listed) == 2
+    wait_for(lambda: not loading(drivers.lib / "hangs.so"), "the drivers that hang to be ended")
