@@ -112,7 +112,16 @@ void AddOpenClPlatform(const SharedLibrary& loader, cl_platform_id platform, v1:
   cl_uint count = 0;
   const int status = loader.Call("clGetDeviceIDs", platform, cl_device_type{CL_DEVICE_TYPE_ALL},
                                  static_cast<cl_uint>(devices.size()), devices.data(), &count);
-  if (status == CL_DEVICE_NOT_FOUND) return;
+  if (status == CL_DEVICE_NOT_FOUND) {
+    // PoCL always has the processor to offer, but users such as `nobody` have no home.
+    if (driver->name() == "Portable Computing Language") {
+      driver->set_problem(
+          Format("PoCL offers no device, as when {} cannot write its cache. Set "
+                 "POCL_CACHE_DIR to a directory where that user can.",
+                 UserName()));
+    }
+    return;
+  }
   if (status != CL_SUCCESS) {
     driver->set_problem(
         Format("It cannot list its devices (error {}). See what `clinfo` says, as "

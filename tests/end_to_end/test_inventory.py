@@ -278,6 +278,12 @@ def test_a_loader_that_is_missing_or_has_no_layers(drivers):
     assert "Portable Computing Language (see doctor)" in drivers.cli.run("hosts").stdout
 
 
+def test_pocl_without_a_cache(drivers):
+    drivers.cli.env["POCL_CACHE_DIR"] = "/dev/null/cache"
+    pocl = pocl_in(drivers.listed())
+    assert pocl["devices"] == [] and "POCL_CACHE_DIR" in pocl["problem"]
+
+
 def test_a_local_run_loads_no_driver(drivers):
     # The dynamic loader logs what each process loads.
     drivers.cli.env.update(LD_DEBUG="files", LD_DEBUG_OUTPUT=str(drivers.lib / "log"))
