@@ -208,7 +208,10 @@ std::string KernelsHint(const v1::Report& report, const std::string& reference) 
   // A rank that only waits for another is in a kernel too.
   if (summary.rank_count() > 1) return "";
   // Another profiler's GPU may be one that Warpline cannot measure. The list says what can.
-  if (!report.origin().tool().empty()) {
+  // Only CUDA tells a GPU's compute capability.
+  const bool is_cuda = std::ranges::any_of(
+      summary.gpus(), [](const v1::GpuSummary& one) { return one.gpu().compute_major() != 0; });
+  if (!report.origin().tool().empty() || !is_cuda) {
     return Format("Most of the time is in kernels. List them: {}\n", KernelsCommandLine(reference));
   }
   return "Most of the time is in kernels. See inside them: warpline profile --deep\n";

@@ -18,11 +18,13 @@ namespace {
 
 constexpr size_t kTopRows = 8;
 
-// The first rows of the table that says most about the report.
-Result<v1::Table> FetchTopRows(const Client& client, const v1::Report& report) {
+// The first rows of the tables that say most about the report.
+Result<std::vector<v1::Table>> FetchTopRows(const Client& client, const v1::Report& report) {
   const v1::Summary& summary = report.summary();
   std::vector<std::string> names = {"cuda_gpu_kern_sum"};
-  if (summary.kernel_count() == 0) {
+  if (IsOfGraphicsApi(summary)) {
+    names = {"frame_sum", "gpu_pass_sum"};
+  } else if (summary.kernel_count() == 0) {
     names = {"nvtx_sum"};
     if (summary.frame_count() > 0) names.insert(names.begin(), "frame_sum");
     if (!report.origin().tool().empty() && summary.cpu_sample_count() == 0) {
@@ -32,11 +34,13 @@ Result<v1::Table> FetchTopRows(const Client& client, const v1::Report& report) {
       names.insert(names.end(), summary.source_tables().begin(), summary.source_tables().end());
     }
   }
+  std::vector<v1::Table> tops;
   for (const std::string& name : names) {
     ASSIGN_OR_RETURN(v1::Table table, client.GetStats(report.id(), name, kTopRows));
-    if (!table.rows().empty()) return table;
+    if (!table.rows().empty()) tops.push_back(std::move(table));
+    if (!tops.empty() && !IsOfGraphicsApi(summary)) break;
   }
-  return v1::Table();
+  return tops;
 }
 
 std::string TablesHint(const v1::Summary& summary, const std::string& reference) {
@@ -48,14 +52,20 @@ std::string TablesHint(const v1::Summary& summary, const std::string& reference)
 
 Result<std::string> SummaryAsText(const Client& client, const v1::Report& report,
                                   const std::string& reference) {
-  ASSIGN_OR_RETURN(const v1::Table top, FetchTopRows(client, report));
-  std::string text = ReportAsText(report, top, TerminalWidth());
+  ASSIGN_OR_RETURN(const std::vector<v1::Table> tops, FetchTopRows(client, report));
+  std::string text = ReportAsText(report, tops, TerminalWidth());
   if (report.summary().has_headline()) {
     ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
     text += TopFindingsAsText(diagnosis, reference, TerminalWidth());
   }
   ASSIGN_OR_RETURN(const std::string samples, SampleSummaryAsText(client, report, reference));
   text += samples + TablesHint(report.summary(), reference);
+  if (IsOfGraphicsApi(report.summary())) {
+    return text + Format(
+                      "\nBy pipeline and by label: warpline stats {} --report "
+                      "gpu_pipeline_sum,gpu_label_sum\n",
+                      Printable(ShellQuoted(reference)));
+  }
   if (report.summary().measured_launches() == 0) {
     return text + KernelsHint(report, reference);
   }

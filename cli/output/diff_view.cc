@@ -14,6 +14,7 @@ namespace warpline::cli {
 namespace {
 
 constexpr auto kDiffSections = std::to_array<std::pair<v1::Subject, const char*>>({
+    {v1::SUBJECT_RENDER_PASS, "Render pass"},
     {v1::SUBJECT_KERNEL, "Kernel"},
     {v1::SUBJECT_COPY, "Copy"},
     {v1::SUBJECT_RANGE, "Range"},

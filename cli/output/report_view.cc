@@ -85,14 +85,16 @@ double Share(int64_t part_ns, const v1::Breakdown& breakdown) {
 }
 
 std::string Headline(const v1::Summary& summary) {
+  const bool is_graphics = IsOfGraphicsApi(summary);
   const v1::Breakdown& headline = summary.headline();
   std::string text = Format(
       "GPU time {} ({}, starting {} into the run)\n",
       summary.headline_is_steady_state() ? "in the steady state" : "from first to last GPU work",
       FormatDuration(headline.end_ns() - headline.start_ns()), FormatDuration(headline.start_ns()));
-  for (const auto& [label, part_ns] : {std::pair{"Kernels", headline.kernel_ns()},
-                                       {"Copies", headline.copy_ns()},
-                                       {"Idle", headline.idle_ns()}}) {
+  for (const auto& [label, part_ns] :
+       {std::pair{is_graphics ? "Shaders" : "Kernels", headline.kernel_ns()},
+        {"Copies", headline.copy_ns()},
+        {"Idle", headline.idle_ns()}}) {
     const double share = Share(part_ns, headline);
     text += Format("  {:<8}{:>9}{:>7.1f}%", label, FormatDuration(part_ns), 100 * share);
     const long blocks = std::lround(share * kBarWidth);
@@ -100,7 +102,9 @@ std::string Headline(const v1::Summary& summary) {
     text += "\n";
   }
   if (summary.copy_count() + summary.memset_count() > 0) {
-    text += "  Copies here include memsets, and count only while no kernel ran.\n";
+    text += is_graphics
+                ? "  Copies here include fills and clears, and count only while no shader ran.\n"
+                : "  Copies here include memsets, and count only while no kernel ran.\n";
   }
   if (summary.gpus_size() < 2) return text;
   for (const v1::GpuSummary& entry : summary.gpus()) {
@@ -112,9 +116,9 @@ std::string Headline(const v1::Summary& summary) {
       text += Format("  {}  works only before or after this time\n", Printable(name));
       continue;
     }
-    text += Format("  {}  kernels {:.1f}%, copies {:.1f}%, idle {:.1f}%\n", Printable(name),
-                   100 * Share(own.kernel_ns(), own), 100 * Share(own.copy_ns(), own),
-                   100 * Share(own.idle_ns(), own));
+    text += Format("  {}  {} {:.1f}%, copies {:.1f}%, idle {:.1f}%\n", Printable(name),
+                   is_graphics ? "shaders" : "kernels", 100 * Share(own.kernel_ns(), own),
+                   100 * Share(own.copy_ns(), own), 100 * Share(own.idle_ns(), own));
   }
   return text;
 }
@@ -135,6 +139,32 @@ std::vector<std::string> UnlistedWork(const v1::Summary& summary) {
   add(summary.api_call_count(), "API call", "API calls", 0, 0);
   add(summary.os_call_count(), "OS call", "OS calls", 0, 0);
   add(summary.reading_count(), "reading", "readings", 0, 0);
+  return parts;
+}
+
+std::vector<std::string> TracedWork(const v1::Summary& summary) {
+  const bool is_graphics = IsOfGraphicsApi(summary);
+  std::vector<std::string> parts;
+  if (const uint64_t passes = summary.render_pass_count(); passes > 0) {
+    parts.push_back(Format("{} with {} in {}", CountOf(passes, "render pass", "render passes"),
+                           CountOf(summary.draw_count(), "draw", "draws"),
+                           FormatDuration(summary.render_pass_ns())));
+  }
+  if (const uint64_t kernels = summary.kernel_count(); kernels > 0 || !is_graphics) {
+    parts.push_back(Format("{} in {}",
+                           is_graphics ? CountOf(kernels, "dispatch", "dispatches")
+                                       : CountOf(kernels, "kernel", "kernels"),
+                           FormatDuration(summary.kernel_ns())));
+  }
+  if (summary.copy_count() > 0) {
+    std::string& copies = parts.emplace_back(CountOf(summary.copy_count(), "copy", "copies"));
+    if (summary.copy_bytes() > 0) copies += " of " + FormatBytes(summary.copy_bytes());
+    copies += " in " + FormatDuration(summary.copy_ns());
+  } else if (!is_graphics) {
+    parts.emplace_back("0 copies");
+  }
+  parts.push_back(Format("idle for {} of {}", FormatDuration(summary.idle_ns()),
+                         FormatDuration(summary.span_ns())));
   return parts;
 }
 
@@ -161,20 +191,10 @@ std::string Totals(const v1::Report& report, size_t width) {
   std::vector<std::string> parts;
   if (is_foreign || summary.totals_only()) parts = UnlistedWork(summary);
   if (!summary.totals_only() && summary.frame_count() + summary.kernel_count() == 0 &&
-      summary.copy_count() == 0) {
+      summary.copy_count() == 0 && !IsOfGraphicsApi(summary)) {
     parts.insert(parts.begin(), is_foreign ? "no GPU work in the file" : "no GPU work");
   }
-  if (summary.has_headline()) {
-    parts = {Format("{} in {}", CountOf(summary.kernel_count(), "kernel", "kernels"),
-                    FormatDuration(summary.kernel_ns())),
-             CountOf(summary.copy_count(), "copy", "copies")};
-    if (summary.copy_count() > 0) {
-      if (summary.copy_bytes() > 0) parts.back() += " of " + FormatBytes(summary.copy_bytes());
-      parts.back() += " in " + FormatDuration(summary.copy_ns());
-    }
-    parts.push_back(Format("idle for {} of {}", FormatDuration(summary.idle_ns()),
-                           FormatDuration(summary.span_ns())));
-  }
+  if (summary.has_headline()) parts = TracedWork(summary);
   if (const uint64_t measured = summary.measured_launches(); measured > 0) {
     const std::string launches = CountOf(measured, "launch", "launches") + " measured";
     if (summary.has_headline()) {
@@ -186,7 +206,16 @@ std::string Totals(const v1::Report& report, size_t width) {
   } else if (std::ranges::count(summary.notes(), kUntracedNote) > 0) {
     parts = {"no launch measured", "no timeline"};
   }
-  if (summary.frame_count() > 0) parts.push_back(CountOf(summary.frame_count(), "frame", "frames"));
+  if (summary.frame_count() > 0) {
+    parts.insert(IsOfGraphicsApi(summary) ? parts.begin() : parts.end(),
+                 CountOf(summary.frame_count(), "frame", "frames"));
+  }
+  if (const uint64_t buffers = summary.command_buffer_count(); buffers > 0) {
+    parts.push_back(CountOf(buffers, "command buffer", "command buffers"));
+  }
+  if (summary.pipeline_count() > 0) {
+    parts.push_back(CountOf(summary.pipeline_count(), "pipeline", "pipelines"));
+  }
   if (summary.range_count() > 0) {
     parts.push_back(is_foreign ? CountOf(summary.range_count(), "range", "ranges")
                                : CountOf(summary.range_count(), "NVTX range", "NVTX ranges"));
@@ -237,17 +266,11 @@ v1::Table Brief(const v1::Table& table) {
   return brief;
 }
 
-}  // namespace
-
-std::string ReportAsText(const v1::Report& report, const v1::Table& top, size_t width) {
-  const v1::Summary& summary = report.summary();
-  std::string text = Header(report, width) + Totals(report, width) + Caveats(report, width);
-  text += PartsOrSources(report, width);
-  if (summary.has_headline()) text += "\n" + Headline(summary);
-  if (top.rows().empty()) return text;
+std::string TopRowsAsText(const v1::Report& report, const v1::Table& top, size_t width) {
+  std::string text;
   const bool of_kernels = top.name() == "cuda_gpu_kern_sum";
   const bool of_ranges = top.name() == "nvtx_sum";
-  const bool is_nvtx = report.origin().tool().empty() || summary.has_headline();
+  const bool is_nvtx = report.origin().tool().empty() || report.summary().has_headline();
   if (of_kernels || of_ranges) {
     text += of_kernels ? "\nTop kernels" : Format("\nTop {}ranges", is_nvtx ? "NVTX " : "");
   } else {
@@ -257,6 +280,17 @@ std::string ReportAsText(const v1::Report& report, const v1::Table& top, size_t 
     text += Format(" ({} of {})", top.rows_size(), FormatCount(top.total_rows()));
   }
   return text + "\n" + TableAsText(of_kernels || of_ranges ? Brief(top) : top, width);
+}
+
+}  // namespace
+
+std::string ReportAsText(const v1::Report& report, const std::vector<v1::Table>& tops,
+                         size_t width) {
+  std::string text = Header(report, width) + Totals(report, width) + Caveats(report, width);
+  text += PartsOrSources(report, width);
+  if (report.summary().has_headline()) text += "\n" + Headline(report.summary());
+  for (const v1::Table& top : tops) text += TopRowsAsText(report, top, width);
+  return text;
 }
 
 JsonObject ReportAsJson(const v1::Report& report) {

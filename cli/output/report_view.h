@@ -2,13 +2,20 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cli/output/table.h"
 
 namespace warpline::cli {
 
-// `top` is the table to show beneath the totals: the top kernels, or without any, the top ranges.
-std::string ReportAsText(const v1::Report& report, const v1::Table& top, size_t width);
+// Its kernels are dispatches, and its memsets are fills and clears.
+inline bool IsOfGraphicsApi(const v1::Summary& summary) {
+  return summary.command_buffer_count() + summary.render_pass_count() > 0;
+}
+
+// `tops` are the tables to show beneath the totals, such as the top kernels or the top ranges.
+std::string ReportAsText(const v1::Report& report, const std::vector<v1::Table>& tops,
+                         size_t width);
 // The report's fields with its summary's beside them.
 JsonObject ReportAsJson(const v1::Report& report);
 // One row, of the figures that scripts rely on.

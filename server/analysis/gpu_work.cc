@@ -15,7 +15,7 @@ std::vector<GpuWork> CollectGpuWork(const Trace& trace) {
     for (const Slice& slice : track.slices) {
       const v1::SliceKind kind = trace.KindOf(slice);
       if (!IsGpuWork(kind)) continue;
-      work.push_back({slice.start_ns, slice.end_ns(), gpu, kind == v1::SLICE_KIND_KERNEL});
+      work.push_back({slice.start_ns, slice.end_ns(), gpu, kind});
     }
   }
   SortRuns(&work, [](const GpuWork& a, const GpuWork& b) { return a.start_ns < b.start_ns; });
@@ -40,7 +40,7 @@ BusyTime BusyTimeIn(std::span<const GpuWork> work, const TimeWindow& window) {
       *until_ns = std::max(*until_ns, end_ns);
     };
     cover(&any_until_ns, &busy.any_ns);
-    if (item.is_kernel) cover(&kernels_until_ns, &busy.kernel_ns);
+    if (RunsShaders(item.kind)) cover(&kernels_until_ns, &busy.kernel_ns);
   }
   return busy;
 }

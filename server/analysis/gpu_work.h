@@ -7,14 +7,14 @@
 
 namespace warpline::server {
 
-// A kernel, copy or memset.
+// A kernel, render pass, copy or memset.
 struct GpuWork {
   static constexpr uint32_t kUnknownGpu = UINT32_MAX;
 
   int64_t start_ns;
   int64_t end_ns;
   uint32_t gpu;
-  bool is_kernel;
+  v1::SliceKind kind;
 };
 
 // All of a trace's, in order of start.
@@ -24,7 +24,7 @@ std::vector<GpuWork> CollectGpuWork(const Trace& trace);
 TimeWindow SpanOf(std::span<const GpuWork> work);
 
 struct BusyTime {
-  // While at least one kernel ran.
+  // While at least one kernel or render pass ran.
   int64_t kernel_ns = 0;
   // While any work ran.
   int64_t any_ns = 0;

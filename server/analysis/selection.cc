@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/ranges.h"
-#include "server/trace/whereabouts.h"
+#include "server/trace/queues.h"
 
 namespace warpline::server {
 namespace {
@@ -70,16 +70,20 @@ Status EventSelection::KeepRanges(const v1::EventFilter& filter,
                                   const std::vector<bool>& wanted_tracks) {
   ASSIGN_OR_RETURN(const RangeSet ranges, RangeSet::Find(*trace_, filter.range(), wanted_tracks));
   for (const Track& track : trace_->tracks) {
-    const bool on_host = track.description.kind() != v1::TRACK_KIND_STREAM &&
-                         track.description.kind() != v1::TRACK_KIND_MEMORY &&
-                         track.description.kind() != v1::TRACK_KIND_FRAMES &&
-                         !IsReadingTrack(track.description);
+    const bool on_host = IsThreadTrack(track.description);
     kept_[track.description.id()] =
         on_host ? InsideRanges(track, ranges) : std::vector<bool>(track.slices.size());
   }
   for (const auto& [id, thread] : trace_->links.threads()) {
     for (const Launch& launch : thread.launches()) {
       if (Has(*launch.call)) kept_[launch.work->track][IndexOf(*launch.work)] = true;
+    }
+  }
+  for (const Track& track : trace_->tracks) {
+    if (!DescribesQueue(track.description.kind())) continue;
+    for (const Slice& slice : track.slices) {
+      const Slice* call = trace_->links.CallOf(slice);
+      kept_[slice.track][IndexOf(slice)] = call != nullptr && Has(*call);
     }
   }
   return {};

@@ -39,7 +39,7 @@ int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
       Total& total = totals[kind >= 0 && kind <= v1::SliceKind_MAX ? kind : 0];
       ++total.count;
       total.duration_ns += slice.duration_ns;
-      total.value += slice.value;
+      total.value += std::min(slice.value, UINT64_MAX - total.value);
       last_ns = std::max(last_ns, slice.end_ns());
     }
   }
@@ -48,7 +48,7 @@ int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
     Total& total = totals[kind >= 0 && kind <= v1::SliceKind_MAX ? kind : 0];
     total.count += given.count();
     total.duration_ns += TimeOf(given);
-    total.value += given.bytes();
+    total.value += std::min(given.bytes(), UINT64_MAX - total.value);
   }
   summary->set_kernel_count(totals[v1::SLICE_KIND_KERNEL].count);
   summary->set_kernel_ns(totals[v1::SLICE_KIND_KERNEL].duration_ns);
@@ -62,6 +62,19 @@ int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
   summary->set_os_call_count(totals[v1::SLICE_KIND_OS_CALL].count);
   summary->set_reading_count(totals[v1::SLICE_KIND_READING].count);
   summary->set_frame_count(totals[v1::SLICE_KIND_FRAME].count);
+  const Total& passes = totals[v1::SLICE_KIND_RENDER_PASS];
+  summary->set_render_pass_count(passes.count);
+  summary->set_render_pass_ns(passes.duration_ns);
+  summary->set_draw_count(passes.value);
+  summary->set_command_buffer_count(totals[v1::SLICE_KIND_COMMAND_BUFFER].count);
+  summary->set_pipeline_count(trace.pipelines.size());
+  const auto is_of_frames = [](const v1::Table& table) {
+    return table.name().starts_with("ngfx_");
+  };
+  summary->set_has_graphics(summary->frame_count() > 0 || passes.count > 0 ||
+                            totals[v1::SLICE_KIND_GPU_LABEL].count > 0 ||
+                            !trace.pipelines.empty() ||
+                            std::ranges::any_of(trace.tables, is_of_frames));
   return last_ns;
 }
 
@@ -99,8 +112,9 @@ void AddGpuTime(const Trace& trace, v1::Summary* summary) {
     if (own.empty() || summary->gpus_size() == kMaxListedGpus) continue;
     v1::GpuSummary* entry = summary->add_gpus();
     *entry->mutable_gpu() = gpu;
-    entry->set_kernel_count(
-        std::count_if(own.begin(), own.end(), [](const GpuWork& item) { return item.is_kernel; }));
+    entry->set_kernel_count(std::count_if(own.begin(), own.end(), [](const GpuWork& item) {
+      return item.kind == v1::SLICE_KIND_KERNEL;
+    }));
     *entry->mutable_breakdown() = BreakDown(own, window, trace.origin.start_ns());
   }
 }

@@ -6,6 +6,7 @@
 
 #include "common/report/summary_notes.h"
 #include "common/units.h"
+#include "server/trace/queues.h"
 #include "server/trace/table_pieces.h"
 
 namespace warpline::server {
@@ -59,7 +60,7 @@ uint32_t ReportBuilder::TrackFor(const TrackKey& key) {
   track.set_id(id);
   track.set_kind(static_cast<v1::TrackKind>(kind));
   track.set_process(process);
-  if (kind == v1::TRACK_KIND_STREAM) {
+  if (IsQueueTrack(track)) {
     track.set_stream(number);
     track.set_gpu(gpu);
     track.set_context(context);
@@ -81,6 +82,17 @@ uint32_t ReportBuilder::ThreadTrack(v1::TrackKind kind, uint32_t process, uint32
 uint32_t ReportBuilder::StreamTrack(uint32_t process, uint32_t gpu, uint32_t context,
                                     uint32_t stream) {
   return TrackFor({v1::TRACK_KIND_STREAM, process, stream, gpu, context});
+}
+
+uint32_t ReportBuilder::QueueTrack(v1::TrackKind kind, uint32_t process, uint32_t gpu,
+                                   uint32_t stream) {
+  return TrackFor({static_cast<uint32_t>(kind), process, stream, gpu});
+}
+
+void ReportBuilder::NameTrack(uint32_t track, std::string_view name) {
+  if (track >= tracks_.size() || !tracks_[track].name().empty()) return;
+  tracks_[track].set_name(ShortText(name));
+  if (!tracks_[track].name().empty()) writer_.Put(tracks_[track]);
 }
 
 uint32_t ReportBuilder::NewGpuMetricTrack(uint32_t gpu) {
@@ -126,6 +138,12 @@ uint32_t ReportBuilder::LabelFor(v1::SliceKind kind, std::string_view name, cons
 
 uint32_t ReportBuilder::Label(v1::SliceKind kind, std::string_view name) {
   return LabelFor(kind, name, '\0', [](v1::Label&) {});
+}
+
+uint32_t ReportBuilder::WholeLabel(v1::Label label, std::string_view name) {
+  has_kernel_ |= RunsShaders(label.kind());
+  label.set_name(writer_.InternString(name));
+  return writer_.InternLabel(label);
 }
 
 uint32_t ReportBuilder::KernelLabel(std::string_view name, const KernelShape& shape) {
@@ -232,7 +250,7 @@ Status ReportBuilder::Finish() {
   }
   for (v1::Track& track : tracks_) {
     const auto name = thread_names_.find({track.process(), track.thread()});
-    if (track.has_gpu() || name == thread_names_.end()) continue;
+    if (track.has_gpu() || !IsThreadTrack(track) || name == thread_names_.end()) continue;
     track.set_name(name->second);
     writer_.Put(track);
   }

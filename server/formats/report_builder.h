@@ -58,6 +58,10 @@ class ReportBuilder {
 
   uint32_t ThreadTrack(v1::TrackKind kind, uint32_t process, uint32_t thread);
   uint32_t StreamTrack(uint32_t process, uint32_t gpu, uint32_t context, uint32_t stream);
+  // One of those that describe a queue's work.
+  uint32_t QueueTrack(v1::TrackKind kind, uint32_t process, uint32_t gpu, uint32_t stream);
+  // Of a queue or of frames.
+  void NameTrack(uint32_t track, std::string_view name);
   // Add a TRACK_KIND_GPU_METRIC or TRACK_KIND_COUNTER track, whose slices share one GaugeLabel.
   uint32_t NewGpuMetricTrack(uint32_t gpu);
   uint32_t NewCounterTrack(uint32_t process);
@@ -65,6 +69,8 @@ class ReportBuilder {
   void NameThread(uint32_t process, uint32_t thread, std::string_view name);
 
   uint32_t Label(v1::SliceKind kind, std::string_view name);
+  // For what the others cannot describe. `label` comes without its name.
+  uint32_t WholeLabel(v1::Label label, std::string_view name);
   uint32_t KernelLabel(std::string_view name, const KernelShape& shape);
   uint32_t CollectiveLabel(std::string_view name, const KernelShape& shape,
                            const v1::Collective& collective);

@@ -138,6 +138,8 @@ void RestoredTables::AddFigures(v1::Metadata* piece) {
   }
   for (const v1::MetricInfo& metric : piece->metrics()) writer_->Add(metric);
   for (const v1::SourceFile& source : piece->sources()) writer_->Add(source);
+  for (const v1::Pipeline& pipeline : piece->pipelines()) writer_->Put(pipeline);
+  for (const v1::ShaderCode& code : piece->shader_codes()) writer_->Add(code);
   for (const v1::Table& table : piece->tables()) writer_->Add(table);
 }
 

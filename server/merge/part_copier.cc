@@ -178,6 +178,18 @@ void PartCopier::CopyCounters(Trace* tables, const TableIds& ids, const Surveyed
   }
 }
 
+// A pipeline's key is unique among all reports, and a shader's hash stands for its code.
+void PartCopier::CopyPipelines(Trace* tables) {
+  for (const auto& [key, pipeline] : tables->pipelines) writer_->Put(pipeline);
+  for (auto& [hash, spirv] : tables->shader_codes) {
+    if (!shader_hashes_.try_emplace(hash).second) continue;
+    v1::ShaderCode code;
+    code.set_hash(hash);
+    code.set_spirv(std::move(spirv));
+    writer_->Add(code);
+  }
+}
+
 Result<SurveyedPart> PartCopier::CopyTables(PartReading reading) {
   TableIds ids = {.siblings = sibling_finder_.Place(reading)};
   SurveyedPart part = std::move(reading.part);
@@ -199,6 +211,7 @@ Result<SurveyedPart> PartCopier::CopyTables(PartReading reading) {
   RETURN_IF_ERROR(CopyTracks(reading, ids, &part));
   if (ids.siblings != nullptr) DropRepeatedMeasurements(ids.siblings, &reading.tables);
   CopyCounters(&reading.tables, ids, part);
+  CopyPipelines(&reading.tables);
   totals_.Add(part, &reading);
   for (const auto& [cause, events] : reading.tables.losses) writer_->AddLoss(cause, events);
   RETURN_IF_ERROR(writer_->Flush());

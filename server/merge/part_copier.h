@@ -39,6 +39,7 @@ class PartCopier {
   Status CopyGpus(const Trace& tables, TableIds* ids);
   Status CopyTracks(const PartReading& reading, const TableIds& ids, SurveyedPart* part);
   void CopyCounters(Trace* tables, const TableIds& ids, const SurveyedPart& part);
+  void CopyPipelines(Trace* tables);
   // Whether an earlier part has a reading there.
   bool IsFilled(const Slice& reading) const;
 
@@ -57,6 +58,7 @@ class PartCopier {
   std::map<uint32_t, std::vector<TimeWindow>> filled_;
   TextMap<bool> source_paths_;
   TextMap<bool> metric_names_;
+  TextMap<bool> shader_hashes_;
 };
 
 }  // namespace warpline::server

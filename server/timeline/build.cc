@@ -277,6 +277,11 @@ class IndexBuilder {
     for (v1::Gpu& gpu : tables_.gpus) *tables.add_gpus() = std::move(gpu);
     for (Track& track : tables_.tracks) *tables.add_tracks() = std::move(track.description);
     for (v1::Frame& frame : tables_.frames) *tables.add_frames() = std::move(frame);
+    for (const auto& [key, pipeline] : tables_.pipelines) {
+      v1::Pipeline* named = tables.add_pipelines();
+      named->set_key(key);
+      named->set_name(pipeline.name());
+    }
     for (const Stack& stack : std::span(tables_.stacks).subspan(1)) {
       tables.add_stack_frames(stack.frame);
       tables.add_stack_callers(stack.caller);

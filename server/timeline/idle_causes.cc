@@ -39,7 +39,7 @@ class IdleLabels {
   std::vector<uint8_t> causes_;
 };
 
-// The row after an idle row is one of its GPU's streams.
+// The row after an idle row is a track of its GPU.
 uint32_t GpuOfIdleRow(const TimelineIndex& index, uint32_t row) {
   return GpuOfTrack(index.tables(), index.tables().TrackOf(index.SliceAt({row + 1, 0, 0})));
 }

@@ -24,6 +24,7 @@ Trace TraceOfTables(v1::Metadata tables) {
     trace.stacks.push_back({tables.stack_frames(i), tables.stack_callers(i)});
   }
   for (v1::Track& track : *tables.mutable_tracks()) trace.tracks.push_back({std::move(track), {}});
+  for (const v1::Pipeline& named : tables.pipelines()) trace.pipelines[named.key()] = named;
   return trace;
 }
 

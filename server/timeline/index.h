@@ -44,7 +44,7 @@ class TimelineIndex {
   // The groups and rows, as GetTimeline gives them.
   const v1::Timeline& timeline() const { return timeline_; }
   // The report without slices or links: its tracks are empty. Its labels and strings go on with
-  // those of idle gaps.
+  // those of idle gaps. Its pipelines have only their keys and names.
   const Trace& tables() const { return tables_; }
   v1::TimelineLabel DescribeLabel(uint32_t label) const;
 

@@ -8,6 +8,7 @@
 #include "server/analysis/gpu_metrics.h"
 #include "server/timeline/readings.h"
 #include "server/trace/cpu_tracks.h"
+#include "server/trace/queues.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server {
@@ -18,6 +19,20 @@ std::string Heading(const std::string& name) {
   size_t size = std::min<size_t>(name.size(), 128);
   while (size > 0 && (name[size] & 0xc0) == 0x80) --size;
   return name.substr(0, size);
+}
+
+// Of a queue's rows, those of what holds more come first.
+std::pair<int, v1::RowKind> PlaceOfQueueRow(const v1::Track& track) {
+  switch (track.kind()) {
+    case v1::TRACK_KIND_COMMAND_BUFFERS:
+      return {0, v1::ROW_KIND_COMMAND_BUFFERS};
+    case v1::TRACK_KIND_GPU_LABELS:
+      return {1, v1::ROW_KIND_GPU_LABELS};
+    case v1::TRACK_KIND_DRAWS:
+      return {3, v1::ROW_KIND_DRAWS};
+    default:
+      return {2, v1::ROW_KIND_STREAM};
+  }
 }
 
 struct ThreadRowStyle {
@@ -37,14 +52,16 @@ ThreadRowStyle StyleOfThreadRow(const v1::Track& track) {
       return {2, v1::ROW_KIND_OPERATOR, "Operators"};
     case v1::TRACK_KIND_API:
       return {3, v1::ROW_KIND_API, "API"};
+    case v1::TRACK_KIND_COMPILATION:
+      return {4, v1::ROW_KIND_COMPILATION, "Compilations"};
     case v1::TRACK_KIND_OS_CALL:
-      return {4, v1::ROW_KIND_OS_CALL, "OS calls"};
+      return {5, v1::ROW_KIND_OS_CALL, "OS calls"};
     case v1::TRACK_KIND_SAMPLES:
-      return {5, v1::ROW_KIND_SAMPLES, "CPU samples"};
+      return {6, v1::ROW_KIND_SAMPLES, "CPU samples"};
     case v1::TRACK_KIND_THREAD_STATE:
-      return {6, v1::ROW_KIND_THREAD_STATE, "State"};
+      return {7, v1::ROW_KIND_THREAD_STATE, "State"};
     default:
-      return {7, v1::ROW_KIND_FUNCTION, "Events"};
+      return {8, v1::ROW_KIND_FUNCTION, "Events"};
   }
 }
 
@@ -55,7 +72,8 @@ class RowLayout {
         rows_(rows),
         timeline_(timeline),
         by_rank_(IsMerged(tables) || CountRanks(tables) > 1),
-        gpu_ranks_(RanksOfGpus(tables)) {}
+        gpu_ranks_(RanksOfGpus(tables)),
+        queues_(tables) {}
 
   std::vector<const WrittenRow*> Make() && {
     std::map<uint32_t, Tracks> by_gpu;
@@ -64,7 +82,7 @@ class RowLayout {
     for (const auto& [id, row] : rows_.tracks) {
       const v1::Track& track = tables_.tracks[id].description;
       if (!IsShownTrack(track)) hidden.push_back(&row);
-      if (track.kind() == v1::TRACK_KIND_STREAM || rows_.device_bytes.contains(id) ||
+      if (IsQueueTrack(track) || rows_.device_bytes.contains(id) ||
           rows_.pinned_bytes.contains(id)) {
         by_gpu[GpuOfTrack(tables_, track)].push_back(&track);
       } else if (IsShownTrack(track)) {
@@ -211,8 +229,8 @@ class RowLayout {
       AddGroup(host_group_, v1::GROUP_KIND_GPU, "Unknown GPU", "");
     }
     const auto key = [](const v1::Track* track) {
-      return std::tuple(track->kind() != v1::TRACK_KIND_STREAM, track->process(), track->stream(),
-                        track->id());
+      return std::tuple(!IsQueueTrack(*track), track->process(), track->stream(),
+                        PlaceOfQueueRow(*track).first, track->id());
     };
     std::sort(tracks.begin(), tracks.end(), [&](auto* a, auto* b) { return key(a) < key(b); });
     const bool shared = std::any_of(tracks.begin(), tracks.end(), [&](const v1::Track* track) {
@@ -222,9 +240,9 @@ class RowLayout {
     for (const v1::Track* track : tracks) {
       const std::string owner =
           shared ? Format(" ({})", IdOfProcess(tables_, tables_.processes[track->process()])) : "";
-      if (track->kind() == v1::TRACK_KIND_STREAM) {
-        AddRow(rows_.tracks, track->id(), v1::ROW_KIND_STREAM,
-               Format("Stream {}{}", track->stream(), owner));
+      if (IsQueueTrack(*track)) {
+        AddRow(rows_.tracks, track->id(), PlaceOfQueueRow(*track).second,
+               queues_.Of(*track) + owner);
       }
       AddRow(rows_.device_bytes, track->id(), v1::ROW_KIND_COUNTER, "Allocated memory" + owner);
       AddRow(rows_.pinned_bytes, track->id(), v1::ROW_KIND_COUNTER, "Pinned host memory" + owner);
@@ -274,8 +292,9 @@ class RowLayout {
     });
     const bool is_alone = tracks->end() - frames == 1;
     for (auto at = frames; at != tracks->end(); ++at) {
-      AddRow(rows_.tracks, (*at)->id(), v1::ROW_KIND_UNSPECIFIED,
-             is_alone ? "Frames" : Format("Frames, swap chain {}", (*at)->stream()));
+      std::string title = is_alone ? "Frames" : Format("Frames, swap chain {}", (*at)->stream());
+      if (!(*at)->name().empty()) title = "Frames: " + Heading((*at)->name());
+      AddRow(rows_.tracks, (*at)->id(), v1::ROW_KIND_FRAMES, std::move(title));
     }
     tracks->erase(frames, tracks->end());
   }
@@ -316,6 +335,7 @@ class RowLayout {
   // Whether processes are titled and ordered by rank.
   bool by_rank_;
   std::vector<std::optional<uint32_t>> gpu_ranks_;
+  QueueTitles queues_;
   // The tracks of those that are shown, by GPU.
   std::map<uint32_t, std::vector<uint32_t>> metrics_;
   // The same by process.

@@ -9,8 +9,10 @@
 #include "common/text.h"
 #include "server/trace/append.h"
 #include "server/trace/load_counters.h"
+#include "server/trace/load_pipelines.h"
 #include "server/trace/load_stacks.h"
 #include "server/trace/load_totals.h"
+#include "server/trace/queues.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server {
@@ -23,6 +25,7 @@ constexpr size_t kMaxRemarkBytes = 2048;
 constexpr size_t kMaxGpuBytes = 1024;
 constexpr size_t kMaxDetailBytes = 1024;
 constexpr size_t kMaxHostBytes = 512;
+constexpr size_t kMaxQueueNameBytes = 256;
 constexpr size_t kMaxStrings = kMaxStringBytes / 32;
 
 Status Damaged(std::string_view what) { return Error(Code::kDataLoss, "{}", what); }
@@ -105,6 +108,7 @@ class TraceLoader : public ReportSink {
   Result<Trace> Finish() && {
     if (!has_origin_) return Damaged("the report was cut short before anything was recorded");
     DemangleKernels();
+    NameCompilations(&trace_);
     MergeGpus();
     if (trace_.origin.parts().empty()) KeepInnerRanks();
     const auto earlier = [](const Slice& a, const Slice& b) {
@@ -166,7 +170,10 @@ class TraceLoader : public ReportSink {
     ASSIGN_OR_RETURN(Track * entry, Place(track.id(), &trace_.tracks));
     entry->description = track;
     // Or it would name a thread.
-    if (IsReadingTrack(track) || is_frames) entry->description.clear_name();
+    if (IsReadingTrack(track)) entry->description.clear_name();
+    if (IsQueueTrack(track) || is_frames) {
+      entry->description.set_name(ToUtf8(track.name().substr(0, kMaxQueueNameBytes)));
+    }
     return {};
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/text.h"
+#include "server/trace/load_pipelines.h"
 
 namespace warpline::server {
 namespace {
@@ -67,12 +68,7 @@ Status AddCounters(const v1::Metadata& metadata, Trace* trace, uint64_t* bytes) 
   for (const v1::MetricInfo& metric : metadata.metrics()) {
     trace->metrics.try_emplace(metric.name(), metric);
   }
-  for (const v1::Pipeline& pipeline : metadata.pipelines()) {
-    trace->pipelines[pipeline.key()] = pipeline;
-  }
-  for (const v1::ShaderCode& code : metadata.shader_codes()) {
-    trace->shader_codes.try_emplace(code.hash(), code.spirv());
-  }
+  AddPipelines(metadata, trace);
   return {};
 }
 

@@ -42,6 +42,11 @@ int Dump(const char* path) {
   std::cout << Format(R"("frames":{},"stacks":{},)", Array(trace->frames, MessageToJson),
                       Array(trace->stacks, stack));
   std::cout << Format(R"("thread_counts":{},)", Array(trace->thread_counts, MessageToJson));
+  const auto pipeline = [](const auto& entry) { return MessageToJson(entry.second); };
+  const auto hash = [](const auto& entry) { return JsonString(entry.first); };
+  std::cout << Format(R"("pipelines":{},"shader_hashes":{},"gpus":{},)",
+                      Array(trace->pipelines, pipeline), Array(trace->shader_codes, hash),
+                      Array(trace->gpus, MessageToJson));
   std::cout << Format(R"("strings":{},"labels":{},"processes":{},"tracks":{}}})",
                       Array(trace->strings, JsonString), Array(trace->labels, MessageToJson),
                       Array(trace->processes, MessageToJson), Array(trace->tracks, track));

@@ -163,7 +163,7 @@ v1::Gate Judge(const Runs& base, const Runs& next, const PacedRuns& paced,
   return gate;
 }
 
-// The totals, then the largest ranges and kernels of the baseline.
+// The totals, then the largest ranges, kernels and render passes of the baseline.
 std::vector<ItemKey> GatedKeys(const Runs& base, const Runs& next) {
   const Measurements& first = *base.front();
   // Beside a summary, no run has a length.
@@ -182,7 +182,7 @@ std::vector<ItemKey> GatedKeys(const Runs& base, const Runs& next) {
     if ((key.first == v1::SUBJECT_RANGE && key.second != first.run.step_range()) ||
         (key.first == v1::SUBJECT_CALL && only_calls_tell)) {
       large.emplace_back(-item.fast.value, key);
-    } else if (key.first == v1::SUBJECT_KERNEL) {
+    } else if (key.first == v1::SUBJECT_KERNEL || key.first == v1::SUBJECT_RENDER_PASS) {
       // One that runs more or less often took over other kernels' work, or gave its own away.
       const v1::Difference counts = DifferenceOf(base, next, {&key, 1}, &Item::mean);
       if (std::abs(counts.new_count() - counts.base_count()) <= kCountTolerance * item.count) {

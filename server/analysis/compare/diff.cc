@@ -97,8 +97,8 @@ double CommonShare(const Measurements& run, const Measurements& other, v1::Subje
 }
 
 bool AreOneProgram(const Measurements& a, const Measurements& b) {
-  for (const v1::Subject subject : {v1::SUBJECT_KERNEL, v1::SUBJECT_COPY, v1::SUBJECT_RANGE,
-                                    v1::SUBJECT_OPERATOR, v1::SUBJECT_CALL}) {
+  for (const v1::Subject subject : {v1::SUBJECT_RENDER_PASS, v1::SUBJECT_KERNEL, v1::SUBJECT_COPY,
+                                    v1::SUBJECT_RANGE, v1::SUBJECT_OPERATOR, v1::SUBJECT_CALL}) {
     if (!a.Has(subject) && !b.Has(subject)) continue;
     return std::max(CommonShare(a, b, subject), CommonShare(b, a, subject)) >= kLeastCommonShare;
   }
@@ -158,11 +158,15 @@ std::string MismatchBetween(const Measurements& base, const Measurements& next) 
   if (!base.run.gpu().empty() && !next.run.gpu().empty() && base.run.gpu() != next.run.gpu()) {
     return contrast("ran on", base.run.gpu(), next.run.gpu());
   }
-  if (!base.application.empty() && !next.application.empty() &&
-      Lowercase(base.application) != Lowercase(next.application)) {
+  // A pass without a name of its own goes by its shaders, so it may not outlast a change to them.
+  const bool both_have_frames = !base.application.empty() && !next.application.empty();
+  const bool one_application =
+      both_have_frames && Lowercase(base.application) == Lowercase(next.application);
+  const bool has_work = base.Has(v1::SUBJECT_RENDER_PASS) || base.Has(v1::SUBJECT_KERNEL);
+  if (both_have_frames && !one_application && !has_work) {
     return contrast("has the frames of", base.application, next.application);
   }
-  if (!AreOneProgram(base, next)) {
+  if (!one_application && !AreOneProgram(base, next)) {
     return Format("{} and {} have too little in common to be one program", base_title, next_title);
   }
   const auto step = [](const Measurements& run) {

@@ -60,25 +60,57 @@ std::vector<const Track*> SwapChainsOf(const Trace& trace) {
   return chains;
 }
 
+const std::string& ApplicationOfChain(const Trace& trace, const Track& chain) {
+  return trace.processes[chain.description.process()].name();
+}
+
+const Track& BusiestOfChains(const Trace& trace, const std::vector<const Track*>& chains) {
+  // Windows' compositor is in every capture of the whole system.
+  const auto weight = [&](const Track* chain) {
+    return std::pair(Lowercase(ApplicationOfChain(trace, *chain)) != "dwm.exe",
+                     chain->slices.size());
+  };
+  return **std::max_element(chains.begin(), chains.end(),
+                            [&](auto* a, auto* b) { return weight(a) < weight(b); });
+}
+
+bool HasWorkOfGraphicsApi(const Trace& trace) {
+  return std::any_of(trace.labels.begin(), trace.labels.end(), [](const v1::Label& label) {
+    return label.kind() == v1::SLICE_KIND_RENDER_PASS ||
+           (IsGpuWork(label.kind()) && label.has_graphics());
+  });
+}
+
+// A recording from the program's start has its start-up in the first frame.
+std::span<const Slice> ComparedFramesOf(const Trace& trace, const Track& chain) {
+  constexpr size_t kLeastForWarmUp = 3;
+  const bool skips = HasWorkOfGraphicsApi(trace) && chain.slices.size() >= kLeastForWarmUp;
+  return std::span(chain.slices).subspan(skips ? 1 : 0);
+}
+
 }  // namespace
+
+std::optional<TimedSteps> StepsOfRenderedFrames(const Trace& trace) {
+  const std::vector<const Track*> chains = SwapChainsOf(trace);
+  if (chains.empty() || !HasWorkOfGraphicsApi(trace)) return std::nullopt;
+  TimedSteps steps;
+  steps.range = "frame";
+  for (const Slice& frame : ComparedFramesOf(trace, BusiestOfChains(trace, chains))) {
+    steps.windows.push_back(WindowOf(frame));
+    steps.times_ns.push_back(static_cast<double>(frame.duration_ns));
+  }
+  return steps;
+}
 
 bool MeasureFrames(const Trace& trace, Measurements* measured) {
   const std::vector<const Track*> chains = SwapChainsOf(trace);
   if (chains.empty()) return false;
-  const auto application = [&](const Track* chain) -> const std::string& {
-    return trace.processes[chain->description.process()].name();
-  };
-  // Windows' compositor is in every capture of the whole system.
-  const auto weight = [&](const Track* chain) {
-    return std::pair(Lowercase(application(chain)) != "dwm.exe", chain->slices.size());
-  };
-  const Track* busiest = *std::max_element(chains.begin(), chains.end(),
-                                           [&](auto* a, auto* b) { return weight(a) < weight(b); });
+  const Track& busiest = BusiestOfChains(trace, chains);
 
   std::vector<int64_t> times;
   std::vector<int64_t> gpu_times;
   std::vector<int64_t> cpu_times;
-  for (const Slice& frame : busiest->slices) {
+  for (const Slice& frame : ComparedFramesOf(trace, busiest)) {
     times.push_back(frame.duration_ns);
     if (const auto time_ns = GpuTimeOfFrame(frame)) gpu_times.push_back(*time_ns);
     if (const auto time_ns = CpuTimeOfFrame(frame)) cpu_times.push_back(*time_ns);
@@ -98,7 +130,7 @@ bool MeasureFrames(const Trace& trace, Measurements* measured) {
   add("frame: GPU busy", gpu_times, MeanOfFrames);
   add("frame: CPU busy", cpu_times, MeanOfFrames);
 
-  measured->application = application(busiest);
+  measured->application = ApplicationOfChain(trace, busiest);
   measured->run.set_steps(times.size());
   measured->run.set_step_range("frame");
   measured->run.set_mean_step_ns(std::llround(mean.value));

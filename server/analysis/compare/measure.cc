@@ -52,7 +52,8 @@ struct ItemTally {
     item.host_share = host_share;
     item.count = static_cast<double>(count) / static_cast<double>(steps);
     item.mean = MeanFigure(samples, steps, host_share);
-    if (subject == v1::SUBJECT_KERNEL || subject == v1::SUBJECT_COPY) {
+    if (subject == v1::SUBJECT_KERNEL || subject == v1::SUBJECT_COPY ||
+        subject == v1::SUBJECT_RENDER_PASS) {
       item.mean.deviation = std::hypot(item.mean.deviation, item.count * kLaunchDeviationNs);
     }
     const bool has_fast = subject == v1::SUBJECT_RANGE && samples.size() == steps;
@@ -172,7 +173,10 @@ class ItemCounter {
     switch (label.kind()) {
       case v1::SLICE_KIND_COPY:
       case v1::SLICE_KIND_MEMSET:
-        return named(v1::SUBJECT_COPY, ComparedCopyName(label));
+        // A graphics API's copies have no direction to go by.
+        return named(v1::SUBJECT_COPY, label.has_graphics() ? name : ComparedCopyName(label));
+      case v1::SLICE_KIND_RENDER_PASS:
+        return named(v1::SUBJECT_RENDER_PASS, name);
       case v1::SLICE_KIND_API:
         return Find({v1::SUBJECT_CALL, PortedCallKey(name)}, CallKey(name));
       case v1::SLICE_KIND_RANGE:
@@ -295,24 +299,8 @@ Status NothingToCompare(const Trace& trace) {
                !trace.ending || trace.ending->truncated() ? " and truncated" : "");
 }
 
-}  // namespace
-
-Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) {
-  if (kernels::HasOnlyCounters(trace)) {
-    return Status(Code::kFailedPrecondition,
-                  "it holds kernel measurements and no trace; `warpline kernels --baseline` "
-                  "compares those");
-  }
-  if (HasOnlyTotals(trace) && !options.range.empty()) {
-    return Status(Code::kFailedPrecondition,
-                  "it is a summary, which does not say what ran in a range; leave the range out");
-  }
-  const bool is_summary =
-      HasOnlyTotals(trace) || (options.range.empty() && HasOnlyTotalsOfGpuWork(trace));
-  const RangeClock clock(trace);
-  ASSIGN_OR_RETURN(const TimedSteps steps, options.whole || is_summary
-                                               ? WholeRun(trace)
-                                               : FindTimedSteps(trace, clock, options.range));
+// All that does not depend on its steps.
+Measurements IdentifyRun(const Trace& trace) {
   Measurements measured;
   uint64_t events = 0;
   uint64_t time_sum = 0;
@@ -333,11 +321,41 @@ Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) 
   measured.tool = trace.origin.tool().empty() ? "Warpline" : trace.origin.tool();
   measured.ranks = RanksOfTrace(trace);
   measured.defect = DefectOf(trace, events, measured.lost_events);
+  return measured;
+}
 
-  const bool may_time_frames = !options.whole && options.range.empty();
-  if (may_time_frames && trace.links.work_count() == 0 && MeasureFrames(trace, &measured)) {
+// False unless it has frames, and no GPU work but what a graphics API did in them.
+bool MeasureByFrames(const Trace& trace, const RangeClock& clock, Measurements* measured) {
+  const std::optional<TimedSteps> frames = StepsOfRenderedFrames(trace);
+  if ((!frames && trace.links.work_count() > 0) || !MeasureFrames(trace, measured)) return false;
+  if (!frames) return true;
+  measured->items.merge(ItemCounter(trace, *frames).Count(clock));
+  measured->run.set_gpu(ModelsOf(trace));
+  return true;
+}
+
+}  // namespace
+
+Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) {
+  if (kernels::HasOnlyCounters(trace)) {
+    return Status(Code::kFailedPrecondition,
+                  "it holds kernel measurements and no trace; `warpline kernels --baseline` "
+                  "compares those");
+  }
+  if (HasOnlyTotals(trace) && !options.range.empty()) {
+    return Status(Code::kFailedPrecondition,
+                  "it is a summary, which does not say what ran in a range; leave the range out");
+  }
+  const bool is_summary =
+      HasOnlyTotals(trace) || (options.range.empty() && HasOnlyTotalsOfGpuWork(trace));
+  const RangeClock clock(trace);
+  Measurements measured = IdentifyRun(trace);
+  if (!options.whole && options.range.empty() && MeasureByFrames(trace, clock, &measured)) {
     return measured;
   }
+  ASSIGN_OR_RETURN(const TimedSteps steps, options.whole || is_summary
+                                               ? WholeRun(trace)
+                                               : FindTimedSteps(trace, clock, options.range));
   measured.items = ItemCounter(trace, steps).Count(clock);
   const Figure mean = MeanFigure(steps.times_ns, steps.host_share);
   const Figure fast = FastFigure(steps.times_ns, steps.host_share);

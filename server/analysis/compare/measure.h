@@ -13,7 +13,7 @@
 
 namespace warpline::server {
 
-// Equal in two runs for the same kernel, copy, range, call or operator.
+// Equal in two runs for the same kernel, render pass, copy, range, call or operator.
 using ItemKey = std::pair<v1::Subject, std::string>;
 
 // What all the events of one key add up to in a step.

@@ -11,6 +11,7 @@ namespace {
 
 constexpr auto kSummedSubjects = std::to_array<std::pair<v1::Subject, const char*>>({
     {v1::SUBJECT_KERNEL, "kernels"},
+    {v1::SUBJECT_RENDER_PASS, "render passes"},
     {v1::SUBJECT_COPY, "copies"},
     {v1::SUBJECT_RANGE, "ranges"},
     {v1::SUBJECT_CALL, "calls"},

@@ -2,6 +2,7 @@
 
 #include "common/deadline.h"
 #include "common/report/names.h"
+#include "server/trace/queues.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server::flame {
@@ -33,6 +34,7 @@ StackMerger::StackMerger(const Trace* trace, const v1::GetFlameRequest* request,
   stacks_[0].incomplete = true;
   for (const Track& track : trace_.tracks) {
     const v1::Track& about = track.description;
+    if (!IsThreadTrack(about)) continue;
     if (!about.name().empty()) thread_names_.try_emplace(ThreadOf(about), about.name());
   }
 }

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "server/analysis/stats/rank_cells.h"
 #include "server/analysis/stats/tables.h"
+#include "server/trace/queues.h"
 #include "server/trace/sort.h"
 
 namespace warpline::server::stats {
@@ -41,7 +42,11 @@ void WriteLaunch(const v1::Label& label, Cells cells) {
         launch.block_z(), launch.registers_per_thread()}) {
     cells.IntegerUnlessZero(figure);
   }
-  cells.Integer(launch.static_shared_bytes()).Integer(launch.dynamic_shared_bytes());
+  if (label.has_graphics()) {
+    cells.Absent(2);
+  } else {
+    cells.Integer(launch.static_shared_bytes()).Integer(launch.dynamic_shared_bytes());
+  }
 }
 
 const char* NameOfMemory(v1::MemoryKind kind) {
@@ -50,7 +55,8 @@ const char* NameOfMemory(v1::MemoryKind kind) {
 }
 
 void WriteTransfer(const Slice& slice, const v1::Label& label, Cells cells) {
-  if (label.kind() == v1::SLICE_KIND_KERNEL) {
+  // The size of an image is not recorded.
+  if (RunsShaders(label.kind()) || (label.has_graphics() && slice.value == 0)) {
     cells.Absent(4);
     return;
   }
@@ -144,7 +150,7 @@ Result<Table> CallTrace(const EventSelection& selection) {
                   const v1::Track& thread = trace.TrackOf(*call);
                   cells.Integer(call->start_ns - trace.origin.start_ns());
                   cells.Integer(call->duration_ns).Text(trace.NameOf(*call));
-                  cells.Integer(static_cast<int64_t>(call->value));
+                  cells.Integer(ResultOfCall(*call));
                   cells.IntegerUnlessZero(CorrelationOf(*call));
                   WriteRankCells(trace, thread.process(), cells);
                   cells.Integer(trace.processes[thread.process()].pid()).Integer(thread.thread());

@@ -81,7 +81,9 @@ Result<Table> SummarizeTime(const EventSelection& selection,
 }
 
 const char* CategoryOf(const v1::Label& work) {
-  return work.kind() == v1::SLICE_KIND_KERNEL ? "CUDA_KERNEL" : "MEMORY_OPER";
+  if (work.kind() == v1::SLICE_KIND_RENDER_PASS) return "RENDER_PASS";
+  if (work.kind() != v1::SLICE_KIND_KERNEL) return "MEMORY_OPER";
+  return work.has_graphics() ? "DISPATCH" : "CUDA_KERNEL";
 }
 
 }  // namespace
@@ -99,7 +101,8 @@ Result<Table> MemoryTimeSummary(const EventSelection& selection) {
 
 Result<Table> GpuSummary(const EventSelection& selection) {
   return SummarizeTime(selection,
-                       {v1::SLICE_KIND_KERNEL, v1::SLICE_KIND_COPY, v1::SLICE_KIND_MEMSET},
+                       {v1::SLICE_KIND_KERNEL, v1::SLICE_KIND_RENDER_PASS, v1::SLICE_KIND_COPY,
+                        v1::SLICE_KIND_MEMSET},
                        {.track = v1::TRACK_KIND_STREAM,
                         .name_title = "Operation",
                         .name_unit = v1::UNIT_SYMBOL,
@@ -140,6 +143,12 @@ Result<Table> MemorySizeSummary(const EventSelection& selection) {
       std::vector<NameRow> rows,
       SpreadByName(selection, v1::TRACK_KIND_STREAM, {v1::SLICE_KIND_COPY, v1::SLICE_KIND_MEMSET},
                    bytes_of, &SummedSpread::AddBytes));
+  const auto is_of_images = [](const NameRow& row) {
+    return row.label->has_graphics() && row.spread.total() == 0;
+  };
+  if (std::erase_if(rows, is_of_images) > 0) {
+    table.AddNote("Copies and clears of images are left out, as their sizes are not recorded.");
+  }
   table.SetRows(std::move(rows), [&trace = selection.trace()](const NameRow& row, Cells cells) {
     row.spread.Write(cells);
     cells.Text(trace.NameOf(*row.label));

@@ -7,7 +7,7 @@ namespace warpline::server::stats {
 
 Names::Names(const Trace& trace, std::initializer_list<v1::SliceKind> kinds)
     : of_label_(trace.labels.size(), kNone) {
-  using Key = std::tuple<std::string_view, std::string_view, bool, bool, bool>;
+  using Key = std::tuple<std::string_view, std::string_view, bool, bool, int>;
   std::vector<std::pair<Key, uint32_t>> keys;
   for (uint32_t id = 0; id < trace.labels.size(); ++id) {
     const v1::Label& label = trace.labels[id];
@@ -15,7 +15,7 @@ Names::Names(const Trace& trace, std::initializer_list<v1::SliceKind> kinds)
     const v1::Annotation& annotation = label.annotation();
     keys.emplace_back(
         Key(trace.strings[annotation.domain()], trace.NameOf(label), annotation.start_end(),
-            annotation.unfinished(), label.kind() == v1::SLICE_KIND_KERNEL),
+            annotation.unfinished(), RunsShaders(label.kind()) ? int{label.kind()} : 0),
         id);
   }
   std::sort(keys.begin(), keys.end());

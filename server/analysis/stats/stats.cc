@@ -5,6 +5,7 @@
 
 #include "common/deadline.h"
 #include "common/text.h"
+#include "server/analysis/dialect.h"
 #include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/stats/tables.h"
 #include "server/analysis/wanted_totals.h"
@@ -52,6 +53,13 @@ constexpr auto kStatsTables = std::to_array<StatsTableKind>({
     {"shader_stats", "Shader Statistics", stats::ShaderStatistics, true},
 });
 
+// The names are Nsight Systems' for every API, and the titles only for CUDA.
+const char* TitleOfStatsTable(const StatsTableKind& kind, bool is_cuda) {
+  constexpr std::string_view kCuda = "CUDA ";
+  return is_cuda || !std::string_view(kind.title).starts_with(kCuda) ? kind.title
+                                                                     : kind.title + kCuda.size();
+}
+
 stats::Table ListOfStatsTables(const Trace& trace) {
   stats::Table table;
   table.AddColumn("Name", "name", v1::UNIT_TEXT);
@@ -59,8 +67,10 @@ stats::Table ListOfStatsTables(const Trace& trace) {
   table.AddColumn("Kind", "kind", v1::UNIT_TEXT);
   std::vector<std::array<std::string, 3>> rows;
   rows.reserve(kStatsTables.size() + trace.tables.size());
+  const bool is_cuda = DialectOf(trace).is_cuda();
   for (const StatsTableKind& kind : kStatsTables) {
-    rows.push_back({kind.name, kind.title, kind.is_trace ? "trace" : "summary"});
+    rows.push_back(
+        {kind.name, TitleOfStatsTable(kind, is_cuda), kind.is_trace ? "trace" : "summary"});
   }
   const std::vector<std::string> names = SourceTableNames(trace);
   for (size_t i = 0; i < names.size(); ++i) {
@@ -82,7 +92,7 @@ Result<stats::Table> PrepareBuiltIn(const Trace& trace, const StatsTableKind& ki
   ASSIGN_OR_RETURN(const EventSelection selection, EventSelection::Of(trace, filter));
   CheckDeadline();
   ASSIGN_OR_RETURN(stats::Table table, kind.prepare(selection));
-  table.SetName(kind.name, kind.title);
+  table.SetName(kind.name, TitleOfStatsTable(kind, DialectOf(trace).is_cuda()));
   if (kernels::HasOnlyCounters(trace)) table.AddNote(kernels::kOnlyCounters);
   if (only_totals && table.head().total_rows() == 0) table.AddNote(kOnlyTotals);
   if (eluding != nullptr && !trace.totals.empty()) {

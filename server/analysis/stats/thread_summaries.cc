@@ -8,6 +8,7 @@
 #include "server/analysis/diagnosis/windows.h"
 #include "server/analysis/stats/rank_cells.h"
 #include "server/analysis/stats/tables.h"
+#include "server/trace/queues.h"
 
 namespace warpline::server::stats {
 namespace {
@@ -18,6 +19,7 @@ class ThreadCells {
   explicit ThreadCells(const Trace& trace) : trace_(&trace) {
     for (const Track& track : trace.tracks) {
       const v1::Track& about = track.description;
+      if (!IsThreadTrack(about)) continue;
       if (!about.name().empty()) names_.try_emplace(ThreadOf(about), about.name());
     }
   }

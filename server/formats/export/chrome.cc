@@ -10,6 +10,7 @@
 #include "server/formats/export/chrome_event.h"
 #include "server/formats/export/chrome_tables.h"
 #include "server/formats/export/nested_lanes.h"
+#include "server/trace/queues.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server {
@@ -44,23 +45,25 @@ std::optional<int> DepthOfCalls(v1::TrackKind kind) {
 RowKey RowOf(const v1::Track& track) {
   const v1::TrackKind kind = track.kind();
   if (track.has_gpu()) {
-    return {true, track.gpu(), kind == v1::TRACK_KIND_STREAM ? track.stream() : UINT32_MAX, kind,
+    return {true, track.gpu(), IsQueueTrack(track) ? track.stream() : UINT32_MAX, kind,
             IsMetricTrack(track) ? 0 : track.process()};
   }
-  const bool of_stream = kind == v1::TRACK_KIND_FRAMES || kind == v1::TRACK_KIND_STREAM;
+  const bool of_stream = kind == v1::TRACK_KIND_FRAMES || IsQueueTrack(track);
   return {false, track.process(), of_stream ? track.stream() : track.thread(),
           DepthOfCalls(kind) ? v1::TRACK_KIND_API : kind, 0};
 }
 
-std::string TitleOfRow(const v1::Track& track) {
+std::string TitleOfRow(const v1::Track& track, const QueueTitles& queues) {
+  if (IsQueueTrack(track)) return queues.Of(track);
   std::string thread = track.name().empty() ? Format("Thread {}", track.thread()) : track.name();
   switch (track.kind()) {
-    case v1::TRACK_KIND_STREAM:
-      return Format("Stream {}", track.stream());
     case v1::TRACK_KIND_FRAMES:
+      if (!track.name().empty()) return "Frames: " + track.name();
       return Format("Frames of swap chain {}", track.stream());
     case v1::TRACK_KIND_MEMORY:
       return "Allocations";
+    case v1::TRACK_KIND_COMPILATION:
+      return thread + ": compilations";
     case v1::TRACK_KIND_SYNC:
       return thread + ": waits";
     case v1::TRACK_KIND_SAMPLES:
@@ -97,6 +100,7 @@ class EventWriter {
         zero_ns_(zero_ns),
         file_(file),
         ranks_of_gpus_(RanksOfGpus(trace)),
+        queues_(trace),
         places_of_calls_(trace.tracks.size()) {}
 
   void Write() {
@@ -212,7 +216,7 @@ class EventWriter {
   }
 
   void WriteRow(const RowKey& key, uint32_t pid, Tracks tracks) {
-    const std::string title = TitleOfRow(tracks.front()->description);
+    const std::string title = TitleOfRow(tracks.front()->description, queues_);
     NestedLanes lanes(key.kind != v1::TRACK_KIND_STREAM);
     std::vector<Place> places;
     for (const Slice* slice : InOrder(std::move(tracks))) {
@@ -255,6 +259,7 @@ class EventWriter {
   int64_t zero_ns_;
   ExportFile* file_;
   std::vector<std::optional<uint32_t>> ranks_of_gpus_;
+  QueueTitles queues_;
   // By track, and then as its slices are.
   std::vector<std::vector<Place>> places_of_calls_;
   std::map<std::pair<bool, uint32_t>, uint32_t> pids_by_owner_;
@@ -272,6 +277,7 @@ void NoteWhatViewersLack(const Trace& trace, std::vector<std::string>* notes) {
   if (trace.stacks.size() > 1) unseen.emplace_back("call stacks");
   if (!trace.measurements.empty() || !trace.samples.empty()) unseen.emplace_back("kernel counters");
   if (!trace.sources.empty()) unseen.emplace_back("source files");
+  if (!trace.pipelines.empty()) unseen.emplace_back("pipelines and shaders");
   if (!trace.totals.empty() || !trace.tables.empty()) unseen.emplace_back("totals and tables");
   if (unseen.empty()) return;
   notes->push_back(Format("Only Warpline reads these parts of the file: {}.", Join(unseen, ", ")));
@@ -292,9 +298,9 @@ Status WriteChromeTrace(const Trace& trace, ExportTarget* target) {
   }
   file.Append(Format("\n\"{}\":", kTablesKey));
   if (const size_t left_out = WriteTables(trace, &file); left_out > 0) {
-    target->notes.push_back(Format(
-        "The file lacks {} of more than 8 MiB.",
-        CountOf(left_out, "kernel listing or source file", "kernel listings or source files")));
+    target->notes.push_back(Format("The file lacks {} of more than 8 MiB.",
+                                   CountOf(left_out, "kernel listing, shader or source file",
+                                           "kernel listings, shaders or source files")));
   }
   file.Append(",\n\"traceEvents\":[");
   EventWriter(trace, zero_ns, &file).Write();

@@ -4,6 +4,7 @@
 #include <bit>
 #include <charconv>
 
+#include "common/report/draws.h"
 #include "common/report/gpu_name.h"
 #include "common/text.h"
 #include "server/formats/chrome/own_keys.h"
@@ -42,6 +43,16 @@ std::string_view CategoryOfKind(v1::SliceKind kind) {
       return "os_call";
     case v1::SLICE_KIND_FRAME:
       return "frame";
+    case v1::SLICE_KIND_RENDER_PASS:
+      return "render_pass";
+    case v1::SLICE_KIND_COMMAND_BUFFER:
+      return "command_buffer";
+    case v1::SLICE_KIND_GPU_LABEL:
+      return "gpu_user_annotation";
+    case v1::SLICE_KIND_DRAWS:
+      return "draws";
+    case v1::SLICE_KIND_COMPILATION:
+      return "compilation";
     default:
       return "sync";
   }
@@ -97,6 +108,21 @@ void AddKernelArguments(const v1::Label& label, ArgumentList* list) {
   list->UnlessZero("bytes", label.collective().bytes());
 }
 
+void AddGraphicsArguments(const v1::Label& label, const Slice& slice, ArgumentList* list) {
+  list->Text("pass", label.graphics().pass());
+  list->UnlessZero("width", label.graphics().width());
+  list->UnlessZero("height", label.graphics().height());
+  if (label.kind() == v1::SLICE_KIND_KERNEL) list->UnlessZero("invocations", slice.value);
+  if (label.kind() == v1::SLICE_KIND_RENDER_PASS) list->Number("draws", slice.value);
+  if (label.kind() != v1::SLICE_KIND_DRAWS) return;
+  const Draws draws = DrawsOf(slice);
+  list->Number("draws", draws.count);
+  if (!draws.statistics) return;
+  list->Number("vertices", draws.statistics->vertices);
+  list->Number("primitives", draws.statistics->primitives);
+  list->Number("fragments", draws.statistics->fragments);
+}
+
 void AddPayload(v1::PayloadType type, uint64_t bits, ArgumentList* list) {
   if (type == v1::PAYLOAD_TYPE_UNSIGNED) {
     list->Number("payload", bits);
@@ -124,6 +150,7 @@ void AddArguments(const Trace& trace, const Slice& slice, ArgumentList* list) {
     list->Text("source", NameOfMemory(label.transfer().source()));
     list->Text("destination", NameOfMemory(label.transfer().destination()));
   }
+  AddGraphicsArguments(label, slice, list);
   if (kind == v1::SLICE_KIND_API) list->UnlessZero("result", slice.value);
   if (kind == v1::SLICE_KIND_API || kind == v1::SLICE_KIND_OPERATOR) {
     list->UnlessZero("External id", slice.object);
@@ -168,8 +195,9 @@ void AppendMicroseconds(int64_t time_ns, std::string* out) {
 bool IsInstant(const Trace& trace, const Slice& slice) {
   const v1::TrackKind track = trace.TrackOf(slice).kind();
   return slice.duration_ns == 0 &&
-         (trace.KindOf(slice) == v1::SLICE_KIND_MARK || track == v1::TRACK_KIND_SYNC ||
-          track == v1::TRACK_KIND_MEMORY || track == v1::TRACK_KIND_BACKTRACE);
+         (trace.KindOf(slice) == v1::SLICE_KIND_MARK || track == v1::TRACK_KIND_GPU_LABELS ||
+          track == v1::TRACK_KIND_SYNC || track == v1::TRACK_KIND_MEMORY ||
+          track == v1::TRACK_KIND_BACKTRACE);
 }
 
 void AppendMeaning(const Trace& trace, const Slice& slice, std::string* out) {

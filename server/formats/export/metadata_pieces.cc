@@ -108,6 +108,14 @@ void DescribeInPieces(const Trace& trace, const std::function<void(const v1::Met
     source->set_path(path);
     source->set_text(text);
   }
+  for (const auto& [key, pipeline] : trace.pipelines) {
+    *pieces.For(pipeline.ByteSizeLong()).add_pipelines() = pipeline;
+  }
+  for (const auto& [hash, spirv] : trace.shader_codes) {
+    v1::ShaderCode* code = pieces.For(hash.size() + spirv.size()).add_shader_codes();
+    code->set_hash(hash);
+    code->set_spirv(spirv);
+  }
   for (const v1::Table& table : trace.tables) TableInPieces(table, &pieces);
   pieces.Flush();
 }

@@ -5,10 +5,12 @@
 #include <optional>
 #include <set>
 
+#include "common/report/draws.h"
 #include "server/formats/export/nested_lanes.h"
 #include "server/formats/export/perfetto_packets.h"
 #include "server/formats/perfetto/own_names.h"
 #include "server/formats/perfetto/packet_stream.h"
+#include "server/trace/queues.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server {
@@ -47,14 +49,16 @@ class NestedTracks {
 };
 
 // Empty for a kind that is not exported.
-std::string TitleOf(const v1::Track& track) {
+std::string TitleOf(const v1::Track& track, const QueueTitles& queues) {
+  if (IsQueueTrack(track)) return queues.Of(track);
   switch (track.kind()) {
-    case v1::TRACK_KIND_STREAM:
-      return Format("Stream {}", track.stream());
     case v1::TRACK_KIND_FRAMES:
+      if (!track.name().empty()) return Format("{}{}", kNamedFramesPrefix, track.name());
       return Format("Frames {}", track.stream());
     case v1::TRACK_KIND_API:
       return "GPU API";
+    case v1::TRACK_KIND_COMPILATION:
+      return "Compilations";
     case v1::TRACK_KIND_NVTX:
       return "Ranges";
     case v1::TRACK_KIND_MEMORY:
@@ -88,11 +92,12 @@ class TraceWriter {
     if (trace_.origin.start_unix_ns() > 0) {
       out_.AddClocks(trace_.origin.start_ns(), trace_.origin.start_unix_ns());
     }
+    const QueueTitles queues(trace_);
     for (const Track& track : trace_.tracks) {
       if (track.slices.empty()) continue;
       if (trace_.KindOf(track.slices.front()) == v1::SLICE_KIND_READING) {
         WriteReadings(track);
-      } else if (const std::string title = TitleOf(track.description); !title.empty()) {
+      } else if (const std::string title = TitleOf(track.description, queues); !title.empty()) {
         WriteSlices(track, title);
       }
     }
@@ -169,10 +174,7 @@ class TraceWriter {
       return TrackOfGpu(IsMetricTrack(about) ? kNoProcess : about.process(), about.gpu());
     }
     if (IsMetricTrack(about)) return 0;
-    const bool of_process = about.kind() == v1::TRACK_KIND_COUNTER ||
-                            about.kind() == v1::TRACK_KIND_FRAMES ||
-                            about.kind() == v1::TRACK_KIND_MEMORY;
-    return of_process ? TrackOfProcess(about.process()).uuid : TrackOfThread(about);
+    return IsThreadTrack(about) ? TrackOfThread(about) : TrackOfProcess(about.process()).uuid;
   }
 
   void WriteReadings(const Track& track) {
@@ -229,6 +231,8 @@ class TraceWriter {
       out_.AddCount("context", track.context());
       out_.AddCount("graph_node", slice.object);
     }
+    if (DescribesQueue(track.kind())) out_.AddArgument("stream")->set_count(track.stream());
+    AddGraphics(slice, label);
     if (label.has_launch()) AddLaunch(label.launch());
     if (label.has_collective()) {
       out_.AddText("collective", label.collective().operation());
@@ -236,13 +240,18 @@ class TraceWriter {
       out_.AddCount("group_size", label.collective().group_size());
       out_.AddCount("bytes", label.collective().bytes());
     }
-    if (label.has_transfer()) {
+    if (label.has_transfer() || label.kind() == v1::SLICE_KIND_COPY ||
+        label.kind() == v1::SLICE_KIND_MEMSET) {
       const auto name = [](size_t kind) {
         return kOwnMemoryNames[kind < kOwnMemoryNames.size() ? kind : 0];
       };
       out_.AddCount("bytes", slice.value);
       out_.AddText("source", name(label.transfer().source()));
       out_.AddText("destination", name(label.transfer().destination()));
+      // The names of CUDA's copies tell it.
+      if (!trace_.NameOf(label).starts_with("[CUDA ")) {
+        out_.AddCount("direction", static_cast<uint32_t>(label.transfer().direction()));
+      }
     }
     if (label.has_annotation()) AddAnnotation(slice, label.annotation());
     if (label.kind() == v1::SLICE_KIND_API) out_.AddCount("result", slice.value);
@@ -251,6 +260,24 @@ class TraceWriter {
       if (slice.value != 0) out_.AddArgument("gpu_ns")->set_count(slice.value - 1);
       if (slice.object != 0) out_.AddArgument("cpu_ns")->set_count(slice.object - 1);
     }
+  }
+
+  void AddGraphics(const Slice& slice, const v1::Label& label) {
+    const v1::Graphics& graphics = label.graphics();
+    if (label.has_graphics()) out_.AddArgument("pipeline")->set_count(graphics.pipeline());
+    out_.AddText("pass", graphics.pass());
+    out_.AddCount("width", graphics.width());
+    out_.AddCount("height", graphics.height());
+    if (label.kind() == v1::SLICE_KIND_KERNEL) out_.AddCount("invocations", slice.value);
+    if (label.kind() == v1::SLICE_KIND_RENDER_PASS) out_.AddCount("draws", slice.value);
+    if (label.kind() == v1::SLICE_KIND_COMPILATION) out_.AddCount("batch", slice.value);
+    if (label.kind() != v1::SLICE_KIND_DRAWS) return;
+    const Draws draws = DrawsOf(slice);
+    out_.AddCount("draws", draws.count);
+    if (!draws.statistics) return;
+    out_.AddArgument("vertices")->set_count(draws.statistics->vertices);
+    out_.AddArgument("primitives")->set_count(draws.statistics->primitives);
+    out_.AddArgument("fragments")->set_count(draws.statistics->fragments);
   }
 
   void AddLaunch(const v1::KernelLaunch& launch) {
@@ -309,6 +336,9 @@ Status WriteTrace(const Trace& trace, ExportTarget* target) {
   }
   if (!trace.measurements.empty() || !trace.totals.empty() || !trace.tables.empty()) {
     target->notes.emplace_back("The file has no kernel counters, totals or tables.");
+  }
+  if (!trace.pipelines.empty()) {
+    target->notes.emplace_back("The file names pipelines, but lacks their state and shaders.");
   }
   ASSIGN_OR_RETURN(ExportFile file, ExportFile::Create(target));
   TraceWriter(trace, &file).Write();

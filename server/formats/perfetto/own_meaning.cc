@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/report/draws.h"
 #include "common/report/names.h"
 #include "server/formats/perfetto/meaning.h"
 #include "server/formats/perfetto/own_names.h"
@@ -14,19 +15,49 @@ v1::MemoryKind OwnMemory(std::string_view name) {
   return static_cast<v1::MemoryKind>((found - kOwnMemoryNames.begin()) % kOwnMemoryNames.size());
 }
 
+// With what a graphics API's event says of its place, if it is one.
+v1::Label OwnGraphicsLabel(v1::SliceKind kind, const Arguments& arguments) {
+  constexpr size_t kMaxPassBytes = 4096;
+  v1::Label label;
+  label.set_kind(kind);
+  const std::optional<uint64_t> pipeline = arguments.Count("pipeline");
+  if (!pipeline) return label;
+  v1::Graphics& graphics = *label.mutable_graphics();
+  graphics.set_pipeline(*pipeline);
+  graphics.set_pass(ToUtf8(arguments.Text("pass").substr(0, kMaxPassBytes)));
+  graphics.set_width(arguments.Count("width").value_or(0));
+  graphics.set_height(arguments.Count("height").value_or(0));
+  return label;
+}
+
+uint32_t OwnTransferLabel(v1::SliceKind kind, const NamedEvent& event, ReportBuilder* report) {
+  const v1::MemoryKind source = OwnMemory(event.arguments.Text("source"));
+  const v1::MemoryKind destination = OwnMemory(event.arguments.Text("destination"));
+  if (!event.name.starts_with("[CUDA ")) {
+    v1::Label label = OwnGraphicsLabel(kind, event.arguments);
+    const uint64_t direction = event.arguments.Count("direction").value_or(0);
+    v1::Transfer& transfer = *label.mutable_transfer();
+    transfer.set_direction(static_cast<v1::CopyDirection>(direction % v1::CopyDirection_ARRAYSIZE));
+    transfer.set_source(source);
+    transfer.set_destination(destination);
+    return report->WholeLabel(std::move(label), event.name);
+  }
+  if (kind == v1::SLICE_KIND_MEMSET) return report->MemsetLabel(destination);
+  auto copy = static_cast<uint8_t>(CopyKind::kUnifiedDeviceToDevice);
+  while (copy > 0 && DescribeCopy(copy).name != event.name) --copy;
+  return report->CopyLabel(static_cast<CopyKind>(copy), source, destination);
+}
+
 uint32_t OwnWorkLabel(v1::SliceKind kind, const NamedEvent& event, ReportBuilder* report) {
   const Arguments& arguments = event.arguments;
   const auto count = [&](std::string_view name) { return arguments.Count(name).value_or(0); };
-  if (kind == v1::SLICE_KIND_MEMSET) {
-    return report->MemsetLabel(OwnMemory(arguments.Text("destination")));
-  }
-  if (kind == v1::SLICE_KIND_COPY) {
-    auto copy = static_cast<uint8_t>(CopyKind::kUnifiedDeviceToDevice);
-    while (copy > 0 && DescribeCopy(copy).name != event.name) --copy;
-    return report->CopyLabel(static_cast<CopyKind>(copy), OwnMemory(arguments.Text("source")),
-                             OwnMemory(arguments.Text("destination")));
-  }
+  if (kind != v1::SLICE_KIND_KERNEL) return OwnTransferLabel(kind, event, report);
   KernelShape shape = {arguments.Extent("grid"), arguments.Extent("block")};
+  if (arguments.Find("pipeline") != nullptr) {
+    v1::Label dispatch = OwnGraphicsLabel(kind, arguments);
+    SetLaunch(shape, dispatch.mutable_launch());
+    return report->WholeLabel(std::move(dispatch), event.name);
+  }
   shape.registers_per_thread = count("registers");
   shape.static_shared_bytes = count("static_shared_bytes");
   shape.dynamic_shared_bytes = count("dynamic_shared_bytes");
@@ -56,6 +87,27 @@ Meaning OwnRange(const NamedEvent& event, ReportBuilder* report) {
   return meaning;
 }
 
+// `value` is the argument that the slice's value comes from, if any.
+Meaning OwnGraphicsSlice(v1::SliceKind kind, v1::TrackKind track, std::string_view value,
+                         const NamedEvent& event, ReportBuilder* report) {
+  const auto count = [&](std::string_view name) { return event.arguments.Count(name).value_or(0); };
+  Slice slice = {.value = value.empty() ? 0 : count(value)};
+  if (kind == v1::SLICE_KIND_DRAWS) {
+    Draws draws = {.count = slice.value};
+    if (event.arguments.Find("vertices") != nullptr) {
+      draws.statistics = {count("vertices"), count("primitives"), count("fragments")};
+    }
+    PackDraws(draws, &slice);
+  }
+  return {.value = slice.value,
+          .object = slice.object,
+          .label = report->WholeLabel(OwnGraphicsLabel(kind, event.arguments), event.name),
+          .correlation = static_cast<uint32_t>(count("correlation")),
+          .context = static_cast<uint32_t>(count("context")),
+          .track = track,
+          .stream = static_cast<uint32_t>(count("stream"))};
+}
+
 Meaning OwnSlice(v1::SliceKind kind, const NamedEvent& event, ReportBuilder* report) {
   const auto count = [&](std::string_view name) { return event.arguments.Count(name).value_or(0); };
   const auto busy = [&](std::string_view name) {
@@ -65,15 +117,28 @@ Meaning OwnSlice(v1::SliceKind kind, const NamedEvent& event, ReportBuilder* rep
     case v1::SLICE_KIND_KERNEL:
     case v1::SLICE_KIND_COPY:
     case v1::SLICE_KIND_MEMSET:
-      return {.value = kind == v1::SLICE_KIND_KERNEL ? 0 : count("bytes"),
+      return {.value = count(kind == v1::SLICE_KIND_KERNEL ? "invocations" : "bytes"),
               .object = count("graph_node"),
               .label = OwnWorkLabel(kind, event, report),
               .correlation = static_cast<uint32_t>(count("correlation")),
               .context = static_cast<uint32_t>(count("context")),
               .track = v1::TRACK_KIND_STREAM,
               .stream = static_cast<uint32_t>(count("stream"))};
-    case v1::SLICE_KIND_API:
-      return AsCall(event, count("correlation"), report);
+    case v1::SLICE_KIND_RENDER_PASS:
+      return OwnGraphicsSlice(kind, v1::TRACK_KIND_STREAM, "draws", event, report);
+    case v1::SLICE_KIND_COMMAND_BUFFER:
+      return OwnGraphicsSlice(kind, v1::TRACK_KIND_COMMAND_BUFFERS, "", event, report);
+    case v1::SLICE_KIND_GPU_LABEL:
+      return OwnGraphicsSlice(kind, v1::TRACK_KIND_GPU_LABELS, "", event, report);
+    case v1::SLICE_KIND_DRAWS:
+      return OwnGraphicsSlice(kind, v1::TRACK_KIND_DRAWS, "draws", event, report);
+    case v1::SLICE_KIND_COMPILATION:
+      return OwnGraphicsSlice(kind, v1::TRACK_KIND_COMPILATION, "batch", event, report);
+    case v1::SLICE_KIND_API: {
+      Meaning call = AsCall(event, count("correlation"), report);
+      call.value = count("result");
+      return call;
+    }
     case v1::SLICE_KIND_FRAME:
       return {.value = busy("gpu_ns"),
               .object = busy("cpu_ns"),

@@ -26,6 +26,11 @@ constexpr auto kOwnCategories = std::to_array<std::pair<v1::SliceKind, std::stri
     {v1::SLICE_KIND_RUNNING, "warpline.running"},
     {v1::SLICE_KIND_BLOCKED, "warpline.blocked"},
     {v1::SLICE_KIND_PREEMPTED, "warpline.preempted"},
+    {v1::SLICE_KIND_RENDER_PASS, "warpline.render_pass"},
+    {v1::SLICE_KIND_COMMAND_BUFFER, "warpline.command_buffer"},
+    {v1::SLICE_KIND_GPU_LABEL, "warpline.gpu_label"},
+    {v1::SLICE_KIND_DRAWS, "warpline.draws"},
+    {v1::SLICE_KIND_COMPILATION, "warpline.compilation"},
 });
 
 // By v1::MemoryKind.
@@ -40,5 +45,9 @@ constexpr std::string_view kPidLabelPrefix = "recorded as pid ";
 // Above a GPU's streams and metrics is a track named "GPU 0: NAME", or "GPU 0 (WHERE): NAME".
 constexpr std::string_view kGpuTrackPrefix = "GPU ";
 constexpr std::string_view kGpuNameSeparator = ": ";
+// A stream's track is named "Stream 7", unless its queue has a name.
+constexpr std::string_view kUnnamedStreamPrefix = "Stream ";
+// Frames that are not a swap chain's are on a track such as "Frames: Submissions".
+constexpr std::string_view kNamedFramesPrefix = "Frames: ";
 
 }  // namespace warpline::server::perfetto

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "server/formats/perfetto/own_names.h"
+#include "server/trace/trace.h"
+
 namespace warpline::server::perfetto {
 
 void Slices::Begin(uint32_t track, uint32_t sequence, int64_t time_ns, const Meaning& meaning) {
@@ -76,9 +79,34 @@ Status Slices::MoveTo(uint32_t track) {
   return {};
 }
 
+Status Slices::NameQueue(uint32_t track, const Meaning& work) {
+  const std::string& name = (*tracks_)[track].name;
+  if (!work.stream || name == Format("{}{}", kUnnamedStreamPrefix, *work.stream)) return {};
+  ASSIGN_OR_RETURN(const std::optional<uint32_t> gpu, tracks_->GpuAbove(track));
+  if (!gpu) return {};
+  report_->NameTrack(
+      report_->StreamTrack(place_.process, *gpu, work.context, work.stream.value_or(0)), name);
+  return {};
+}
+
+Status Slices::WriteBesideWork(uint32_t track, const Meaning& meaning, Slice slice) {
+  if (!place_.gpu) {
+    ASSIGN_OR_RETURN(place_.gpu, tracks_->GpuAbove(track));
+  }
+  if (!place_.gpu) {
+    report_->AddLoss("command buffers, labels and draws of no GPU");
+    return {};
+  }
+  slice.track =
+      report_->QueueTrack(meaning.track, place_.process, *place_.gpu, meaning.stream.value_or(0));
+  report_->Add(slice);
+  return {};
+}
+
 Status Slices::WriteWork(const Whole& slice, const Meaning& meaning) {
   if (!meaning.gpu && !place_.gpu) {
     ASSIGN_OR_RETURN(place_.gpu, tracks_->GpuOf(slice.track));
+    RETURN_IF_ERROR(NameQueue(slice.track, meaning));
   }
   std::optional<uint32_t> gpu = place_.gpu;
   if (meaning.gpu) {
@@ -130,8 +158,16 @@ Status Slices::Write(const Whole& whole) {
                  .value = meaning.value,
                  .object = meaning.object,
                  .label = meaning.label};
+  if (DescribesQueue(meaning.track) || meaning.track == v1::TRACK_KIND_COMPILATION) {
+    slice.link = ReportBuilder::Link(process, meaning.correlation);
+  }
+  if (DescribesQueue(meaning.track)) return WriteBesideWork(whole.track, meaning, slice);
   if (meaning.track == v1::TRACK_KIND_FRAMES) {
     slice.track = report_->FrameTrack(process, meaning.stream.value_or(0));
+    if (const std::string_view name = (*tracks_)[whole.track].name;
+        name.starts_with(kNamedFramesPrefix)) {
+      report_->NameTrack(slice.track, name.substr(kNamedFramesPrefix.size()));
+    }
     report_->Add(slice);
     return {};
   }
@@ -143,7 +179,8 @@ Status Slices::Write(const Whole& whole) {
                                              .correlation = meaning.correlation,
                                              .process = process,
                                              .thread = thread,
-                                             .label = meaning.label});
+                                             .label = meaning.label,
+                                             .result = static_cast<uint32_t>(meaning.value)});
     return {};
   }
   if (meaning.track == v1::TRACK_KIND_OPERATOR) {

@@ -61,6 +61,9 @@ class Slices {
   Status Write(const Whole& slice);
   Status WriteWork(const Whole& slice, const Meaning& meaning);
   Status WriteWorkOfNoGpu();
+  // Both for Warpline's own export, whose tracks of queues lie below their GPU's.
+  Status NameQueue(uint32_t track, const Meaning& work);
+  Status WriteBesideWork(uint32_t track, const Meaning& meaning, Slice slice);
   LaunchJoiner& JoinerOf(uint32_t process);
 
   Tracks* tracks_;

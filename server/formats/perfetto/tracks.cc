@@ -178,6 +178,9 @@ Result<std::optional<uint32_t>> Tracks::GpuAbove(uint32_t track) {
 }
 
 Result<std::optional<uint32_t>> Tracks::GpuOf(uint32_t track) {
+  // First, since a program may call its queue anything.
+  ASSIGN_OR_RETURN(const std::optional<uint32_t> above, GpuAbove(track));
+  if (above) return above;
   // "HIP Activity Device 1, Queue 0" and "GPU Kernel Dispatch [1] Queue 0".
   for (const std::string_view word : {"device", "dispatch"}) {
     if (const std::optional<uint32_t> ordinal = NumberAfter(tracks_[track].name, word)) {
@@ -185,7 +188,7 @@ Result<std::optional<uint32_t>> Tracks::GpuOf(uint32_t track) {
       return std::optional(gpu);
     }
   }
-  return GpuAbove(track);
+  return above;
 }
 
 uint32_t Tracks::Thread(uint32_t track, uint32_t process) {

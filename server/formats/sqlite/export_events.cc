@@ -139,7 +139,7 @@ class EventWriter {
                launch.registers_per_thread(), launch.grid_x(), launch.grid_y(), launch.grid_z(),
                launch.block_x(), launch.block_y(), launch.block_z(), launch.static_shared_bytes(),
                launch.dynamic_shared_bytes(), launch.local_bytes_per_thread(),
-               UnlessZero(slice.object), slice.track, slice.label});
+               UnlessZero(slice.object), UnlessZero(slice.value), slice.track, slice.label});
     // clang-format on
   }
 

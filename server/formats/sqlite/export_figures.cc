@@ -1,3 +1,5 @@
+#include <string>
+
 #include "server/formats/sqlite/export_parts.h"
 
 namespace warpline::server::sqlite {
@@ -64,11 +66,33 @@ void WriteKernelFigures(Exporting* out) {
   }
 }
 
+void WritePipelineRows(Exporting* out) {
+  for (const auto& [key, pipeline] : out->trace.pipelines) {
+    const std::string id = std::to_string(key);
+    out->Add("pipelines", {id, pipeline.name(), KindWord(v1::PipelineKind_Name(pipeline.kind()))});
+    for (const v1::Setting& setting : pipeline.state()) {
+      out->Add("pipeline_settings", {id, setting.group(), setting.name(), setting.value()});
+    }
+    for (const v1::Shader& shader : pipeline.shaders()) {
+      out->Add("shaders", {id, shader.stage(), shader.entry_point(), UnlessEmpty(shader.name()),
+                           UnlessEmpty(shader.hash()), UnlessZero(shader.code_bytes())});
+    }
+    for (const v1::Executable& executable : pipeline.executables()) {
+      constexpr size_t kMaxRepeatedBytes = 256;
+      const std::string name = ToUtf8(executable.name().substr(0, kMaxRepeatedBytes));
+      for (const v1::ShaderStatistic& one : executable.statistics()) {
+        out->Add("shader_statistics", {id, name, one.name(), one.value()});
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void WriteFigures(Exporting* out) {
   WriteTotals(out);
   WriteKernelFigures(out);
+  WritePipelineRows(out);
   const Trace& trace = out->trace;
   for (const v1::ThreadCount& count : trace.thread_counts) {
     out->Add("thread_counts",

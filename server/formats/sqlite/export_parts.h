@@ -37,7 +37,7 @@ std::string Repeatable(std::string_view text);
 void WriteEvents(Exporting* out);
 // Processes, threads, GPUs, tracks, labels and the origin.
 void WriteSession(Exporting* out);
-// Totals, a source's tables, and what was measured in kernels and threads.
+// Totals, a source's tables, pipelines, and what was measured in kernels and threads.
 void WriteFigures(Exporting* out);
 // Returns how many stacks it had no room for.
 uint64_t WriteStacks(Exporting* out);

@@ -4,6 +4,7 @@
 #include "common/report/names.h"
 #include "server/formats/nsys_numbers.h"
 #include "server/formats/sqlite/export_parts.h"
+#include "server/trace/queues.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server::sqlite {
@@ -111,6 +112,7 @@ void WriteProcessesAndGpus(Exporting* out) {
 
 void WriteTracks(Exporting* out) {
   const Trace& trace = out->trace;
+  const QueueTitles queues(trace);
   std::set<Links::ThreadId> named_threads;
   std::set<std::pair<int32_t, uint32_t>> used_gpus;
   for (const Track& track : trace.tracks) {
@@ -121,17 +123,19 @@ void WriteTracks(Exporting* out) {
     const std::string& host =
         has_process ? HostOf(trace, process) : HostOf(trace, trace.gpus[about.gpu()]);
     const bool is_thread = IsThreadTrack(about);
-    const bool is_stream = about.kind() == v1::TRACK_KIND_STREAM;
-    out->Add("tracks",
-             {about.id(), KindWord(v1::TrackKind_Name(about.kind())), UnlessEmpty(Repeatable(host)),
-              If(has_process, process.pid()), UnlessEmpty(Repeatable(process.name())),
-              If(process.has_rank(), process.rank()), If(is_thread, about.thread()),
-              If(is_thread, UnlessEmpty(about.name())), out->ids.Device(about),
-              If(is_stream || about.kind() == v1::TRACK_KIND_FRAMES, about.stream())});
+    const bool has_stream = IsQueueTrack(about) || about.kind() == v1::TRACK_KIND_FRAMES;
+    out->Add(
+        "tracks",
+        {about.id(), KindWord(v1::TrackKind_Name(about.kind())), UnlessEmpty(Repeatable(host)),
+         If(has_process, process.pid()), UnlessEmpty(Repeatable(process.name())),
+         If(process.has_rank(), process.rank()), If(is_thread, about.thread()),
+         If(is_thread, UnlessEmpty(about.name())), out->ids.Device(about),
+         If(has_stream, about.stream()),
+         If(has_stream, UnlessEmpty(IsQueueTrack(about) ? queues.NameOf(about) : about.name()))});
     if (is_thread && !about.name().empty() && named_threads.insert(ThreadOf(about)).second) {
       out->Add("ThreadNames", {out->StringId(about.name()), out->ids.Tid(about)});
     }
-    if (!is_stream) continue;
+    if (about.kind() != v1::TRACK_KIND_STREAM) continue;
     out->Add("TARGET_INFO_CUDA_STREAM", {about.stream(), process.pid(), about.context()});
     if (about.has_gpu() && used_gpus.emplace(process.pid(), about.gpu()).second) {
       const Value device = out->ids.Device(about);
@@ -144,11 +148,15 @@ void WriteLabels(Exporting* out) {
   uint32_t id = 0;
   for (const v1::Label& label : out->trace.labels) {
     const v1::Collective& collective = label.collective();
+    const v1::Graphics& graphics = label.graphics();
     out->Add("WARPLINE_LABELS",
              {id++, KindWord(v1::SliceKind_Name(label.kind())), label.name(),
               UnlessZero(label.annotation().domain()), UnlessEmpty(label.gauge().key()),
               UnlessEmpty(label.gauge().unit()), UnlessEmpty(collective.operation()),
-              UnlessEmpty(collective.group()), UnlessZero(collective.bytes())});
+              UnlessEmpty(collective.group()), UnlessZero(collective.bytes()),
+              If(graphics.pipeline() != 0, std::to_string(graphics.pipeline())),
+              UnlessEmpty(graphics.pass()), UnlessZero(graphics.width()),
+              UnlessZero(graphics.height())});
   }
 }
 

@@ -2,49 +2,19 @@
 // nothing, so SQLite folds them into any query and computes only the columns that it uses.
 #include "common/text.h"
 #include "server/formats/sqlite/schema.h"
+#include "server/formats/sqlite/view_fields.h"
 #include "warpline/v1/report.pb.h"
 
 namespace warpline::server::sqlite {
 namespace {
 
-using Fields = std::vector<Field>;
-
 std::string TextOf(std::string_view id) {
   return Format("(SELECT value FROM StringIds WHERE id = {})", id);
-}
-
-std::string FromLabel(std::string_view expression) {
-  return Format("(SELECT {} FROM WARPLINE_LABELS l WHERE l.id = e.wlLabel)", expression);
-}
-
-Field FromTrack(const char* name, const char* description) {
-  return {name, description, Format("(SELECT {} FROM tracks WHERE id = e.wlTrack)", name)};
 }
 
 Field MemoryField(const char* name, const char* description, std::string_view column) {
   return {name, description,
           Format("(SELECT label FROM ENUM_CUDA_MEM_KIND WHERE id = e.{})", column), kText};
-}
-
-// What every view of events begins with.
-Fields Timed(const char* name, const Fields& more, const char* start = "e.start",
-             const char* end = "e.end") {
-  Fields fields = {{"name", name, FromLabel(TextOf("l.nameId")), kText},
-                   {"start_ns", "From the recording's start", start},
-                   {"end_ns", "Likewise", end},
-                   {"duration_ns", "The end less the start", Format("{} - {}", end, start)},
-                   {"track", "In tracks", "e.wlTrack"},
-                   FromTrack("pid", "Its process"),
-                   FromTrack("rank", "In a distributed job")};
-  fields.insert(fields.end(), more.begin(), more.end());
-  return fields;
-}
-
-Fields OfThread(const Fields& more) {
-  Fields fields = {FromTrack("tid", "Its thread"),
-                   {"thread", "Unique to that thread, and indexed: join on it", "e.globalTid"}};
-  fields.insert(fields.end(), more.begin(), more.end());
-  return fields;
 }
 
 Fields OfStream(const Fields& more) {
@@ -58,7 +28,7 @@ Fields OfStream(const Fields& more) {
 
 std::vector<Relation> GpuViews() {
   return {
-      {"kernels", "Every kernel that ran",
+      {"kernels", "Every kernel or dispatch that ran",
        Timed("Demangled",
              OfStream(
                  {{"short_name", "The function's bare name", TextOf("e.shortName"), kText},
@@ -73,7 +43,10 @@ std::vector<Relation> GpuViews() {
                   {"shared_bytes", "Static and dynamic, for each block",
                    "staticSharedMemory + dynamicSharedMemory"},
                   {"collective", "Such as allreduce", FromLabel("collective"), kText},
-                  {"collective_bytes", "Its message's size", FromLabel("collectiveBytes")}})),
+                  {"collective_bytes", "Its message's size", FromLabel("collectiveBytes")},
+                  {"pipeline", "A dispatch's, in pipelines", FromLabel("pipeline"), kText},
+                  {"label", "A dispatch's innermost debug label", FromLabel("pass"), kText},
+                  {"invocations", "A dispatch's, if they are known", "wlInvocations"}})),
        "CUPTI_ACTIVITY_KIND_KERNEL e"},
       {"copies", "Every copy",
        Timed("With its direction",
@@ -106,7 +79,8 @@ std::vector<Relation> HostViews() {
       {"calls", "Calls into CUDA, HIP or another GPU API",
        Timed("The function",
              OfThread({{"correlation", "Shared with the GPU work that it caused", "correlationId"},
-                       {"result", "Its return code", "returnValue"},
+                       {"result", "Its return code",
+                        "iif(returnValue >> 31 = 1, returnValue - 4294967296, returnValue)"},
                        {"operator", "The innermost that made it, in operators", "wlOperator"},
                        {"stack", "In stacks, if it was recorded", "callchainId"}})),
        "CUPTI_ACTIVITY_KIND_RUNTIME e"},
@@ -239,7 +213,8 @@ std::vector<Relation> PlaceTables() {
         {"tid", "Its thread"},
         {"thread_name", "That thread's name", "", kText},
         {"gpu", "In gpus"},
-        {"stream", "Its stream or swap chain"}}},
+        {"stream", "Its stream, queue or swap chain"},
+        {"stream_name", "Its queue's name, or what ends its frames", "", kText}}},
       {"notes",
        "What the report lost, and what else its reader should know",
        {{"note", "A cause of loss, or a remark", "", kText}, {"lost_events", "NULL for a remark"}}},
@@ -248,9 +223,36 @@ std::vector<Relation> PlaceTables() {
 
 }  // namespace
 
+std::string FromLabel(std::string_view expression) {
+  return Format("(SELECT {} FROM WARPLINE_LABELS l WHERE l.id = e.wlLabel)", expression);
+}
+
+Field FromTrack(const char* name, const char* description) {
+  return {name, description, Format("(SELECT {} FROM tracks WHERE id = e.wlTrack)", name)};
+}
+
+Fields Timed(const char* name, const Fields& more, const char* start, const char* end) {
+  Fields fields = {{"name", name, FromLabel(TextOf("l.nameId")), kText},
+                   {"start_ns", "From the recording's start", start},
+                   {"end_ns", "Likewise", end},
+                   {"duration_ns", "The end less the start", Format("{} - {}", end, start)},
+                   {"track", "In tracks", "e.wlTrack"},
+                   FromTrack("pid", "Its process"),
+                   FromTrack("rank", "In a distributed job")};
+  fields.insert(fields.end(), more.begin(), more.end());
+  return fields;
+}
+
+Fields OfThread(const Fields& more) {
+  Fields fields = {FromTrack("tid", "Its thread"),
+                   {"thread", "Unique to that thread, and indexed: join on it", "e.globalTid"}};
+  fields.insert(fields.end(), more.begin(), more.end());
+  return fields;
+}
+
 std::vector<Relation> FriendlyRelations() {
   std::vector<Relation> all;
-  for (const auto part : {GpuViews, HostViews, FigureTables, PlaceTables}) {
+  for (const auto part : {GpuViews, HostViews, GraphicsRelations, FigureTables, PlaceTables}) {
     for (Relation& one : part()) all.push_back(std::move(one));
   }
   return all;

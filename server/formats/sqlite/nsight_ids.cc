@@ -3,14 +3,10 @@
 #include <set>
 
 #include "common/report/gpu_name.h"
+#include "server/trace/queues.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server::sqlite {
-
-bool IsThreadTrack(const v1::Track& track) {
-  return !IsReadingTrack(track) && track.kind() != v1::TRACK_KIND_STREAM &&
-         track.kind() != v1::TRACK_KIND_MEMORY && track.kind() != v1::TRACK_KIND_FRAMES;
-}
 
 // A global id is, from the top, 16 bits of machine, 24 of process and 24 of thread.
 GlobalIds::GlobalIds(const Trace& trace) {

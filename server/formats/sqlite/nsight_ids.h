@@ -28,6 +28,4 @@ class GlobalIds {
   std::vector<uint32_t> devices_;
 };
 
-bool IsThreadTrack(const v1::Track& track);
-
 }  // namespace warpline::server::sqlite

@@ -34,6 +34,11 @@ ORDER BY bytes DESC)"},
 FROM calls
 ORDER BY duration_ns DESC
 LIMIT 20)"},
+    {"Fragments by pass and pipeline", R"(SELECT pass, name, sum(draws) AS draws,
+       sum(fragments) AS fragments, sum(duration_ns) AS gpu_ns
+FROM draws
+GROUP BY pass, name
+ORDER BY gpu_ns DESC)"},
     {"As written for Nsight Systems", R"(SELECT s.value AS name, count(*) AS launches,
        sum(k.end - k.start) AS total_ns
 FROM CUPTI_ACTIVITY_KIND_KERNEL k
@@ -66,7 +71,11 @@ std::vector<Relation> UnderlyingRelations() {
                   {"unit", "A counter's unit", "", kText},
                   {"collective", "A communication kernel's operation", "", kText},
                   {"collectiveGroup", "Its communicator", "", kText},
-                  {"collectiveBytes", "Its message's size"}}},
+                  {"collectiveBytes", "Its message's size"},
+                  {"pipeline", "In pipelines", "", kText},
+                  {"pass", "A draw's render pass, or other work's innermost label", "", kText},
+                  {"width", "Of a render pass's area"},
+                  {"height", "Likewise"}}},
       {.name = "WARPLINE_STACKS",
        .description = "Each frame of each call stack",
        .fields = {{"stack", "The stack's id"},

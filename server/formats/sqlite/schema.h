@@ -64,6 +64,7 @@ v1::QuerySchema DescribeSchema();
 
 // The parts of Relations.
 std::vector<Relation> FriendlyRelations();
+std::vector<Relation> GraphicsRelations();
 std::vector<Relation> NsightRelations();
 
 }  // namespace warpline::server::sqlite

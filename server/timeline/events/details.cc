@@ -3,9 +3,12 @@
 #include <cmath>
 
 #include "common/text.h"
+#include "server/timeline/events/graphics_details.h"
+#include "server/timeline/events/property_list.h"
 #include "server/timeline/events/queries.h"
 #include "server/timeline/events/selected.h"
 #include "server/trace/named_frame.h"
+#include "server/trace/queues.h"
 
 namespace warpline::server {
 namespace {
@@ -13,30 +16,6 @@ namespace {
 constexpr size_t kMaxLinkedWork = 100;
 constexpr size_t kMaxFullNameBytes = size_t{64} << 10;
 constexpr int kMaxEventFrames = 1000;
-
-class PropertyList {
- public:
-  explicit PropertyList(v1::EventDetails* details) : details_(details) {}
-
-  void Text(const char* title, const std::string& text) {
-    if (!text.empty()) Add(title, v1::UNIT_TEXT)->set_text(text);
-  }
-  void Number(const char* title, v1::Unit unit, int64_t value) {
-    Add(title, unit)->set_integer(value);
-  }
-  void UnlessZero(const char* title, v1::Unit unit, uint64_t value) {
-    if (value != 0) Number(title, unit, static_cast<int64_t>(std::min<uint64_t>(value, INT64_MAX)));
-  }
-  v1::Cell* Add(const char* title, v1::Unit unit) {
-    v1::EventProperty* property = details_->add_properties();
-    property->set_title(title);
-    property->set_unit(unit);
-    return property->mutable_value();
-  }
-
- private:
-  v1::EventDetails* details_;
-};
 
 std::string WordForMemory(v1::MemoryKind kind) {
   constexpr std::string_view kPrefix = "MEMORY_KIND_";
@@ -47,6 +26,9 @@ std::string WordForMemory(v1::MemoryKind kind) {
 void DescribeLaunch(const v1::KernelLaunch& launch, PropertyList* list) {
   if (launch.grid_x() != 0) {
     list->Text("Grid", Format("{} × {} × {}", launch.grid_x(), launch.grid_y(), launch.grid_z()));
+  }
+  // A recording of Vulkan or OpenCL may know only one of the two.
+  if (launch.block_x() != 0) {
     list->Text("Block",
                Format("{} × {} × {}", launch.block_x(), launch.block_y(), launch.block_z()));
   }
@@ -138,10 +120,10 @@ void DescribeSlice(const v1::Label& label, const Slice& slice, PropertyList* lis
   const v1::SliceKind kind = label.kind();
   if (kind == v1::SLICE_KIND_KERNEL) DescribeLaunch(label.launch(), list);
   if (label.has_collective()) DescribeCollective(label.collective(), list);
-  if (label.has_transfer()) DescribeTransfer(label.transfer(), slice, list);
+  if (label.has_transfer() || kind == v1::SLICE_KIND_COPY || kind == v1::SLICE_KIND_MEMSET)
+    DescribeTransfer(label.transfer(), slice, list);
   if (label.has_annotation()) DescribeAnnotation(label.annotation(), slice, list);
   if (IsGpuWork(kind) && slice.object != 0) list->Text("Graph node", std::to_string(slice.object));
-  if (kind == v1::SLICE_KIND_API) list->UnlessZero("Error code", v1::UNIT_ID, slice.value);
   if (kind == v1::SLICE_KIND_SAMPLE)
     list->UnlessZero("CPU time", v1::UNIT_NANOSECONDS, slice.value);
   if (kind == v1::SLICE_KIND_RUNNING || kind == v1::SLICE_KIND_PREEMPTED) DescribeCore(slice, list);
@@ -164,7 +146,7 @@ void DescribeArguments(v1::SliceKind kind, const Slice& instant, PropertyList* l
 struct LinkedEvents {
   // The outermost.
   std::optional<SlicePlace> call;
-  // The first few, in order of start.
+  // The first few, in order of start: the work or the compilations, else the command buffers.
   std::vector<SlicePlace> work;
   size_t work_count = 0;
   std::optional<Slice> instant;
@@ -176,20 +158,24 @@ LinkedEvents FindLinked(const TimelineIndex& index, uint64_t link) {
   LinkedEvents linked;
   if (link == 0) return linked;
   std::vector<std::pair<int64_t, SlicePlace>> work;
+  std::vector<std::pair<int64_t, SlicePlace>> command_buffers;
   index.ForEachLinked(link, [&](const SlicePlace& place, const Slice& slice) {
     const v1::SliceKind kind = index.tables().KindOf(slice);
     if (kind == v1::SLICE_KIND_BACKTRACE) {
       linked.stack = slice.object;
     } else if (!index.IsShown(place.row)) {
       linked.instant = slice;
-    } else if (IsGpuWork(kind)) {
+    } else if (IsGpuWork(kind) || kind == v1::SLICE_KIND_COMPILATION) {
       work.emplace_back(slice.start_ns, place);
+    } else if (kind == v1::SLICE_KIND_COMMAND_BUFFER) {
+      command_buffers.emplace_back(slice.start_ns, place);
     } else if (kind == v1::SLICE_KIND_API &&
                (!linked.call || slice.start_ns < index.SliceAt(*linked.call).start_ns)) {
       linked.call = place;
     }
     return true;
   });
+  if (work.empty()) work = std::move(command_buffers);
   linked.work_count = work.size();
   std::sort(work.begin(), work.end());
   work.resize(std::min(work.size(), kMaxLinkedWork));
@@ -197,16 +183,41 @@ LinkedEvents FindLinked(const TimelineIndex& index, uint64_t link) {
   return linked;
 }
 
-// Among the other rows of its thread, and the lanes of its own.
+// Whether the slices of `row`, which is in the same group, can hold the one at `place`.
+bool CanEnclose(const TimelineIndex& index, const v1::TimelineRow& row, const SlicePlace& place) {
+  switch (row.kind()) {
+    case v1::ROW_KIND_NVTX:
+    case v1::ROW_KIND_OPERATOR:
+    case v1::ROW_KIND_FUNCTION:
+    case v1::ROW_KIND_OS_CALL:
+      return true;
+    case v1::ROW_KIND_COMMAND_BUFFERS:
+    case v1::ROW_KIND_GPU_LABELS:
+    case v1::ROW_KIND_STREAM:
+      break;
+    default:
+      return false;
+  }
+  const Trace& tables = index.tables();
+  const Slice inner = index.SliceAt(place);
+  if (inner.track == TimelineIndex::kNoTrack || row.id() > place.row || row.lane_count() == 0) {
+    return false;
+  }
+  // Of a queue's work only a render pass holds anything, and that is draws.
+  if (row.kind() == v1::ROW_KIND_STREAM && tables.KindOf(inner) != v1::SLICE_KIND_DRAWS)
+    return false;
+  return QueueOfTrack(tables.TrackOf(inner)) ==
+         QueueOfTrack(tables.TrackOf(index.SliceAt({row.id(), 0, 0})));
+}
+
+// Among the other rows of its thread or its queue, and the lanes of its own.
 void AddEnclosing(const TimelineIndex& index, const SlicePlace& place, v1::EventDetails* details) {
   const auto& rows = index.timeline().rows();
   const Slice inner = index.SliceAt(place);
   std::vector<std::tuple<int64_t, int64_t, SlicePlace>> around;
   for (const v1::TimelineRow& row : rows) {
-    const bool holds_ranges =
-        row.kind() == v1::ROW_KIND_NVTX || row.kind() == v1::ROW_KIND_OPERATOR ||
-        row.kind() == v1::ROW_KIND_FUNCTION || row.kind() == v1::ROW_KIND_OS_CALL;
-    if (!holds_ranges || row.group() != rows[static_cast<int>(place.row)].group()) continue;
+    if (row.group() != rows[static_cast<int>(place.row)].group()) continue;
+    if (!CanEnclose(index, row, place)) continue;
     for (uint32_t number = 0; number < index.LaneCount(row.id()); ++number) {
       const Lane lane = index.LaneAt(row.id(), number);
       const uint32_t next = lane.FirstStartingFrom(inner.start_ns + 1);
@@ -232,13 +243,19 @@ Result<v1::EventDetails> DescribeEvent(const TimelineIndex& index, const v1::Eve
   v1::EventDetails details;
   *details.mutable_event() = EventAt(index, place);
   details.set_full_name(ToUtf8(tables.FullNameOf(label).substr(0, kMaxFullNameBytes)));
-  if (label.kind() == v1::SLICE_KIND_KERNEL) details.set_kernel(slice.label);
+  // A dispatch has its pipeline to look into instead.
+  if (label.kind() == v1::SLICE_KIND_KERNEL && !label.has_graphics())
+    details.set_kernel(slice.label);
 
   PropertyList list(&details);
   const LinkedEvents linked = FindLinked(index, slice.link);
-  const bool has_call = IsGpuWork(label.kind()) && linked.call;
-  if (has_call) {
+  const bool on_gpu = IsGpuWork(label.kind()) || (slice.track != TimelineIndex::kNoTrack &&
+                                                  DescribesQueue(tables.TrackOf(slice).kind()));
+  if (linked.call && (on_gpu || label.kind() == v1::SLICE_KIND_COMPILATION)) {
     *details.mutable_call() = EventAt(index, *linked.call);
+  }
+  if (linked.call && on_gpu) {
+    AddEnclosing(index, *linked.call, &details);
     list.Number("Start after its call", v1::UNIT_NANOSECONDS,
                 slice.start_ns - details.call().start_ns());
   }
@@ -246,11 +263,13 @@ Result<v1::EventDetails> DescribeEvent(const TimelineIndex& index, const v1::Eve
     for (const SlicePlace& work : linked.work) *details.add_work() = EventAt(index, work);
     if (linked.work_count > 1) list.UnlessZero("Work launched", v1::UNIT_COUNT, linked.work_count);
     if (linked.instant) DescribeArguments(tables.KindOf(*linked.instant), *linked.instant, &list);
+    DescribeResultOfCall(tables, slice, &details);
   }
+  DescribeGraphicsEvent(tables, slice, &details);
   DescribeSlice(label, slice, &list);
   if (label.kind() == v1::SLICE_KIND_SAMPLE) DescribeCoreOfSample(index, place, &list);
   DescribeStack(tables, HasStack(label.kind()) ? slice.object : linked.stack, &details);
-  AddEnclosing(index, has_call ? *linked.call : place, &details);
+  AddEnclosing(index, place, &details);
   return details;
 }
 

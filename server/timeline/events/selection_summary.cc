@@ -29,6 +29,8 @@ std::string WordForKind(const v1::TimelineLabel& label) {
   };
   if (label.kind() == v1::SLICE_KIND_API) return "call";
   if (label.kind() == v1::SLICE_KIND_OS_CALL) return "OS call";
+  if (label.kind() == v1::SLICE_KIND_RENDER_PASS) return "render pass";
+  if (label.kind() == v1::SLICE_KIND_COMMAND_BUFFER) return "command buffer";
   if (label.kind() != v1::SLICE_KIND_UNSPECIFIED)
     return last_word(v1::SliceKind_Name(label.kind()));
   if (label.idle_cause() == 0) return "idle";

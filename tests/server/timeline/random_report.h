@@ -50,7 +50,7 @@ class RandomTimelineReport {
       track.set_kind(kinds.emplace_back(static_cast<v1::TrackKind>(kind)));
       track.set_process(Below(2));
       track.set_thread(Below(2));
-      if (kind == v1::TRACK_KIND_MEMORY) track.set_gpu(1);
+      if (kind == v1::TRACK_KIND_MEMORY || DescribesQueue(track.kind())) track.set_gpu(1);
       report_.writer().Put(track);
     }
     std::vector<Slice> slices;
@@ -98,7 +98,14 @@ class RandomTimelineReport {
 
   uint32_t LabelFor(v1::TrackKind kind) {
     const std::string name = "name " + std::to_string(Below(100));
-    if (kind == v1::TRACK_KIND_STREAM) return report_.Kernel(name);
+    if (kind == v1::TRACK_KIND_STREAM) {
+      return Below(4) == 0 ? report_.Label(v1::SLICE_KIND_RENDER_PASS, name) : report_.Kernel(name);
+    }
+    if (kind == v1::TRACK_KIND_COMMAND_BUFFERS)
+      return report_.Label(v1::SLICE_KIND_COMMAND_BUFFER, name);
+    if (kind == v1::TRACK_KIND_GPU_LABELS) return report_.Label(v1::SLICE_KIND_GPU_LABEL, name);
+    if (kind == v1::TRACK_KIND_DRAWS) return report_.Label(v1::SLICE_KIND_DRAWS, name);
+    if (kind == v1::TRACK_KIND_COMPILATION) return report_.Label(v1::SLICE_KIND_COMPILATION, name);
     if (kind == v1::TRACK_KIND_MEMORY) {
       return report_.Label(Below(2) == 0 ? v1::SLICE_KIND_ALLOCATION : v1::SLICE_KIND_RELEASE, "");
     }

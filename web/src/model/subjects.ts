@@ -17,6 +17,12 @@ export const SUBJECTS: readonly [SubjectInfo, ...SubjectInfo[]] = [
   { subject: Subject.MEAN_STEP, key: "mean_step", label: "Mean step" },
   { subject: Subject.KERNEL_TIME, key: "kernel_time", label: "Kernel time" },
   { subject: Subject.KERNEL, key: "kernel", label: "Kernel", table: "cuda_gpu_kern_sum" },
+  {
+    subject: Subject.RENDER_PASS,
+    key: "render_pass",
+    label: "Render pass",
+    table: "gpu_pass_sum",
+  },
   { subject: Subject.COPY, key: "copy", label: "Copy", table: "cuda_gpu_mem_time_sum" },
   { subject: Subject.RANGE, key: "range", label: "Range", table: "nvtx_sum" },
   { subject: Subject.OPERATOR, key: "operator", label: "Operator", table: "operator_sum" },
@@ -42,7 +48,9 @@ export function shownName(subject: Subject, name: string): string {
 
 /** Text that the events behind a compared name hold in theirs. */
 export function searchText(subject: Subject, name: string): string {
-  if (subject === Subject.COPY) return name === "other copy" ? "memcpy" : name.replaceAll(" ", "-");
+  if (subject === Subject.COPY && !name.startsWith("[")) {
+    return name === "other copy" ? "memcpy" : name.replaceAll(" ", "-");
+  }
   // "#" stands for a number that differs from step to step.
   return (subject === Subject.RANGE && name.split("#")[0]) || name;
 }

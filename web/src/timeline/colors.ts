@@ -12,6 +12,10 @@ const HOST_WORK = {
   dark: [0x4479b8, 0x2f8199, 0x27866e, 0x67822f, 0x94762a, 0xb35f42, 0xad5678, 0x7767b8],
 };
 const CALLS = { light: [0x8da2bb, 0x8fb0ac, 0xa09fc2], dark: [0x62768f, 0x5c7d7a, 0x717095] };
+const PASSES = [0x009e73, 0x44aa99, 0x2a8f82, 0x5fbf9a, 0x117a63, 0x74c7b8];
+const COMMAND_BUFFER = { light: 0xb4bfcd, dark: 0x4d5869 };
+const COMPILATION = 0xd55e00;
+const VULKAN_WAIT = /^vk(WaitFor|WaitSemaphores|QueueWaitIdle|DeviceWaitIdle|AcquireNextImage)/;
 const COLLECTIVE = 0x009e73;
 const MEMSET = 0xddcc77;
 const WAIT = IDLE_COLORS.blocked;
@@ -47,12 +51,20 @@ export function idleColor(cause: number): number {
   return IDLE[cause] ?? GREY;
 }
 
+function isWait(call: string): boolean {
+  return (
+    call.includes("Synchronize") ||
+    VULKAN_WAIT.test(call) ||
+    call === "clFinish" ||
+    call === "clWaitForEvents"
+  );
+}
+
 function hostColor({ name, kind, colorArgb }: TimelineLabel, isDark: boolean): number {
   const scheme = isDark ? "dark" : "light";
   // Programs choose pure red and green, which would outshine everything else.
   if (colorArgb !== 0) return mix(colorArgb & 0xffffff, isDark ? 0x484848 : 0xc8c8c8, 0.5);
-  if (kind === SliceKind.API)
-    return name.includes("Synchronize") ? WAIT : pick(CALLS[scheme], name);
+  if (kind === SliceKind.API) return isWait(name) ? WAIT : pick(CALLS[scheme], name);
   // Without its digits, "step 1" looks like "step 2".
   return pick(HOST_WORK[scheme], name.replace(/\d+/g, ""));
 }
@@ -63,6 +75,14 @@ export function colorOf(label: TimelineLabel, isDark: boolean): number {
       return idleColor(label.idleCause);
     case SliceKind.KERNEL:
       return /^nccl/i.test(label.name) ? COLLECTIVE : pick(KERNELS, label.name);
+    case SliceKind.RENDER_PASS:
+      return pick(PASSES, label.name);
+    case SliceKind.DRAWS:
+      return pick(KERNELS, label.name);
+    case SliceKind.COMMAND_BUFFER:
+      return COMMAND_BUFFER[isDark ? "dark" : "light"];
+    case SliceKind.COMPILATION:
+      return COMPILATION;
     case SliceKind.COPY:
       return COPY_COLOR;
     case SliceKind.MEMSET:

@@ -27,6 +27,13 @@ const MAX_OPEN_PROCESSES = 8;
 const MAX_OPEN_METRIC_GROUPS = 2;
 /** Every thread of a sampled program has these, however little it has to do with a GPU. */
 const CPU_ROWS = [RowKind.SAMPLES, RowKind.THREAD_STATE, RowKind.OS_CALL];
+/** They say more of what another row of their group holds. */
+const DESCRIBING_ROWS = [
+  RowKind.COMMAND_BUFFERS,
+  RowKind.GPU_LABELS,
+  RowKind.DRAWS,
+  RowKind.COMPILATION,
+];
 /** In a report that has no other rows. */
 const MAX_OPEN_CPU_THREADS = 4;
 
@@ -130,7 +137,7 @@ function leadingRows({ rows }: Timeline): TimelineRow[] {
 /** How well a row stands for its group, before their events are counted. */
 function rankOf({ kind }: TimelineRow): number {
   if (kind === RowKind.SAMPLES) return 1;
-  return CPU_ROWS.includes(kind) ? 0 : 2;
+  return CPU_ROWS.includes(kind) || DESCRIBING_ROWS.includes(kind) ? 0 : 2;
 }
 
 export function foldedGroups(timeline: Timeline, toggled: number[]): Set<number> {

@@ -18,6 +18,7 @@ import { confine, isSameSpan, lengthOf, panned, revealing, zoomed } from "./view
 
 /** About as many as can be told apart on a screen, with their ranges and calls. */
 const KERNELS_IN_OPENING_VIEW = 2000;
+const FRAMES_IN_OPENING_VIEW = 8;
 
 /** What a link does not reproduce. */
 export interface Transient {
@@ -43,7 +44,9 @@ function toggled(ids: number[], id: number): number[] {
 function openingView({ summary }: Report, bounds: Span): Span {
   if (!summary?.headline || summary.headline.endNs <= summary.headline.startNs) return bounds;
   const startNs = Number(summary.headline.startNs);
-  const share = Math.min(1, KERNELS_IN_OPENING_VIEW / Number(summary.kernelCount));
+  const workCount = Number(summary.kernelCount + summary.renderPassCount);
+  const shareOfFrames = FRAMES_IN_OPENING_VIEW / Number(summary.frameCount);
+  const share = Math.min(1, KERNELS_IN_OPENING_VIEW / workCount, shareOfFrames);
   const lengthNs = (Number(summary.headline.endNs) - startNs) * share;
   // In a trace of one step, the host's work comes before the GPU's and would be left out.
   if (share === 1 && !summary.headlineIsSteadyState && lengthNs * 4 >= lengthOf(bounds))

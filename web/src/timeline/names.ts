@@ -82,6 +82,11 @@ const KINDS: Record<SliceKind, string> = {
   [SliceKind.BACKTRACE]: "Backtrace",
   [SliceKind.READING]: "Reading",
   [SliceKind.FRAME]: "Frame",
+  [SliceKind.RENDER_PASS]: "Render pass",
+  [SliceKind.COMMAND_BUFFER]: "Command buffer",
+  [SliceKind.GPU_LABEL]: "GPU label",
+  [SliceKind.DRAWS]: "Draws",
+  [SliceKind.COMPILATION]: "Pipeline compilation",
 };
 
 export function kindName(label: TimelineLabel | undefined): string {

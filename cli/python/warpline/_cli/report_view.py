@@ -95,11 +95,21 @@ def _ending(report: Report) -> str:
     return f"recorded for {after}" if report.summary.wall_ns else ""
 
 
+def _is_of_graphics_api(summary: Summary) -> bool:
+    """Its kernels are dispatches, and its memsets are fills and clears."""
+    return bool(summary.command_buffer_count or summary.render_pass_count)
+
+
 def _totals(summary: Summary) -> str:
+    kernel = ("dispatch", "dispatches") if _is_of_graphics_api(summary) else ("kernel", "kernels")
     return _joined("; ", [
+        summary.frame_count and count_of(summary.frame_count, "frame"),
+        summary.render_pass_count and (
+            f"{count_of(summary.render_pass_count, 'render pass', 'render passes')} with "
+            f"{count_of(summary.draw_count, 'draw')} in {duration(summary.render_pass_ns)}"),
         # A summary may give only the count, or only the time.
         (summary.kernel_count or summary.kernel_ns) and _joined(" in ", [
-            count_of(summary.kernel_count, "kernel") if summary.kernel_count else "kernels",
+            count_of(summary.kernel_count, *kernel) if summary.kernel_count else "kernels",
             summary.kernel_ns and duration(summary.kernel_ns)]),
         summary.copy_count and _joined(" ", [
             count_of(summary.copy_count, "copy", "copies"),
@@ -108,7 +118,8 @@ def _totals(summary: Summary) -> str:
         summary.headline and f"idle for {duration(summary.idle_ns)} of {duration(summary.span_ns)}",
         *(count_of(count, *noun) for count, *noun in [
             (summary.measured_launches, "launch measured", "launches measured"),
-            (summary.frame_count, "frame", ""), (summary.range_count, "range", ""),
+            (summary.command_buffer_count, "command buffer", ""),
+            (summary.pipeline_count, "pipeline", ""), (summary.range_count, "range", ""),
             (summary.cpu_sample_count, "CPU sample", ""),
             (len(summary.source_tables), "imported table", "")] if count),
         summary.totals_only and "no timeline, as the file is a summary"]) or "no GPU work"
@@ -136,11 +147,11 @@ def _header(report: Report) -> str:
     return "".join(paragraph(text, label, _LABEL_WIDTH) for label, text in lines)
 
 
-def _headline(time: Breakdown, is_steady: bool) -> str:
+def _headline(time: Breakdown, is_steady: bool, work: str) -> str:
     length_ns = time.end_ns - time.start_ns
     text = (f"\nGPU time {'in the steady state' if is_steady else 'from first to last GPU work'} "
             f"({duration(length_ns)}, starting {duration(time.start_ns)} into the run)\n")
-    for label, ns in ("Kernels", time.kernel_ns), ("Copies", time.copy_ns), ("Idle", time.idle_ns):
+    for label, ns in (work, time.kernel_ns), ("Copies", time.copy_ns), ("Idle", time.idle_ns):
         share = min(1.0, ns / max(1, length_ns))
         bar = "█" * round(share * _BAR_WIDTH)
         text += f"  {label:<8}{duration(ns):>9}{share:>8.1%}  {bar}".rstrip() + "\n"
@@ -157,6 +168,9 @@ def table_text(table: Table, brief_title: str = "") -> str:
 
 def _top_rows(client: Client, report: Report) -> str:
     summary = report.summary
+    if _is_of_graphics_api(summary):
+        tops = (client.stats(report, one, limit=_TOP_ROWS) for one in ("frame_sum", "gpu_pass_sum"))
+        return "".join(table_text(table) for table in tops if table)
     names = ["cuda_gpu_kern_sum", *["frame_sum"] * bool(summary.frame_count), "nvtx_sum"]
     if report.origin.tool:
         names += ["cuda_gpu_mem_time_sum", "cuda_api_sum", *summary.source_tables]
@@ -170,9 +184,11 @@ def summary_text(client: Client, report: Report) -> str:
     summary = report.summary
     text = _header(report)
     if summary.headline:
-        text += _headline(summary.headline, summary.headline_is_steady_state)
+        work, sets = (("shader", "fills and clears") if _is_of_graphics_api(summary)
+                      else ("kernel", "memsets"))
+        text += _headline(summary.headline, summary.headline_is_steady_state, f"{work.title()}s")
         if summary.copy_count or summary.memset_count:
-            text += "  Copies here include memsets, and count only while no kernel ran.\n"
+            text += f"  Copies here include {sets}, and count only while no {work} ran.\n"
     text += _top_rows(client, report)
     if summary.headline:
         text += top_findings_text(client.diagnose(report), report.id)

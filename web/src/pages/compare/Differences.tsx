@@ -28,6 +28,7 @@ import { ChangeBar, ChangeBarLegend } from "./ChangeBar";
 import classes from "./Compare.module.css";
 
 const KINDS = [
+  [Subject.RENDER_PASS, "Render passes"],
   [Subject.KERNEL, "Kernels"],
   [Subject.COPY, "Copies"],
   [Subject.RANGE, "Ranges"],
@@ -35,7 +36,8 @@ const KINDS = [
   [Subject.CALL, "Calls"],
 ] as const;
 
-const isGpuWork = (subject: Subject) => subject === Subject.KERNEL || subject === Subject.COPY;
+const isGpuWork = (subject: Subject) =>
+  subject === Subject.KERNEL || subject === Subject.RENDER_PASS || subject === Subject.COPY;
 
 const USUAL_ROWS = 8;
 const MOST_ROWS = 500;

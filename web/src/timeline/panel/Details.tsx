@@ -5,7 +5,7 @@ import { CallStack } from "../../components/CallStack";
 import { Copyable } from "../../components/Copyable";
 import { formatCount, formatDuration } from "../../format/units";
 import type { Event } from "../../gen/warpline/v1/timeline_pb";
-import { kernelHref } from "../../model/links";
+import { kernelHref, pipelineHref } from "../../model/links";
 import { formatCell } from "../../model/stats";
 import { eventQuery, spanOf } from "../data/queries";
 import type { TimelineModel } from "../model";
@@ -28,7 +28,7 @@ export function Details({ model }: { model: TimelineModel }) {
   if (!key) return <Notice text="Click an event, or step to one with the arrow keys." />;
   if (!query.data?.event) return <Pending query={query} />;
 
-  const { event, fullName, properties, call, work, enclosing, kernel, stack } = query.data;
+  const { event, fullName, properties, call, work, enclosing, kernel, pipeline, stack } = query.data;
   const name = shortName(event.label);
   const exact = event.durationNs >= 1000n ? ` (${formatCount(event.durationNs)} ns)` : "";
   const facts = [
@@ -55,6 +55,17 @@ export function Details({ model }: { model: TimelineModel }) {
             flex="none"
           >
             Look inside it
+          </Button>
+        )}
+        {pipeline !== 0n && (
+          <Button
+            component={Link}
+            href={pipelineHref(model.report.id, pipeline)}
+            size="compact-xs"
+            variant="light"
+            flex="none"
+          >
+            Open its pipeline
           </Button>
         )}
         {event.durationNs > 0n && (

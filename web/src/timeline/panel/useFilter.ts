@@ -7,12 +7,13 @@ import { useStore } from "../store";
 
 const KINDS_IN: Record<Scope, RowKind[]> = {
   all: [],
-  gpu: [RowKind.STREAM],
+  gpu: [RowKind.STREAM, RowKind.COMMAND_BUFFERS, RowKind.GPU_LABELS, RowKind.DRAWS],
   host: [
     RowKind.NVTX,
     RowKind.OPERATOR,
     RowKind.FUNCTION,
     RowKind.API,
+    RowKind.COMPILATION,
     RowKind.OS_CALL,
     RowKind.SAMPLES,
   ],
