@@ -8,6 +8,7 @@
 #include "common/report/slice_codec.h"
 #include "server/trace/load.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/rendering_report.h"
 #include "tests/support/unit.h"
 
 namespace warpline::fuzz {
@@ -107,11 +108,17 @@ class SeedMaker : public ReportSink {
 
 std::vector<std::string> ReportSeeds() {
   std::vector<std::string> seeds;
-  const auto add = [&](const std::string& fixture, Part slices_as) {
+  const auto add_file = [&](const std::string& path, Part slices_as) {
     SeedMaker maker(slices_as);
-    Must(ReadReport(Must(File::Open(FixturePath(fixture + ".wlr"), O_RDONLY)), &maker));
+    Must(ReadReport(Must(File::Open(path, O_RDONLY)), &maker));
     seeds.push_back(maker.Finish());
   };
+  const auto add = [&](const std::string& fixture, Part slices_as) {
+    add_file(FixturePath(fixture + ".wlr"), slices_as);
+  };
+  RenderingReport rendering({.frames = 8});
+  rendering.Finish();
+  add_file(rendering.path(), Part::kSlices);
   for (const Part part : {Part::kColumns, Part::kStored, Part::kVerbatim}) add("vec_add", part);
   for (const char* fixture :
        {"vec_add", "every_kind", "pageable", "sync_each_step", "malloc_in_loop", "one_stream",
