@@ -17,7 +17,7 @@ BusyTime CountEachNanosecond(const std::vector<GpuWork>& work, const TimeWindow&
     for (const GpuWork& item : work) {
       if (now < item.start_ns || now >= item.end_ns) continue;
       any = true;
-      kernel |= item.is_kernel;
+      kernel |= item.kind != v1::SLICE_KIND_COPY;
     }
     busy.kernel_ns += static_cast<int64_t>(kernel);
     busy.any_ns += static_cast<int64_t>(any);
@@ -33,7 +33,9 @@ TEST(BusyTime, AgreesWithCountingEachNanosecond) {
     int64_t start_ns = 0;
     for (GpuWork& item : work) {
       start_ns += below(20);
-      item = {start_ns, start_ns + below(30), 0, below(2) == 0};
+      const v1::SliceKind shaders =
+          below(2) == 0 ? v1::SLICE_KIND_KERNEL : v1::SLICE_KIND_RENDER_PASS;
+      item = {start_ns, start_ns + below(30), 0, below(2) == 0 ? shaders : v1::SLICE_KIND_COPY};
     }
     const int64_t from_ns = below(80);
     const TimeWindow window = {from_ns, from_ns + below(120)};
