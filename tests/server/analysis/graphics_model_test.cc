@@ -119,8 +119,10 @@ TEST(GraphicsModelTest, APassThatGotSlowerIsNamedPerFrameAndFailsACheck) {
   EXPECT_EQ(first.new_count(), 1);
   EXPECT_EQ(comparison.differences(1).trend(), v1::TREND_WITHIN_NOISE);
 
+  v1::CheckReportsRequest request;
+  request.add_base_reports("base");
   Texts failed;
-  const v1::CheckReportsResponse checked = Must(CheckRuns(base, next, v1::CheckReportsRequest()));
+  const v1::CheckReportsResponse checked = Must(CheckRuns(base, next, request));
   for (const v1::Gate& gate : checked.gates()) {
     if (gate.verdict() == v1::VERDICT_REGRESSED) failed.push_back(gate.limit().name());
   }
