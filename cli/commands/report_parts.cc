@@ -23,7 +23,7 @@ Result<std::vector<v1::Table>> FetchTopRows(const Client& client, const v1::Repo
   const v1::Summary& summary = report.summary();
   std::vector<std::string> names = {"cuda_gpu_kern_sum"};
   if (IsOfGraphicsApi(summary)) {
-    names = {"frame_sum", "cuda_gpu_sum"};
+    names = {"frame_sum", "gpu_pass_sum"};
   } else if (summary.kernel_count() == 0) {
     names = {"nvtx_sum"};
     if (summary.frame_count() > 0) names.insert(names.begin(), "frame_sum");

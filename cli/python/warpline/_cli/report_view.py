@@ -169,7 +169,7 @@ def table_text(table: Table, brief_title: str = "") -> str:
 def _top_rows(client: Client, report: Report) -> str:
     summary = report.summary
     if _is_of_graphics_api(summary):
-        tops = (client.stats(report, one, limit=_TOP_ROWS) for one in ("frame_sum", "cuda_gpu_sum"))
+        tops = (client.stats(report, one, limit=_TOP_ROWS) for one in ("frame_sum", "gpu_pass_sum"))
         return "".join(table_text(table) for table in tops if table)
     names = ["cuda_gpu_kern_sum", *["frame_sum"] * bool(summary.frame_count), "nvtx_sum"]
     if report.origin.tool:
