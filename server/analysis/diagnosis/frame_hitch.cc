@@ -82,12 +82,17 @@ std::string CureOfHitch(const FrameSeries& series, const Hitch& hitch) {
              "memory budget.";
     case HitchCause::kGpuWait:
       return "None of the process's recorded work ran long. Look for another program on the GPU, "
-             "a semaphore that is signalled late, or a driver that compiles at the first draw.";
+             "or for a semaphore that is signalled late.";
     case HitchCause::kSlowWork:
     case HitchCause::kExtraWork:
       return Format(
           "Spread the work of '{}' over several frames, or limit how much of it one "
           "frame may do. If its work did not grow, look for another program on the GPU.",
+          ShortName(hitch.name));
+    case HitchCause::kFirstUse:
+      return Format(
+          "Some drivers finish a pipeline only when it first runs. Use '{}' once while "
+          "loading, with the same state and formats.",
           ShortName(hitch.name));
     case HitchCause::kGpuBusy:
       return "Find the pass that grows in those frames, and spread its work over several. For a "

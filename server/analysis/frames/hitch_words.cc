@@ -52,6 +52,8 @@ std::string NameOfHitchCause(const Hitch& hitch) {
       return Format("a slow '{}' on the GPU", name);
     case HitchCause::kExtraWork:
       return Format("extra GPU work in '{}'", name);
+    case HitchCause::kFirstUse:
+      return Format("the first use of the pipeline '{}'", name);
     case HitchCause::kGpuBusy:
       return "the GPU";
     case HitchCause::kUnknown:

@@ -16,6 +16,8 @@ namespace {
 
 // A hitch is held against this many frames on each side.
 constexpr size_t kComparedFrames = 4;
+// Sharing a GPU with another program does not slow a pass by so much.
+constexpr int64_t kTellingSlowdown = 10;
 
 HitchCause HitchCauseOfCall(std::string_view name) {
   if (ApiOfCall(name) != GpuApi::kVulkan) return HitchCause::kCpu;
@@ -97,6 +99,35 @@ void ExplainHitchByBusyTimes(std::span<const Slice> around, Hitch* hitch) {
   weigh(HitchCause::kGpuBusy, gpu_ns, LowMedian(gpu_times_ns));
 }
 
+// Of those that a later submission uses again, in order of start.
+std::vector<const Slice*> FindFirstUsesOfPipelines(const Trace& trace, const FrameMaker& maker) {
+  struct Uses {
+    const Slice* first;
+    bool repeats = false;
+  };
+  std::map<uint64_t, Uses> by_key;
+  for (const std::vector<const Track*>* tracks : {&maker.queues, &maker.draws}) {
+    for (const Track* track : *tracks) {
+      CheckDeadline();
+      for (const Slice& slice : track->slices) {
+        const v1::Label& label = trace.LabelOf(slice);
+        const uint64_t key = label.graphics().pipeline();
+        if (key == 0 || label.kind() == v1::SLICE_KIND_RENDER_PASS) continue;
+        Uses& uses = by_key.try_emplace(key, Uses{&slice}).first->second;
+        uses.repeats |= slice.link != uses.first->link;
+        if (slice.start_ns < uses.first->start_ns) uses.first = &slice;
+      }
+    }
+  }
+  std::vector<const Slice*> firsts;
+  for (const auto& [key, uses] : by_key) {
+    if (uses.repeats) firsts.push_back(uses.first);
+  }
+  std::stable_sort(firsts.begin(), firsts.end(),
+                   [](const Slice* a, const Slice* b) { return a->start_ns < b->start_ns; });
+  return firsts;
+}
+
 }  // namespace
 
 HitchFinder::HitchFinder(const Trace* trace) : trace_(*trace), causes_(trace->labels.size()) {
@@ -121,8 +152,9 @@ bool HitchFinder::IsHitch(const FrameSeries& series, size_t index) {
   const auto is_as_slow = [&](const Slice& other) {
     return &other != hitch.frame && other.duration_ns > hitch.frame->duration_ns / 2;
   };
-  return hitch.excess_ns() >= kBeyondNoiseNs &&
-         hitch.excess_ns() / kBeyondNoiseInFrames >= hitch.usual_ns &&
+  const bool is_beyond_noise = hitch.excess_ns() >= kBeyondNoiseNs &&
+                               hitch.excess_ns() / kBeyondNoiseInFrames >= hitch.usual_ns;
+  return (is_beyond_noise || (hitch.is_telling && !series.is_by_submission())) &&
          std::ranges::none_of(FramesAround(frames, index, kAloneAmong), is_as_slow);
 }
 
@@ -157,6 +189,11 @@ void HitchFinder::ExplainByCalls(const FrameMaker& maker, std::span<const Slice>
     return a.second.excess_ns() < b.second.excess_ns();
   });
   HitchCause cause = chief->first;
+  // What only this frame did says more than a longer delay that any frame might have had.
+  for (const HitchCause rare : {HitchCause::kAllocation, HitchCause::kCompilation}) {
+    if (times[rare].is_only_in_hitch() && times[rare].own_ns() > hitch->excess_ns() / 3)
+      cause = rare;
+  }
   // A new swap chain brings its own waits, allocations and pipelines.
   if (times[HitchCause::kSwapChain].own_ns() > 0 && cause != HitchCause::kCompilation) {
     cause = HitchCause::kSwapChain;
@@ -223,8 +260,8 @@ bool HitchFinder::NameCompilation(const FrameMaker& maker, bool of_other_threads
 }
 
 // By what ran during the frame, which earlier frames may have submitted.
-bool HitchFinder::NameGpuWork(const FrameMaker& maker, std::span<const Slice> around,
-                              Hitch* hitch) const {
+void HitchFinder::NameGpuWork(const FrameMaker& maker, std::span<const Slice> around,
+                              Hitch* hitch) {
   const auto for_each_work = [&](const auto& visit) {
     for (const Slice& frame : around) {
       for (const Track* queue : maker.queues) {
@@ -237,7 +274,7 @@ bool HitchFinder::NameGpuWork(const FrameMaker& maker, std::span<const Slice> ar
     times[trace_.LabelOf(work).name()].Add(around, frame, *hitch, TimeInFrame(work, frame));
   });
   const auto* chief = ChiefOfHitch(times, *hitch);
-  if (chief == nullptr) return false;
+  if (chief == nullptr) return;
 
   const Slice* longest = nullptr;
   uint64_t count = 0;
@@ -251,14 +288,14 @@ bool HitchFinder::NameGpuWork(const FrameMaker& maker, std::span<const Slice> ar
       others_ns.push_back(work.duration_ns);
     }
   });
-  if (longest == nullptr) return false;
+  if (longest == nullptr) return;
   const int64_t usual_ns = LowMedian(others_ns);
   const bool is_slow =
       !others_ns.empty() && longest->duration_ns - usual_ns > chief->second.excess_ns() / 2;
   // A wait for an idle queue sits out the frames that were in flight.
   if (!is_slow && !others_ns.empty() && hitch->cause == HitchCause::kIdleWait &&
       hitch->usual_cause_ns == 0) {
-    return false;
+    return;
   }
   hitch->cause = is_slow ? HitchCause::kSlowWork : HitchCause::kExtraWork;
   hitch->name = trace_.NameOf(*longest);
@@ -266,7 +303,25 @@ bool HitchFinder::NameGpuWork(const FrameMaker& maker, std::span<const Slice> ar
   hitch->usual_cause_ns = is_slow ? usual_ns : chief->second.usual_ns();
   hitch->count = count;
   hitch->pipeline = trace_.LabelOf(*longest).graphics().pipeline();
-  return true;
+  hitch->is_telling = others_ns.empty() || (is_slow && !maker.renders_in_software &&
+                                            longest->duration_ns / kTellingSlowdown > usual_ns);
+  if (is_slow) NameFirstUse(maker, *longest, hitch);
+}
+
+void HitchFinder::NameFirstUse(const FrameMaker& maker, const Slice& slow, Hitch* hitch) {
+  const auto [entry, is_new] = first_uses_.try_emplace(trace_.TrackOf(slow).process());
+  std::vector<const Slice*>& uses = entry->second;
+  if (is_new) uses = FindFirstUsesOfPipelines(trace_, maker);
+  auto use = std::partition_point(uses.begin(), uses.end(),
+                                  [&](const Slice* one) { return one->start_ns < slow.start_ns; });
+  for (; use != uses.end() && (*use)->start_ns < slow.end_ns(); ++use) {
+    if ((*use)->link != slow.link) continue;
+    hitch->cause = HitchCause::kFirstUse;
+    hitch->name = trace_.NameOf(**use);
+    hitch->pipeline = trace_.LabelOf(**use).graphics().pipeline();
+    hitch->is_certain = true;
+    return;
+  }
 }
 
 void HitchFinder::NameHostWork(const FrameMaker& maker, std::span<const Slice> around,
@@ -279,7 +334,12 @@ void HitchFinder::NameHostWork(const FrameMaker& maker, std::span<const Slice> a
                     times[name].Add(around, frame, *hitch, time_ns);
                   });
   }
-  if (const auto* chief = ChiefOfHitch(times, *hitch)) hitch->name = chief->first;
+  const auto* chief = ChiefOfHitch(times, *hitch);
+  if (chief == nullptr) return;
+  hitch->name = chief->first;
+  // A busy machine makes waits for locks, and for threads that have no core.
+  hitch->is_telling = !hitch->name.empty() && chief->second.is_only_in_hitch() &&
+                      KindOfWait(hitch->name) != WaitKind::kHandOver;
 }
 
 std::string HitchFinder::FunctionOf(const FrameSeries& series, const Hitch& hitch) {

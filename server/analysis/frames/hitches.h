@@ -1,6 +1,7 @@
 // Frames that took much longer than those around them, and why. docs/frames.md gives the rules.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,6 +27,8 @@ enum class HitchCause : uint8_t {
   // A pass or dispatch took longer, ran more often, or is one that other frames lack.
   kSlowWork,
   kExtraWork,
+  // The slow work was the first to use a pipeline, which some drivers finish only then.
+  kFirstUse,
   // For sources that have only a frame's busy times.
   kGpuBusy,
   kUnknown,
@@ -47,8 +50,10 @@ struct Hitch {
   // How many pipelines were compiled, or how often the work ran.
   uint64_t count = 0;
   uint64_t pipeline = 0;
-  // The cause is a call of a kind that none of the frames around it makes, so it is no chance.
+  // It compiles, allocates or uses a new pipeline, and the frames around it do not.
   bool is_certain = false;
+  // Its range or work is of a kind, or of a length, that a busy machine does not make.
+  bool is_telling = false;
 };
 
 // "compiling the pipeline 'water'"
@@ -71,7 +76,8 @@ class HitchFinder {
   void ExplainByCalls(const FrameMaker& maker, std::span<const Slice> around, Hitch* hitch);
   void NameCall(const FrameMaker& maker, Hitch* hitch) const;
   bool NameCompilation(const FrameMaker& maker, bool of_other_threads, Hitch* hitch) const;
-  bool NameGpuWork(const FrameMaker& maker, std::span<const Slice> around, Hitch* hitch) const;
+  void NameGpuWork(const FrameMaker& maker, std::span<const Slice> around, Hitch* hitch);
+  void NameFirstUse(const FrameMaker& maker, const Slice& slow, Hitch* hitch);
   void NameHostWork(const FrameMaker& maker, std::span<const Slice> around, Hitch* hitch);
 
   const Trace& trace_;
@@ -80,6 +86,8 @@ class HitchFinder {
   // Made when they are first needed.
   std::optional<HostNames> names_;
   std::optional<HostActivity> host_;
+  // By process: the first use of each pipeline that a later submission uses again, in order.
+  std::map<uint32_t, std::vector<const Slice*>> first_uses_;
 };
 
 }  // namespace warpline::server

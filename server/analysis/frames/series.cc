@@ -48,6 +48,10 @@ void ChooseFrameThreads(const Trace& trace, const FrameMakers& makers) {
   }
 }
 
+bool IsSoftwareGpu(const v1::Gpu& gpu) {
+  return gpu.name().starts_with("llvmpipe") || gpu.name().starts_with("SwiftShader");
+}
+
 void FillFrameMakers(const Trace& trace, const FrameMakers& makers) {
   ChooseFrameThreads(trace, makers);
   for (const Track& track : trace.tracks) {
@@ -55,7 +59,11 @@ void FillFrameMakers(const Trace& trace, const FrameMakers& makers) {
     const auto found = makers.find(about.process());
     if (found == makers.end()) continue;
     FrameMaker& maker = *found->second;
-    if (about.kind() == v1::TRACK_KIND_STREAM) maker.queues.push_back(&track);
+    if (about.kind() == v1::TRACK_KIND_STREAM) {
+      maker.queues.push_back(&track);
+      maker.renders_in_software |= about.has_gpu() && IsSoftwareGpu(trace.gpus[about.gpu()]);
+    }
+    if (about.kind() == v1::TRACK_KIND_DRAWS) maker.draws.push_back(&track);
     if (about.kind() == v1::TRACK_KIND_COMPILATION) maker.compilations.push_back(&track);
     if (about.kind() == v1::TRACK_KIND_OS_CALL && maker.calls != nullptr &&
         about.thread() == maker.calls->description.thread()) {

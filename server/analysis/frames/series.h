@@ -20,6 +20,9 @@ struct FrameMaker {
   // Of all its threads.
   std::vector<const Track*> compilations;
   std::vector<const Track*> queues;
+  std::vector<const Track*> draws;
+  // Its GPU is a driver on the CPU, so a busy machine slows its passes too.
+  bool renders_in_software = false;
 };
 
 // The frames of one swap chain, or of a process that has none. There is at least one.

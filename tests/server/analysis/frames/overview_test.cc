@@ -146,6 +146,29 @@ TEST(Hitches, NameThePassThatALaterFrameWaitsFor) {
   EXPECT_EQ(Must(OverviewOfFrames(trace)).hitches(0).pipeline(), SimulatedRenderer::KeyOf("bake"));
 }
 
+TEST(Hitches, NameAPipelineThatIsSlowOnlyAtItsFirstUse) {
+  const Trace trace = RenderFrames(100, [](SimulatedRenderer& game, int frame) {
+    game.WaitForFence(1);
+    game.Submit();
+    game.RenderPass("colour", frame < 50 ? "lit" : "wet", (frame == 50 ? 90 : 5) * kMillisecond);
+    game.Present();
+  });
+  EXPECT_EQ(HitchesOf(trace),
+            Texts{"52 the first use of the pipeline 'wet' (90.0 ms, usually 5.00 ms)"});
+}
+
+TEST(Hitches, BetweenLabelsMayHaveLessProof) {
+  const auto slow = [](auto& game) { game.RenderPass("shadows", "depth", 40 * kMillisecond); };
+  const auto load = [](auto& game) { game.Range("load", 40 * kMillisecond); };
+  const auto noise = [](auto& game) { game.Compute(200 * kMillisecond); };
+  for (const std::string series : {"Label frame", "Submissions"}) {
+    const size_t count = series == "Submissions" ? 0 : 1;
+    EXPECT_EQ(HitchesOf(RenderWithOddFrame({}, slow, series)).size(), count);
+    EXPECT_EQ(HitchesOf(RenderWithOddFrame(load, {}, series)).size(), count);
+    EXPECT_EQ(HitchesOf(RenderWithOddFrame(noise, {}, series)), Texts());
+  }
+}
+
 TEST(Hitches, AreNotStartUp) {
   const auto compile = [](auto& game) { game.Compile("water", 80 * kMillisecond); };
   EXPECT_EQ(HitchesOf(RenderWithOddFrame(compile, {}, "", 0)), Texts());
