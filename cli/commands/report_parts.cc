@@ -54,7 +54,7 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
                                   const std::string& reference) {
   ASSIGN_OR_RETURN(const std::vector<v1::Table> tops, FetchTopRows(client, report));
   std::string text = ReportAsText(report, tops, TerminalWidth());
-  if (report.summary().has_headline()) {
+  if (report.summary().has_headline() || report.summary().frame_count() > 0) {
     ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
     text += TopFindingsAsText(diagnosis, reference, TerminalWidth());
   }

@@ -190,7 +190,7 @@ def summary_text(client: Client, report: Report) -> str:
         if summary.copy_count or summary.memset_count:
             text += f"  Copies here include {sets}, and count only while no {work} ran.\n"
     text += _top_rows(client, report)
-    if summary.headline:
+    if summary.headline or summary.frame_count:
         text += top_findings_text(client.diagnose(report), report.id)
     if summary.measured_launches:
         text += "\nMeasured kernels\n"
