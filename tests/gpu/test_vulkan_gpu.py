@@ -41,7 +41,7 @@ def test_the_driver_gives_statistics_of_each_pipeline(driver):
     rows = driver.rows(driver.traced(*command("scene"), flags=()), "shader_stats")
     registers = [row for row in rows if any(word in row["statistic"].lower()
                                             for word in ("register", "gpr"))]
-    assert {row["pipeline"] for row in registers if row["value"] > 0} == {
+    assert {row["name"] for row in registers if row["value"] > 0} == {
         "particles", "casters", "terrain", "sky", "fog", "tonemap"}
 
 
