@@ -33,6 +33,8 @@ def driver(tmp_path_factory):
 class TestOnLavapipe(VulkanChecks):
     clock_error_ns = 1_000_000
     heavy = 3000
+    # Counting them can crash lavapipe.
+    indirect_invocations = 0
 
 
 def test_with_nvtx_and_osrt(driver):

@@ -42,6 +42,8 @@ class VulkanChecks:
     clock_error_ns: int
     # The rounds that make the scene's heavy pass far longer than any other.
     heavy: int
+    # What the report has of the 80 invocations of the case `compute`'s indirect dispatch.
+    indirect_invocations = 80
 
     @pytest.mark.parametrize("case, flags", [
         *(pytest.param(case, (), id=case) for case in EVERY_CASE),
@@ -57,6 +59,8 @@ class VulkanChecks:
         counts = counts_of(traced)
         true = {key: plain.tally[key] for key in counts}
         true["vertices"] -= FRAMES * UNCOUNTED_VERTICES.get(case, 0)
+        if case == "compute":
+            true["invocations"] -= FRAMES * (80 - self.indirect_invocations)
         assert counts == true
         assert [traced.report[key] for key in ("frame_count", "render_pass_count", "kernel_count",
                                                "draw_count")] == [
@@ -118,8 +122,8 @@ class VulkanChecks:
     def test_dispatches_copies_and_fills(self, driver):
         run = driver.traced(*command("compute"), flags=())
         assert [(event.name, event.value) for event in of_kind(run.events, *WORK)] == FRAMES * [
-            ("[Vulkan fill buffer]", 16384), ("narrow", 4096), ("wide", 4096), ("indirect", 80),
-            ("[Vulkan copy buffer]", 16384)]
+            ("[Vulkan fill buffer]", 16384), ("narrow", 4096), ("wide", 4096),
+            ("indirect", self.indirect_invocations), ("[Vulkan copy buffer]", 16384)]
         launches = {event.name: event.label["launch"] for event in of_kind(run.events, "kernel")}
         assert [(launches[name]["grid"], launches[name]["block"])
                 for name in ("narrow", "wide")] == [([128, 1, 1], [32, 1, 1]),
@@ -177,6 +181,13 @@ class VulkanChecks:
                 assert sum(lies_within(kernel, label) for kernel in kernels) == 2
         table = driver.cli.run("stats", run.report["id"], "--report=gpu_label_sum").stdout
         assert "31mred" in table and "\x1b" not in table
+
+    def test_what_lies_past_a_limit_is_counted_as_lost(self, driver):
+        run = driver.traced(*command("past_limits"))
+        assert (run.tally, run.messages) == (driver.plain(*command("past_limits")).tally, set())
+        counts = counts_of(run)
+        assert (counts["labels"], counts["dispatches"]) == (32 * FRAMES, FRAMES)
+        assert run.report["lost_events"] == (8 + 1) * FRAMES
 
     @pytest.mark.parametrize("case, flag, frames", [
         ("reuse", "submit", 3 * FRAMES), ("labels", "label:tick", FRAMES),

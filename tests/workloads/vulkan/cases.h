@@ -42,6 +42,7 @@ void RunTimeline(const Options& options);
 void RunDynamic(const Options& options, bool relay);
 void RunOwnQueries(const Options& options);
 void RunLabels(const Options& options);
+void RunPastLimits(const Options& options);
 void RunInvalid(const Options& options);
 void RunGame(const Options& options);
 

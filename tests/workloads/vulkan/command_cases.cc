@@ -119,7 +119,7 @@ void RunSecondary(const Options& options) {
 
     primary.Begin();
     primary.BeginLabel("frame");
-    primary.Execute({&shared_step, &fresh_step, &shared_step});
+    primary.Execute({&shared_step, &fresh_step});
     const auto pass = [&](const char* name, const std::vector<const Commands*>& secondaries) {
       primary.BeginLabel(name);
       primary.BeginPass(target, VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS);
@@ -136,6 +136,29 @@ void RunSecondary(const Options& options) {
     gpu.Wait(fence);
     AddToChecksum(data);
     AddToChecksum(target.pixels);
+  }
+}
+
+void RunPastLimits(const Options& options) {
+  constexpr int kDepth = 40;
+  Gpu gpu;
+  Pipelines pipelines(gpu);
+  const Data data = pipelines.MakeData();
+  Commands shared(gpu, gpu.queues.front(), VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+  shared.Begin(kSimultaneous);
+  shared.Dispatch(pipelines.Compute("step"), data, {});
+  shared.End();
+  Commands primary(gpu);
+  primary.Begin(kReusable);
+  for (int depth = 0; depth < kDepth; ++depth) primary.BeginLabel("deep");
+  primary.Execute({&shared, &shared});
+  for (int depth = 0; depth < kDepth; ++depth) primary.EndLabel();
+  primary.End();
+  VkFence fence = gpu.MakeFence();
+  for (uint32_t frame = 0; frame < options.frames; ++frame, Tally(kFrames)) {
+    Submit(gpu.queues.front(), {{&primary}, fence});
+    gpu.Wait(fence);
+    AddToChecksum(data);
   }
 }
 

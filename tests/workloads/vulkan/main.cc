@@ -60,6 +60,7 @@ constexpr Case kCases[] = {
     {"relay", DynamicWith<true>, "the same, with a command buffer that resumes and suspends"},
     {"own_queries", RunOwnQueries, "queries of the program's own"},
     {"labels", RunLabels, "every kind of debug label"},
+    {"past_limits", RunPastLimits, "labels 40 deep, and one secondary buffer twice in a primary"},
     {"invalid", RunInvalid, "a mistake for the validation layer to find"},
     {"game", RunGame, "ten passes, 2,000 draws and 20 dispatches; prints the median frame time"},
 };

@@ -120,7 +120,7 @@ void RunOwnQueries(const Options& options) {
 }
 
 void RunLabels(const Options& options) {
-  constexpr int kDepth = 40;
+  constexpr int kDepth = 32;
   Gpu gpu;
   Pipelines pipelines(gpu);
   Queue& queue = gpu.queues.front();
