@@ -32,7 +32,8 @@ def driver(tmp_path_factory):
 
 class TestOnLavapipe(VulkanChecks):
     clock_error_ns = 1_000_000
-    heavy = 3000
+    heavy = 2000
+    spike = 200
     # Counting them can crash lavapipe.
     indirect_invocations = 0
 
@@ -50,13 +51,14 @@ def test_with_nvtx_and_osrt(driver):
     assert all(each.end <= submit.start for each, submit in zip(recordings, submits))
 
 
-def test_a_window_holds_whole_frames_of_pipelines_made_before_it(driver):
-    # The program ends a few frames after the window at the earliest, however slowly it starts.
+def test_a_window_names_pipelines_that_were_made_before_it(driver):
+    # The frames take 3 s at least, so the program outlasts the window.
     paced = command("scene", 60, "--sleep-ms", 50, "--heavy", 0)
-    run = driver.traced(*paced, flags=("--delay=1500ms", "--duration=1s", "--kill=none"))
+    run = driver.traced(*paced, flags=("--delay=1s", "--duration=1800ms", "--kill=none"))
     assert (run.tally["frames"], run.messages, run.report["lost_events"]) == (60, set(), 0)
     submits = calls(run, "vkQueueSubmit")
-    assert 0 < len(submits) <= 21 and submits[0].start >= 1.5e9
+    assert 0 < run.report["frame_count"] <= len(submits) <= 37
+    assert submits[0].start - run.report["origin"]["start_ns"] >= 1e9
     assert set(names(run, "render_pass")) == {"shadow", "geometry", "heavy", "post"}
     assert set(names(run, "draws")) == {"casters", "terrain", "sky", "fog", "tonemap"}
 

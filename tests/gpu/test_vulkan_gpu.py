@@ -1,7 +1,5 @@
 """The Vulkan layer on a real GPU of any vendor; under validation, if that layer is installed."""
 
-import json
-
 import pytest
 
 from support.harness import of_kind
@@ -24,6 +22,7 @@ def driver(tmp_path_factory):
 class TestOnTheGpu(VulkanChecks):
     clock_error_ns = 50_000
     heavy = 20_000
+    spike = 50_000
 
 
 def test_each_kind_of_work_is_on_its_own_queue(driver):
@@ -43,12 +42,6 @@ def test_the_driver_gives_statistics_of_each_pipeline(driver):
                                             for word in ("register", "gpr"))]
     assert {row["name"] for row in registers if row["value"] > 0} == {
         "particles", "casters", "terrain", "sky", "fog", "tonemap"}
-
-
-def test_a_spike_on_the_gpu_names_its_pass(driver):
-    run = driver.traced(*command("hitch_gpu", 100, "--heavy", 20_000, "--sleep-ms", 2),
-                        validate=False)
-    assert "heavy" in json.dumps(driver.findings(run)["frame_hitch"])
 
 
 def test_a_game_at_full_speed_loses_nothing(driver):

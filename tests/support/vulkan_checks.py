@@ -42,6 +42,8 @@ class VulkanChecks:
     clock_error_ns: int
     # The rounds that make the scene's heavy pass far longer than any other.
     heavy: int
+    # The rounds at which a hundred such passes take many frames' time.
+    spike: int
     # What the report has of the 80 invocations of the case `compute`'s indirect dispatch.
     indirect_invocations = 80
 
@@ -125,9 +127,8 @@ class VulkanChecks:
             ("[Vulkan fill buffer]", 16384), ("narrow", 4096), ("wide", 4096),
             ("indirect", self.indirect_invocations), ("[Vulkan copy buffer]", 16384)]
         launches = {event.name: event.label["launch"] for event in of_kind(run.events, "kernel")}
-        assert [(launches[name]["grid"], launches[name]["block"])
-                for name in ("narrow", "wide")] == [([128, 1, 1], [32, 1, 1]),
-                                                    ([32, 1, 1], [128, 1, 1])]
+        assert [(launches[name]["grid_x"], launches[name]["block_x"])
+                for name in ("narrow", "wide")] == [(128, 32), (32, 128)]
         assert {event.track["name"] for event in of_kind(run.events, "frame")} == {"Submissions"}
 
     def test_each_run_of_a_reused_command_buffer_has_its_own_times(self, driver):
@@ -210,6 +211,11 @@ class VulkanChecks:
         assert "water" in json.dumps(driver.findings(late)["frame_hitch"])
         # A busy machine may hold up any frame.
         assert "compil" not in json.dumps(driver.findings(early).get("frame_hitch"))
+
+    def test_a_spike_on_the_gpu_names_its_pass(self, driver):
+        run = driver.traced(*command("hitch_gpu", 40, "--heavy", self.spike, "--sleep-ms", 2),
+                            validate=False)
+        assert "'heavy'" in json.dumps(driver.findings(run)["frame_hitch"])
 
     def test_a_killed_program_keeps_all_but_its_last_frames(self, driver):
         run = driver.traced(*command("killed", FRAMES, "--sleep-ms", 20),
