@@ -24,8 +24,9 @@ def need(present, what):
 def driver(tmp_path_factory):
     need(LAVAPIPE, "lavapipe (mesa-vulkan-drivers)")
     need(CASES.exists(), "vulkan_cases, which is built with glslangValidator (glslang-tools)")
-    lavapipe = Driver(tmp_path_factory.mktemp("vulkan"), VK_ICD_FILENAMES=str(LAVAPIPE),
-                      VK_DRIVER_FILES=str(LAVAPIPE))
+    directory = tmp_path_factory.mktemp("vulkan")
+    lavapipe = Driver(directory, VK_ICD_FILENAMES=str(LAVAPIPE), VK_DRIVER_FILES=str(LAVAPIPE),
+                      XDG_CACHE_HOME=str(directory))
     need(lavapipe.validates, "Khronos's validation layer (vulkan-validationlayers)")
     return lavapipe
 

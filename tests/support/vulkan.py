@@ -30,9 +30,7 @@ class Driver:
     """Each distinct run happens once. It is validated if it can be, unless it says otherwise."""
 
     def __init__(self, directory, **variables):
-        # A driver that had cached a pipeline would not compile it again.
-        self.cli = Cli(directory, MESA_SHADER_CACHE_DISABLE="true", __GL_SHADER_DISK_CACHE="0",
-                       XDG_RUNTIME_DIR=str(directory), **variables)
+        self.cli = Cli(directory, XDG_RUNTIME_DIR=str(directory), **variables)
         self.plain = functools.cache(self.plain)
         self.traced = functools.cache(self.traced)
 

@@ -205,8 +205,10 @@ class VulkanChecks:
         assert driver.rows(run, "gpu_pipeline_sum")[0]["name"] == "fog"
 
     def test_a_hitch_names_the_pipeline_and_its_cure_does_not(self, driver):
-        late, early = (driver.traced(*command(case, 60, "--heavy", 0, "--sleep-ms", 10),
-                                     validate=False) for case in ("hitch_pipeline", "hitch_cured"))
+        uncached = ("--env=MESA_SHADER_CACHE_DISABLE=true", "--env=__GL_SHADER_DISK_CACHE=0")
+        late, early = (driver.traced(*command(case, 40, "--heavy", 0, "--sleep-ms", 10),
+                                     flags=uncached, validate=False)
+                       for case in ("hitch_pipeline", "hitch_cured"))
         assert late.tally == early.tally
         assert "water" in json.dumps(driver.findings(late)["frame_hitch"])
         # A busy machine may hold up any frame.
