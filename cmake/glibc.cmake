@@ -42,6 +42,7 @@ old_glibc_library(pthread 0
         pthread_mutexattr_settype pthread_once pthread_rwlock_destroy pthread_rwlock_init
         pthread_rwlock_rdlock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock
         pthread_rwlock_unlock pthread_rwlock_wrlock pthread_setspecific pthread_sigmask
+        pthread_mutex_timedlock
   2.3.3 pthread_condattr_setclock
   2.12 pthread_getname_np pthread_setname_np)
 

@@ -217,8 +217,8 @@ enum class Type : uint16_t {
 constexpr bool IsEvent(Type type) {
   return (type >= Type::kCall && type <= Type::kAnnotation) || type == Type::kOsCall ||
          type == Type::kBacktrace || type == Type::kLayerCall || type == Type::kQueueWork ||
-         type == Type::kFrame || type == Type::kPipeline ||
-         (type >= Type::kOpenClWork && type <= Type::kOpenClMemory);
+         type == Type::kFrame || type == Type::kPipeline || type == Type::kOpenClEnqueued ||
+         type == Type::kOpenClSync || type == Type::kOpenClMemory;
 }
 
 struct Header {

@@ -3,6 +3,7 @@
 #include <cupti_activity.h>
 
 #include "agent/run/parse_record.h"
+#include "agent/run/sync_kind.h"
 #include "common/report/names.h"
 
 namespace warpline::agent {
@@ -20,20 +21,6 @@ v1::MemoryKind ToMemoryKind(uint8_t kind) {
 // DescribeCopy takes CUPTI's numbers.
 static_assert(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD == 1 && CUPTI_ACTIVITY_MEMCPY_KIND_DTOD == 8 &&
               CUPTI_ACTIVITY_MEMCPY_KIND_PTOP == 10);
-
-v1::SliceKind SliceKindOf(wire::SyncKind kind) {
-  switch (kind) {
-    case wire::SyncKind::kStreamSync:
-      return v1::SLICE_KIND_STREAM_SYNC;
-    case wire::SyncKind::kEventSync:
-      return v1::SLICE_KIND_EVENT_SYNC;
-    case wire::SyncKind::kStreamWait:
-      return v1::SLICE_KIND_STREAM_WAIT;
-    case wire::SyncKind::kEventRecord:
-      return v1::SLICE_KIND_EVENT_RECORD;
-  }
-  return v1::SLICE_KIND_UNSPECIFIED;
-}
 
 }  // namespace
 
@@ -158,7 +145,7 @@ void CudaRecorder::Add(const wire::Memory& memory) {
 
 void CudaRecorder::Add(const wire::Sync& sync, uint32_t thread) {
   if (IsEarly(sync.time_ns)) return;
-  const v1::SliceKind kind = SliceKindOf(sync.kind);
+  const v1::SliceKind kind = SliceKindOfSync(sync.kind);
   const auto describe = [&](v1::Label& label) {
     label.set_name(writer_->InternString(SyncName(kind)));
   };

@@ -72,7 +72,8 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
       os_calls_(writer, tracks_.get(), window),
       stacks_(writer, tracks_.get()),
       layers_(writer, tracks_.get(), host),
-      vulkan_(writer, tracks_.get(), &layers_, control().options.vulkan_options) {
+      vulkan_(writer, tracks_.get(), &layers_, control().options.vulkan_options),
+      opencl_(writer, tracks_.get(), &layers_, window) {
   if (execution.job != nullptr) {
     counters_.emplace(writer, tracks_.get(), &control().counters, execution.job);
   }
@@ -210,7 +211,8 @@ bool ProcessRecorder::DispatchWithStack(wire::Type type, std::string_view record
         }
       });
     default:
-      return layers_.Dispatch(type, record) || vulkan_.Dispatch(type, record);
+      return layers_.Dispatch(type, record) || vulkan_.Dispatch(type, record) ||
+             opencl_.Dispatch(type, record);
   }
 }
 
@@ -257,6 +259,7 @@ bool ProcessRecorder::Finish(int64_t end_ns) {
   Release();
   nvtx_.Finish(end_ns, control().losses[wire::kLossRangeEnd] != 0);
   vulkan_.Finish();
+  opencl_.Finish();
   if (counters_) counters_->Finish();
   if (ranges_ != nullptr) ranges_->Close(&range_cursor_, end_ns);
   const std::string process =

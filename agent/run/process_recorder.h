@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "agent/counters/counter_recorder.h"
+#include "agent/opencl/opencl_recorder.h"
 #include "agent/run/collector_memory.h"
 #include "agent/run/cpu_recorder.h"
 #include "agent/run/cuda_recorder.h"
@@ -52,6 +53,7 @@ class ProcessRecorder {
   // Never true of a process that the agent cannot see.
   bool HasExited() const;
   bool is_tracing_cuda() const { return control().cuda_state == wire::CudaState::kTracing; }
+  bool awaits_opencl() const { return opencl_.awaits_work(); }
   bool started_cuda() const { return control().cuda_state != wire::CudaState::kUnused; }
   const std::set<std::string>& gpu_uuids() const { return tracks_->gpu_uuids(); }
   bool wrote_note() const { return wrote_note_; }
@@ -92,6 +94,7 @@ class ProcessRecorder {
   StackRecorder stacks_;
   LayerRecorder layers_;
   VulkanRecorder vulkan_;
+  OpenClRecorder opencl_;
   std::optional<CounterRecorder> counters_;
   std::array<uint64_t, wire::kLossCount> counted_losses_{};
   int64_t skip_before_ns_ = 0;

@@ -210,7 +210,9 @@ void Recorder::Discard(const char* cause) {
 
 bool Recorder::IsTracingCuda() const {
   return std::any_of(processes_.begin(), processes_.end(),
-                     [](const auto& process) { return process->is_tracing_cuda(); }) ||
+                     [](const auto& process) {
+                       return process->is_tracing_cuda() || process->awaits_opencl();
+                     }) ||
          std::any_of(adopted_.begin(), adopted_.end(),
                      [](const auto& entry) { return !entry.second.memory->has_let_go(); });
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <queue>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "server/trace/sort.h"
 
@@ -31,6 +32,10 @@ class DependencyFinder {
         processes_(trace.processes.size()),
         strands_(schedule->strands.size()),
         tracks_(trace.tracks.size()) {
+    for (const v1::Label& label : trace.labels) {
+      is_opencl_call_.push_back(label.kind() == v1::SLICE_KIND_API &&
+                                ApiOfCall(trace.NameOf(label)) == GpuApi::kOpenCl);
+    }
     for (const Track& track : trace.tracks) {
       const v1::Track& about = track.description;
       if (about.kind() == v1::TRACK_KIND_STREAM) {
@@ -46,6 +51,7 @@ class DependencyFinder {
     for (uint32_t index = 0; index < calls_.size(); ++index) {
       Call& call = calls_[index];
       StrandState& state = strands_[call.strand];
+      if (knows_opencl_blocking_) SettleOpenClRole(index);
       const uint32_t named = ApplySyncsUpTo(call);
       if (call.slice != nullptr) ChainOnHost(index, &state);
       const uint32_t end = call.first_work + schedule_.WorkOf(index).size();
@@ -94,6 +100,23 @@ class DependencyFinder {
   void AddSync(const Slice& slice) {
     const Slice* call = trace_.links.CallOf(slice);
     syncs_.push_back({call != nullptr ? call->start_ns : slice.start_ns, &slice, call});
+    if (call == nullptr || !is_opencl_call_[call->label]) return;
+    knows_opencl_blocking_ = true;
+    const v1::SliceKind kind = trace_.KindOf(slice);
+    if (kind == v1::SLICE_KIND_STREAM_SYNC) blocking_opencl_calls_.insert(call);
+    // The event is that of the call's own work.
+    if (kind == v1::SLICE_KIND_EVENT_RECORD) syncs_.back().time_ns = call->end_ns();
+  }
+
+  // An argument says whether an OpenCL copy blocks. A recording tells it with an instant.
+  void SettleOpenClRole(uint32_t index) {
+    Call& call = calls_[index];
+    if (call.role != CallRole::kBlockingCopy || !is_opencl_call_[call.slice->label]) return;
+    if (!blocking_opencl_calls_.contains(call.slice)) {
+      call.role = CallRole::kAsyncCopy;
+    } else {
+      call.role = schedule_.WorkOf(index).empty() ? CallRole::kPartialSync : CallRole::kSyncedCopy;
+    }
   }
 
   uint32_t LaterOf(uint32_t a, uint32_t b) const {
@@ -130,7 +153,7 @@ class DependencyFinder {
       } else if (kind == v1::SLICE_KIND_STREAM_WAIT) {
         stream.next_awaits = LaterOf(stream.next_awaits, event_work);
       } else if (sync.call == call.slice) {
-        named = kind == v1::SLICE_KIND_STREAM_SYNC ? stream_work : event_work;
+        named = LaterOf(named, kind == v1::SLICE_KIND_STREAM_SYNC ? stream_work : event_work);
       }
     }
     return named;
@@ -150,7 +173,11 @@ class DependencyFinder {
   // Among work launched before it.
   uint32_t AwaitedBy(const Call& call, uint32_t named, StrandState* state) const {
     const uint32_t everything = IfEndedBy(state->last_to_end, call.end_ns);
-    if (call.role == CallRole::kRelease) return everything;
+    if (call.role == CallRole::kRelease) {
+      // OpenCL's need not wait, so it is taken to only where the times show it.
+      const bool shows = IfEndedBy(everything, call.start_ns) == kNone;
+      return shows || !is_opencl_call_[call.slice->label] ? everything : kNone;
+    }
     if (!IsSync(call.role)) return AwaitedInQueue(call, state);
     if (IfEndedBy(named, call.end_ns) != kNone) return named;
     const uint32_t last =
@@ -239,6 +266,10 @@ class DependencyFinder {
   std::vector<TrackState> tracks_;
   std::vector<Sync> syncs_;
   size_t next_sync_ = 0;
+  // By label.
+  std::vector<bool> is_opencl_call_;
+  bool knows_opencl_blocking_ = false;
+  std::unordered_set<const Slice*> blocking_opencl_calls_;
 };
 
 }  // namespace
