@@ -37,6 +37,14 @@ if(WARPLINE_HAVE_CUDA)
   nvtx_program(nvtx_cases workloads/nvtx_cases.cc)
   nvtx_program(nvtx_cost bench/nvtx_cost.cc)
 
+  find_library(OPENCL_LOADER OpenCL)
+  if(OPENCL_LOADER)
+    foreach(name opencl_cases opencl_problems)
+      nvtx_program(${name} workloads/${name}.cc)
+      target_link_libraries(${name} PRIVATE ${OPENCL_LOADER})
+    endforeach()
+  endif()
+
   find_library(CUPTI_LIBRARY cupti NO_DEFAULT_PATH
     PATHS ${CUPTI_INCLUDE}/../lib64 ${CUPTI_INCLUDE}/../lib)
   # The single-call switches came with CUDA 12.6.

@@ -21,6 +21,7 @@ if(WARPLINE_HAVE_CUDA)
     agent/inject/permission_test.cc
     agent/link/clock_estimator_test.cc
     agent/link/spool_test.cc
+    agent/opencl/opencl_recorder_test.cc
     agent/watch/flight_recorder_test.cc
     agent/watch/trigger_gate_test.cc
     agent/watch/watch_sessions_test.cc

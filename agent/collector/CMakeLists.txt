@@ -14,6 +14,12 @@ add_library(warpline_collector_objects OBJECT ${counters} ${layers}
   cuda_tracer.cc cupti_api.cc cupti_session.cc departure.cc nvtx.cc nvtx_strings.cc stack_capture.cc
   standby.cc sync_calls.cc thread_state.cc translator.cc)
 target_link_libraries(warpline_collector_objects PUBLIC cuda_headers)
+# A CUDA Toolkit may have OpenCL headers too, but not those for layers, and the two must not mix.
+find_path(OPENCL_INCLUDE CL/cl_layer.h REQUIRED)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/khronos)
+file(CREATE_LINK ${OPENCL_INCLUDE}/CL ${CMAKE_CURRENT_BINARY_DIR}/khronos/CL SYMBOLIC)
+target_include_directories(warpline_collector_objects SYSTEM BEFORE PRIVATE
+  ${CMAKE_CURRENT_BINARY_DIR}/khronos)
 set(guest_options -fPIC -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden
                   -fno-sanitize=all)
 # Without tail calls, a wrapper can tell the collector's calls by their return address.

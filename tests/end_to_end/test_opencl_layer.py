@@ -1,0 +1,55 @@
+"""`--trace opencl` on PoCL, which runs kernels on the CPU."""
+
+from pathlib import Path
+
+import pytest
+
+from support.diagnoses import all_ids
+from support.harness import Cli, of_kind
+from support.opencl import CASES, CHECKS, WORK, Recording
+
+POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+pytestmark = [pytest.mark.agent, pytest.mark.skipif(
+    not (CASES.exists() and POCL.exists()), reason="needs ocl-icd-opencl-dev and pocl-opencl-icd")]
+
+
+@pytest.fixture(scope="module")
+def pocl(tmp_path_factory):
+    """The tests share compiled kernels, each of which serves every size of work-group."""
+    folder = tmp_path_factory.mktemp("pocl")
+    return Cli(folder, OCL_ICD_VENDORS=str(POCL), POCL_CACHE_DIR=str(folder / "cache"),
+               POCL_WORK_GROUP_SPECIALIZATION="0")
+
+
+@pytest.mark.parametrize("case", CHECKS)
+def test_a_case_is_recorded_exactly_and_its_output_is_unchanged(pocl, case):
+    CHECKS[case](Recording(pocl, case))
+
+
+def test_the_library_that_traces_os_calls_is_the_layer_too(pocl):
+    seen = Recording(pocl, "threads", trace="opencl,osrt")
+    CHECKS["threads"](seen)
+    assert {call.track["name"] for call in of_kind(seen.events, "os_call")} == {"opencl_cases"}
+
+
+def test_nothing_is_recorded_before_the_delay_and_profiling_stays_hidden(pocl):
+    assert Recording(pocl, "introspection", "--delay=1000").events == []
+
+
+def test_a_duration_ends_a_program_without_losing_its_last_work(pocl):
+    report = pocl.profile("--trace=opencl", "--sample=none", "--duration=4", "--", CASES, "endless")
+    events = pocl.events(report)
+    launches = [call for call in of_kind(events, "api") if call.name == "clEnqueueNDRangeKernel"]
+    assert launches and launches[-1].start - events[0].start < 4e9
+    # The last may have started after the end.
+    assert len(launches) - len(of_kind(events, *WORK)) in (0, 1)
+
+
+def test_blocking_reads_are_diagnosed_and_queued_ones_are_not(pocl):
+    blocking, queued = (pocl.profile("--trace=opencl", "--sample=none", "--", CASES, case)["id"]
+                        for case in ("blocking_reads", "queued_reads"))
+    findings = pocl.json("diagnose", blocking)["findings"]
+    (wait,) = (one for first in findings for one in (first, *first["alternatives"])
+               if one["id"] == "sync_gap")
+    assert "clEnqueueReadBuffer" in wait["evidence"] and "clFinish" in wait["advice"]
+    assert "sync_gap" not in all_ids(pocl.json("diagnose", queued))
