@@ -97,8 +97,10 @@ def check_buffers(seen):
         ("[OpenCL migrate to device]", 8192, "unspecified", "device"),
         ("[OpenCL memcpy Device-to-Host]", 4096, "device", plain)]
     blocking = [seen.calls[sync.link].name for sync in of_kind(seen.events, "stream_sync")]
-    assert blocking == ["clEnqueueReadBufferRect", *["clEnqueueMapBuffer", "clEnqueueReadBuffer"] * 2]
-    assert [(name, size, kind) for name, size, _, kind in seen.transfers("allocation", "release")] == [
+    assert blocking == ["clEnqueueReadBufferRect",
+                        *["clEnqueueMapBuffer", "clEnqueueReadBuffer"] * 2]
+    memory = seen.transfers("allocation", "release")
+    assert [(name, size, kind) for name, size, _, kind in memory] == [
         ("Allocation", 4096, "device"), ("Allocation", 8192, "device"),
         ("Allocation", 12288, "pinned"), ("Release", 12288, "pinned"),
         ("Release", 8192, "device"), ("Release", 4096, "device")]

@@ -175,6 +175,7 @@ void Introspection() {
   Check(clSetUserEventStatus(gate, CL_COMPLETE));
   Check(clFinish(host.queue));
 
+  cl_kernel add = host.Kernel("add_one", buffer);
   cl_int refused = CL_SUCCESS;
   clCreateCommandQueue(host.context, host.device, 1 << 20, &refused);
   std::cout << "errors " << refused;
@@ -183,8 +184,8 @@ void Introspection() {
             << clEnqueueCopyBuffer(host.queue, buffer, buffer, 0, kBytes, 4, 0, nullptr, nullptr)
             << ' ' << clEnqueueCopyBuffer(host.queue, buffer, buffer, 0, 4, 4, 1, nullptr, nullptr)
             << ' '
-            << clEnqueueNDRangeKernel(host.queue, nullptr, 1, nullptr, &kValues, nullptr, 0,
-                                      nullptr, nullptr)
+            << clEnqueueNDRangeKernel(host.queue, add, 4, nullptr, &kValues, nullptr, 0, nullptr,
+                                      nullptr)
             << ' ' << clWaitForEvents(0, nullptr) << ' ' << clFinish(nullptr) << ' '
             << clReleaseMemObject(nullptr) << '\n';
 }
