@@ -1,14 +1,18 @@
-"""`--trace opencl` on PoCL, which runs kernels on the CPU."""
+"""`--trace opencl` on PoCL, which runs kernels on the CPU.
 
+OCL_ICD_VENDORS can name the file of another driver for CPUs.
+"""
+
+import os
 from pathlib import Path
 
 import pytest
 
 from support.diagnoses import all_ids
 from support.harness import Cli, of_kind
-from support.opencl import CASES, CHECKS, WORK, Recording
+from support.opencl import CASES, CHECKS, Recording
 
-POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+POCL = Path(os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd"))
 pytestmark = [pytest.mark.agent, pytest.mark.skipif(
     not (CASES.exists() and POCL.exists()), reason="needs ocl-icd-opencl-dev and pocl-opencl-icd")]
 
@@ -29,7 +33,8 @@ def test_a_case_is_recorded_exactly_and_its_output_is_unchanged(pocl, case):
 def test_the_library_that_traces_os_calls_is_the_layer_too(pocl):
     seen = Recording(pocl, "threads", trace="opencl,osrt")
     CHECKS["threads"](seen)
-    assert {call.track["name"] for call in of_kind(seen.events, "os_call")} == {"opencl_cases"}
+    threads = {call.track["name"] for call in of_kind(seen.events, "os_call")}
+    assert "opencl_cases" in threads and "warpline" not in threads
 
 
 def test_nothing_is_recorded_before_the_delay_and_profiling_stays_hidden(pocl):
@@ -37,12 +42,15 @@ def test_nothing_is_recorded_before_the_delay_and_profiling_stays_hidden(pocl):
 
 
 def test_a_duration_ends_a_program_without_losing_its_last_work(pocl):
-    report = pocl.profile("--trace=opencl", "--sample=none", "--duration=4", "--", CASES, "endless")
+    report = pocl.profile("--trace=opencl", "--sample=none", "--duration=3", "--kill=sigterm",
+                          "--", CASES, "endless")
     events = pocl.events(report)
-    launches = [call for call in of_kind(events, "api") if call.name == "clEnqueueNDRangeKernel"]
-    assert launches and launches[-1].start - events[0].start < 4e9
-    # The last may have started after the end.
-    assert len(launches) - len(of_kind(events, *WORK)) in (0, 1)
+    calls = [call for call in of_kind(events, "api") if call.name == "clEnqueueCopyBuffer"]
+    assert calls and calls[-1].start - events[0].start < 3e9
+    # The last may have started after the end, which is no loss.
+    copies = of_kind(events, "copy")
+    assert copies and [copy.link for copy in copies] == [call.link for call in calls[:len(copies)]]
+    assert report["losses"] == []
 
 
 def test_blocking_reads_are_diagnosed_and_queued_ones_are_not(pocl):

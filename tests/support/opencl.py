@@ -6,6 +6,8 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 from support.harness import BUILD, PROGRAMS, of_kind
 
 CASES = PROGRAMS / "opencl_cases"
@@ -126,6 +128,17 @@ def check_shared_memory(seen):
         (name, 4096, "unspecified", "managed") for name in ("Allocation", "Release")]
 
 
+def check_unified_memory(seen):
+    if not seen.output:
+        pytest.skip("the driver lacks cl_intel_unified_shared_memory")
+    assert seen.transfers() == [("[OpenCL fill]", 4096, "unspecified", "device"),
+                                ("[OpenCL memcpy Device-to-Host]", 100, "device", "pinned")]
+    assert seen.transfers("allocation", "release") == [
+        ("Allocation", 4096, "unspecified", "device"),
+        ("Allocation", 8192, "unspecified", "pinned"),
+        ("Release", 4096, "unspecified", "device")]
+
+
 def check_introspection(seen):
     # Only the two queues that asked for profiling show it, and all seven are timed.
     assert (seen.output.count("times 0\n"), seen.output.count("times -7\n")) == (2, 4)
@@ -172,6 +185,7 @@ def check_forks(seen):
 
 
 CHECKS = {"kernels": check_kernels, "buffers": check_buffers, "images": check_images,
-          "shared_memory": check_shared_memory, "introspection": check_introspection,
+          "shared_memory": check_shared_memory, "unified_memory": check_unified_memory,
+          "introspection": check_introspection,
           "events": check_events, "threads": check_threads, "callbacks": check_callbacks,
           "leaves_work": check_unfinished, "killed": check_unfinished, "forks": check_forks}

@@ -128,6 +128,23 @@ void SharedMemory() {
   std::cout << "checksum " << Checksum(values) << '\n';
 }
 
+void UnifiedMemory() {
+  const Host host;
+  const auto allocate = host.Extension<clDeviceMemAllocINTEL_fn>("clDeviceMemAllocINTEL");
+  if (allocate == nullptr) return;
+  void* device = Make(allocate, host.context, host.device, nullptr, kBytes, 0);
+  auto* pinned =
+      static_cast<int*>(Make(host.Extension<clHostMemAllocINTEL_fn>("clHostMemAllocINTEL"),
+                             host.context, nullptr, 2 * kBytes, 0));
+  const int seven = 7;
+  Check(host.Extension<clEnqueueMemFillINTEL_fn>("clEnqueueMemFillINTEL")(
+      host.queue, device, &seven, sizeof seven, kBytes, 0, nullptr, nullptr));
+  Check(host.Extension<clEnqueueMemcpyINTEL_fn>("clEnqueueMemcpyINTEL")(
+      host.queue, CL_TRUE, pinned + 1, device, 100, 0, nullptr, nullptr));
+  std::cout << "value " << pinned[1] << '\n';
+  Check(host.Extension<clMemFreeINTEL_fn>("clMemFreeINTEL")(host.context, device));
+}
+
 void PrintProfiling(cl_command_queue queue, cl_mem buffer) {
   cl_command_queue_properties bits = 0;
   Check(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof bits, &bits, nullptr));
@@ -151,7 +168,7 @@ void PrintProfiling(cl_command_queue queue, cl_mem buffer) {
 
 // All through which a program could notice the layer.
 void Introspection() {
-  Host host;
+  const Host host;
   cl_mem buffer = host.Buffer(kBytes);
   const auto with = [&](const cl_queue_properties* list) {
     return Make(clCreateCommandQueueWithProperties, host.context, host.device, list);
@@ -175,7 +192,6 @@ void Introspection() {
   Check(clSetUserEventStatus(gate, CL_COMPLETE));
   Check(clFinish(host.queue));
 
-  cl_kernel add = host.Kernel("add_one", buffer);
   cl_int refused = CL_SUCCESS;
   clCreateCommandQueue(host.context, host.device, 1 << 20, &refused);
   std::cout << "errors " << refused;
@@ -184,7 +200,7 @@ void Introspection() {
             << clEnqueueCopyBuffer(host.queue, buffer, buffer, 0, kBytes, 4, 0, nullptr, nullptr)
             << ' ' << clEnqueueCopyBuffer(host.queue, buffer, buffer, 0, 4, 4, 1, nullptr, nullptr)
             << ' '
-            << clEnqueueNDRangeKernel(host.queue, add, 4, nullptr, &kValues, nullptr, 0, nullptr,
+            << clEnqueueNDRangeKernel(nullptr, nullptr, 1, nullptr, &kValues, nullptr, 0, nullptr,
                                       nullptr)
             << ' ' << clWaitForEvents(0, nullptr) << ' ' << clFinish(nullptr) << ' '
             << clReleaseMemObject(nullptr) << '\n';
@@ -282,12 +298,13 @@ void Forks() {
   }
 }
 
+// It never waits, so only the layer's thread sees its work end.
 void Endless() {
-  Host host;
-  cl_kernel add = host.Kernel("add_one", host.Buffer(kBytes));
+  const Host host;
+  cl_mem buffer = host.Buffer(kBytes);
   for (;; usleep(1000)) {
-    Launch(host.queue, add);
-    Check(clFinish(host.queue));
+    Check(clEnqueueCopyBuffer(host.queue, buffer, buffer, 0, 4, 4, 0, nullptr, nullptr));
+    Check(clFlush(host.queue));
   }
 }
 
@@ -317,6 +334,7 @@ int main(int argc, char** argv) {
                          {"buffers", cases::Buffers},
                          {"images", cases::Images},
                          {"shared_memory", cases::SharedMemory},
+                         {"unified_memory", cases::UnifiedMemory},
                          {"introspection", cases::Introspection},
                          {"events", cases::Events},
                          {"threads", cases::Threads},

@@ -3,7 +3,7 @@
 
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#include <CL/cl.h>
+#include <CL/opencl.h>
 
 #include <array>
 #include <cstdlib>
@@ -84,6 +84,14 @@ class Host {
   void* Pinned(size_t bytes) const {
     return Make(clEnqueueMapBuffer, queue, Buffer(bytes, CL_MEM_ALLOC_HOST_PTR), CL_TRUE,
                 CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0, nullptr, nullptr);
+  }
+
+  // Null if the driver lacks it.
+  template <typename Function>
+  Function Extension(const char* name) const {
+    cl_platform_id platform = nullptr;
+    Check(clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(void*), &platform, nullptr));
+    return reinterpret_cast<Function>(clGetExtensionFunctionAddressForPlatform(platform, name));
   }
 
   // The first call builds the program.
