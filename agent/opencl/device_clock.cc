@@ -20,11 +20,8 @@ constexpr double kDriftTolerance = 5e-6;
 void DeviceClock::Confine(int64_t device_ns, int64_t least_ns, int64_t most_ns, int64_t reach_ns) {
   offset_ns_ += std::llround(rate_ * static_cast<double>(device_ns - device_ns_));
   device_ns_ = device_ns;
-  // Some drivers use the host's own clock, and for those the first guess of 0 is right.
-  if (offset_ns_ > most_ns) {
-    offset_ns_ = started_ && offset_ns_ - most_ns <= reach_ns ? most_ns : least_ns;
-  }
-  offset_ns_ = std::max(offset_ns_, least_ns);
+  const bool is_lost = !started_ || (offset_ns_ > most_ns && offset_ns_ - most_ns > reach_ns);
+  offset_ns_ = is_lost ? least_ns : std::max(least_ns, std::min(offset_ns_, most_ns));
   started_ = true;
 }
 

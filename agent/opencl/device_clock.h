@@ -34,7 +34,7 @@ class DeviceClock {
   };
 
   // Carries the offset to `device_ns`, and moves it into the bounds, of which the lower prevails.
-  // If it is more than `reach_ns` above them, the clock has stepped, and it restarts at the lower.
+  // It starts at the lower, and again if it is more than `reach_ns` above them, as after a step.
   void Confine(int64_t device_ns, int64_t least_ns, int64_t most_ns, int64_t reach_ns);
   void LearnRate(const Reading& reading);
 

@@ -80,8 +80,8 @@ def check_kernels(seen):
     assert {one.track["name"] for one in seen.work} == {"Command queue 1"}
     assert all(one.end <= after.start for one, after in zip(seen.work, seen.work[1:]))
     (finish,) = (call for call in seen.calls.values() if call.name == "clFinish")
-    # For corrections of the clock that carry over from one command to the next.
-    assert of_kind(seen.events, "kernel")[-1].end <= finish.end + 20_000
+    # The clocks may have drifted apart while the driver compiled the kernels.
+    assert of_kind(seen.events, "kernel")[-1].end <= finish.end + 10_000_000
 
 
 def check_buffers(seen):

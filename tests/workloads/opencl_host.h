@@ -55,7 +55,7 @@ inline cl_device_id ChooseDevice() {
 // Nothing is released unless a case does so, as in many programs.
 class Host {
  public:
-  // A round of `spin` takes about 2.5 ns, on a GPU as on a CPU.
+  // A round of `spin` takes about 2 ns, on a GPU as on a CPU.
   static constexpr const char* kSource = R"(
       kernel void add_one(global int* values) { values[get_global_id(0)] += 1; }
       kernel void mirror(global int* values, local int* tile) {

@@ -17,7 +17,7 @@ constexpr size_t kBatchBytes = size_t{32} << 20;
 
 cl_kernel Spin(Host* host, cl_mem values, int microseconds) {
   cl_kernel kernel = host->Kernel("spin", values);
-  SetArgument(kernel, 1, 400 * microseconds);
+  SetArgument(kernel, 1, 500 * microseconds);
   return kernel;
 }
 

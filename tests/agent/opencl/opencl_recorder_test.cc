@@ -43,15 +43,8 @@ struct ModelDriver {
 
 constexpr int64_t kDeviceEpochNs = 1'800'000'000 * kSecond;
 
-TEST(DeviceClock, LeavesTheHostsOwnClockAsItIs) {
-  ModelDriver driver;
-  for (int64_t now_ns = kSecond; now_ns < 9 * kSecond; now_ns += kSecond) {
-    EXPECT_EQ(driver.ErrorNs(now_ns, now_ns + 20 * kMicrosecond), 0);
-  }
-}
-
 TEST(DeviceClock, FollowsAnyOriginAndDriftAndThenPlacesWorkThatWaitsLong) {
-  for (const int64_t origin_ns : {kDeviceEpochNs, -kSecond / 2}) {
+  for (const int64_t origin_ns : {kDeviceEpochNs, int64_t{0}, -kSecond / 2}) {
     for (const double drift : {-400e-6, -20e-6, 0.0, 20e-6, 400e-6}) {
       SCOPED_TRACE(Format("{} {}", origin_ns, drift));
       ModelDriver driver = {origin_ns, drift};
