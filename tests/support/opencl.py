@@ -33,7 +33,7 @@ class Recording:
 
     def __init__(self, cli, case, *flags, trace="opencl", shares_memory=True):
         plain = subprocess.run([CASES, case], env=cli.env, capture_output=True, text=True,
-                               timeout=300)
+                               timeout=90)
         assert plain.returncode == (-signal.SIGKILL if case == "killed" else 0), plain.stderr
         self.cli = cli
         self.output = plain.stdout
