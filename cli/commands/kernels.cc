@@ -6,6 +6,7 @@
 #include "cli/commands/source_root.h"
 #include "cli/output/kernel_data.h"
 #include "cli/output/kernel_text.h"
+#include "cli/output/report_view.h"
 #include "cli/output/symbol.h"
 #include "cli/output/terminal.h"
 #include "common/text.h"
@@ -202,6 +203,7 @@ std::string KernelsHint(const v1::Report& report, const std::string& reference) 
   if (summary.measured_launches() > 0) {
     return Format("What limits each kernel: {}\n", KernelsCommandLine(reference));
   }
+  if (IsOfGraphicsApi(summary)) return "";
   const v1::Breakdown& time = summary.headline();
   // Under two thirds, the timeline has more to offer.
   if (time.kernel_ns() / 2 <= time.copy_ns() + time.idle_ns()) return "";

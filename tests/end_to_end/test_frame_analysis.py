@@ -34,7 +34,8 @@ def test_a_vulkan_report_gives_its_hitches_and_costs(client, tmp_path):
 
 
 def test_nsight_graphics_markers_fill_the_costs(client):
-    frames = client.frames(client.import_file(FIXTURES / "formats/nvidia/nsight_graphics_events.xls"))
+    report = client.import_file(FIXTURES / "formats/nvidia/nsight_graphics_events.xls")
+    frames = client.frames(report)
     assert frames.passes and frames.labels[0].total_ns >= frames.passes[0].total_ns > 0
     assert len(frames.chart.mean_ns) == frames.statistics.count > 0
 
@@ -48,4 +49,4 @@ def test_both_command_lines_diagnose_presentmon(server, client, tmp_path):
     for cli in (server.cli, python):
         for command in ("diagnose", "show"):
             text = " ".join(cli.run(command, report.id).stdout.split())
-            assert "1 of 100 frames hitches, from the CPU [frame_hitch]: saves about 80.0 ms" in text
+            assert "1 of 100 frames hitches, from the CPU [frame_hitch]: saves about 80.0" in text

@@ -7,7 +7,8 @@
 
 #include "common/text.h"
 #include "common/units.h"
-#include "server/analysis/frames.h"
+#include "server/analysis/frames/frame_times.h"
+#include "server/analysis/frames/series.h"
 
 namespace warpline::server {
 namespace {
@@ -50,30 +51,6 @@ Figure FigureOfFrames(std::vector<int64_t> times, FrameStatistic statistic) {
   return {value, std::hypot(value * kLeastFrameDeviation, error)};
 }
 
-std::vector<const Track*> SwapChainsOf(const Trace& trace) {
-  std::vector<const Track*> chains;
-  for (const Track& track : trace.tracks) {
-    if (track.description.kind() == v1::TRACK_KIND_FRAMES && !track.slices.empty()) {
-      chains.push_back(&track);
-    }
-  }
-  return chains;
-}
-
-const std::string& ApplicationOfChain(const Trace& trace, const Track& chain) {
-  return trace.processes[chain.description.process()].name();
-}
-
-const Track& BusiestOfChains(const Trace& trace, const std::vector<const Track*>& chains) {
-  // Windows' compositor is in every capture of the whole system.
-  const auto weight = [&](const Track* chain) {
-    return std::pair(Lowercase(ApplicationOfChain(trace, *chain)) != "dwm.exe",
-                     chain->slices.size());
-  };
-  return **std::max_element(chains.begin(), chains.end(),
-                            [&](auto* a, auto* b) { return weight(a) < weight(b); });
-}
-
 bool HasWorkOfGraphicsApi(const Trace& trace) {
   return std::any_of(trace.labels.begin(), trace.labels.end(), [](const v1::Label& label) {
     return label.kind() == v1::SLICE_KIND_RENDER_PASS ||
@@ -81,21 +58,20 @@ bool HasWorkOfGraphicsApi(const Trace& trace) {
   });
 }
 
-// A recording from the program's start has its start-up in the first frame.
-std::span<const Slice> ComparedFramesOf(const Trace& trace, const Track& chain) {
-  constexpr size_t kLeastForWarmUp = 3;
-  const bool skips = HasWorkOfGraphicsApi(trace) && chain.slices.size() >= kLeastForWarmUp;
-  return std::span(chain.slices).subspan(skips ? 1 : 0);
+// Without start-up, unless too few would be left.
+std::span<const Slice> ComparedFramesOf(const FrameSeries& series) {
+  const bool skips = series.frames().size() >= series.start_up_count + 2;
+  return series.frames().subspan(skips ? series.start_up_count : 0);
 }
 
 }  // namespace
 
 std::optional<TimedSteps> StepsOfRenderedFrames(const Trace& trace) {
-  const std::vector<const Track*> chains = SwapChainsOf(trace);
-  if (chains.empty() || !HasWorkOfGraphicsApi(trace)) return std::nullopt;
+  const std::optional<FrameSeries> series = MainFrameSeries(trace);
+  if (!series || !HasWorkOfGraphicsApi(trace)) return std::nullopt;
   TimedSteps steps;
   steps.range = "frame";
-  for (const Slice& frame : ComparedFramesOf(trace, BusiestOfChains(trace, chains))) {
+  for (const Slice& frame : ComparedFramesOf(*series)) {
     steps.windows.push_back(WindowOf(frame));
     steps.times_ns.push_back(static_cast<double>(frame.duration_ns));
   }
@@ -103,14 +79,13 @@ std::optional<TimedSteps> StepsOfRenderedFrames(const Trace& trace) {
 }
 
 bool MeasureFrames(const Trace& trace, Measurements* measured) {
-  const std::vector<const Track*> chains = SwapChainsOf(trace);
-  if (chains.empty()) return false;
-  const Track& busiest = BusiestOfChains(trace, chains);
+  const std::optional<FrameSeries> series = MainFrameSeries(trace);
+  if (!series) return false;
 
   std::vector<int64_t> times;
   std::vector<int64_t> gpu_times;
   std::vector<int64_t> cpu_times;
-  for (const Slice& frame : ComparedFramesOf(trace, busiest)) {
+  for (const Slice& frame : ComparedFramesOf(*series)) {
     times.push_back(frame.duration_ns);
     if (const auto time_ns = GpuTimeOfFrame(frame)) gpu_times.push_back(*time_ns);
     if (const auto time_ns = CpuTimeOfFrame(frame)) cpu_times.push_back(*time_ns);
@@ -130,13 +105,13 @@ bool MeasureFrames(const Trace& trace, Measurements* measured) {
   add("frame: GPU busy", gpu_times, MeanOfFrames);
   add("frame: CPU busy", cpu_times, MeanOfFrames);
 
-  measured->application = ApplicationOfChain(trace, busiest);
+  measured->application = trace.processes[series->process()].name();
   measured->run.set_steps(times.size());
   measured->run.set_step_range("frame");
   measured->run.set_mean_step_ns(std::llround(mean.value));
-  if (chains.size() > 1) {
+  if (const size_t count = FindFrameSeries(trace).size(); count > 1) {
     measured->omissions.push_back(Format("has {} swap chains, and only the busiest of {} is timed",
-                                         FormatCount(chains.size()), measured->application));
+                                         FormatCount(count), measured->application));
   }
   return true;
 }

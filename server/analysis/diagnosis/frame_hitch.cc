@@ -8,7 +8,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/diagnosis/findings.h"
-#include "server/analysis/frames.h"
+#include "server/analysis/frames/frame_times.h"
 
 namespace warpline::server {
 namespace {
@@ -60,6 +60,10 @@ std::string CureOfHitch(const FrameSeries& series, const Hitch& hitch) {
   switch (hitch.cause) {
     case HitchCause::kCpu:
       return CureOfHostHitch(series, hitch);
+    case HitchCause::kPreemption:
+      return "Leave the thread that makes the frames a core: run fewer workers than there are "
+             "cores, "
+             "or give them a lower priority, and look at what else runs on the host.";
     case HitchCause::kCompilation:
       return "Create pipelines before they are needed: while loading, or on another thread while "
              "a simpler one draws. Keep a VkPipelineCache on disk between runs.";

@@ -9,7 +9,7 @@
 #include "common/saturating.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "server/analysis/frames.h"
+#include "server/analysis/frames/frame_times.h"
 
 namespace warpline::server {
 namespace {
@@ -17,7 +17,8 @@ namespace {
 // What works for this share of a frame's time bounds it.
 constexpr double kBoundShareOfFrame = 0.9;
 
-// The frames that are neither start-up nor hitches, which would drown the rest in a mean.
+// Without start-up, hitches and the frames whose work those may have waited for, all of which would
+// drown the rest in a mean.
 struct UsualFrames {
   double mean_ns() const { return static_cast<double>(total_ns) / static_cast<double>(count); }
   double ShareOf(const FrameSum::Busy& busy) const {
@@ -29,6 +30,7 @@ struct UsualFrames {
   FrameSum::Busy gpu;
   FrameSum::Busy cpu;
   int64_t asleep_ns = 0;
+  int display_rate = 0;
 };
 
 void AddBusyTimesOfFrame(const Slice& frame, FrameSum::Busy* gpu, FrameSum::Busy* cpu) {
@@ -59,22 +61,45 @@ void AddUsualFrame(const Trace& trace, const FrameMaker& maker, const Slice& fra
   }
 }
 
+// All of them, if none is usual.
+UsualFrames FindUsualFrames(const Trace& trace, const FrameSeries& series, FrameRun run,
+                            std::span<const size_t> hitches) {
+  UsualFrames usual;
+  for (size_t i = std::max(run.first, series.start_up_count); i < run.end(); ++i) {
+    while (!hitches.empty() && hitches.front() < i) hitches = hitches.subspan(1);
+    if (!hitches.empty() && hitches.front() - i <= kFramesInFlight) continue;
+    AddUsualFrame(trace, *series.maker, series.frames()[i], &usual);
+  }
+  if (usual.count > 0) return usual;
+  for (const Slice& frame : series.frames().subspan(run.first, run.count)) {
+    AddUsualFrame(trace, *series.maker, frame, &usual);
+  }
+  return usual;
+}
+
 double MeanOfSlowestFrames(const std::vector<int64_t>& sorted, ptrdiff_t one_in) {
   const ptrdiff_t count = (std::ssize(sorted) + one_in - 1) / one_in;
   return std::accumulate(sorted.end() - count, sorted.end(), 0.0) / static_cast<double>(count);
 }
 
 // A limiter's sleep or spin counts as the CPU's time, so only its steady rate gives it away.
-bool ComesAtDisplayRate(const UsualFrames& usual, const std::vector<int64_t>& sorted) {
-  constexpr std::array kRates = {30.0, 60.0, 72.0, 75.0, 90.0, 120.0, 144.0, 165.0, 240.0};
+// Returns 0 if the frames keep to none.
+int DisplayRateOf(const UsualFrames& usual, const std::vector<int64_t>& sorted) {
+  constexpr std::array kRates = {30, 60, 72, 75, 90, 120, 144, 165, 240};
   constexpr int64_t kLeastFrames = 10;
+  const int64_t median_ns = PercentileOfFrames(sorted, 50);
   const int64_t spread_ns = PercentileOfFrames(sorted, 75) - PercentileOfFrames(sorted, 25);
-  const auto fits = [&](double rate) { return std::abs(usual.mean_ns() * rate / 1e9 - 1) < 0.005; };
-  return usual.count >= kLeastFrames && static_cast<double>(spread_ns) < 0.1 * usual.mean_ns() &&
-         std::ranges::any_of(kRates, fits);
+  if (usual.count < kLeastFrames || spread_ns >= median_ns / 10) return 0;
+  // Jitter moves the median, and frames that catch up move the mean.
+  for (const double frame_ns : {usual.mean_ns(), static_cast<double>(median_ns)}) {
+    for (const int rate : kRates) {
+      if (std::abs(frame_ns * rate / 1e9 - 1) < 0.005) return rate;
+    }
+  }
+  return 0;
 }
 
-FramePace PaceOfFrames(const UsualFrames& usual, bool at_display_rate) {
+FramePace PaceOfFrames(const UsualFrames& usual) {
   // Hand-overs take the rest.
   constexpr double kMostOfFrame = 0.8;
   constexpr double kLimiterSleeps = 0.2;
@@ -82,7 +107,7 @@ FramePace PaceOfFrames(const UsualFrames& usual, bool at_display_rate) {
   const double gpu = usual.ShareOf(usual.gpu);
   const double cpu = usual.ShareOf(usual.cpu);
   if (gpu >= kBoundShareOfFrame) return FramePace::kGpu;
-  if (at_display_rate) return FramePace::kFixedRate;
+  if (usual.display_rate > 0) return FramePace::kFixedRate;
   if (static_cast<double>(usual.asleep_ns) >=
       kLimiterSleeps * static_cast<double>(usual.total_ns)) {
     return FramePace::kSleep;
@@ -101,8 +126,7 @@ std::string HeadlineOfPace(FramePace pace, const FrameSeries& series, const Usua
     case FramePace::kTurns:
       return "The GPU and the CPU take turns";
     case FramePace::kFixedRate:
-      return Format("Paced by the display or a limiter, at {:.0f} frames a second",
-                    1e9 / usual.mean_ns());
+      return Format("Paced by the display or a limiter, at {} frames a second", usual.display_rate);
     case FramePace::kSleep:
       return Format("Paced by a sleep of {} a frame, as in a limiter",
                     FormatDuration(usual.asleep_ns / usual.count));
@@ -111,7 +135,8 @@ std::string HeadlineOfPace(FramePace pace, const FrameSeries& series, const Usua
     case FramePace::kUnknown:
       break;
   }
-  return "The source does not tell what sets the pace";
+  return usual.gpu.frames > 0 && usual.total_ns > 0 ? "Not GPU-bound"
+                                                    : "The source does not tell what sets the pace";
 }
 
 std::string VerdictOfPace(FramePace pace, const FrameSeries& series, const UsualFrames& usual) {
@@ -134,7 +159,6 @@ v1::FrameLimit LimitOf(FramePace pace) {
 FrameSum SumFrames(const Trace& trace, const FrameSeries& series, FrameRun run,
                    HitchFinder* finder) {
   FrameSum sum;
-  UsualFrames usual;
   std::vector<int64_t> times;
   times.reserve(run.count);
   const std::span<const Slice> frames = series.frames();
@@ -142,23 +166,16 @@ FrameSum SumFrames(const Trace& trace, const FrameSeries& series, FrameRun run,
     CheckDeadlineAt(i);
     times.push_back(frames[i].duration_ns);
     AddBusyTimesOfFrame(frames[i], &sum.gpu, &sum.cpu);
-    if (finder->IsHitch(series, i)) {
-      sum.hitches.push_back(i);
-    } else if (i >= series.start_up_count) {
-      AddUsualFrame(trace, *series.maker, frames[i], &usual);
-    }
+    if (finder->IsHitch(series, i)) sum.hitches.push_back(i);
   }
-  if (usual.count == 0) {
-    for (const Slice& frame : frames.subspan(run.first, run.count)) {
-      AddUsualFrame(trace, *series.maker, frame, &usual);
-    }
-  }
+  UsualFrames usual = FindUsualFrames(trace, series, run, sum.hitches);
   std::sort(times.begin(), times.end());
   sum.p95_ns = PercentileOfFrames(times, 95);
   sum.p99_ns = PercentileOfFrames(times, 99);
   sum.slowest_hundredth_ns = MeanOfSlowestFrames(times, 100);
   sum.slowest_thousandth_ns = MeanOfSlowestFrames(times, 1000);
-  sum.pace = PaceOfFrames(usual, ComesAtDisplayRate(usual, times));
+  usual.display_rate = DisplayRateOf(usual, times);
+  sum.pace = PaceOfFrames(usual);
   sum.verdict = VerdictOfPace(sum.pace, series, usual);
   sum.spread = stats::SpreadOf(std::move(times));
   return sum;

@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/diagnosis/tally.h"
-#include "server/analysis/frames.h"
+#include "server/analysis/frames/frame_times.h"
 #include "server/analysis/frames/hitches.h"
 
 namespace warpline::server {
@@ -34,6 +34,8 @@ std::string NameOfHitchCause(const Hitch& hitch) {
   switch (hitch.cause) {
     case HitchCause::kCpu:
       return DescribeHostWorkOfHitch(hitch);
+    case HitchCause::kPreemption:
+      return "waiting for a core";
     case HitchCause::kCompilation:
       return DescribeCompilationOfHitch(hitch);
     case HitchCause::kAllocation:

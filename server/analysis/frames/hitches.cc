@@ -8,7 +8,7 @@
 #include "common/saturating.h"
 #include "server/analysis/call_role.h"
 #include "server/analysis/diagnosis/tally.h"
-#include "server/analysis/frames.h"
+#include "server/analysis/frames/frame_times.h"
 #include "server/analysis/median.h"
 
 namespace warpline::server {
@@ -75,15 +75,13 @@ const std::pair<const Key, TimeAroundHitch>* ChiefOfHitch(
 }
 
 void ExplainHitchByBusyTimes(std::span<const Slice> around, Hitch* hitch) {
-  // The host waits for a frame's GPU work up to this many frames later.
-  constexpr ptrdiff_t kFramesInFlight = 2;
   std::vector<int64_t> gpu_times_ns;
   std::vector<int64_t> cpu_times_ns;
   int64_t gpu_ns = 0;
   for (const Slice& frame : around) {
     gpu_times_ns.push_back(GpuTimeOfFrame(frame).value_or(0));
     cpu_times_ns.push_back(CpuTimeOfFrame(frame).value_or(0));
-    if (&frame <= hitch->frame && hitch->frame - &frame <= kFramesInFlight) {
+    if (&frame <= hitch->frame && hitch->frame - &frame <= ptrdiff_t{kFramesInFlight}) {
       gpu_ns = std::max(gpu_ns, gpu_times_ns.back());
     }
   }
@@ -342,29 +340,27 @@ void HitchFinder::NameHostWork(const FrameMaker& maker, std::span<const Slice> a
                       KindOfWait(hitch->name) != WaitKind::kHandOver;
 }
 
-std::string HitchFinder::FunctionOf(const FrameSeries& series, const Hitch& hitch) {
+Hitch HitchFinder::ExplainFully(const FrameSeries& series, size_t index) {
+  Hitch hitch = Explain(series, index);
   const Track* calls = series.maker->calls;
-  if (hitch.cause != HitchCause::kCpu || calls == nullptr) return "";
+  if (hitch.cause != HitchCause::kCpu || calls == nullptr) return hitch;
   if (!host_) host_.emplace(&trace_);
   ThreadWindows windows;
   host_->Note(calls->slices.front(), WindowOf(*hitch.frame), &windows);
   const Activity activity = host_->During(windows);
-  const auto tells = [&](const Hotspot& spot) { return spot.time_ns > hitch.excess_ns() / 2; };
+  const int64_t least_ns = hitch.excess_ns() / 2;
   const auto own = [&](const Hotspot& spot) {
     return spot.own != 0 ? host_->code().NameOf(spot.own) : "";
   };
-  if (const std::optional<Hotspot>& spot = activity.running; spot && tells(*spot)) {
-    return ShortName(spot->own != 0 ? own(*spot) : spot->inside);
+  if (activity.preempted_ns > least_ns) {
+    hitch.cause = HitchCause::kPreemption;
+    hitch.cause_ns = activity.preempted_ns;
+    hitch.usual_cause_ns = 0;
+  } else if (const auto& ran = activity.running; ran && ran->time_ns > least_ns) {
+    hitch.function = ShortName(ran->own != 0 ? own(*ran) : ran->inside);
+  } else if (const auto& waited = activity.blocked; waited && waited->time_ns > least_ns) {
+    hitch.function = ShortName(waited->inside.empty() ? own(*waited) : waited->inside);
   }
-  if (const std::optional<Hotspot>& spot = activity.blocked; spot && tells(*spot)) {
-    return ShortName(spot->inside.empty() ? own(*spot) : spot->inside);
-  }
-  return "";
-}
-
-Hitch HitchFinder::ExplainFully(const FrameSeries& series, size_t index) {
-  Hitch hitch = Explain(series, index);
-  hitch.function = FunctionOf(series, hitch);
   return hitch;
 }
 

@@ -16,6 +16,8 @@ namespace warpline::server {
 enum class HitchCause : uint8_t {
   // The thread's time outside Vulkan's calls.
   kCpu,
+  // Only ExplainFully tells this from kCpu.
+  kPreemption,
   kCompilation,
   kAllocation,
   kSwapChain,
@@ -68,11 +70,11 @@ class HitchFinder {
   bool IsHitch(const FrameSeries& series, size_t index);
   // Reads only the few frames around it.
   Hitch Explain(const FrameSeries& series, size_t index);
-  // The same, with `function`. It costs more, and so is for the few that are shown.
+  // The same, with what samples and thread states add. It costs more, and so is for the few that
+  // are shown.
   Hitch ExplainFully(const FrameSeries& series, size_t index);
 
  private:
-  std::string FunctionOf(const FrameSeries& series, const Hitch& hitch);
   void ExplainByCalls(const FrameMaker& maker, std::span<const Slice> around, Hitch* hitch);
   void NameCall(const FrameMaker& maker, Hitch* hitch) const;
   bool NameCompilation(const FrameMaker& maker, bool of_other_threads, Hitch* hitch) const;

@@ -6,10 +6,10 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/diagnosis/tally.h"
-#include "server/analysis/frames.h"
 #include "server/analysis/frames/costs.h"
 #include "server/analysis/frames/exported_frames.h"
 #include "server/analysis/frames/frame_sum.h"
+#include "server/analysis/frames/frame_times.h"
 
 namespace warpline::server {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "common/text.h"
 #include "server/analysis/call_role.h"
-#include "server/analysis/frames.h"
+#include "server/analysis/frames/frame_times.h"
 
 namespace warpline::server {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "server/analysis/frames.h"
 #include "server/analysis/frames/frame_sum.h"
+#include "server/analysis/frames/frame_times.h"
 #include "server/analysis/stats/rank_cells.h"
 #include "server/analysis/stats/tables.h"
 #include "server/trace/sort.h"

@@ -3,6 +3,7 @@
 #include "tests/server/analysis/frames/rendered.h"
 #include "tests/server/analysis/stats/scene.h"
 #include "tests/server/formats/imported.h"
+#include "tests/support/cpu_report.h"
 
 namespace warpline::server {
 namespace {
@@ -134,6 +135,44 @@ TEST(Hitches, NameWhatTheHostDid) {
             "50 the CPU, in 'load level' (81.0 ms, usually 1.00 ms)");
   EXPECT_EQ(of([&](auto& game) { game.OsCall("read", kNs); }),
             "50 the CPU, in 'read' (81.0 ms, usually 1.00 ms)");
+}
+
+TEST(Hitches, NameWhatSamplesAndOtherThreadsShow) {
+  TestReport report;
+  SimulatedRenderer game(&report.writer());
+  TestThread main(&report, 0, SimulatedRenderer::kPid);
+  TestThread worker(&report, 0, SimulatedRenderer::kPid + 1);
+  const uint32_t compilations = worker.Track(v1::TRACK_KIND_COMPILATION);
+  const uint32_t water = report.Label(v1::SLICE_KIND_COMPILATION, "water");
+  for (int frame = 0; frame < 100; ++frame) {
+    const int64_t start_ns = game.now_ns();
+    game.Compute((frame % 20 == 0 ? 80 : 5) * kMillisecond);
+    const TimeWindow time = {start_ns, game.now_ns()};
+    frame == 40 ? main.Preempted(time) : main.Running(time);
+    if (frame == 20) main.Samples(time, {{"main", "game.py", 3}, {"find_path", "game.py", 9}});
+    if (frame == 60) report.Add(compilations, water, time.start_ns, time.end_ns);
+    // It goes on beside later frames, so nothing waits for it.
+    if (frame == 80) report.Add(compilations, water, time.start_ns, time.end_ns + kSecond);
+    game.Present();
+  }
+  EXPECT_EQ(HitchesOf(report.FinishAndLoad()),
+            (Texts{"20 the CPU, in 'find_path' (80.0 ms, usually 5.00 ms)",
+                   "40 waiting for a core (80.0 ms)", "60 compiling the pipeline 'water' (80.0 ms)",
+                   "80 the CPU (80.0 ms, usually 5.00 ms)"}));
+}
+
+TEST(FrameOverview, JudgesThePaceWithoutTheWorkThatAHitchWaitsFor) {
+  const Trace trace = RenderFrames(100, [](SimulatedRenderer& game, int frame) {
+    game.WaitForFence(1);
+    game.Compute(10 * kMillisecond);
+    game.Submit();
+    game.RenderPass("colour", "lit", (frame == 50 ? 2000 : 1) * kMillisecond);
+    game.Present();
+  });
+  EXPECT_EQ(Must(OverviewOfFrames(trace)).statistics().verdict(),
+            "CPU-bound. A usual frame takes 10.0 ms, and occupies the GPU for 1.00 ms and the CPU "
+            "for 10.0 ms.");
+  EXPECT_EQ(Lines(trace, "frame_sum", {"limit", "cpu_bound_percent"}), Texts{"CPU 98"});
 }
 
 TEST(Hitches, NameThePassThatALaterFrameWaitsFor) {

@@ -26,6 +26,9 @@ inline int64_t PercentileOfFrames(std::span<const int64_t> sorted, size_t percen
   return sorted[std::max<size_t>((sorted.size() * percent + 99) / 100, 1) - 1];
 }
 
+// The host waits for a frame's GPU work up to this many frames later.
+constexpr size_t kFramesInFlight = 3;
+
 // Up to `each_side` frames before and after one, with it.
 inline std::span<const Slice> FramesAround(std::span<const Slice> frames, size_t index,
                                            size_t each_side) {

@@ -1,4 +1,4 @@
-#include "server/analysis/frames.h"
+#include "server/analysis/frames/frame_times.h"
 
 #include <array>
 
