@@ -25,6 +25,7 @@ if(WARPLINE_HAVE_CUDA)
     agent/watch/flight_recorder_test.cc
     agent/watch/trigger_gate_test.cc
     agent/watch/watch_sessions_test.cc
+    agent/run/collector_variables_test.cc
     agent/run/launch_test.cc
     agent/run/stack_mirror_test.cc
     agent/telemetry/telemetry_test.cc

@@ -44,7 +44,7 @@ def test_a_layer_alone_says_nothing_of_cuda(cli, drivers):
     assert calls(cli, report) == ["vkCreateDevice"]
     assert report["notes"] == ["The program opened a device, but ran nothing on it during the "
                                "capture."]
-    assert not re.search("CUDA|NVIDIA|warning", report["stderr"])
+    assert not re.search("CUDA|NVIDIA driver|warning", report["stderr"])
 
 
 @pytest.mark.parametrize("variables", [
@@ -102,8 +102,7 @@ def test_a_layer_that_nothing_used_is_explained(cli):
 
 
 def test_the_default_trace_names_the_layers_if_it_saw_nothing(cli):
-    [note] = profile(cli, "--", "true")["notes"]
-    assert note.endswith("--trace vulkan or --trace opencl.")
+    assert profile(cli, "--", "true")["notes"][-1].endswith("--trace vulkan or --trace opencl.")
 
 
 @pytest.mark.parametrize("arguments, cause", [

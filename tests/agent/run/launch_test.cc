@@ -164,8 +164,8 @@ TEST(PlanCollection, WarnsOfDoubtsAndOfEachOptionalPartThatItSkips) {
   EXPECT_TRUE(plan.cuda && !plan.nvtx);
   EXPECT_EQ(plan.cpu.period_ns, 1'000'000);
   ASSERT_EQ(plan.warnings.size(), 2U);
-  EXPECT_EQ(plan.warnings[0], "Why. How.");
-  EXPECT_TRUE(Mentions(plan.warnings[1], "skips mpi"));
+  EXPECT_TRUE(Mentions(plan.warnings[0], "skips mpi"));
+  EXPECT_EQ(plan.warnings[1], "Why. How.");
   EXPECT_TRUE(Fails(PlanCollection(SpecFor("app", {"mpi"}), host), Code::kInvalidArgument));
 }
 
