@@ -39,6 +39,12 @@ class TestOnLavapipe(VulkanChecks):
     indirect_invocations = 0
 
 
+def test_validation_checks_the_commands_that_the_layer_adds(driver):
+    plain, traced = driver.plain(CASES, "after_end"), driver.traced(CASES, "after_end")
+    assert "vkCmdFillBuffer" in plain.output and "vkCmdWriteTimestamp" not in plain.output
+    assert "vkCmdWriteTimestamp" in traced.output and traced.messages > plain.messages
+
+
 def test_with_nvtx_and_osrt(driver):
     paced = command("wait_idle", FRAMES, "--sleep-ms", 5)
     run = driver.traced(*paced, trace="vulkan,nvtx,osrt")

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import subprocess
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -117,7 +117,9 @@ def check_whole(run):
     for event in work:
         assert event.start >= ends.get(queue_of(event), 0), f"{event.name} overlaps earlier work"
         ends[queue_of(event)] = event.end
-    passes = of_kind(run.events, "render_pass")
+    passes = defaultdict(list)
+    for each in of_kind(run.events, "render_pass"):
+        passes[each.link, each.name].append(each)
     for draws in draws_of(run):
-        assert any(lies_within(draws, each) and each.link == draws.link
-                   and each.name == draws.label["graphics"]["pass"] for each in passes), draws
+        candidates = passes[draws.link, draws.label["graphics"]["pass"]]
+        assert any(lies_within(draws, each) for each in candidates), draws

@@ -44,6 +44,7 @@ void RunOwnQueries(const Options& options);
 void RunLabels(const Options& options);
 void RunPastLimits(const Options& options);
 void RunInvalid(const Options& options);
+void RunAfterEnd(const Options& options);
 void RunGame(const Options& options);
 
 }  // namespace vulkan_cases

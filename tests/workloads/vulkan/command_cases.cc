@@ -174,4 +174,12 @@ void RunInvalid(const Options&) {
   commands.End();
 }
 
+void RunAfterEnd(const Options&) {
+  Gpu gpu;
+  Commands commands(gpu);
+  commands.Begin();
+  commands.End();
+  commands.Fill(gpu.MakeBuffer(16), 0);
+}
+
 }  // namespace vulkan_cases

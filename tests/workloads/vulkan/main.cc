@@ -62,6 +62,7 @@ constexpr Case kCases[] = {
     {"labels", RunLabels, "every kind of debug label"},
     {"past_limits", RunPastLimits, "labels 40 deep, and one secondary buffer twice in a primary"},
     {"invalid", RunInvalid, "a mistake for the validation layer to find"},
+    {"after_end", RunAfterEnd, "a command after vkEndCommandBuffer, which lavapipe survives"},
     {"game", RunGame, "ten passes, 2,000 draws and 20 dispatches; prints the median frame time"},
 };
 
