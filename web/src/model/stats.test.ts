@@ -54,6 +54,16 @@ test("the default tab is the first that has rows", () => {
   expect(chooseTab(null, create(SummarySchema)).name).toBe("cuda_gpu_kern_sum");
 });
 
+test("a graphics report leads with its own tables, and opens on its passes", () => {
+  const summary = create(SummarySchema, {
+    commandBufferCount: 2n,
+    kernelCount: 1n,
+    frameCount: 2n,
+  });
+  expect(tabsOf(null, summary)[0]?.name).toBe("frame_sum");
+  expect(chooseTab(null, summary).name).toBe("gpu_pass_sum");
+});
+
 test("a summary offers only its filled tables, and one that is not known by its title", () => {
   const summary = create(SummarySchema, { totalsOnly: true });
   const tables = [

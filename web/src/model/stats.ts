@@ -3,6 +3,7 @@ import { formatBytes, formatCount, formatDuration, formatPercent } from "../form
 import type { Summary } from "../gen/warpline/v1/api_pb";
 import { Subject } from "../gen/warpline/v1/comparison_pb";
 import { Unit, type Cell, type Column, type Row } from "../gen/warpline/v1/statistics_pb";
+import { hasPasses } from "./report";
 
 export interface StatsTab {
   /** The table's name in GetStats. */
@@ -113,10 +114,13 @@ export function tabsOf(requested: string | null, summary: Summary, filled = NOT_
   const names = new Set([requested, ...filled.tables.map(({ name }) => name)]);
   const showsUsual = !filled.complete || filled.tables.length === 0;
   const own = filled.tables.filter(({ name }) => !STATS_TABS.some((tab) => tab.name === name));
+  const known = STATS_TABS.filter(
+    (tab) => names.has(tab.name) || (showsUsual && (!tab.rare || hasEvents(tab, summary))),
+  );
+  // Of a graphics report, the rare tables are the ones that are wanted.
+  if (hasPasses(summary)) known.sort((a, b) => Number(!a.rare) - Number(!b.rare));
   return [
-    ...STATS_TABS.filter(
-      (tab) => names.has(tab.name) || (showsUsual && (!tab.rare || hasEvents(tab, summary))),
-    ),
+    ...known,
     ...own.map(({ name, title, isSource }): StatsTab => ({
       name,
       label: title,
@@ -145,6 +149,7 @@ export function chooseTab(
   const tabs = tabsOf(requested, summary, filled);
   return (
     tabs.find((tab) => tab.name === requested) ??
+    tabs.find((tab) => tab.name === "gpu_pass_sum" && hasPasses(summary)) ??
     tabs.find((tab) => tab.name === "frame_sum" && !summary.headline) ??
     tabs.find((tab) => hasEvents(tab, summary)) ??
     tabs[0]!
