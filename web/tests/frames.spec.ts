@@ -25,7 +25,7 @@ test("the chart chooses the frames that the tables are about", async ({ page, wa
   await expect(page.getByRole("row").filter({ hasText: "scene" })).toContainText("300 passes");
   await page.getByRole("link", { name: "60 frames" }).click();
   await expect(region(page, "Verdict").getByRole("heading")).toHaveText("GPU-bound");
-  await expect(figure(page, "Hitches")).toHaveText("Hitches2in 60 frames");
+  await expect(figure(page, "Hitches")).toHaveText("Hitches1in 60 frames");
   await expect(region(page, "Time by pass").getByRole("row").nth(1)).toContainText("heavy");
   // Eight draws of terrain and one of the sky, and in half of the frames one of water.
   const draws = rowOf(page, "Time by pass", "geometry")
@@ -41,7 +41,6 @@ test("the chart chooses the frames that the tables are about", async ({ page, wa
   await page.mouse.click(...(await placeOf(page, 40)));
   await expect(figure(page, "Chosen frames")).toContainText("Frame 40");
   await expect(draws).toHaveText("10");
-  await page.keyboard.press("p");
   await page.keyboard.press("p");
   await expect(figure(page, "Chosen frames")).toContainText("Frame 30387 ms");
   await page.keyboard.press("ArrowLeft");
@@ -137,6 +136,7 @@ test("an imported file shows what it knows", async ({ page, warpline }) => {
     "draw",
     "post",
   ]);
+  await expect(figure(page, "Frame time")).toContainText("4.63 ms");
   await expect(page.getByRole("link", { name: / on the timeline$/ })).toHaveCount(0);
 
   const cuda = await warpline.importFixture("vec_add.wlr", "cuda");

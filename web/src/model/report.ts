@@ -21,6 +21,12 @@ export function hasTimeline(report: Report): boolean {
   return !hasOnlyCounters(report) && !summaryOf(report).totalsOnly;
 }
 
+/** It has a Frames tab. A summary that an older server stored says only how many frames it has. */
+export function hasGraphics(report: Report): boolean {
+  const summary = summaryOf(report);
+  return summary.hasGraphics || summary.frameCount > 0n;
+}
+
 /** Its GPU work is a graphics API's: render passes and dispatches, and not kernels. */
 export function hasPasses({ commandBufferCount, renderPassCount }: Summary): boolean {
   return commandBufferCount + renderPassCount > 0n;

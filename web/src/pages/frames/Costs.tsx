@@ -4,18 +4,19 @@ import { Link } from "wouter";
 import type { FrameRange } from "../../api/frames";
 import { IconLink } from "../../components/IconLink";
 import { LongName } from "../../components/LongName";
+import { Notes } from "../../components/Notes";
 import table from "../../components/table.module.css";
 import { useViewParams } from "../../components/useViewParams";
 import { formatCount, formatDuration, formatPercent } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import type { Frames, GpuCost } from "../../gen/warpline/v1/frames_pb";
 import { pipelineHref, searchHref } from "../../model/links";
-import { hasTimeline } from "../../model/report";
+import { hasPasses, hasTimeline, summaryOf } from "../../model/report";
 import { Meter } from "../kernels/Marks";
 import { countersOf, formatMean, nestLabels, type CostRow } from "./describe";
 import classes from "./frames.module.css";
 import { Section } from "./Section";
-import { describeRange, queryOf, readChoice } from "./view";
+import { describeRange, describeScope, queryOf, readChoice } from "./view";
 
 const INDENT_PX = 16;
 const MAX_DEPTH = 8;
@@ -23,7 +24,7 @@ const MAX_DEPTH = 8;
 const SUBJECTS = [
   { id: "passes", noun: "Pass", remark: "" },
   { id: "pipelines", noun: "Pipeline", remark: " A name leads to its state and shaders." },
-  { id: "labels", noun: "Label", remark: " A label includes those under it." },
+  { id: "labels", noun: "Label", remark: " A label includes those under it, and any gaps." },
 ] as const;
 
 interface Props {
@@ -33,6 +34,13 @@ interface Props {
 }
 
 export function Costs(props: Props) {
+  const { report, frames, range } = props;
+  if (frames.statistics?.count && SUBJECTS.every(({ id }) => frames[id].length === 0)) {
+    const note = hasPasses(summaryOf(report))
+      ? `No GPU work was timed in ${range ? describeRange(range) : "these frames"}.`
+      : "This report times whole frames. `warpline profile --trace vulkan` also times each pass.";
+    return <Notes notes={[note]} />;
+  }
   return SUBJECTS.map((subject) => <CostTable key={subject.id} subject={subject} {...props} />);
 }
 
@@ -41,7 +49,7 @@ function CostTable({ report, frames, range, subject }: Props & { subject: Subjec
   const frameCount = Number(frames.statistics?.count ?? 0);
   const isMean = frameCount > 1;
   const counters = countersOf(costs);
-  const scope = frameCount > 0 ? describeRange(range) : "the whole report";
+  const scope = describeScope(frameCount, range);
   const rowsOf = (shown: readonly GpuCost[]): CostRow[] =>
     subject.id === "labels"
       ? nestLabels(shown)

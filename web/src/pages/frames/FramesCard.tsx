@@ -21,6 +21,7 @@ export function FramesCard({ reportId, pid }: { reportId: string; pid?: number }
   const { statistics, series = [], passes = [], labels = [] } = data?.frames ?? {};
   const hasNoFrames = data && !statistics?.count;
   const costs = (passes.length > 0 ? passes : labels).slice(0, MOST_PASSES);
+  if (hasNoFrames && costs.length === 0) return null;
   return (
     <Paper component="section" aria-label="Frames" withBorder>
       <Group px="lg" py="md" gap="sm">

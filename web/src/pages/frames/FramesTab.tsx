@@ -9,7 +9,7 @@ import { Prose } from "../../components/Prose";
 import { useViewParams } from "../../components/useViewParams";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import type { FrameSeries } from "../../gen/warpline/v1/frames_pb";
-import { summaryOf } from "../../model/report";
+import { hasGraphics, summaryOf } from "../../model/report";
 import { Losses } from "../report/Caveats";
 import { Chosen } from "./Chosen";
 import { Costs } from "./Costs";
@@ -21,7 +21,7 @@ import { Hitches } from "./Hitches";
 import { chosenFrames, NO_CHOICE, queryOf, readChoice, writeChoice } from "./view";
 
 export function FramesTab({ report }: { report: Report }) {
-  if (summaryOf(report).hasGraphics) return <Content report={report} />;
+  if (hasGraphics(report)) return <Content report={report} />;
   return (
     <EmptyState
       icon={Film}
@@ -69,14 +69,17 @@ function Content({ report }: { report: Report }) {
         ) : (
           <HeadlineWithoutFrames summary={summaryOf(report)} frames={frames} />
         )}
-        <FrameChart frames={frames}>
-          <Chosen report={report} range={range} statistics={costs.statistics} />
-        </FrameChart>
+        {(frames.statistics?.count !== 1n || charted.data.range) && (
+          <FrameChart frames={frames}>
+            <Chosen report={report} range={range} statistics={costs.statistics} />
+          </FrameChart>
+        )}
+        <Notes notes={frames.notes} />
         <Hitches report={report} frames={frames} />
       </Stack>
       <Stack className={classes.refetched} aria-busy={chosen.isPlaceholderData}>
         <Costs report={report} frames={costs} range={range} />
-        <Notes notes={[...new Set([...frames.notes, ...costs.notes])]} />
+        <Notes notes={costs.notes.filter((note) => !frames.notes.includes(note))} />
       </Stack>
     </Stack>
   );

@@ -60,7 +60,10 @@ export function Headline({
   return (
     <Card {...verdictOf(statistics)} scope={scope} figures={figuresOf(statistics)}>
       {(gpuBusyMeanNs ?? cpuBusyMeanNs) !== undefined && (
-        <div className={classes.busy} title="Of the mean frame">
+        <div className={classes.busy}>
+          <Text size="xs" c="dimmed">
+            Means, with any start-up and hitches
+          </Text>
           <Busy label="GPU busy" ns={gpuBusyMeanNs} frameNs={meanNs} color={GPU_COLOR} />
           <Busy label="CPU busy" ns={cpuBusyMeanNs} frameNs={meanNs} color={CPU_COLOR} />
         </div>
@@ -106,7 +109,7 @@ export function HeadlineWithoutFrames({ summary, frames }: { summary: Summary; f
       reason={
         costliest
           ? `It ran ${countOf(costliest.count, "time")}, for ${formatDuration(costliest.totalNs)} in all. The report has no frame times, so there is no rate or chart.`
-          : "Nor does it time any pass or label."
+          : "Nor does it time any pass or label. Its tables are on the overview."
       }
       figures={counts
         .filter(([, count]) => count > 0n)

@@ -24,15 +24,17 @@ export function formatMean(count: number): string {
 }
 
 /** The verdict's first sentence names the limit. Without one, the rate leads. */
-export function verdictOf({ limit, verdict, averageFps }: FrameStatistics) {
+export function verdictOf({ limit, verdict, count, averageFps }: FrameStatistics) {
   if (limit === FrameLimit.UNSPECIFIED) {
-    return { heading: `${formatRate(averageFps)} on average`, reason: verdict };
+    const heading = formatRate(averageFps) + (count === 1n ? "" : " on average");
+    return { heading, reason: verdict };
   }
   const [first, reason] = splitVerdict(verdict);
   return { heading: first.replace(/\.$/, ""), reason };
 }
 
 export function figuresOf(s: FrameStatistics): Figure[] {
+  if (s.count === 1n) return [["Frame time", formatDuration(s.meanNs), "of the one frame"]];
   return [
     ["Average", formatRate(s.averageFps), `${formatDuration(s.meanNs)} a frame`],
     ["1% low", formatRate(s.low1Fps), "slowest hundredth"],

@@ -52,6 +52,12 @@ export function describeRange(range: FrameRange | undefined): string {
   return first === last ? `frame ${first}` : `frames ${first} to ${last}`;
 }
 
+/** What a reply with this many frames is about. */
+export function describeScope(frameCount: number, range: FrameRange | undefined): string {
+  if (frameCount === 0) return "the whole report";
+  return frameCount === 1 && !range ? "the frame" : describeRange(range);
+}
+
 /** A key is any 64 bits but 0, so a number would round it. */
 export function parsePipelineKey(text: string | undefined): bigint | undefined {
   const key = /^[1-9]\d{0,19}$/.test(text ?? "") ? BigInt(text!) : undefined;

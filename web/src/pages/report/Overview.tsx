@@ -3,7 +3,7 @@ import { useDiagnosis } from "../../api/analysis";
 import { Notes } from "../../components/Notes";
 import { useViewParams } from "../../components/useViewParams";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { summaryOf } from "../../model/report";
+import { hasGraphics, summaryOf } from "../../model/report";
 import { FramesCard } from "../frames/FramesCard";
 import { MeasuredKernels } from "../kernels/MeasuredKernels";
 import { Caveats } from "./Caveats";
@@ -28,9 +28,7 @@ export function Overview({ report }: { report: Report }) {
       <Caveats report={report} />
       <Verdict report={report} query={diagnosis} />
       <Notes notes={diagnosis.data?.notes ?? []} />
-      {summaryOf(report).hasGraphics && (
-        <FramesCard reportId={report.id} pid={diagnosis.data?.judgedPid} />
-      )}
+      {hasGraphics(report) && <FramesCard reportId={report.id} pid={diagnosis.data?.judgedPid} />}
       {summaryOf(report).measuredLaunches > 0 && <MeasuredKernels report={report} />}
       {diagnosis.data && <Findings reportId={report.id} diagnosis={diagnosis.data} />}
       {diagnosis.data && <Ranks report={report} diagnosis={diagnosis.data} />}

@@ -30,7 +30,7 @@ import {
   reportHref,
   sqlHref,
 } from "../../model/links";
-import { hasOnlyCounters, nameOf, summaryOf } from "../../model/report";
+import { hasGraphics, hasOnlyCounters, nameOf } from "../../model/report";
 import { timelineHref } from "../../timeline/location";
 import { ExportMenu } from "./ExportMenu";
 import classes from "./ReportPage.module.css";
@@ -54,7 +54,7 @@ export function parseTab(text: string | undefined): Tab | undefined {
 }
 
 function isOffered(tab: Tab, report: Report): boolean {
-  if (tab === "frames") return summaryOf(report).hasGraphics;
+  if (tab === "frames") return hasGraphics(report);
   return tab !== "overview" || !hasOnlyCounters(report);
 }
 

@@ -22,13 +22,11 @@ function passTotals(s: Summary): Figure[] {
 }
 
 function gpuTotals(s: Summary): Figure[] {
+  // The copy of an image has no size.
+  const bytes = hasPasses(s) && s.copyBytes === 0n ? "" : `${formatBytes(s.copyBytes)} `;
   return [
     ...(hasPasses(s) ? passTotals(s) : kernelTotals(s)),
-    [
-      "Copies",
-      formatCount(s.copyCount),
-      `${formatBytes(s.copyBytes)} in ${formatDuration(s.copyNs)}`,
-    ],
+    ["Copies", formatCount(s.copyCount), `${bytes}in ${formatDuration(s.copyNs)}`],
     ["GPU span", formatDuration(s.spanNs), "first to last GPU work"],
     ["Idle", formatDuration(s.idleNs), "of that span, with no GPU at work"],
   ];

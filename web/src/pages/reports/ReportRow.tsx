@@ -28,6 +28,7 @@ import {
   describeGpus,
   describeLack,
   graphicsCounts,
+  hasGraphics,
   hasPasses,
   nameOf,
   summaryOf,
@@ -172,7 +173,7 @@ export function ReportRow({ report, view, matchedKernel, selected, onSelect, onD
 /** Its kernels or, with a link to them, its frames and passes. */
 function Counts({ report }: { report: Report }) {
   const summary = summaryOf(report);
-  if (!summary.hasGraphics) {
+  if (!hasGraphics(report)) {
     return (summary.kernelCount > 0n || !summary.totalsOnly) && formatCount(summary.kernelCount);
   }
   const [first = "Frames", second] = graphicsCounts(summary);
@@ -181,9 +182,11 @@ function Counts({ report }: { report: Report }) {
       <Anchor component={Link} href={framesHref(report.id)} inherit>
         {first}
       </Anchor>
-      <Text size="xs" c="dimmed" mt={3}>
-        {second}
-      </Text>
+      {second && (
+        <Text size="xs" c="dimmed" mt={3}>
+          {second}
+        </Text>
+      )}
     </>
   );
 }

@@ -16,7 +16,7 @@ import type { Executable, Pipeline } from "../../../gen/warpline/v1/graphics_pb"
 import { framesHref, searchHref, spanHref } from "../../../model/links";
 import kernelPage from "../../kernels/KernelPage.module.css";
 import { costFigures } from "../describe";
-import { chosenFrames, describeRange, queryOf, readChoice } from "../view";
+import { chosenFrames, describeScope, queryOf, readChoice } from "../view";
 import { formatStatistic, groupsOf, KIND_NAMES } from "./describe";
 import { Card, Facts } from "./Facts";
 import classes from "./pipeline.module.css";
@@ -126,8 +126,7 @@ function Figures({ reportId, pipeline, details: { createdNs, creationNs } }: Par
       <FigureRow figures={[creation, ...(cost ? costFigures(cost, frameCount) : [])]} px="lg" />
       {cost && (
         <Text size="xs" c="dimmed" px="lg" pb="sm" mt={-4}>
-          The work of every pipeline with this name, in{" "}
-          {frameCount > 0 ? describeRange(range) : "the whole report"}.
+          The work of every pipeline with this name, in {describeScope(frameCount, range)}.
         </Text>
       )}
     </Paper>
