@@ -69,7 +69,7 @@ int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
   summary->set_command_buffer_count(totals[v1::SLICE_KIND_COMMAND_BUFFER].count);
   summary->set_pipeline_count(trace.pipelines.size());
   const auto is_of_frames = [](const v1::Table& table) {
-    return table.name().starts_with("ngfx_");
+    return table.name() == "ngfx_events" || table.name() == "ngfx_frame_times";
   };
   summary->set_has_graphics(summary->frame_count() > 0 || passes.count > 0 ||
                             totals[v1::SLICE_KIND_GPU_LABEL].count > 0 ||

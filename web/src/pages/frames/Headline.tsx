@@ -109,7 +109,7 @@ export function HeadlineWithoutFrames({ summary, frames }: { summary: Summary; f
       reason={
         costliest
           ? `It ran ${countOf(costliest.count, "time")}, for ${formatDuration(costliest.totalNs)} in all. The report has no frame times, so there is no rate or chart.`
-          : "Nor does it time any pass or label. Its tables are on the overview."
+          : "Nor does it time any pass or label."
       }
       figures={counts
         .filter(([, count]) => count > 0n)
