@@ -35,7 +35,7 @@ test("the chart chooses the frames that the tables are about", async ({ page, wa
 
   // The axis stops short of the hitch, whose time is written instead.
   await expect(chart(page).getByText("387 ms")).toBeVisible();
-  await page.getByText("Fit the longest").click();
+  await page.getByRole("switch", { name: "Fit the longest" }).click();
   await expect(chart(page).getByText("387 ms")).toBeHidden();
 
   await page.mouse.click(...(await placeOf(page, 40)));
@@ -124,7 +124,7 @@ test("an imported file shows what it knows", async ({ page, warpline }) => {
   await expect(page.getByRole("region", { name: /^Time by/ })).toHaveCount(0);
   await page.getByRole("textbox", { name: "Series of frames" }).click();
   await page.getByRole("option", { name: "dwm.exe" }).click();
-  await expect(figure(page, "Average")).toContainText("80.0 fps");
+  await expect(figure(page, "Frame time")).toContainText("12.5 ms");
 
   const trace = await warpline.importFixture("formats/nvidia/nsight_graphics_events.xls", "trace");
   await page.goto(warpline.url(`/reports/${trace.id}/frames`));

@@ -47,6 +47,8 @@ export function Plot({ points, scale, frame, choose }: Props) {
     return frameAt((clientX - box.left) / box.width, extent);
   }
 
+  const isFar = ({ clientX }: PointerEvent) => Math.abs(clientX - (press?.x ?? clientX)) > DRAG_PX;
+
   function onPointerDown(event: PointerEvent) {
     if (event.button !== 0) return;
     event.currentTarget.setPointerCapture(event.pointerId);
@@ -55,14 +57,14 @@ export function Plot({ points, scale, frame, choose }: Props) {
 
   function onPointerMove(event: PointerEvent) {
     setHovered(frameUnder(event));
-    if (press && Math.abs(event.clientX - press.x) > DRAG_PX) setPress({ ...press, isDrag: true });
+    if (press && isFar(event)) setPress({ ...press, isDrag: true });
   }
 
   function onPointerUp(event: PointerEvent) {
     if (!press) return;
     setPress(undefined);
     const range = between(press.frame, frameUnder(event));
-    const isRange = press.isDrag && lengthOf(range) > 1;
+    const isRange = isFar(event) && lengthOf(range) > 1;
     choose(isRange ? { range, frame: undefined } : clickOn(points, press.frame));
   }
 
