@@ -127,12 +127,12 @@ describe("the chart", () => {
 
   test("a close-up stays within the frames", () => {
     const near = (frame: number, last: number) =>
-      Object.values(around({ first: frame, last: frame }, 5, { first: 0, last }));
+      around({ first: frame, last: frame }, 5, { first: 0, last });
     expect([near(50, 99), near(0, 99), near(99, 99), near(1, 2)]).toEqual([
-      [48, 52],
-      [0, 4],
-      [95, 99],
-      [0, 2],
+      { first: 48, last: 52 },
+      { first: 0, last: 4 },
+      { first: 95, last: 99 },
+      { first: 0, last: 2 },
     ]);
   });
 
