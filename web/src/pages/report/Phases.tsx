@@ -40,8 +40,7 @@ export function Phases({ reportId, diagnosis, judged }: Props) {
       {steps && (
         <Phase title="Median step" ns={steps.medianNs}>
           {countOf(steps.count, "step")} of {formatDuration(steps.minNs)} to{" "}
-          {formatDuration(steps.maxNs)},{" "}
-          {originOf(steps)}
+          {formatDuration(steps.maxNs)}, {originOf(steps)}
         </Phase>
       )}
       {startUp && startUp.lengthNs > 0n && (
