@@ -70,8 +70,12 @@ struct ItemTally {
 };
 
 // Tools name copies differently, and one that became pinned is still the same copy.
-std::string ComparedCopyName(const v1::Label& label) {
+std::string ComparedCopyName(const v1::Label& label, const std::string& name) {
+  // Vulkan's have no direction to go by.
+  if (label.has_graphics()) return name;
   if (label.kind() == v1::SLICE_KIND_MEMSET) return "memset";
+  // Mappings and migrations are not the copies of their direction.
+  if (name.starts_with("[OpenCL ") && !name.starts_with("[OpenCL memcpy")) return name;
   switch (label.transfer().direction()) {
     case v1::COPY_DIRECTION_HOST_TO_DEVICE:
       return "host to device";
@@ -173,8 +177,7 @@ class ItemCounter {
     switch (label.kind()) {
       case v1::SLICE_KIND_COPY:
       case v1::SLICE_KIND_MEMSET:
-        // A graphics API's copies have no direction to go by.
-        return named(v1::SUBJECT_COPY, label.has_graphics() ? name : ComparedCopyName(label));
+        return named(v1::SUBJECT_COPY, ComparedCopyName(label, name));
       case v1::SLICE_KIND_RENDER_PASS:
         return named(v1::SUBJECT_RENDER_PASS, name);
       case v1::SLICE_KIND_API:

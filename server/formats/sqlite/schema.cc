@@ -34,11 +34,6 @@ ORDER BY bytes DESC)"},
 FROM calls
 ORDER BY duration_ns DESC
 LIMIT 20)"},
-    {"Fragments by pass and pipeline", R"(SELECT pass, name, sum(draws) AS draws,
-       sum(fragments) AS fragments, sum(duration_ns) AS gpu_ns
-FROM draws
-GROUP BY pass, name
-ORDER BY gpu_ns DESC)"},
     {"As written for Nsight Systems", R"(SELECT s.value AS name, count(*) AS launches,
        sum(k.end - k.start) AS total_ns
 FROM CUPTI_ACTIVITY_KIND_KERNEL k

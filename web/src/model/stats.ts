@@ -131,8 +131,10 @@ export function tabsOf(requested: string | null, summary: Summary, filled = NOT_
   ];
 }
 
-export function subjectOfRow(tab: StatsTab, name: string): Subject {
-  return tab.subject ?? (name.startsWith("[CUDA ") ? COPY : KERNEL);
+/** `category` is the row's own, in the table that has one. */
+export function subjectOfRow(tab: StatsTab, name: string, category: unknown): Subject {
+  if (category === "RENDER_PASS") return Subject.RENDER_PASS;
+  return tab.subject ?? (/^\[(CUDA|OpenCL|Vulkan) /.test(name) ? COPY : KERNEL);
 }
 
 /** A row's name as its events have it. */

@@ -19,9 +19,12 @@ test.each([
   ["[CUDA memcpy Host-to-Device]", "host to device"],
   ["[CUDA memset]", "memset"],
   ["[CUDA memcpy Unknown]", "other copy"],
+  ["[OpenCL memcpy Device-to-Host]", "device to host"],
+  ["[OpenCL migrate to host]", "[OpenCL migrate to host]"],
+  ["[Vulkan copy buffer]", "[Vulkan copy buffer]"],
 ])("%s is compared as %s, and is found again from that", (event, compared) => {
   expect(comparedName(Subject.COPY, event)).toBe(compared);
-  expect(event.toLowerCase()).toContain(searchText(Subject.COPY, compared));
+  expect(event.toLowerCase()).toContain(searchText(Subject.COPY, compared).toLowerCase());
 });
 
 test("a numbered range is searched for without its number", () => {

@@ -36,8 +36,9 @@ export function subjectOf(which: Subject | string | null): SubjectInfo {
 
 /** An event's name as comparisons and trends have it: they know a copy by its direction alone. */
 export function comparedName(subject: Subject, eventName: string): string {
-  if (subject !== Subject.COPY || !eventName.startsWith("[CUDA ")) return eventName;
-  if (eventName.includes("memset")) return "memset";
+  const goesByDirection = /^\[(CUDA |OpenCL (memcpy|fill))/.test(eventName);
+  if (subject !== Subject.COPY || !goesByDirection) return eventName;
+  if (/memset|fill/.test(eventName)) return "memset";
   const [, from, to] = /(\w+)-to-(\w+)/.exec(eventName.replaceAll("Array", "Device")) ?? [];
   return from ? `${from} to ${to}`.toLowerCase() : "other copy";
 }

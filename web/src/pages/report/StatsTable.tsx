@@ -71,17 +71,14 @@ export function StatsTable({ report, tab, filter }: Props) {
       <IconLink href={href} label="Find on the timeline" icon={ChartGantt} />
     );
     if (tab.links) return tab.links === "timeline" && onTimeline;
+    const subject = subjectOfRow(tab, name, valueOf("category"));
     return (
       <>
-        {subjectOfRow(tab, name) === Subject.KERNEL && (
+        {subject === Subject.KERNEL && (
           <IconLink href={kernelsHref(report.id, { name })} label="Look inside it" icon={Cpu} />
         )}
         {onTimeline}
-        <IconLink
-          href={trendHref(tags, subjectOfRow(tab, name), name)}
-          label="See its trend"
-          icon={TrendingUp}
-        />
+        <IconLink href={trendHref(tags, subject, name)} label="See its trend" icon={TrendingUp} />
       </>
     );
   }
