@@ -28,7 +28,8 @@ export function Details({ model }: { model: TimelineModel }) {
   if (!key) return <Notice text="Click an event, or step to one with the arrow keys." />;
   if (!query.data?.event) return <Pending query={query} />;
 
-  const { event, fullName, properties, call, work, enclosing, kernel, pipeline, stack } = query.data;
+  const { event, fullName, properties, call, work, enclosing, kernel, pipeline, stack } =
+    query.data;
   const name = shortName(event.label);
   const exact = event.durationNs >= 1000n ? ` (${formatCount(event.durationNs)} ns)` : "";
   const facts = [
