@@ -41,8 +41,8 @@ VkResult CreateCommandPool(VkDevice handle, const VkCommandPoolCreateInfo* info,
   const VkResult result = device->next.CreateCommandPool(handle, info, allocator, created);
   if (result != VK_SUCCESS) return result;
   const bool is_protected = (info->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT) != 0;
-  auto* pool = New<CommandPool>(is_protected ? Timing::kNone
-                                             : device->FamilyOf(info->queueFamilyIndex).timing);
+  auto* pool =
+      New<CommandPool>(is_protected ? Timing{} : device->FamilyOf(info->queueFamilyIndex).timing);
   if (pool != nullptr && device->command_pools.Put(*created, pool)) return VK_SUCCESS;
   Delete(pool);
   device->next.DestroyCommandPool(handle, *created, allocator);

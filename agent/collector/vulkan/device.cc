@@ -14,10 +14,14 @@ constinit HandleMap<Device*> devices;
 // A forked child inherits the exit handler, but not the GPU's memory.
 std::atomic<pid_t> owner_pid;
 
+void ReadLast(const Device& device) {
+  for (Queue* queue : device.queues) queue->ReadLast();
+}
+
 void ReadAtExit() {
   if (getpid() != owner_pid) return;
   devices.ForEach([](const Device* device) {
-    for (Queue* queue : device->queues) queue->ReadAtExit();
+    if (device->instance != nullptr) ReadLast(*device);
   });
 }
 
@@ -76,6 +80,14 @@ void ReadFinishedWork(const Device& device) {
   for (Queue* queue : device.queues) queue->ReadFinished();
 }
 
+void AbandonDevicesOf(const Instance* instance) {
+  devices.ForEach([instance](Device* device) {
+    if (device->instance != instance) return;
+    ReadLast(*device);
+    device->instance = nullptr;
+  });
+}
+
 VkResult CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo* info,
                       const VkAllocationCallbacks* allocator, VkDevice* handle) {
   const Instance& instance = *InstanceOf(gpu);
@@ -102,6 +114,7 @@ VkResult CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo* info,
     return result;
   }
   device->handle = *handle;
+  device->instance = &instance;
   device->traced = instance.traced;
   device->next_address = below.pfnNextGetDeviceProcAddr;
   device->adopt = callback->u.pfnSetDeviceLoaderData;

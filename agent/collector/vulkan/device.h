@@ -12,6 +12,7 @@ namespace warpline::collector::vulkan {
 
 struct Device : Abilities {
   VkDevice handle = nullptr;
+  const Instance* instance = nullptr;
   // As its instance is. If not, only `next_address` and `next` are set.
   bool traced = false;
   PFN_vkGetDeviceProcAddr next_address = nullptr;
@@ -36,6 +37,9 @@ Device* DeviceOf(const void* handle);
 
 // Sends the agent the work that has ended on the device's queues. It never waits for the GPU.
 void ReadFinishedWork(const Device& device);
+
+// For devices that the program has not destroyed, and whose driver is about to be unloaded.
+void AbandonDevicesOf(const Instance* instance);
 
 VkResult CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo* info,
                       const VkAllocationCallbacks* allocator, VkDevice* handle);

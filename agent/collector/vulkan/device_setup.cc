@@ -22,12 +22,13 @@ DeviceSetup::DeviceSetup(const Instance& instance, VkPhysicalDevice gpu,
   next_.GetPhysicalDeviceMemoryProperties(gpu, &abilities_.memory);
   abilities_.tick_ns = properties.limits.timestampPeriod;
   abilities_.counts_draws = EnableStatistics();
-  // Lavapipe 22.3 crashes if such a query begins before a graphics pipeline is bound.
-  abilities_.counts_dispatches =
-      abilities_.counts_draws && properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+  // Lavapipe 22.3 crashes if statistics are begun before a graphics pipeline is bound, and waits
+  // for the whole device whenever the host asks for a query's result.
+  const bool is_hardware = properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+  abilities_.counts_dispatches = abilities_.counts_draws && is_hardware;
   abilities_.calibrates = EnableCalibration();
   abilities_.tells_of_executables = EnableExecutables();
-  ChooseTimings();
+  ChooseTimings(is_hardware && EnableHostReset());
   info_.ppEnabledExtensionNames = extensions_.names();
   info_.enabledExtensionCount = extensions_.count();
 }
@@ -105,14 +106,13 @@ bool DeviceSetup::EnableHostReset() {
   return own != nullptr;
 }
 
-void DeviceSetup::ChooseTimings() {
+void DeviceSetup::ChooseTimings(bool on_host) {
   const auto* group = FindInChain<VkDeviceGroupDeviceCreateInfo>(
       info_.pNext, VK_STRUCTURE_TYPE_DEVICE_GROUP_DEVICE_CREATE_INFO);
   const bool has_one_clock = group == nullptr || group->physicalDeviceCount <= 1;
   std::array<VkQueueFamilyProperties, std::tuple_size_v<decltype(abilities_.families)>> found{};
   uint32_t count = found.size();
   next_.GetPhysicalDeviceQueueFamilyProperties(gpu_, &count, found.data());
-  bool resets_on_host = false;
   for (const auto& queues : std::span(info_.pQueueCreateInfos, info_.queueCreateInfoCount)) {
     if (queues.queueFamilyIndex >= count) continue;
     const VkQueueFamilyProperties& properties = found[queues.queueFamilyIndex];
@@ -121,12 +121,8 @@ void DeviceSetup::ChooseTimings() {
     if (!has_one_clock || family.timestamp_bits == 0) continue;
     const VkQueueFlags uses =
         family.flags & ~(VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT);
-    if ((uses & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)) != 0) {
-      family.timing = Timing::kOnQueue;
-    } else if (uses == VK_QUEUE_TRANSFER_BIT && (resets_on_host || EnableHostReset())) {
-      resets_on_host = true;
-      family.timing = Timing::kOnHost;
-    }
+    family.timing.on_queue = (uses & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT)) != 0;
+    family.timing.on_host = on_host && (family.timing.on_queue || uses == VK_QUEUE_TRANSFER_BIT);
   }
 }
 

@@ -7,19 +7,18 @@
 
 namespace warpline::collector::vulkan {
 
-// How a queue family's timestamps are reset and fetched.
-enum class Timing : uint8_t {
-  kNone,
-  // By commands that the layer adds to each submission.
-  kOnQueue,
-  // By the host, since a queue for transfers alone has no such commands.
-  kOnHost,
+// Who can reset a queue family's queries and fetch their results. With neither, it is not timed.
+struct Timing {
+  // It costs the GPU nothing, but cannot serve a command buffer that may still be pending.
+  bool on_host = false;
+  // By commands that the layer adds to a submission. A queue for transfers alone has none.
+  bool on_queue = false;
 };
 
 struct QueueFamily {
   VkQueueFlags flags = 0;
   uint32_t timestamp_bits = 0;
-  Timing timing = Timing::kNone;
+  Timing timing;
 };
 
 struct Abilities {
@@ -58,7 +57,7 @@ class DeviceSetup {
   bool EnableCalibration();
   bool EnableExecutables();
   bool EnableHostReset();
-  void ChooseTimings();
+  void ChooseTimings(bool on_host);
 
   const InstanceFunctions& next_;
   VkPhysicalDevice gpu_;

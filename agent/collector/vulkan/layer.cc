@@ -48,6 +48,7 @@ VkResult CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCall
 void DestroyInstance(VkInstance handle, const VkAllocationCallbacks* allocator) {
   if (handle == nullptr) return;
   Instance* instance = instances.Take(DispatchKeyOf(handle));
+  AbandonDevicesOf(instance);
   instance->next.DestroyInstance(handle, allocator);
   Delete(instance);
 }

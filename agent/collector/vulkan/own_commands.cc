@@ -91,7 +91,7 @@ VkCommandBuffer OwnCommands::Fetch(const QueryLists& queries, VkBuffer results, 
   VkCommandBuffer buffer = Begin();
   if (buffer == nullptr) return nullptr;
   VkDeviceSize offset = (place + 1) * sizeof(uint64_t);
-  for (const QueryKind kind : {kTimestamp, kDrawStatistics, kDispatchStatistics}) {
+  for (const QueryKind kind : kQueryKinds) {
     const VkDeviceSize stride = WordsOf(kind) * sizeof(uint64_t);
     for (const QueryRange& range : queries[kind].ranges()) {
       device_->next.CmdCopyQueryPoolResults(buffer, range.pool, range.first, range.count, results,

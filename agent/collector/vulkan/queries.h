@@ -13,6 +13,7 @@ namespace warpline::collector::vulkan {
 struct Device;
 
 enum QueryKind : uint8_t { kTimestamp, kDrawStatistics, kDispatchStatistics, kQueryKindCount };
+inline constexpr std::array kQueryKinds = {kTimestamp, kDrawStatistics, kDispatchStatistics};
 
 // How many 64-bit numbers a query gives.
 constexpr uint32_t WordsOf(QueryKind kind) { return kind == kDrawStatistics ? 3 : 1; }

@@ -61,7 +61,7 @@ Queue::Queue(Device* device, uint32_t family, uint32_t index, VkDeviceQueueCreat
 
 Queue::~Queue() {
   queues.Take(handle());
-  Read(true);
+  Read();
   reader_.Close();
   while (Group* group = unread_.Pop()) Delete(group);
   while (Group* group = spare_.Pop()) Delete(group);
@@ -81,13 +81,13 @@ void Queue::SetName(const char* name) {
 
 uint32_t Queue::Describe() const {
   const auto has = [this](VkQueueFlags flag) { return (family_.flags & flag) != 0; };
-  const char* use = has(VK_QUEUE_GRAPHICS_BIT)          ? "Graphics"
-                    : has(VK_QUEUE_COMPUTE_BIT)         ? "Compute"
-                    : family_.timing == Timing::kOnHost ? "Transfer"
-                                                        : "Other";
+  const char* use = has(VK_QUEUE_GRAPHICS_BIT)  ? "Graphics"
+                    : has(VK_QUEUE_COMPUTE_BIT) ? "Compute"
+                    : family_.timing.on_host    ? "Transfer"
+                                                : "Other";
   std::array<char, 64> title{};
   std::snprintf(title.data(), title.size(), "%s queue %u", use, index_);
-  if (family_.timing == Timing::kNone) {
+  if (!family_.timing.on_host && !family_.timing.on_queue) {
     Output().Write(wire::Note{},
                    "A Vulkan queue's work has no GPU times. The layer times graphics, compute and "
                    "transfer queues that have timestamps, on a device of one GPU.");
@@ -114,34 +114,40 @@ Queue::Group* Queue::NewGroup(uint32_t correlation, int64_t time_ns) {
 Queue::Wrapping Queue::Wrap(std::span<const Recording* const> buffers, const TracedCall& call) {
   Wrapping wrapping = {.count = CountUntilRepeat(buffers)};
   const Lock lock(&mutex_);
-  Read(true);
   Group* group = NewGroup(call.correlation(), call.start_ns());
   if (group == nullptr) {
     CountLoss(wire::kLossLayerMemory, wrapping.count);
     return wrapping;
   }
+  bool may_be_pending = false;
   for (const Recording* buffer : buffers.first(wrapping.count)) {
+    may_be_pending |= !buffer->shared().empty();
     group->script.Add({.action = Step::kBeginBuffer}, buffer->name.text());
     group->script.Add(buffer->script());
     group->script.Add({.action = Step::kEndBuffer, .amount = CountEvents(buffer->script())});
     StartFrames(wire::FrameEnd::kSubmission, buffer->begin_ns());
     ends_frame_ |= FollowFrameLabels(buffer->script(), buffer->begin_ns());
   }
-  if (group->script.words() > 0) PrepareQueries(group, &wrapping);
+  if (group->script.words() > 0) {
+    const bool on_queue = family_.timing.on_queue && (may_be_pending || !family_.timing.on_host);
+    on_queue ? PrepareOnQueue(group, &wrapping) : PrepareOnHost(group);
+  }
   wrapped_.Push(group);
   return wrapping;
 }
 
-void Queue::PrepareQueries(Group* group, Wrapping* wrapping) {
-  const Script& script = group->script;
-  const bool wanted = group->source.wanted && script.whole;
-  if (family_.timing == Timing::kOnHost) {
-    for (const QueryRange& range : script.queries[kTimestamp].ranges()) {
+void Queue::PrepareOnHost(Group* group) {
+  for (const QueryList& list : group->script.queries) {
+    for (const QueryRange& range : list.ranges()) {
       next().ResetQueryPoolEXT(device_->handle, range.pool, range.first, range.count);
     }
-    group->awaits_host = wanted;
-    return;
   }
+  group->awaits_host = group->source.wanted && group->script.whole;
+}
+
+void Queue::PrepareOnQueue(Group* group, Wrapping* wrapping) {
+  const Script& script = group->script;
+  const bool wanted = group->source.wanted && script.whole;
   wrapping->before = commands_.Reset(script.queries);
   if (!wanted || wrapping->before == nullptr) return;
   const std::optional<size_t> place = ring_.Take(1 + script.words());
@@ -199,26 +205,41 @@ void Queue::Label(Step::Action action, const char* name) {
   group->script.Add({.action = action, .on_queue = true, .is_frame = IsFrameLabel(text)}, text);
   if (FollowFrameLabels(group->script, now_ns)) EndFrame(wire::FrameEnd::kLabel, now_ns);
   unread_.Push(group);
-  Read(true);
+  Read();
 }
 
-bool Queue::FetchResults(Group* group, bool may_call_driver) {
+VkResult Queue::FetchOnHost(const Script& script) {
+  if (!host_results_.Resize(script.words())) return VK_ERROR_OUT_OF_HOST_MEMORY;
+  uint64_t* place = host_results_.data();
+  const auto fetch = [&](const QueryRange& range, QueryKind kind) {
+    const size_t stride = WordsOf(kind) * sizeof *place;
+    return next().GetQueryPoolResults(device_->handle, range.pool, range.first, range.count,
+                                      range.count * stride, place, stride, VK_QUERY_RESULT_64_BIT);
+  };
+  // Most often the work has not ended, which its last timestamp alone tells.
+  if (const std::span all = script.queries[kTimestamp].ranges(); !all.empty()) {
+    const QueryRange last = {all.back().pool, all.back().first + all.back().count - 1, 1};
+    if (const VkResult result = fetch(last, kTimestamp); result != VK_SUCCESS) return result;
+  }
+  for (const QueryKind kind : kQueryKinds) {
+    for (const QueryRange& range : script.queries[kind].ranges()) {
+      if (const VkResult result = fetch(range, kind); result != VK_SUCCESS) return result;
+      place += size_t{range.count} * WordsOf(kind);
+    }
+  }
+  return VK_SUCCESS;
+}
+
+bool Queue::FetchResults(Group* group) {
   if (group->place) {
     const uint64_t* ready = ring_.At(*group->place);
     if (__atomic_load_n(ready, __ATOMIC_ACQUIRE) == 0) return false;
     group->source.results = ready + 1;
+  } else if (group->awaits_host) {
+    const VkResult result = FetchOnHost(group->script);
+    if (result == VK_NOT_READY) return false;
+    if (result == VK_SUCCESS) group->source.results = host_results_.data();
   }
-  if (!group->awaits_host || !host_results_.Resize(group->script.words())) return true;
-  if (!may_call_driver) return false;
-  uint64_t* place = host_results_.data();
-  for (const QueryRange& range : group->script.queries[kTimestamp].ranges()) {
-    const VkResult result = next().GetQueryPoolResults(
-        device_->handle, range.pool, range.first, range.count, range.count * sizeof *place, place,
-        sizeof *place, VK_QUERY_RESULT_64_BIT);
-    if (result != VK_SUCCESS) return result != VK_NOT_READY;
-    place += range.count;
-  }
-  group->source.results = host_results_.data();
   return true;
 }
 
@@ -238,14 +259,14 @@ void Queue::Calibrate(int64_t now_ns) {
   clock_.Set(readings[0], std::clamp(static_cast<int64_t>(readings[1]), now_ns, calibrated_ns_));
 }
 
-void Queue::Read(bool may_call_driver) {
-  while (unread_.first != nullptr && FetchResults(unread_.first, may_call_driver)) {
+void Queue::Read() {
+  while (unread_.first != nullptr && FetchResults(unread_.first)) {
     Group* group = unread_.Pop();
     const ScriptReader::Source& source = group->source;
     const size_t timestamps = group->script.queries[kTimestamp].count();
     if (source.results != nullptr && timestamps > 0) {
       const int64_t now_ns = MonotonicNs();
-      if (may_call_driver) Calibrate(now_ns);
+      Calibrate(now_ns);
       clock_.Fit(source.results[0], source.results[timestamps - 1], source.submitted_ns, now_ns);
     }
     reader_.Read(group->script, source, clock_);
@@ -257,12 +278,12 @@ void Queue::Read(bool may_call_driver) {
 
 void Queue::ReadFinished() {
   const Lock lock(&mutex_);
-  Read(true);
+  Read();
 }
 
-void Queue::ReadAtExit() {
+void Queue::ReadLast() {
   if (pthread_mutex_trylock(&mutex_) != 0) return;
-  Read(false);
+  Read();
   reader_.Close();
   pthread_mutex_unlock(&mutex_);
 }

@@ -29,6 +29,7 @@ class Queue {
   void Offer(uint32_t family, uint32_t index, VkDeviceQueueCreateFlags flags, VkQueue handle);
   void SetName(const char* name);
 
+  // The device's finished work must have been read, since its queries are about to be reset.
   // Takes as many of `buffers` as can run before any of their queries is used again.
   Wrapping Wrap(std::span<const Recording* const> buffers, const TracedCall& call);
   // After the call that was to submit all that Wrap has taken.
@@ -36,10 +37,11 @@ class Queue {
   void Label(Step::Action action, const char* name);
 
   void ReadFinished();
-  // Calls no driver, and gives up if another thread is at work.
-  void ReadAtExit();
+  // Gives up if the queue is in use, as it is if a signal handler called exit.
+  void ReadLast();
 
   VkQueue handle() const { return handle_; }
+  const Device& device() const { return *device_; }
   const DeviceFunctions& next() const { return device_->next; }
 
  private:
@@ -67,13 +69,15 @@ class Queue {
   // Null if memory is short.
   Group* NewGroup(uint32_t correlation, int64_t time_ns);
   uint32_t Describe() const;
-  void PrepareQueries(Group* group, Wrapping* wrapping);
+  void PrepareOnHost(Group* group);
+  void PrepareOnQueue(Group* group, Wrapping* wrapping);
   // Whether the script ends a frame's label.
   bool FollowFrameLabels(const Script& script, int64_t begin_ns);
   // False while the GPU has yet to finish it.
-  bool FetchResults(Group* group, bool may_call_driver);
+  bool FetchResults(Group* group);
+  VkResult FetchOnHost(const Script& script);
   void Calibrate(int64_t now_ns);
-  void Read(bool may_call_driver);
+  void Read();
 
   Device* device_;
   uint32_t family_index_;

@@ -23,9 +23,7 @@ bool InheritsOneView(const Device& device, const VkCommandBufferInheritanceInfo&
 }  // namespace
 
 Recording::~Recording() {
-  // The host fetches results from the queries themselves, which another buffer is about to get.
-  if (timing_ == Timing::kOnHost) ReadFinishedWork(*device_);
-  for (const QueryKind kind : {kTimestamp, kDrawStatistics, kDispatchStatistics}) {
+  for (const QueryKind kind : kQueryKinds) {
     device_->queries.Return(kind, {borrowed_[kind].data(), borrowed_[kind].size()});
   }
 }
@@ -37,9 +35,8 @@ void Recording::AfterBegin(const VkCommandBufferBeginInfo& info) {
   shared_.Truncate();
   state_ = {};
   state_.simultaneous = (info.flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT) != 0;
-  // The host cannot reset queries that an earlier submission is still to write.
-  state_.uses_queries = !IsPastCapture(begin_ns_) && timing_ != Timing::kNone &&
-                        !(timing_ == Timing::kOnHost && state_.simultaneous);
+  state_.uses_queries =
+      !IsPastCapture(begin_ns_) && (timing_.on_queue || (timing_.on_host && !state_.simultaneous));
   state_.counts_statistics = device_->counts_draws;
   state_.draws_in_run =
       options != nullptr && options->vulkan_options.time_draws ? 1 : kMaxDrawsInRun;

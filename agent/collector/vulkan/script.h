@@ -67,7 +67,7 @@ struct Script {
   // Of its queries' results, which lie kind after kind.
   size_t words() const {
     size_t sum = 0;
-    for (const QueryKind kind : {kTimestamp, kDrawStatistics, kDispatchStatistics}) {
+    for (const QueryKind kind : kQueryKinds) {
       sum += queries[kind].count() * WordsOf(kind);
     }
     return sum;

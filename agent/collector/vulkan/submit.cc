@@ -1,5 +1,5 @@
-// Hooks for queues. A submission gets the layer's command buffers among the program's, in the same
-// batch, so the program's own semaphores and fences cover them too.
+// Hooks for queues. Where a submission needs command buffers of the layer's, they go into the
+// program's own batch, so its semaphores and fences cover them too.
 
 #include "agent/collector/vulkan/command_buffers.h"
 #include "agent/collector/vulkan/hooks.h"
@@ -103,6 +103,7 @@ VkResult Submit(const char* name, VkQueue handle, uint32_t count, const Batch* b
   Queue* queue = Queue::Of(handle);
   const TracedCall call(name);
   WrappedBatches<Batch> wrapped;
+  if (queue != nullptr) ReadFinishedWork(queue->device());
   if (queue == nullptr || !wrapped.Make({batches, count}, queue, call)) {
     CountLoss(wire::kLossLayerMemory);
     return (DeviceOf(handle)->next.*kNext)(handle, count, batches, fence);
