@@ -68,6 +68,7 @@ endif()
 
 if(WARPLINE_HAVE_CUDA)
   add_subdirectory(fakes)
+  add_subdirectory(workloads/pipelines)
   add_subdirectory(workloads/vulkan)
 endif()
 if(WARPLINE_HAVE_CUDA AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -29,6 +29,7 @@ if(WARPLINE_HAVE_CUDA)
     agent/run/launch_test.cc
     agent/run/stack_mirror_test.cc
     agent/telemetry/telemetry_test.cc
+    agent/vulkan/pipeline_recorder_test.cc
     agent/run/recording_test.cc)
   add_library(stack_subjects SHARED agent/cpu/stack_subjects.cc)
   target_compile_options(stack_subjects PRIVATE

@@ -54,3 +54,6 @@ target_link_libraries(record_layout PRIVATE cuda_headers)
 add_library(bad_driver MODULE bad_driver.cc)
 target_compile_options(bad_driver PRIVATE -fno-sanitize=all)
 target_link_libraries(bad_driver PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(fake_vulkan_compiler MODULE vulkan_compiler.cc)
+target_compile_options(fake_vulkan_compiler PRIVATE -fno-sanitize=all)

@@ -1,0 +1,5 @@
+find_library(VULKAN_LOADER vulkan)
+if(VULKAN_LOADER)
+  warpline_program(pipeline_cases main.cc)
+  target_link_libraries(pipeline_cases PRIVATE ${VULKAN_LOADER})
+endif()
