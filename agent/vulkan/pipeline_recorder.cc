@@ -11,8 +11,10 @@ namespace warpline::agent {
 namespace {
 
 constexpr size_t kMaxWaitingPipelineBytes = size_t{4} << 20;
-// Of those that have been written, and are kept in case they are named later.
-constexpr size_t kMaxKeptPipelineBytes = size_t{64} << 20;
+// Of those that are written in full before any work has used them.
+constexpr size_t kMaxUnusedPipelineBytes = size_t{6} << 20;
+// Of those that have been written, and are kept in case they are named or used later.
+constexpr size_t kMaxKeptPipelineBytes = size_t{128} << 20;
 
 std::pair<v1::PipelineKind, const char*> KindOfPipeline(wire::PipelineKind kind) {
   switch (kind) {
@@ -79,7 +81,7 @@ void PipelineRecorder::Add(const wire::Pipeline& record, std::string_view /*text
   const Entry& entry = pipelines_[record.pipeline] = Describe(record, description.bytes);
   waiting_.insert(record.pipeline);
   waiting_bytes_ += entry.message.size();
-  while (waiting_bytes_ > kMaxWaitingPipelineBytes) Find(*waiting_.begin());
+  while (waiting_bytes_ > kMaxWaitingPipelineBytes) Write(*waiting_.begin());
 }
 
 void PipelineRecorder::Add(const wire::PipelineName& record, std::string_view name) {
@@ -90,7 +92,7 @@ void PipelineRecorder::Add(const wire::PipelineName& record, std::string_view na
       name.empty() ? entry.default_name : ToUtf8(name.substr(0, wire::kMaxPipelineNameBytes));
   if (text == entry.known.name) return;
   entry.known.name = std::move(text);
-  Write(record.pipeline, &entry);
+  Write(record.pipeline);
 }
 
 PipelineRecorder::Entry PipelineRecorder::Describe(const wire::Pipeline& record,
@@ -101,12 +103,12 @@ PipelineRecorder::Entry PipelineRecorder::Describe(const wire::Pipeline& record,
   const bool is_whole = record.is_cut == 0 && description.size() == record.description_bytes;
   if (!is_whole) ++incomplete_count_;
 
-  Entry entry = {.known = {.key = NewKey()}, .call = record.call};
+  Entry entry = {.known = {.key = NewKey()}, .call = record.call, .kind = kind};
   entry.default_name = stages.empty() ? kind_name : DefaultPipelineName(stages);
   entry.known.name = entry.default_name;
   v1::Pipeline pipeline;
-  pipeline.set_key(entry.known.key);
   pipeline.set_kind(kind);
+  pipeline.set_key(entry.known.key);
   const ShaderSummary no_code;
   for (const PipelineStage& stage : stages) {
     const auto code = shaders_.find(stage.fact.hash);
@@ -135,23 +137,31 @@ uint64_t PipelineRecorder::NewKey() {
 const PipelineRecorder::Known* PipelineRecorder::Find(uint32_t number) {
   const auto found = pipelines_.find(number);
   if (found == pipelines_.end()) return nullptr;
-  if (!found->second.is_written) Write(number, &found->second);
-  return &found->second.known;
+  Entry& entry = found->second;
+  if (!std::exchange(entry.is_used, true) && !entry.is_written_in_full) Write(number);
+  return &entry.known;
 }
 
-void PipelineRecorder::Write(uint32_t number, Entry* entry) {
-  if (v1::Pipeline pipeline; !entry->message.empty() && pipeline.ParseFromString(entry->message)) {
-    pipeline.set_name(entry->known.name);
-    writer_->Put(pipeline);
+void PipelineRecorder::Write(uint32_t number) {
+  Entry& entry = pipelines_[number];
+  const size_t bytes = entry.message.size();
+  // A name alone would replace all that the report has.
+  if (bytes == 0 && entry.is_written_in_full) return;
+  v1::Pipeline pipeline;
+  if (entry.is_used || entry.is_written_in_full ||
+      unused_bytes_ + bytes <= kMaxUnusedPipelineBytes) {
+    entry.is_written_in_full = bytes != 0 && pipeline.ParseFromString(entry.message);
+    if (!entry.is_used) unused_bytes_ += bytes;
   }
-  if (std::exchange(entry->is_written, true)) return;
-  WriteCompilation(*entry);
-  waiting_.erase(number);
-  waiting_bytes_ -= entry->message.size();
-  if (message_bytes_ + entry->message.size() > kMaxKeptPipelineBytes) {
-    std::string().swap(entry->message);
-  }
-  message_bytes_ += entry->message.size();
+  pipeline.set_key(entry.known.key);
+  pipeline.set_name(entry.known.name);
+  pipeline.set_kind(entry.kind);
+  writer_->Put(pipeline);
+  if (waiting_.erase(number) == 0) return;
+  WriteCompilation(entry);
+  waiting_bytes_ -= bytes;
+  if (kept_bytes_ + bytes > kMaxKeptPipelineBytes) std::string().swap(entry.message);
+  kept_bytes_ += entry.message.size();
 }
 
 void PipelineRecorder::WriteCompilation(const Entry& entry) {
@@ -169,7 +179,7 @@ void PipelineRecorder::WriteCompilation(const Entry& entry) {
 }
 
 void PipelineRecorder::Finish() {
-  while (!waiting_.empty()) Find(*waiting_.begin());
+  while (!waiting_.empty()) Write(*waiting_.begin());
   const v1::Process& process = tracks_->process();
   if (!missing_shaders_.empty()) {
     writer_->AddNote(
@@ -177,6 +187,14 @@ void PipelineRecorder::Finish() {
                "for one and {} MiB for all, and code gives way to events when the agent is behind.",
                process.pid(), process.name(), missing_shaders_.size(), wire::kMaxShaderBytes >> 20,
                wire::kMaxShaderTotalBytes >> 20));
+  }
+  const auto named_only = std::ranges::count_if(
+      pipelines_, [](const auto& numbered) { return !numbered.second.is_written_in_full; });
+  if (named_only != 0) {
+    writer_->AddNote(Format(
+        "Process {} ({}) has too many pipelines to describe them all: {} have only a name. Those "
+        "that its recorded work used came first.",
+        process.pid(), process.name(), named_only));
   }
   if (incomplete_count_ != 0) {
     writer_->AddNote(

@@ -14,7 +14,8 @@ namespace warpline::agent {
 // Turns one process's records of Vulkan pipelines into a report's pipelines and compilations.
 //
 // A program names a pipeline after creating it, and a slice's name cannot be changed. So each
-// waits until it is named or used, or until many others wait.
+// waits until it is named or used, or until many others wait. A game creates far more pipelines
+// than a capture uses and a report can hold, so past a limit one is written in full only if used.
 class PipelineRecorder {
  public:
   static constexpr size_t kMaxPipelines = 250'000;
@@ -50,9 +51,11 @@ class PipelineRecorder {
     Known known;
     std::string default_name;
     wire::PipelineCall call{};
-    // A v1::Pipeline without its name. Empty once it has been written and there is no room for it.
+    v1::PipelineKind kind = v1::PIPELINE_KIND_UNSPECIFIED;
+    // A v1::Pipeline without its name. Emptied if there is no room to keep it.
     std::string message;
-    bool is_written = false;
+    bool is_used = false;
+    bool is_written_in_full = false;
   };
 
   void Add(const wire::ShaderCode& code, std::string_view piece);
@@ -61,7 +64,7 @@ class PipelineRecorder {
   void Add(const wire::PipelineName& record, std::string_view name);
   Entry Describe(const wire::Pipeline& record, std::string_view description);
   uint64_t NewKey();
-  void Write(uint32_t number, Entry* entry);
+  void Write(uint32_t number);
   void WriteCompilation(const Entry& entry);
 
   ReportWriter* writer_;
@@ -75,7 +78,8 @@ class PipelineRecorder {
   // By number.
   std::map<uint32_t, Entry> pipelines_;
   std::set<uint32_t> waiting_;
-  size_t message_bytes_ = 0;
+  size_t kept_bytes_ = 0;
+  size_t unused_bytes_ = 0;
   size_t waiting_bytes_ = 0;
   size_t incomplete_count_ = 0;
   uint64_t last_key_ = 0;

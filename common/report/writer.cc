@@ -175,13 +175,22 @@ void ReportWriter::Add(const v1::SourceFile& source) {
 }
 
 void ReportWriter::Put(const v1::Pipeline& pipeline) {
-  if (ChargeCounters(pipeline.ByteSizeLong())) *metadata_.add_pipelines() = pipeline;
+  // Pipelines pack so well that a server would refuse many as a bomb. So they are charged what it
+  // takes them to need in memory, of which it allows any report this much.
+  constexpr size_t kGrowthInMemory = 12;
+  const size_t bytes = std::max(pipeline.ByteSizeLong() * kGrowthInMemory, kMinCounterEntryBytes);
+  if (pipeline.ByteSizeLong() > kMaxChunkBytes / 2 || counter_bytes_ + bytes > kMaxCounterBytes) {
+    return AddLoss("past the limit on pipelines in a report", 1);
+  }
+  counter_bytes_ += bytes;
+  metadata_bytes_ += pipeline.ByteSizeLong();
+  *metadata_.add_pipelines() = pipeline;
   FlushIfFull();
 }
 
 void ReportWriter::Add(const v1::ShaderCode& code) {
   // The pipelines that follow matter more.
-  if (counter_bytes_ + code.ByteSizeLong() > kMaxCounterBytes / 2) {
+  if (counter_bytes_ + code.ByteSizeLong() > kMaxCounterBytes / 8 * 5) {
     return AddNote("The code of some shaders is missing, because the report reached its limit.");
   }
   if (ChargeCounters(code.ByteSizeLong())) *metadata_.add_shader_codes() = code;

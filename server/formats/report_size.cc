@@ -43,7 +43,8 @@ uint64_t MeasureMetadata(std::string_view raw) {
     if ((tag & 7) != kLengthDelimited || !in.ReadVarintSizeAsInt(&length) || !in.Skip(length)) {
       return bytes + raw.size() * kBytesOfEntry / 2;
     }
-    const bool is_text = tag >> 3 == v1::Metadata::kStringsFieldNumber;
+    const bool is_text = tag >> 3 == v1::Metadata::kStringsFieldNumber ||
+                         tag >> 3 == v1::Metadata::kShaderCodesFieldNumber;
     bytes += kBytesOfEntry + length * (is_text ? 1 : kGrowthOfMessage);
   }
   return bytes;
