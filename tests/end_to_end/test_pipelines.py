@@ -111,6 +111,7 @@ def test_state_shaders_and_names(driver, ordinary):
         assert f"workgroup {width}x2x1" in tuned["compute"]
         assert tuned["compute constant 3"] == str(width)
     assert ordinary.report["lost_events"] == 0
+    # Validation 1.3.239 wants the libraries' state from the pipeline that links them.
     plain = driver.plain("env", "-C", driver.cli.directory, CASES, "ordinary")
     assert ordinary.messages == plain.messages
 

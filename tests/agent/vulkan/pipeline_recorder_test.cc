@@ -6,6 +6,7 @@
 #include <random>
 
 #include "agent/vulkan/pipeline_shaders.h"
+#include "server/formats/report_size.h"
 #include "tests/support/spirv.h"
 #include "tests/support/test_report.h"
 #include "tests/support/wire_records.h"
@@ -178,6 +179,37 @@ TEST_F(PipelineRecording, ACompilationHasTheNameThatCameBeforeItsFirstUse) {
   }
   EXPECT_EQ(names, (Texts{"water\uFFFD water\uFFFD", "literal water\uFFFD", "water\uFFFD literal",
                           "literal literal"}));
+}
+
+// They pack to almost nothing, as the permutations of a game's pipelines do.
+std::string WordyExecutable() { return std::string(16'000, 'x'); }
+
+TEST_F(PipelineRecording, OfVeryManyThoseThatAreUsedAreWhole) {
+  constexpr uint32_t kCount = 2000;
+  const std::string description =
+      Kernel(1) + Fact(wire::Fact::kExecutable, wire::ExecutableFact{}, WordyExecutable());
+  for (uint32_t number = 1; number <= kCount; ++number) SendPipeline(number, description);
+  const uint64_t used = Use(1000).key;
+  const server::Trace trace = Finish();
+  EXPECT_EQ(trace.pipelines.size(), kCount);
+  EXPECT_EQ(trace.pipelines.at(used).shaders_size(), 1);
+  EXPECT_EQ(trace.pipelines.at(used + 1).shaders_size(), 0);
+  EXPECT_EQ(trace.pipelines.at(used + 1).name(), "literal");
+  EXPECT_TRUE(Mentions(Join(trace.notes, " "), "have only a name"));
+  EXPECT_TRUE(trace.losses.empty());
+}
+
+TEST_F(PipelineRecording, AServerTakesAsManyAsAReportHolds) {
+  v1::Pipeline pipeline;
+  pipeline.set_name(WordyExecutable());
+  for (uint64_t key = 1; key <= 2000; ++key) {
+    pipeline.set_key(key);
+    report_.writer().Put(pipeline);
+  }
+  const server::Trace trace = Finish();
+  EXPECT_EQ(trace.pipelines.size() + trace.losses.at("past the limit on pipelines in a report"),
+            2000);
+  EXPECT_TRUE(server::AdmitReport(report_.path(), FileSize(report_.path()), UINT64_MAX).ok());
 }
 
 TEST_F(PipelineRecording, AnythingInTheRecordsGivesAReportThatLoads) {
