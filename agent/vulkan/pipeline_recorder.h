@@ -13,9 +13,9 @@ namespace warpline::agent {
 
 // Turns one process's records of Vulkan pipelines into a report's pipelines and compilations.
 //
-// A program names a pipeline after creating it, and a slice's name cannot be changed. So each
-// waits until it is named or used, or until many others wait. A game creates far more pipelines
-// than a capture uses and a report can hold, so past a limit one is written in full only if used.
+// A program names a pipeline after creating it. To be written only once, each waits until it is
+// named or used, or until many others wait. A game creates far more pipelines than a capture uses
+// and a report can hold, so past a limit one is written in full only if it is used.
 class PipelineRecorder {
  public:
   static constexpr size_t kMaxPipelines = 250'000;

@@ -217,4 +217,4 @@ def test_a_burst_of_code_costs_no_event_while_the_agent_stands_still(driver, clu
     assert report["lost_events"] == 0
     assert cluster.cli.counts(report, "pipeline_create_sum") == {"large": 80, "too large": 1}
     # Half of the shared memory takes 31 of the modules.
-    assert "the code of 50 of its shaders is missing" in messages
+    assert "the code of 50 of its shaders is missing" in " ".join(report["notes"])

@@ -86,10 +86,7 @@ Result<Table> PipelineCreationSummary(const EventSelection& selection) {
   };
   std::map<std::string_view, Creations> by_name;
   selection.ForEach(v1::TRACK_KIND_COMPILATION, [&](const Slice& slice) {
-    // The pipeline has the name that the program gave it last.
-    const auto pipeline = trace.pipelines.find(trace.LabelOf(slice).graphics().pipeline());
-    Creations& creations =
-        by_name[pipeline != trace.pipelines.end() ? pipeline->second.name() : trace.NameOf(slice)];
+    Creations& creations = by_name[trace.NameOf(slice)];
     creations.times_ns.push_back(CreationTimeOf(slice));
     if (slice.value > 1) ++creations.batched;
   });
@@ -182,9 +179,7 @@ Result<Table> ShaderStatistics(const EventSelection& selection) {
     cells.Text(Join(row.executable->stages(), ", "));
     cells.IntegerUnlessZero(row.executable->subgroup_size()).Text(row.statistic->name());
     const double value = row.statistic->value();
-    if (!std::isfinite(value)) {
-      cells.Absent();
-    } else if (std::abs(value) <= 0x1p53 && value == std::trunc(value)) {
+    if (std::abs(value) <= 0x1p53 && value == std::trunc(value)) {
       cells.Integer(static_cast<int64_t>(value));
     } else {
       cells.Real(value);

@@ -164,7 +164,7 @@ TEST_F(PipelineRecording, ADroppedPieceSpoilsNothingElse) {
   EXPECT_TRUE(Mentions(Join(trace.notes, " "), "1 of its pipelines is incomplete"));
 }
 
-TEST_F(PipelineRecording, ACompilationHasTheNameThatCameBeforeItsFirstUse) {
+TEST_F(PipelineRecording, ALaterNameReplacesAnEarlierOne) {
   for (uint32_t number = 1; number <= 4; ++number) SendPipeline(number, Kernel(1));
   Use(2);
   for (uint32_t number = 1; number <= 3; ++number) {
@@ -174,11 +174,11 @@ TEST_F(PipelineRecording, ACompilationHasTheNameThatCameBeforeItsFirstUse) {
   const server::Trace trace = Finish();
   Texts names;
   for (const Slice& slice : trace.tracks.at(0).slices) {
-    names.push_back(trace.NameOf(slice) + " " +
-                    trace.pipelines.at(trace.LabelOf(slice).graphics().pipeline()).name());
+    const v1::Pipeline& pipeline = trace.pipelines.at(trace.LabelOf(slice).graphics().pipeline());
+    names.push_back(pipeline.name());
+    EXPECT_EQ(pipeline.shaders_size(), 1);
   }
-  EXPECT_EQ(names, (Texts{"water\uFFFD water\uFFFD", "literal water\uFFFD", "water\uFFFD literal",
-                          "literal literal"}));
+  EXPECT_EQ(names, (Texts{"water\uFFFD", "water\uFFFD", "literal", "literal"}));
 }
 
 // They pack to almost nothing, as the permutations of a game's pipelines do.

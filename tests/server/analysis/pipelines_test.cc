@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "server/analysis/pipelines/details.h"
 #include "server/analysis/pipelines/disassembly.h"
 #include "tests/server/analysis/stats/scene.h"
@@ -73,7 +71,7 @@ Trace TraceOfPipelines() {
     pipeline.set_name(name);
     for (const char* hash : {"aa", "bb", "aa"}) pipeline.add_shaders()->set_hash(hash);
     v1::Executable* executable = pipeline.add_executables();
-    for (const double value : {12.0, 0.5, std::nan("")}) {
+    for (const double value : {12.0, 0.5}) {
       executable->add_statistics()->set_value(value);
     }
     writer.Put(pipeline);
@@ -120,8 +118,7 @@ TEST(PipelineStats, ShareABatchsTimeAndFollowTheFilter) {
   v1::EventFilter filter;
   filter.set_end_ns(1500);
   EXPECT_EQ(stats::Lines(trace, "shader_stats", {"name", "key", "value"}, filter),
-            (Texts{"sky 18446744073709551615 12", "sky 18446744073709551615 0.5",
-                   "sky 18446744073709551615 -"}));
+            (Texts{"sky 18446744073709551615 12", "sky 18446744073709551615 0.5"}));
 }
 
 }  // namespace
