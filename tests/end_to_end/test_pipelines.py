@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 import shutil
 import signal
@@ -207,10 +208,13 @@ def test_a_burst_of_code_costs_no_event_while_the_agent_stands_still(driver, clu
     profile = cluster.cli.start(
         "profile", "--format=json", "--trace=vulkan", "--sample=none", *with_the_fake(driver), "--",
         "env", "-C", driver.cli.directory, CASES, "wait", "burst", "wait")
-    for then in (signal.SIGSTOP, signal.SIGCONT):
-        wait_for(waiting.exists, "the program", timeout=120)
-        agent.send_signal(then)
-        waiting.unlink()
+    wait_for(waiting.exists, "the program's start", timeout=120)
+    agent.send_signal(signal.SIGSTOP)
+    os.waitpid(agent.pid, os.WUNTRACED)
+    waiting.unlink()
+    wait_for(waiting.exists, "the end of the burst", timeout=120)
+    agent.send_signal(signal.SIGCONT)
+    waiting.unlink()
     output, messages = profile.communicate(timeout=120)
     assert profile.returncode == 0, messages
     report = json.loads(output)
