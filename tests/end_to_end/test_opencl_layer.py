@@ -1,9 +1,10 @@
 """`--trace opencl` on PoCL, which runs kernels on the CPU.
 
-OCL_ICD_VENDORS can name the file of another driver for CPUs.
+WARPLINE_TEST_OPENCL_ICD can name the .icd file of another driver for CPUs.
 """
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from support.diagnoses import all_ids
 from support.harness import Cli, of_kind
 from support.opencl import CASES, CHECKS, Recording
 
-POCL = Path(os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd"))
+POCL = Path(os.environ.get("WARPLINE_TEST_OPENCL_ICD", "/etc/OpenCL/vendors/pocl.icd"))
 pytestmark = [pytest.mark.agent, pytest.mark.skipif(
     not (CASES.exists() and POCL.exists()), reason="needs ocl-icd-opencl-dev and pocl-opencl-icd")]
 
@@ -21,7 +22,8 @@ pytestmark = [pytest.mark.agent, pytest.mark.skipif(
 def pocl(tmp_path_factory):
     """The tests share compiled kernels, each of which serves every size of work-group."""
     folder = tmp_path_factory.mktemp("pocl")
-    return Cli(folder, OCL_ICD_VENDORS=str(POCL), POCL_CACHE_DIR=str(folder / "cache"),
+    shutil.copy(POCL, folder)
+    return Cli(folder, OCL_ICD_VENDORS=f"{folder}/", POCL_CACHE_DIR=str(folder / "cache"),
                POCL_WORK_GROUP_SPECIALIZATION="0")
 
 
