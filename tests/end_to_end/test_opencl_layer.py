@@ -11,7 +11,7 @@ import pytest
 
 from support.diagnoses import all_ids
 from support.harness import Cli, of_kind
-from support.opencl import CASES, CHECKS, Recording
+from support.opencl import CASES, CHECKS, Recording, check_unified_memory
 
 POCL = Path(os.environ.get("WARPLINE_TEST_OPENCL_ICD", "/etc/OpenCL/vendors/pocl.icd"))
 pytestmark = [pytest.mark.agent, pytest.mark.skipif(
@@ -30,6 +30,13 @@ def pocl(tmp_path_factory):
 @pytest.mark.parametrize("case", CHECKS)
 def test_a_case_is_recorded_exactly_and_its_output_is_unchanged(pocl, case):
     CHECKS[case](Recording(pocl, case))
+
+
+def test_unified_shared_memory_is_recorded(pocl):
+    seen = Recording(pocl, "unified_memory")
+    if not seen.output:
+        pytest.skip("the driver lacks cl_intel_unified_shared_memory")
+    check_unified_memory(seen)
 
 
 def test_the_library_that_traces_os_calls_is_the_layer_too(pocl):

@@ -49,7 +49,8 @@ def report_of(laptop):
 def test_a_case_is_recorded_exactly_on_the_gpu(host, laptop, case):
     seen = Recording(laptop, case, shares_memory=False)
     CHECKS[case](seen)
-    assert {gpu["uuid"] for gpu in seen.report["gpus"]} <= {gpu["uuid"] for gpu in host["gpus"]}
+    (used,) = seen.report["gpus"]
+    assert used["gpu"]["uuid"] in {gpu["uuid"] for gpu in host["gpus"]}
 
 
 def test_each_kernel_lies_between_its_launch_and_the_end_of_its_wait(laptop, report_of):

@@ -6,8 +6,6 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-import pytest
-
 from support.harness import BUILD, PROGRAMS, of_kind
 
 CASES = PROGRAMS / "opencl_cases"
@@ -129,8 +127,6 @@ def check_shared_memory(seen):
 
 
 def check_unified_memory(seen):
-    if not seen.output:
-        pytest.skip("the driver lacks cl_intel_unified_shared_memory")
     assert seen.transfers() == [("[OpenCL fill]", 4096, "unspecified", "device"),
                                 ("[OpenCL memcpy Device-to-Host]", 100, "device", "pinned")]
     assert seen.transfers("allocation", "release") == [
@@ -185,7 +181,6 @@ def check_forks(seen):
 
 
 CHECKS = {"kernels": check_kernels, "buffers": check_buffers, "images": check_images,
-          "shared_memory": check_shared_memory, "unified_memory": check_unified_memory,
-          "introspection": check_introspection,
+          "shared_memory": check_shared_memory, "introspection": check_introspection,
           "events": check_events, "threads": check_threads, "callbacks": check_callbacks,
           "leaves_work": check_unfinished, "killed": check_unfinished, "forks": check_forks}
