@@ -24,6 +24,8 @@ class RenderingReport : public TestReport {
   struct Options {
     int frames = 4;
     int64_t lighting_ns = 2 * kMs;
+    // At most its default.
+    int64_t blur_ns = kMs / 2;
     std::string lighting_name = "lighting";
     // Tells one recording from another.
     int32_t pid = 70;
@@ -163,7 +165,8 @@ class RenderingReport : public TestReport {
     Pass("shadows", gpu_ns, kMs, {.count = 3, .statistics = {{9, 3'000'000'000, 500}}});
     Pass(options.lighting_name, gpu_ns + kMs, options.lighting_ns, {.count = 1});
     const int64_t after_ns = gpu_ns + scene_ns;
-    Put(work_, GraphicsLabel(v1::SLICE_KIND_KERNEL, "blur", kBlur, "post"), after_ns, kMs / 2, 64);
+    Put(work_, GraphicsLabel(v1::SLICE_KIND_KERNEL, "blur", kBlur, "post"), after_ns,
+        options.blur_ns, 64);
     Put(work_, GraphicsLabel(v1::SLICE_KIND_COPY, "[Vulkan copy buffer]"), after_ns + kMs / 2,
         kMs / 10, 256);
     Put(work_, GraphicsLabel(v1::SLICE_KIND_MEMSET, "[Vulkan clear image]"),

@@ -177,8 +177,12 @@ std::vector<ItemKey> GatedKeys(const Runs& base, const Runs& next) {
   std::vector<ItemKey> totals;
   std::vector<std::pair<double, ItemKey>> large;
   for (const auto& [key, item] : first.items) {
+    const bool is_small = item.mean.value < kLeastGatedShare * whole_ns;
+    // Beside render passes, the dispatches may be next to nothing of the GPU's work.
+    if (is_small && key.first == v1::SUBJECT_KERNEL_TIME && first.Has(v1::SUBJECT_RENDER_PASS))
+      continue;
     if (key.first < v1::SUBJECT_KERNEL) totals.push_back(key);
-    if (item.mean.value < kLeastGatedShare * whole_ns) continue;
+    if (is_small) continue;
     if ((key.first == v1::SUBJECT_RANGE && key.second != first.run.step_range()) ||
         (key.first == v1::SUBJECT_CALL && only_calls_tell)) {
       large.emplace_back(-item.fast.value, key);

@@ -77,8 +77,11 @@ void FillFrameMakers(const Trace& trace, const FrameMakers& makers) {
 std::vector<FrameSeries> FindFrameSeries(const Trace& trace) {
   std::vector<FrameSeries> all;
   FrameMakers makers;
-  // Other tools capture a program that already runs.
-  const bool has_start_up = trace.origin.tool().empty();
+  // Other tools capture a program that already runs. Command buffers are from Warpline's layer,
+  // even if they came by way of another tool's format.
+  const bool has_start_up =
+      trace.origin.tool().empty() ||
+      std::ranges::count(trace.labels, v1::SLICE_KIND_COMMAND_BUFFER, &v1::Label::kind) > 0;
   for (const Track& track : trace.tracks) {
     if (track.description.kind() != v1::TRACK_KIND_FRAMES || track.slices.empty()) continue;
     std::shared_ptr<FrameMaker>& maker = makers[track.description.process()];

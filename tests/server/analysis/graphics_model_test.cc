@@ -129,6 +129,14 @@ TEST(GraphicsModelTest, APassThatGotSlowerIsNamedPerFrameAndFailsACheck) {
   EXPECT_EQ(failed, Texts{"lighting"});
 }
 
+TEST(GraphicsModelTest, DispatchesThatAreNextToNothingOfAFrameFailNoCheck) {
+  v1::CheckReportsRequest request;
+  request.add_base_reports("base");
+  const Runs base = RenderedRuns({.frames = 20, .blur_ns = 10'000});
+  const Runs next = RenderedRuns({.frames = 20, .blur_ns = 20'000, .pid = 71});
+  EXPECT_NE(Must(CheckRuns(base, next, request)).verdict(), v1::VERDICT_REGRESSED);
+}
+
 TEST(GraphicsModelTest, ABudgetLimitsAPass) {
   v1::CheckReportsRequest request;
   v1::Limit* limit = request.add_limits();
