@@ -159,6 +159,9 @@ test("there is a tab for every table that the server has", async ({ page, warpli
     gpu_pipeline_sum: "Pipelines",
     nccl_rank_sum: "Ranks",
     nccl_sum: "Collectives",
+    pipeline_create_sum: "Pipeline creation",
+    pipeline_state: "Pipeline state",
+    shader_stats: "Shader statistics",
   })) {
     await page.goto(warpline.url(`/reports/${id}?table=${rare}`));
     await expect(page.getByRole("tab", { selected: true })).toHaveText(label);
