@@ -6,6 +6,7 @@
 
 #include "common/text.h"
 #include "tests/fuzz/targets.h"
+#include "tests/support/rendering_report.h"
 #include "tests/support/unit.h"
 
 namespace warpline::fuzz {
@@ -41,6 +42,28 @@ void Replay(const Target& target, const std::string& name) {
 }
 
 TEST(FuzzReplay, Report) { Replay(kReport, "report"); }
+
+// The format lets any of a graphics API's events lie on any track, with any value and link.
+TEST(FuzzReplay, MisplacedGraphicsEvents) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    std::mt19937_64 random(seed);
+    RenderingReport report({.frames = 6});
+    for (int i = 0; i < 60; ++i) {
+      v1::Label label;
+      label.set_kind(static_cast<v1::SliceKind>(v1::SLICE_KIND_RENDER_PASS + random() % 5));
+      if (i % 2 == 0) label.mutable_graphics()->set_pipeline(random() % 4);
+      const Slice slice = {.start_ns = static_cast<int64_t>(random() >> (seed % 2 == 0 ? 38 : 4)),
+                           .duration_ns = static_cast<int64_t>(random() >> (12 + random() % 52)),
+                           .link = random() % 16,
+                           .value = random(),
+                           .object = random(),
+                           .track = static_cast<uint32_t>(random() % report.track_count()),
+                           .label = report.writer().InternLabel(label)};
+      if (slice.track != report.frame_track()) report.writer().Add(slice);
+    }
+    EXPECT_NO_THROW(UseReport(report.FinishAndLoad(), report.path())) << "seed " << seed;
+  }
+}
 
 TEST(FuzzReplay, Import) { Replay(kImport, "import"); }
 

@@ -37,6 +37,9 @@ class RenderingReport : public TestReport {
     for (int frame = 0; frame < options.frames; ++frame) AddFrame(frame, options);
   }
 
+  uint32_t track_count() const { return ranges_ + 1; }
+  uint32_t frame_track() const { return frames_; }
+
  private:
   static v1::Origin OriginOf(const Options& options) {
     v1::Origin origin;
