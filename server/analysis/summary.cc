@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/text.h"
+#include "server/analysis/frames/exported_frames.h"
 #include "server/analysis/gpu_work.h"
 #include "server/analysis/kernels/kernel_list.h"
 #include "server/analysis/stats/stats.h"
@@ -69,7 +70,7 @@ int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
   summary->set_command_buffer_count(totals[v1::SLICE_KIND_COMMAND_BUFFER].count);
   summary->set_pipeline_count(trace.pipelines.size());
   const auto is_of_frames = [](const v1::Table& table) {
-    return table.name() == "ngfx_events" || table.name() == "ngfx_frame_times";
+    return table.name() == kExportedMarkers || table.name() == kExportedFrameTimes;
   };
   summary->set_has_graphics(summary->frame_count() > 0 || passes.count > 0 ||
                             totals[v1::SLICE_KIND_GPU_LABEL].count > 0 ||

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <map>
 #include <queue>
-#include <tuple>
 
+#include "common/clock.h"
 #include "common/deadline.h"
 #include "common/report/draws.h"
 #include "common/saturating.h"
 #include "common/text.h"
+#include "server/trace/queues.h"
 
 namespace warpline::server {
 namespace {
@@ -80,10 +81,8 @@ struct FramesOfCosts {
 // The counts of what began on a track before a time that never goes back.
 class RunningShadingCounts {
  public:
-  RunningShadingCounts(const Trace* trace, const Track* track, v1::SliceKind kind)
-      : trace_(*trace), kind_(kind) {
-    if (track != nullptr) rest_ = track->slices;
-  }
+  RunningShadingCounts(const Trace* trace, std::span<const Slice> slices, v1::SliceKind kind)
+      : trace_(*trace), kind_(kind), rest_(slices) {}
   void AddUpTo(int64_t time_ns, ShadingCounts* counts) {
     for (; !rest_.empty() && rest_.front().start_ns < time_ns; rest_ = rest_.subspan(1)) {
       if (trace_.KindOf(rest_.front()) == kind_) counts->Add(ShadingCountsOf(kind_, rest_.front()));
@@ -98,13 +97,17 @@ class RunningShadingCounts {
 
 class GpuCostAdder {
  public:
-  // Without a selection, only what was submitted in `frames` counts.
+  // Without a selection, only what was submitted in `frames` counts. It looks only at `searched`.
   GpuCostAdder(const Trace* trace, const EventSelection* selection,
-               const std::map<uint32_t, FramesOfCosts>& frames)
-      : trace_(*trace), selection_(selection), slots_(trace->labels.size(), kNoSlot) {
+               const std::map<uint32_t, FramesOfCosts>& frames,
+               const TimeWindow& searched = {0, kMaxTimeNs})
+      : trace_(*trace),
+        selection_(selection),
+        searched_(searched),
+        slots_(trace->labels.size(), kNoSlot) {
     for (const auto& [process, own] : frames) frames_[process] = {Windows(own.windows), own.count};
     for (const Track& track : trace_.tracks) {
-      tracks_[KeyOf(track.description, track.description.kind())] = &track;
+      tracks_[{track.description.kind(), QueueOfTrack(track.description)}] = &track;
     }
   }
 
@@ -116,7 +119,7 @@ class GpuCostAdder {
       if (selection_ == nullptr && own_frames_ == nullptr) continue;
       if (about.kind() == v1::TRACK_KIND_GPU_LABELS) AddLabels(track);
       if (about.kind() != v1::TRACK_KIND_STREAM && about.kind() != v1::TRACK_KIND_DRAWS) continue;
-      for (const Slice& slice : track.slices) {
+      for (const Slice& slice : SlicesDuring(track, searched_)) {
         const v1::Label& label = trace_.LabelOf(slice);
         // CUDA's and OpenCL's work has its own tables.
         if (!label.has_graphics() &&
@@ -131,7 +134,6 @@ class GpuCostAdder {
 
  private:
   static constexpr uint32_t kNoSlot = UINT32_MAX;
-  using TrackKey = std::tuple<v1::TrackKind, uint32_t, uint32_t, uint32_t>;
   // By name and kind.
   using NamedSums = std::map<std::pair<std::string_view, std::string_view>, GpuCostSum>;
   struct OwnFrames {
@@ -139,12 +141,11 @@ class GpuCostAdder {
     size_t count = 0;
   };
 
-  static TrackKey KeyOf(const v1::Track& track, v1::TrackKind kind) {
-    return {kind, track.process(), track.gpu(), track.stream()};
-  }
-  const Track* Beside(const Track& track, v1::TrackKind kind) const {
-    const auto found = tracks_.find(KeyOf(track.description, kind));
-    return found != tracks_.end() ? found->second : nullptr;
+  // The slices on another track of the same queue.
+  std::span<const Slice> Beside(const Track& track, v1::TrackKind kind) const {
+    const auto found = tracks_.find({kind, QueueOfTrack(track.description)});
+    if (found == tracks_.end()) return {};
+    return SlicesDuring(*found->second, {searched_.start_ns, kMaxTimeNs});
   }
 
   GpuCostSum& SumOf(const Slice& slice) {
@@ -195,7 +196,7 @@ class GpuCostAdder {
         SumOf(*open.top().second).shading.Add(counts_at(open.top().first));
       }
     };
-    for (const Slice& slice : track.slices) {
+    for (const Slice& slice : SlicesDuring(track, searched_)) {
       if (!Take(slice)) continue;
       close_up_to(slice.start_ns);
       SumOf(slice).shading.Subtract(counts_at(slice.start_ns));
@@ -272,8 +273,9 @@ class GpuCostAdder {
 
   const Trace& trace_;
   const EventSelection* selection_;
+  TimeWindow searched_;
   std::map<uint32_t, OwnFrames> frames_;
-  std::map<TrackKey, const Track*> tracks_;
+  std::map<std::pair<v1::TrackKind, QueueKey>, const Track*> tracks_;
   // By label: its place in `sums_`.
   std::vector<uint32_t> slots_;
   std::vector<std::pair<uint32_t, GpuCostSum>> sums_;
@@ -284,6 +286,21 @@ class GpuCostAdder {
   const Slice* last_call_ = nullptr;
   uint64_t seen_ = 0;
 };
+
+// It holds all that a process submitted in `window`, so that a few frames of a long run cost
+// little.
+TimeWindow TimeOfSubmittedWork(const Trace& trace, uint32_t process, const TimeWindow& window) {
+  // For labels without work in them, and for a GPU's clock that is off.
+  constexpr int64_t kMarginNs = kSecond;
+  TimeWindow time = window;
+  for (const auto& [id, thread] : trace.links.threads()) {
+    const std::span<const Launch> launches = thread.LaunchesIn(window);
+    if (id.first != process || launches.empty()) continue;
+    const TimeWindow span = thread.GpuSpanOf(launches);
+    time = {std::min(time.start_ns, span.start_ns), std::max(time.end_ns, span.end_ns)};
+  }
+  return {time.start_ns - kMarginNs, time.end_ns + kMarginNs};
+}
 
 }  // namespace
 
@@ -306,7 +323,10 @@ GpuCosts GpuCostsOf(const EventSelection& selection) {
 GpuCosts GpuCostsOf(const Trace& trace, const FrameSeries& series, FrameRun run) {
   std::map<uint32_t, FramesOfCosts> frames;
   frames[series.process()].Add(series, run);
-  return GpuCostAdder(&trace, nullptr, frames).Add();
+  const TimeWindow submitted = frames[series.process()].windows.front();
+  return GpuCostAdder(&trace, nullptr, frames,
+                      TimeOfSubmittedWork(trace, series.process(), submitted))
+      .Add();
 }
 
 void RankGpuCosts(int64_t whole_ns, std::vector<v1::GpuCost>* costs) {

@@ -8,9 +8,6 @@
 namespace warpline::server {
 namespace {
 
-constexpr std::string_view kExportedMarkers = "ngfx_events";
-constexpr std::string_view kExportedFrameTimes = "ngfx_frame_times";
-
 // Calls `visit(frame, time_ns, path)`. Both tables have those columns.
 template <typename Visit>
 void ForEachExportedTime(const Trace& trace, std::string_view name, Visit visit) {

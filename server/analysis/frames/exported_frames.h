@@ -3,11 +3,17 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "server/analysis/frames/costs.h"
 #include "server/analysis/frames/series.h"
 
 namespace warpline::server {
+
+// The tables.
+constexpr std::string_view kExportedMarkers = "ngfx_events";
+constexpr std::string_view kExportedFrameTimes = "ngfx_frame_times";
 
 struct ExportedFrames {
   // Its frames all start at 0, and there is at least one.

@@ -1,5 +1,6 @@
 #include "server/analysis/frames/overview.h"
 
+#include "server/analysis/summary.h"
 #include "tests/server/analysis/frames/rendered.h"
 #include "tests/server/analysis/stats/scene.h"
 #include "tests/server/formats/imported.h"
@@ -76,6 +77,18 @@ TEST(FrameOverview, GivesAFrameTheWorkThatItSubmitted) {
   EXPECT_EQ(frames.passes(0).per_frame_ns(), 7.5e6);
   EXPECT_EQ(frames.labels(0).fragments(), 400);
   EXPECT_EQ(frames.pipelines(0).pipeline(), SimulatedRenderer::KeyOf("lit"));
+}
+
+TEST(FrameOverview, FindsAFramesWorkHoweverLateItRuns) {
+  const Trace trace = RenderFrames(10, [](SimulatedRenderer& game, int frame) {
+    game.Submit();
+    game.Label("scene", [&] { game.RenderPass("colour", "lit", (10 + frame) * kSecond); });
+    game.Present();
+  });
+  const v1::Frames frames = Must(OverviewOfFrames(trace, RequestOfFrames(7, 1)));
+  ASSERT_EQ(frames.labels_size(), 1);
+  EXPECT_EQ(frames.passes(0).total_ns(), 17 * kSecond);
+  EXPECT_EQ(frames.labels(0).draws(), 2);
 }
 
 TEST(FrameOverview, KeepsAHitchInACoarseChart) {
@@ -254,6 +267,8 @@ TEST(FrameOverview, ReadsNsightGraphicsTables) {
   EXPECT_EQ(times.statistics().end_ns(), 0);
   EXPECT_EQ(times.statistics().limit(), v1::FRAME_LIMIT_UNSPECIFIED);
   EXPECT_EQ(times.chart().max_ns(2), 6e6);
+  EXPECT_TRUE(Summarize(Must(ImportBytes("GPU frame time\t2\n"))).has_graphics());
+  EXPECT_FALSE(Summarize(Must(ImportBytes("sm__throughput.avg\t2\n"))).has_graphics());
 
   const Trace trace =
       Must(ImportBytes("event_text\ttime_ms\ttime_ms\nscene\t5\t7\n        sky\t1\t2\n        "
