@@ -102,15 +102,17 @@ void ConcludeFromFrames(const Trace& trace, const FrameSeries& series, FrameRun 
 
 bool JudgeByFrames(const Case& seen, v1::Diagnosis* diagnosis) {
   const std::optional<FrameSeries> series = MainFrameSeries(seen.trace, seen.scope.place.process);
-  if (!series) return false;
-  const FrameRun run = SteadyFramesIn(*series, seen.scope.host.hull());
+  // Ranges that are a small part of each frame do not share its pace.
+  const Windows& judged = seen.scope.host;
+  if (!series || judged.length_ns() < judged.hull().length_ns() / 2) return false;
+  const FrameRun run = SteadyFramesIn(*series, judged.hull());
   if (run.count < 2) return false;
   HitchFinder finder(&seen.trace);
   FrameSum sum = SumFrames(seen.trace, *series, run, &finder);
   // Some may lie between the request's ranges.
   std::erase_if(sum.hitches, [&](size_t place) {
     const Slice& frame = series->frames()[place];
-    return seen.scope.host.OverlapNs(WindowOf(frame)) < frame.duration_ns / 2;
+    return judged.OverlapNs(WindowOf(frame)) < frame.duration_ns / 2;
   });
   std::vector<v1::Finding> findings;
   if (!IsHeldBackOnPurpose(*series, sum.pace)) {

@@ -10,8 +10,8 @@ namespace warpline::server {
 // Steps.range, where the steps are frames.
 constexpr const char* kFrameSteps = "frame";
 
-// Adds the findings and the verdict. Does nothing and returns false if the judged time has too few
-// frames.
+// Adds the findings and the verdict. Does nothing and returns false if the judged time is not
+// that of several frames.
 bool JudgeByFrames(const Case& seen, v1::Diagnosis* diagnosis);
 
 // For a report that has frames, and none of the GPU's work within them.

@@ -109,6 +109,23 @@ TEST(VulkanDiagnosis, HoldsNoIdleTimeAgainstAPacedProgram) {
   }
 }
 
+TEST(VulkanDiagnosis, JudgesASmallPartOfEachFrameByItself) {
+  const Trace trace = RenderFrames(50, [](SimulatedRenderer& game, int) {
+    game.Range("input", kMillisecond);
+    game.Range("simulate", 9 * kMillisecond);
+    game.Submit();
+    game.RenderPass("colour", "lit", kMillisecond);
+    game.Present();
+  });
+  const auto verdict_of = [&](const char* range) {
+    v1::DiagnoseRequest request;
+    request.set_range(range);
+    return Must(DiagnoseTrace(trace, request)).verdict();
+  };
+  EXPECT_TRUE(Mentions(verdict_of("input"), "% of 'input'"));
+  EXPECT_TRUE(Mentions(verdict_of("simulate"), "CPU-bound"));
+}
+
 TEST(FrameHitch, NamesThePipelineAndSavesTheTimeBeyondTheUsual) {
   const v1::Diagnosis diagnosis = DiagnoseVulkan(
       RenderWithOddFrame([](auto& game) { game.Compile("water", 80 * kMillisecond); }));
