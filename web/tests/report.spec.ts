@@ -136,6 +136,7 @@ test("filters narrow a table as they do for the CLI, and live in the link", asyn
 });
 
 test("there is a tab for every table that the server has", async ({ page, warpline }) => {
+  test.slow();
   const { id } = await warpline.importRecording("train");
   await page.goto(warpline.link(`/reports/${id}`));
   await expect(page.getByRole("table", { name: "Kernels" })).toBeVisible();

@@ -76,7 +76,6 @@ function CostTable({ report, frames, range, subject }: Props & { subject: Subjec
       remark={`GPU time in ${scope}.${isMean ? " Counts are per frame." : ""}${subject.remark}`}
       rows={costs}
       few={10}
-      minWidth={700 + 70 * counters.length}
       head={
         <>
           <Table.Th>{subject.noun}</Table.Th>
@@ -134,7 +133,7 @@ function Name({ report, row: { cost, name, depth } }: { report: Report; row: Cos
             </Link>
           </div>
         )}
-        <Text span size="xs" c="dimmed" px={6}>
+        <Text span size="xs" c="dimmed" px={6} className={classes.kind}>
           {cost.kind}
         </Text>
         {hasTimeline(report) && (

@@ -28,7 +28,6 @@ export function Hitches({ report, frames }: { report: Report; frames: Frames }) 
       remark={`Frames that took much longer than those around them. ${order}.`}
       rows={hitches.toSorted((a, b) => Number(b.durationNs - a.durationNs))}
       few={5}
-      minWidth={680}
       head={
         <>
           <Table.Th>Frame</Table.Th>

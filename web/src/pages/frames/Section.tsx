@@ -13,14 +13,13 @@ interface Props<Row> {
   rows: readonly Row[];
   /** How many of them are shown at first. */
   few: number;
-  minWidth: number;
   head: ReactNode;
   children: (shown: readonly Row[]) => ReactNode;
 }
 
 /** A table that starts with its first few rows. There is none without rows. */
 export function Section<Row>(props: Props<Row>) {
-  const { id, title, remark, rows, few, minWidth, head, children } = props;
+  const { id, title, remark, rows, few, head, children } = props;
   const [params, change] = useViewParams();
   const others = params.getAll("all").filter((other) => other !== id);
   const showsAll = params.getAll("all").includes(id);
@@ -35,7 +34,7 @@ export function Section<Row>(props: Props<Row>) {
           {remark}
         </Text>
       </Group>
-      <Table.ScrollContainer minWidth={minWidth} type="native">
+      <Table.ScrollContainer minWidth={480} type="native">
         <Table className={table.table} aria-label={title} highlightOnHover verticalSpacing={5}>
           <Table.Thead>
             <Table.Tr>{head}</Table.Tr>
