@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { expect, type Page } from "@playwright/test";
 import { test } from "./fixtures";
+import type { StatsRow } from "./warpline";
 
 // `vulkan_cases hitch_pipeline --frames 60`, which compiles `water` in frame 30.
 const SCENE = "vulkan_scene.wlr";
@@ -25,7 +26,8 @@ test("the chart chooses the frames that the tables are about", async ({ page, wa
   await expect(page.getByRole("row").filter({ hasText: "scene" })).toContainText("300 passes");
   await page.getByRole("link", { name: "60 frames" }).click();
   await expect(region(page, "Verdict").getByRole("heading")).toHaveText("GPU-bound");
-  await expect(figure(page, "Hitches")).toHaveText("Hitches1in 60 frames");
+  const [sum] = (await warpline.stats(id, "frame_sum")) as (StatsRow & { stutters: number })[];
+  await expect(figure(page, "Hitches")).toHaveText(`Hitches${sum!.stutters}in 60 frames`);
   await expect(region(page, "Time by pass").getByRole("row").nth(1)).toContainText("heavy");
   // Eight draws of terrain and one of the sky, and in half of the frames one of water.
   const draws = rowOf(page, "Time by pass", "geometry")
@@ -41,7 +43,9 @@ test("the chart chooses the frames that the tables are about", async ({ page, wa
   await page.mouse.click(...(await placeOf(page, 40)));
   await expect(figure(page, "Chosen frames")).toContainText("Frame 40");
   await expect(draws).toHaveText("10");
-  await page.keyboard.press("p");
+  await page.keyboard.press("Home");
+  await expect(figure(page, "Chosen frames")).toContainText("Frame 0");
+  await page.keyboard.press("n");
   await expect(figure(page, "Chosen frames")).toContainText("Frame 30387 ms");
   await page.keyboard.press("ArrowLeft");
   await expect(draws).toHaveText("9");

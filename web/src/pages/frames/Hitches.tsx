@@ -65,7 +65,7 @@ function Row({ report, hitch }: { report: Report; hitch: Hitch }) {
       <Table.Td className={table.number}>{formatDuration(usualNs)}</Table.Td>
       <Table.Td className={table.fill} pl="lg">
         <div className={table.named}>
-          <Group gap="sm" wrap="nowrap">
+          <Group gap="sm" style={{ rowGap: 0 }}>
             <Text inherit lineClamp={2} title={cause} c={cause ? undefined : "dimmed"}>
               {capitalize(cause) || "Not known"}
             </Text>
