@@ -82,6 +82,11 @@ def check_kernels(seen):
     assert of_kind(seen.events, "kernel")[-1].end <= finish.end + 10_000_000
 
 
+def check_passing_kernels(seen):
+    names = [kernel.name for kernel in of_kind(seen.events, "kernel")]
+    assert names == ["add_one", "spin"] * 10 + ["k" * 230]
+
+
 def check_buffers(seen):
     plain = seen.plain_memory
     assert seen.transfers() == [
@@ -183,4 +188,5 @@ def check_forks(seen):
 CHECKS = {"kernels": check_kernels, "buffers": check_buffers, "images": check_images,
           "shared_memory": check_shared_memory, "introspection": check_introspection,
           "events": check_events, "threads": check_threads, "callbacks": check_callbacks,
-          "leaves_work": check_unfinished, "killed": check_unfinished, "forks": check_forks}
+          "leaves_work": check_unfinished, "killed": check_unfinished, "forks": check_forks,
+          "passing_kernels": check_passing_kernels}

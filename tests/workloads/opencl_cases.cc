@@ -56,6 +56,27 @@ void Kernels() {
   PrintBuffer(host.queue, buffer);
 }
 
+// Each kernel is released before the next is made, which may then get its handle.
+void PassingKernels() {
+  Host host;
+  cl_mem buffer = host.Buffer(kBytes);
+  for (int round = 0; round < 20; ++round) {
+    cl_kernel kernel = host.Kernel(round % 2 == 0 ? "add_one" : "spin", buffer);
+    if (round % 2 != 0) SetArgument(kernel, 1, 1);
+    Launch(host.queue, kernel);
+    Check(clFinish(host.queue));
+    Check(clReleaseKernel(kernel));
+  }
+  // As long as those of SYCL's templates.
+  const std::string name(230, 'k');
+  const std::string text = "kernel void " + name + "() {}";
+  const char* source = text.c_str();
+  cl_program program = Make(clCreateProgramWithSource, host.context, 1, &source, nullptr);
+  Check(clBuildProgram(program, 1, &host.device, "", nullptr, nullptr));
+  Launch(host.queue, Make(clCreateKernel, program, name.c_str()));
+  PrintBuffer(host.queue, buffer);
+}
+
 // Each command has a size of its own.
 void Buffers() {
   const Host host;
@@ -331,6 +352,7 @@ void SleepInTurn() {
 int main(int argc, char** argv) {
   namespace cases = opencl_host;
   return cases::RunCase({{"kernels", cases::Kernels},
+                         {"passing_kernels", cases::PassingKernels},
                          {"buffers", cases::Buffers},
                          {"images", cases::Images},
                          {"shared_memory", cases::SharedMemory},

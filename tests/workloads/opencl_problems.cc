@@ -4,6 +4,8 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <deque>
+
 #include "common/clock.h"
 #include "tests/workloads/opencl_host.h"
 
@@ -71,24 +73,52 @@ void PrepareAndLaunch() {
   });
 }
 
-template <int kLaunches, int kRounds>
+// How much a program does of what any profiler must, each including those before it. The benchmark
+// compares the layer with these.
+enum class Timing { kNone, kQueue, kEvents, kTimes };
+
+// Reads the times of the oldest events, as far as they have ended.
+void RetireEnded(std::deque<cl_event>* events) {
+  for (; !events->empty(); events->pop_front()) {
+    cl_int status = CL_COMPLETE;
+    Check(clGetEventInfo(events->front(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status,
+                         nullptr));
+    if (status != CL_COMPLETE) return;
+    for (const cl_profiling_info moment :
+         {CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END}) {
+      cl_ulong time_ns = 0;
+      Check(clGetEventProfilingInfo(events->front(), moment, sizeof time_ns, &time_ns, nullptr));
+    }
+    Check(clReleaseEvent(events->front()));
+  }
+}
+
+// Without rounds, each step ends with a wait.
+template <int kSteps, int kLaunches, int kRounds, Timing kTiming = Timing::kNone>
 void Launches() {
   Host host;
+  cl_command_queue queue =
+      kTiming == Timing::kNone ? host.queue : host.Queue(CL_QUEUE_PROFILING_ENABLE);
   cl_kernel spin = Spin(&host, host.Buffer(4), 0);
   SetArgument(spin, 1, kRounds);
-  Loop(200, {host.queue}, [&](int) {
-    for (int i = 0; i < kLaunches; ++i) Launch(host.queue, spin);
+  constexpr bool kWaits = kRounds == 0;
+  std::deque<cl_event> events;
+  Loop(kSteps, kWaits ? std::vector<cl_command_queue>() : std::vector{queue}, [&](int step) {
+    for (int i = 0; i < kLaunches; ++i) {
+      cl_event event = nullptr;
+      Launch(queue, spin, nullptr, kTiming >= Timing::kEvents ? &event : nullptr);
+      if (kTiming == Timing::kEvents) Check(clReleaseEvent(event));
+      if (kTiming == Timing::kTimes) events.push_back(event);
+    }
+    if (kWaits || (kTiming == Timing::kTimes && step == kSteps - 1)) Check(clFinish(queue));
+    RetireEnded(&events);
   });
 }
 
-void FinishEachLaunch() {
-  Host host;
-  cl_kernel spin = Spin(&host, host.Buffer(4), 0);
-  Loop(5000, {}, [&](int) {
-    Launch(host.queue, spin);
-    Check(clFinish(host.queue));
-  });
-}
+template <Timing kTiming>
+constexpr auto kTinyKernels = Launches<200, 100, 200, kTiming>;
+template <Timing kTiming>
+constexpr auto kFinishEachLaunch = Launches<5000, 1, 0, kTiming>;
 
 // The upload outlasts the kernel only if it is pageable.
 template <bool kPinned>
@@ -153,14 +183,21 @@ void Scratch() {
 
 int main(int argc, char** argv) {
   namespace cases = opencl_host;
+  using cases::Timing;
   using enum cases::Wait;
   return cases::RunCase({{"finish_each_step", cases::PrepareAndLaunch<kFinish>},
                          {"wait_each_step", cases::PrepareAndLaunch<kEvent>},
                          {"read_each_step", cases::PrepareAndLaunch<kRead>},
                          {"no_wait", cases::PrepareAndLaunch<kNone>},
-                         {"tiny_kernels", cases::Launches<100, 200>},
-                         {"fused_kernels", cases::Launches<1, 20'000>},
-                         {"finish_each_launch", cases::FinishEachLaunch},
+                         {"tiny_kernels", cases::kTinyKernels<Timing::kNone>},
+                         {"tiny_kernels_queue", cases::kTinyKernels<Timing::kQueue>},
+                         {"tiny_kernels_events", cases::kTinyKernels<Timing::kEvents>},
+                         {"tiny_kernels_times", cases::kTinyKernels<Timing::kTimes>},
+                         {"fused_kernels", cases::Launches<200, 1, 20'000>},
+                         {"finish_each_launch", cases::kFinishEachLaunch<Timing::kNone>},
+                         {"finish_each_launch_queue", cases::kFinishEachLaunch<Timing::kQueue>},
+                         {"finish_each_launch_events", cases::kFinishEachLaunch<Timing::kEvents>},
+                         {"finish_each_launch_times", cases::kFinishEachLaunch<Timing::kTimes>},
                          {"pageable", cases::UploadAndLaunch<false>},
                          {"pinned", cases::UploadAndLaunch<true>},
                          {"round_trips", cases::RoundTrips<1, 100>},

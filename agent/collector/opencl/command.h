@@ -29,6 +29,9 @@ class Accepted {
   // Writes what it awaits and who awaits it.
   ~Accepted();
 
+  // Null if the layer did not see the queue's creation.
+  cl_device_id device() const { return queue_.device_handle; }
+
   // At most one of these is called.
   void IsKernel(std::string_view name, const wire::LaunchShape& shape);
   void IsTransfer(wire::OpenClOperation operation, wire::OpenClPlace source,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/collector/layers/handle_map.h"
 #include "agent/collector/layers/vector.h"
 #include "agent/collector/opencl/command.h"
 
@@ -14,11 +15,43 @@ using BuildCallback = void (*)(cl_program, void*);
 
 uint32_t Saturated(uint64_t value) { return std::min<uint64_t>(value, UINT32_MAX); }
 
-// If the driver chooses the work-group's size, the block is 0 and the grid counts work-items.
-wire::LaunchShape ShapeOfLaunch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                                const size_t* global, const size_t* local) {
-  auto* device = Ask<cl_device_id>(next.clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
+// What its launches on one device have in common, so that they ask the driver nothing.
+struct KernelFacts {
+  cl_device_id device = nullptr;
+  std::array<size_t, 3> required_group{};
+  // With that of the arguments.
+  uint32_t local_bytes = 0;
+  uint32_t private_bytes = 0;
+  size_t name_bytes = 0;
+  // Empty if it does not fit.
+  std::array<char, 208> name{};
+};
+
+// An entry goes whenever it might become wrong, and the next launch makes another.
+constinit HandleMap<KernelFacts> known_kernels;
+
+KernelFacts FindKernel(cl_kernel kernel, cl_device_id device) {
+  KernelFacts facts = known_kernels.Get(kernel);
+  if (facts.name_bytes != 0 && facts.device == device) return facts;
   const auto get_info = next.clGetKernelWorkGroupInfo;
+  facts = {
+      .device = device,
+      .required_group =
+          Ask<std::array<size_t, 3>>(get_info, kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
+      .local_bytes = Saturated(Ask<cl_ulong>(get_info, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE)),
+      .private_bytes =
+          Saturated(Ask<cl_ulong>(get_info, kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE))};
+  next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, nullptr, &facts.name_bytes);
+  if (facts.name_bytes <= facts.name.size()) {
+    facts.name = Ask<decltype(facts.name)>(next.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
+  }
+  known_kernels.Put(kernel, facts);
+  return facts;
+}
+
+// If the driver chooses the work-group's size, the block is 0 and the grid counts work-items.
+wire::LaunchShape ShapeOfLaunch(const KernelFacts& facts, cl_uint dimensions, const size_t* global,
+                                const size_t* local) {
   std::array<size_t, 3> group = {1, 1, 1};
   std::array<size_t, 3> items = {1, 1, 1};
   dimensions = std::min<cl_uint>(dimensions, items.size());
@@ -26,14 +59,10 @@ wire::LaunchShape ShapeOfLaunch(cl_command_queue queue, cl_kernel kernel, cl_uin
   if (local != nullptr) {
     std::copy_n(local, dimensions, group.begin());
   } else {
-    group = Ask<decltype(group)>(get_info, kernel, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+    group = facts.required_group;
   }
-  // Local memory includes that of the arguments, and so is asked for at each launch.
-  wire::LaunchShape shape = {
-      .static_shared_bytes =
-          Saturated(Ask<cl_ulong>(get_info, kernel, device, CL_KERNEL_LOCAL_MEM_SIZE)),
-      .local_bytes_per_thread =
-          Saturated(Ask<cl_ulong>(get_info, kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE))};
+  wire::LaunchShape shape = {.static_shared_bytes = facts.local_bytes,
+                             .local_bytes_per_thread = facts.private_bytes};
   for (size_t axis = 0; axis < items.size(); ++axis) {
     const size_t each = std::max<size_t>(group[axis], 1);
     shape.grid[axis] = Saturated(items[axis] / each + (items[axis] % each != 0 ? 1 : 0));
@@ -42,16 +71,29 @@ wire::LaunchShape ShapeOfLaunch(cl_command_queue queue, cl_kernel kernel, cl_uin
   return shape;
 }
 
-void DescribeLaunch(Accepted* accepted, cl_kernel kernel, const wire::LaunchShape& shape) {
-  size_t bytes = 0;
-  next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, 0, nullptr, &bytes);
-  Vector<char> name;
-  const bool is_named = bytes != 0 && name.Reserve(bytes) &&
-                        next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, bytes, name.data(),
-                                             nullptr) == CL_SUCCESS;
-  accepted->IsKernel(
-      is_named ? BoundedText(name.data(), std::min(bytes, wire::kMaxTextBytes)) : "[OpenCL kernel]",
-      shape);
+void DescribeLaunch(Accepted* accepted, cl_kernel kernel, cl_uint dimensions, const size_t* global,
+                    const size_t* local) {
+  const KernelFacts facts = FindKernel(kernel, accepted->device());
+  std::string_view name = BoundedText(facts.name.data(), facts.name.size());
+  Vector<char> long_name;
+  if (facts.name_bytes > facts.name.size() && long_name.Reserve(facts.name_bytes) &&
+      next.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, facts.name_bytes, long_name.data(),
+                           nullptr) == CL_SUCCESS) {
+    name = BoundedText(long_name.data(), std::min(facts.name_bytes, wire::kMaxTextBytes));
+  }
+  accepted->IsKernel(name.empty() ? "[OpenCL kernel]" : name,
+                     ShapeOfLaunch(facts, dimensions, global, local));
+}
+
+cl_int SetKernelArg(cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
+  // An argument in local memory has only a size.
+  if (value == nullptr) known_kernels.Take(kernel);
+  return next.clSetKernelArg(kernel, index, bytes, value);
+}
+
+cl_int ReleaseKernel(cl_kernel kernel) {
+  known_kernels.Take(kernel);
+  return next.clReleaseKernel(kernel);
 }
 
 cl_int EnqueueNdRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
@@ -66,7 +108,7 @@ cl_int EnqueueNdRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint di
       [&](Accepted& accepted) {
         // Since OpenCL 2.1 a launch without work-items is allowed, and acts as a marker.
         if (global == nullptr || std::count(global, global + dimensions, 0) != 0) return;
-        DescribeLaunch(&accepted, kernel, ShapeOfLaunch(queue, kernel, dimensions, global, local));
+        DescribeLaunch(&accepted, kernel, dimensions, global, local);
       });
 }
 
@@ -77,7 +119,7 @@ cl_int EnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint count, cons
       [&](cl_event* out) { return next.clEnqueueTask(queue, kernel, count, waits, out); },
       [&](Accepted& accepted) {
         const size_t one = 1;
-        DescribeLaunch(&accepted, kernel, ShapeOfLaunch(queue, kernel, 1, &one, &one));
+        DescribeLaunch(&accepted, kernel, 1, &one, &one);
       });
 }
 
@@ -141,6 +183,8 @@ cl_program LinkProgram(cl_context context, cl_uint count, const cl_device_id* de
 }  // namespace
 
 void WrapKernels(cl_icd_dispatch* table) {
+  table->clSetKernelArg = SetKernelArg;
+  table->clReleaseKernel = ReleaseKernel;
   table->clEnqueueNDRangeKernel = EnqueueNdRangeKernel;
   table->clEnqueueTask = EnqueueTask;
   table->clEnqueueNativeKernel = EnqueueNativeKernel;

@@ -23,6 +23,7 @@ cl_command_queue Enrol(cl_command_queue handle, cl_device_id device, Addition ad
   const auto bits =
       Ask<cl_command_queue_properties>(next.clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES);
   Queue queue = {.device = FindDevice(device),
+                 .device_handle = device,
                  .in_order = (bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
                  .addition = addition};
   std::array<char, 64> title{};

@@ -12,6 +12,7 @@ struct Queue {
   // DescribeQueue's; 0 if the layer did not see its creation.
   uint32_t number = 0;
   Device device;
+  cl_device_id device_handle = nullptr;
   bool in_order = true;
   Addition addition = Addition::kNothing;
 };
