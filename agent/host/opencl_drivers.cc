@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <set>
 
 #include "agent/host/api_drivers.h"
 #include "agent/host/file_start.h"
@@ -17,37 +18,75 @@ namespace {
 
 constexpr size_t kMaxOpenClLoaderBytes = size_t{16} << 20;
 
-// Each is an .icd file or a library. Between them, ocl-icd and Khronos's loader read these.
-std::vector<std::string> FindOpenClDrivers() {
-  std::vector<std::string> files;
-  const std::string libraries = GetVariable("OCL_ICD_FILENAMES");
-  for (const std::string_view library : Split(libraries, ':')) {
-    if (!library.empty()) files.emplace_back(library);
-  }
+// `file` is an .icd file or a library.
+std::string LibraryOfOpenClFile(const std::string& file) {
+  const std::string named = file.ends_with(".icd") ? StartOfFile(file, 4096) : file;
+  return std::string(Trim(Split(named, '\n').front()));
+}
+
+// Those that every loader reads.
+std::vector<std::string> OpenClVendorFiles() {
   const std::string usual = GetVariable("OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors");
   const std::string chosen = GetVariable("OCL_ICD_VENDORS", usual);
+  std::vector<std::string> files = DriverFilesIn(chosen, ".icd");
   if (chosen.ends_with(".icd")) {
     const std::string among_usual = Format("{}/{}", usual, chosen);
     files.push_back(Exists(among_usual) ? among_usual : chosen);
   } else if (BaseName(chosen).find(".so") != std::string::npos) {
     files.push_back(chosen);
   }
-  for (std::string& path : DriverFilesIn(chosen, ".icd")) files.push_back(std::move(path));
+  return files;
+}
+
+// The libraries that only OCL_ICD_FILENAMES names, which Khronos's loader reads and ocl-icd 2.3.1
+// does not.
+std::vector<std::string> OpenClLibrariesOnlyInVariable() {
+  std::set<std::string> known = {""};
+  for (const std::string& file : OpenClVendorFiles()) {
+    known.emplace(BaseName(LibraryOfOpenClFile(file)));
+  }
+  std::vector<std::string> libraries;
+  const std::string listed = GetVariable("OCL_ICD_FILENAMES");
+  for (const std::string_view part : Split(listed, ':')) {
+    const std::string library(part);
+    if (!known.contains(std::string(BaseName(library)))) libraries.push_back(library);
+  }
+  return libraries;
+}
+
+std::vector<std::string> FindOpenClDrivers() {
+  std::vector<std::string> files = OpenClLibrariesOnlyInVariable();
+  for (std::string& file : OpenClVendorFiles()) files.push_back(std::move(file));
   return files;
 }
 
 // No query tells, and the version does not either: layers are an option of the loader's build. But
-// a loader that reads the variable holds its name.
-std::string ProblemWithOpenClLoader(const SharedLibrary& loader) {
+// a loader that reads a variable holds its name.
+std::string ProblemWithOpenClLoader(const SharedLibrary& loader, const std::string& file) {
   Dl_info location{};
   if (dladdr(loader.Find("clGetPlatformIDs"), &location) == 0) return {};
   const std::string code = StartOfFile(location.dli_fname, kMaxOpenClLoaderBytes);
-  if (code.empty() || code.find("OPENCL_LAYERS") != std::string::npos) return {};
+  const auto ignores = [&](const char* variable) {
+    return !code.empty() && code.find(variable) == std::string::npos;
+  };
+  const std::vector<std::string> unregistered = OpenClLibrariesOnlyInVariable();
+  const std::string how_to_register =
+      std::find(unregistered.begin(), unregistered.end(), file) == unregistered.end()
+          ? ""
+          : Format(
+                " For ocl-icd, write `{}` into an .icd file in /etc/OpenCL/vendors, or set "
+                "OCL_ICD_VENDORS to it.",
+                file);
+  if (!how_to_register.empty() && ignores("OCL_ICD_FILENAMES")) {
+    return Format("Programs do not find it: the loader {} ignores OCL_ICD_FILENAMES.{}",
+                  location.dli_fname, how_to_register);
+  }
+  if (!ignores("OPENCL_LAYERS")) return {};
   return Format(
       "Programs run, but cannot be traced: the loader {} has no layers. Install ocl-icd "
       "2.3 or later (`ocl-icd-libopencl1`), and put its directory first in "
-      "LD_LIBRARY_PATH.",
-      location.dli_fname);
+      "LD_LIBRARY_PATH.{}",
+      location.dli_fname, how_to_register);
 }
 
 // All zeros if the driver does not know the query.
@@ -100,7 +139,8 @@ void AddOpenClDevice(const SharedLibrary& loader, cl_device_id device, v1::ApiDr
   }
 }
 
-void AddOpenClPlatform(const SharedLibrary& loader, cl_platform_id platform, v1::HostInfo* answer) {
+void AddOpenClPlatform(const SharedLibrary& loader, cl_platform_id platform,
+                       const std::string& loader_problem, v1::HostInfo* answer) {
   v1::ApiDriver* driver = answer->add_drivers();
   driver->set_name(OpenClText(loader, "clGetPlatformInfo", platform, CL_PLATFORM_NAME));
   // "OpenCL 3.0", and then whatever the vendor likes.
@@ -131,12 +171,12 @@ void AddOpenClPlatform(const SharedLibrary& loader, cl_platform_id platform, v1:
   }
   devices.resize(std::min<size_t>(count, devices.size()));
   for (cl_device_id device : devices) AddOpenClDevice(loader, device, driver, answer);
-  driver->set_problem(ProblemWithOpenClLoader(loader));
+  driver->set_problem(loader_problem);
 }
 
 void AskOpenClDriver(const SharedLibrary& loader, const std::string& file, v1::HostInfo* answer) {
-  const std::string named = file.ends_with(".icd") ? StartOfFile(file, 4096) : file;
-  const std::string library(Trim(Split(named, '\n').front()));
+  const std::string library = LibraryOfOpenClFile(file);
+  const std::string loader_problem = ProblemWithOpenClLoader(loader, file);
   // ocl-icd takes a library in the first. Khronos's loader finds no directory there, and takes the
   // second.
   for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"}) {
@@ -155,7 +195,9 @@ void AskOpenClDriver(const SharedLibrary& loader, const std::string& file, v1::H
     return;
   }
   platforms.resize(std::min<size_t>(count, platforms.size()));
-  for (cl_platform_id platform : platforms) AddOpenClPlatform(loader, platform, answer);
+  for (cl_platform_id platform : platforms) {
+    AddOpenClPlatform(loader, platform, loader_problem, answer);
+  }
 }
 
 }  // namespace

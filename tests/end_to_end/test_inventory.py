@@ -278,6 +278,25 @@ def test_a_loader_that_is_missing_or_has_no_layers(drivers):
     assert "Portable Computing Language (see doctor)" in drivers.cli.run("hosts").stdout
 
 
+def test_a_driver_that_only_a_variable_names(drivers):
+    library = (drivers.opencl / "pocl.icd").read_text().strip()
+    drivers.cli.env["OCL_ICD_FILENAMES"] = library
+    info = drivers.cli.json("doctor")
+    assert len(info["drivers"]) == 2
+    assert_both_work(by_name(info))
+
+    (drivers.opencl / "pocl.icd").unlink()
+    code = drivers.loader.read_bytes().replace(b"OCL_ICD_FILENAMES", b"SOMETHING_ELSE_17")
+    drivers.loader.write_bytes(code)
+    problem = pocl_in(drivers.listed())["problem"]
+    assert "ignores OCL_ICD_FILENAMES" in problem and f"write `{library}` into" in problem
+    # As the CUDA Toolkit's, whose replacement would lose the driver.
+    drivers.loader.write_bytes(
+        code.replace(b"OPENCL_LAYERS", b"SOMETHING_ELS") + b"OCL_ICD_FILENAMES")
+    problem = pocl_in(drivers.listed())["problem"]
+    assert "has no layers" in problem and f"write `{library}` into" in problem
+
+
 def test_pocl_without_a_cache(drivers):
     drivers.cli.env["POCL_CACHE_DIR"] = "/dev/null/cache"
     pocl = pocl_in(drivers.listed())

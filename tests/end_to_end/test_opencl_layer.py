@@ -5,6 +5,7 @@ WARPLINE_TEST_OPENCL_ICD can name the .icd file of another driver for CPUs.
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,15 @@ def test_the_library_that_traces_os_calls_is_the_layer_too(pocl):
     CHECKS["threads"](seen)
     threads = {call.track["name"] for call in of_kind(seen.events, "os_call")}
     assert "opencl_cases" in threads and "warpline" not in threads
+
+
+def test_the_children_of_a_program_with_its_own_layer_are_traced(pocl):
+    parent = ("import ctypes, os, sys\n"
+              "ctypes.CDLL('libOpenCL.so.1').clGetPlatformIDs(1, (ctypes.c_void_p * 1)(), None)\n"
+              "os.system('echo layers=$OPENCL_LAYERS; ' + sys.argv[1] + ' kernels')")
+    report = pocl.profile("--trace=opencl", "--sample=none", "--env=OPENCL_LAYERS=/its/own.so",
+                          "--", sys.executable, "-c", parent, CASES)
+    assert report["kernel_count"] == 105 and "layers=/its/own.so:/" in report["stderr"]
 
 
 def test_nothing_is_recorded_before_the_delay_and_profiling_stays_hidden(pocl):

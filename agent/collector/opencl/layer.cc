@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "agent/collector/guest.h"
@@ -27,12 +29,27 @@ void KeepLoaded(void* function) {
   if (dladdr(function, &library) != 0) dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 }
 
+// ocl-icd splits the variable in place, so children would inherit only its first layer.
+void RelistForChildren() {
+  const char* listed = std::getenv("OPENCL_LAYERS");
+  Dl_info own{};
+  if (listed == nullptr || dladdr(&layer_table, &own) == 0 ||
+      std::strstr(listed, own.dli_fname) != nullptr) {
+    return;
+  }
+  // This replaces one pointer and frees nothing, so other threads may be reading the environment.
+  char* entry = nullptr;
+  if (asprintf(&entry, "OPENCL_LAYERS=%s:%s", listed, own.dli_fname) > 0) putenv(entry);
+}
+
 // A process may hold two loaders. The first one's functions serve both, since they find the driver
 // through the object that they are given.
 void FillLayerTable(cl_uint entries, const cl_icd_dispatch& target) {
   const wire::Options* options = LayerOptions();
   const Lock lock(&layer_table_mutex);
-  if (options == nullptr || !options->opencl || next.clFinish != nullptr) return;
+  if (options == nullptr || !options->opencl) return;
+  RelistForChildren();
+  if (next.clFinish != nullptr) return;
   std::memcpy(&next, &target, std::min(entries, kDispatchEntries) * sizeof(void*));
   KeepLoaded(reinterpret_cast<void*>(next.clGetEventInfo));
   for (const auto wrap :
