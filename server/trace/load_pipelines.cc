@@ -21,6 +21,15 @@ void DropStatisticsThatAreNoNumbers(v1::Pipeline* pipeline, Trace* trace) {
   }
 }
 
+// NVIDIA's driver sets bit 36 of this size, which would read as 64 GiB for each thread.
+void MendLocalMemorySizes(v1::Pipeline* pipeline) {
+  for (v1::Executable& executable : *pipeline->mutable_executables()) {
+    for (v1::ShaderStatistic& one : *executable.mutable_statistics()) {
+      if (one.name() == "Local Memory Size") one.set_value(std::fmod(one.value(), 0x1p32));
+    }
+  }
+}
+
 }  // namespace
 
 void AddPipelines(const v1::Metadata& metadata, Trace* trace) {
@@ -31,6 +40,7 @@ void AddPipelines(const v1::Metadata& metadata, Trace* trace) {
     }
     v1::Pipeline& kept = trace->pipelines[pipeline.key()] = pipeline;
     DropStatisticsThatAreNoNumbers(&kept, trace);
+    MendLocalMemorySizes(&kept);
   }
   for (const v1::ShaderCode& code : metadata.shader_codes()) {
     trace->shader_codes.try_emplace(code.hash(), code.spirv());

@@ -104,10 +104,16 @@ class GpuCostAdder {
       : trace_(*trace),
         selection_(selection),
         searched_(searched),
+        wanted_tracks_(trace->tracks.size(), true),
         slots_(trace->labels.size(), kNoSlot) {
     for (const auto& [process, own] : frames) frames_[process] = {Windows(own.windows), own.count};
     for (const Track& track : trace_.tracks) {
       tracks_[{track.description.kind(), QueueOfTrack(track.description)}] = &track;
+    }
+    if (selection == nullptr) return;
+    // The selection has passed this check.
+    if (auto wanted = WantedTracks(trace_, selection->filter()); wanted.ok()) {
+      wanted_tracks_ = *std::move(wanted);
     }
   }
 
@@ -117,6 +123,7 @@ class GpuCostAdder {
       const auto own = frames_.find(about.process());
       own_frames_ = own != frames_.end() ? &own->second : nullptr;
       if (selection_ == nullptr && own_frames_ == nullptr) continue;
+      if (!wanted_tracks_[about.id()]) continue;
       if (about.kind() == v1::TRACK_KIND_GPU_LABELS) AddLabels(track);
       if (about.kind() != v1::TRACK_KIND_STREAM && about.kind() != v1::TRACK_KIND_DRAWS) continue;
       for (const Slice& slice : SlicesDuring(track, searched_)) {
@@ -167,14 +174,15 @@ class GpuCostAdder {
   // Adds its time, if it counts.
   bool Take(const Slice& slice) {
     CheckDeadlineAt(++seen_);
-    if (selection_ != nullptr && !selection_->Has(slice)) return false;
     const bool has_frames = own_frames_ != nullptr;
     const bool in_frame = has_frames && own_frames_->windows.Holds(SubmissionTimeOf(slice));
-    if (selection_ == nullptr && !in_frame) return false;
-    const double per_frame_ns =
-        in_frame ? static_cast<double>(slice.duration_ns) / static_cast<double>(own_frames_->count)
-                 : 0;
-    SumOf(slice).Add({1, slice.duration_ns, slice.duration_ns, per_frame_ns, has_frames});
+    // Even if it ran after the selected time, or the last frames would lack their work.
+    if (in_frame) {
+      SumOf(slice).per_frame_ns +=
+          static_cast<double>(slice.duration_ns) / static_cast<double>(own_frames_->count);
+    }
+    if (selection_ != nullptr ? !selection_->Has(slice) : !in_frame) return false;
+    SumOf(slice).Add({1, slice.duration_ns, slice.duration_ns, 0, has_frames});
     return true;
   }
 
@@ -256,9 +264,10 @@ class GpuCostAdder {
     }
 
     GpuCosts costs;
-    for (const auto& entry : passes) {
-      if (entry.second.count > 0) costs.passes.push_back(CostOf(entry));
+    for (NamedSums* sums : {&passes, &pipelines, &labels}) {
+      std::erase_if(*sums, [](const auto& entry) { return entry.second.count == 0; });
     }
+    for (const auto& entry : passes) costs.passes.push_back(CostOf(entry));
     for (const auto& entry : labels) costs.labels.push_back(CostOf(entry));
     for (const auto& entry : pipelines) {
       const std::map<uint64_t, int64_t>& times = times_of_keys[entry.first];
@@ -274,6 +283,7 @@ class GpuCostAdder {
   const Trace& trace_;
   const EventSelection* selection_;
   TimeWindow searched_;
+  std::vector<bool> wanted_tracks_;
   std::map<uint32_t, OwnFrames> frames_;
   std::map<std::pair<v1::TrackKind, QueueKey>, const Track*> tracks_;
   // By label: its place in `sums_`.

@@ -140,11 +140,21 @@ std::string HeadlineOfPace(FramePace pace, const FrameSeries& series, const Usua
 }
 
 std::string VerdictOfPace(FramePace pace, const FrameSeries& series, const UsualFrames& usual) {
+  // The short frames that fill a queue pull the mean below the rate that the others keep.
+  const double frame_ns =
+      pace == FramePace::kFixedRate ? 1e9 / usual.display_rate : usual.mean_ns();
   std::vector<std::string> parts;
-  if (usual.gpu.frames > 0) parts.push_back("the GPU for " + FormatDuration(usual.gpu.mean_ns()));
-  if (usual.cpu.frames > 0) parts.push_back("the CPU for " + FormatDuration(usual.cpu.mean_ns()));
+  const auto add = [&](const char* what, const FrameSum::Busy& busy) {
+    if (busy.frames == 0) return;
+    // Work that is queued may outlast the frames that submitted it.
+    parts.push_back(busy.mean_ns() > frame_ns
+                        ? Format("the {} throughout", what)
+                        : Format("the {} for {}", what, FormatDuration(busy.mean_ns())));
+  };
+  add("GPU", usual.gpu);
+  add("CPU", usual.cpu);
   return Format("{}. A usual frame takes {}{}{}.", HeadlineOfPace(pace, series, usual),
-                FormatDuration(usual.mean_ns()), parts.empty() ? "" : ", and occupies ",
+                FormatDuration(frame_ns), parts.empty() ? "" : ", and occupies ",
                 Join(parts, " and "));
 }
 

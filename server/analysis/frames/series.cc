@@ -92,18 +92,18 @@ std::vector<FrameSeries> FindFrameSeries(const Trace& trace) {
   std::stable_sort(all.begin(), all.end(), [](const FrameSeries& a, const FrameSeries& b) {
     return a.frames().size() > b.frames().size();
   });
+  // Windows' compositor is in every capture of the whole system.
+  std::stable_partition(all.begin(), all.end(), [&](const FrameSeries& series) {
+    return Lowercase(trace.processes[series.process()].name()) != "dwm.exe";
+  });
   return all;
 }
 
 std::optional<FrameSeries> MainFrameSeries(const Trace& trace, std::optional<uint32_t> process) {
-  std::optional<FrameSeries> desktop;
   for (const FrameSeries& series : FindFrameSeries(trace)) {
-    if (process && series.process() != *process) continue;
-    // Windows' compositor is in every capture of the whole system.
-    if (Lowercase(trace.processes[series.process()].name()) != "dwm.exe") return series;
-    if (!desktop) desktop = series;
+    if (!process || series.process() == *process) return series;
   }
-  return desktop;
+  return std::nullopt;
 }
 
 FrameRun FramesIn(const EventSelection& selection, const FrameSeries& series) {

@@ -47,7 +47,7 @@ struct FrameRun {
   size_t count = 0;
 };
 
-// Those with most frames first.
+// Those with most frames first, and the desktop's last.
 std::vector<FrameSeries> FindFrameSeries(const Trace& trace);
 
 // The one that stands for a process or for the whole report.

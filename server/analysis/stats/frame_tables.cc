@@ -35,11 +35,13 @@ void WriteFrameRate(double frame_ns, Cells cells) {
   frame_ns > 0 ? cells.Tenths(1e9 / frame_ns) : cells.Absent();
 }
 
-void AddSwapChainColumns(const Trace& trace, Table* table) {
+// With one swap chain these tell no rows apart, so they are the first to make room.
+void AddSwapChainColumns(const Trace& trace, bool has_several, Table* table) {
+  constexpr uint32_t kNeedless = 7;
   AddRankColumns(trace, table);
-  table->AddColumn("PID", "pid", v1::UNIT_ID, 1);
-  table->AddColumn("Swap Chain", "swap_chain", v1::UNIT_ID, 2);
-  table->AddColumn("Application", "name", v1::UNIT_TEXT);
+  table->AddColumn("PID", "pid", v1::UNIT_ID, has_several ? 2 : kNeedless);
+  table->AddColumn("Swap Chain", "swap_chain", v1::UNIT_ID, has_several ? 4 : kNeedless);
+  table->AddColumn("Application", "name", v1::UNIT_TEXT, has_several ? 0 : kNeedless);
 }
 
 void WriteSwapChainCells(const Trace& trace, const v1::Track& track, Cells cells) {
@@ -69,23 +71,23 @@ Result<Table> FrameSummary(const EventSelection& selection) {
 
   Table table;
   table.AddColumn("Frames", "count", v1::UNIT_COUNT);
-  table.AddColumn("Total Time (ns)", "total_ns", v1::UNIT_NANOSECONDS, 4);
+  table.AddColumn("Total Time (ns)", "total_ns", v1::UNIT_NANOSECONDS, 8);
   table.AddColumn("Avg FPS", "avg_fps", v1::UNIT_COUNT);
   table.AddColumn("1% Low FPS", "low_1_fps", v1::UNIT_COUNT);
-  table.AddColumn("0.1% Low FPS", "low_0_1_fps", v1::UNIT_COUNT, 4);
-  table.AddColumn("Avg (ns)", "avg_ns", v1::UNIT_NANOSECONDS);
-  table.AddColumn("Med (ns)", "median_ns", v1::UNIT_NANOSECONDS, 3);
+  table.AddColumn("0.1% Low FPS", "low_0_1_fps", v1::UNIT_COUNT, 6);
+  table.AddColumn("Avg (ns)", "avg_ns", v1::UNIT_NANOSECONDS, 5);
+  table.AddColumn("Med (ns)", "median_ns", v1::UNIT_NANOSECONDS);
   table.AddColumn("P95 (ns)", "p95_ns", v1::UNIT_NANOSECONDS, 4);
   table.AddColumn("P99 (ns)", "p99_ns", v1::UNIT_NANOSECONDS);
-  table.AddColumn("Max (ns)", "max_ns", v1::UNIT_NANOSECONDS, 3);
+  table.AddColumn("Max (ns)", "max_ns", v1::UNIT_NANOSECONDS, 5);
   table.AddColumn("Stutters", "stutters", v1::UNIT_COUNT);
-  table.AddColumn("Avg GPU Busy (ns)", "gpu_busy_avg_ns", v1::UNIT_NANOSECONDS, 1);
-  table.AddColumn("Avg CPU Busy (ns)", "cpu_busy_avg_ns", v1::UNIT_NANOSECONDS, 2);
-  table.AddColumn("Total GPU Busy (ns)", "gpu_busy_total_ns", v1::UNIT_NANOSECONDS, 5);
-  table.AddColumn("Total CPU Busy (ns)", "cpu_busy_total_ns", v1::UNIT_NANOSECONDS, 5);
-  table.AddColumn("GPU-Bound (%)", "gpu_bound_percent", v1::UNIT_PERCENT, 1);
-  AddSwapChainColumns(trace, &table);
-  table.AddColumn("CPU-Bound (%)", "cpu_bound_percent", v1::UNIT_PERCENT, 4);
+  table.AddColumn("Avg GPU Busy (ns)", "gpu_busy_avg_ns", v1::UNIT_NANOSECONDS, 3);
+  table.AddColumn("Avg CPU Busy (ns)", "cpu_busy_avg_ns", v1::UNIT_NANOSECONDS, 3);
+  table.AddColumn("Total GPU Busy (ns)", "gpu_busy_total_ns", v1::UNIT_NANOSECONDS, 8);
+  table.AddColumn("Total CPU Busy (ns)", "cpu_busy_total_ns", v1::UNIT_NANOSECONDS, 8);
+  table.AddColumn("GPU-Bound (%)", "gpu_bound_percent", v1::UNIT_PERCENT, 6);
+  AddSwapChainColumns(trace, rows.size() > 1, &table);
+  table.AddColumn("CPU-Bound (%)", "cpu_bound_percent", v1::UNIT_PERCENT, 6);
   table.AddColumn("Limit", "limit", v1::UNIT_TEXT, 1);
   table.SetRows(std::move(rows), [&trace](const Row& row, Cells cells) {
     const FrameSum& sum = row.sum;
@@ -116,7 +118,8 @@ Result<Table> FrameTrace(const EventSelection& selection) {
   };
   std::vector<Row> rows;
   HitchFinder finder(&trace);
-  for (const FrameSeries& series : FindFrameSeries(trace)) {
+  const std::vector<FrameSeries> all = FindFrameSeries(trace);
+  for (const FrameSeries& series : all) {
     const FrameRun run = FramesIn(selection, series);
     for (size_t i = run.first; i < run.end(); ++i) {
       rows.push_back({&series.frames()[i], finder.IsHitch(series, i)});
@@ -133,7 +136,7 @@ Result<Table> FrameTrace(const EventSelection& selection) {
   table.AddColumn("GPU Busy (ns)", "gpu_busy_ns", v1::UNIT_NANOSECONDS);
   table.AddColumn("CPU Busy (ns)", "cpu_busy_ns", v1::UNIT_NANOSECONDS);
   table.AddColumn("Stutter", "stutter", v1::UNIT_TEXT);
-  AddSwapChainColumns(trace, &table);
+  AddSwapChainColumns(trace, all.size() > 1, &table);
   table.SetRows(std::move(rows), [&trace](const Row& row, Cells cells) {
     const Slice* frame = row.frame;
     cells.Integer(frame->start_ns - trace.origin.start_ns()).Integer(frame->duration_ns);

@@ -59,6 +59,19 @@ TEST(GpuCosts, RankPassesPipelinesAndLabelsWithTheirStatistics) {
                    "scene/cull 10 3000000 300000 - - - 1280"}));
 }
 
+TEST(GpuCosts, GiveTheFramesOfATimeTheirWorkThatRunsAfterIt) {
+  const Trace trace = RenderWithOddFrame({});
+  v1::EventFilter filter;
+  filter.set_start_ns(101 * kMillisecond);
+  filter.set_end_ns(119 * kMillisecond);
+  EXPECT_EQ(Lines(trace, "gpu_pass_sum", {"name", "per_frame_ns"}, filter),
+            (Texts{"colour 4000000", "shadows 1000000"}));
+  // Only the first pass has begun.
+  filter.set_start_ns(0);
+  filter.set_end_ns(1500 * kMicrosecond);
+  EXPECT_EQ(Lines(trace, "gpu_pipeline_sum", {"name", "count"}, filter), Texts{"depth 1"});
+}
+
 TEST(GpuCosts, LeaveOutCudaAndOpenCl) {
   stats::Scene scene;
   scene.Launch("kernel", 0, {10, 20});
@@ -186,6 +199,17 @@ TEST(FrameOverview, JudgesThePaceWithoutTheWorkThatAHitchWaitsFor) {
             "CPU-bound. A usual frame takes 10.0 ms, and occupies the GPU for 1.00 ms and the CPU "
             "for 10.0 ms.");
   EXPECT_EQ(Lines(trace, "frame_sum", {"limit", "cpu_bound_percent"}), Texts{"CPU 98"});
+}
+
+TEST(FrameOverview, OpensOnTheProgramAtItsDisplaysRate) {
+  std::string csv = "Application,ProcessID,FrameTime,GPUBusy,CPUBusy\n";
+  for (int i = 0; i < 200; ++i) csv += "dwm.exe,2,7,1,1\n";
+  for (int i = 0; i < 20; ++i) csv += Format("game.exe,1,{},2,0.5\n", i < 3 ? 1 : 16.667);
+  const v1::Frames frames = Must(OverviewOfFrames(Must(ImportBytes(csv))));
+  EXPECT_EQ(frames.series(1).process(), "dwm.exe");
+  EXPECT_EQ(frames.statistics().verdict(),
+            "Paced by the display or a limiter, at 60 frames a second. A usual frame takes "
+            "16.7 ms, and occupies the GPU for 2.00 ms and the CPU for 500 µs.");
 }
 
 TEST(Hitches, NameThePassThatALaterFrameWaitsFor) {
