@@ -136,8 +136,7 @@ test("filters narrow a table as they do for the CLI, and live in the link", asyn
 });
 
 test("there is a tab for every table that the server has", async ({ page, warpline }) => {
-  test.slow();
-  const { id } = await warpline.importRecording("train");
+  const { id } = await warpline.importFixture("vec_add.wlr", "small");
   await page.goto(warpline.link(`/reports/${id}`));
   await expect(page.getByRole("table", { name: "Kernels" })).toBeVisible();
   const reply = await page.request.post(warpline.url("/api/v1/GetStats"), { data: { report: id } });
@@ -164,7 +163,7 @@ test("there is a tab for every table that the server has", async ({ page, warpli
     pipeline_state: "Pipeline state",
     shader_stats: "Shader statistics",
   })) {
-    await page.goto(warpline.url(`/reports/${id}?table=${rare}`));
+    await page.evaluate((table) => history.pushState(null, "", `?table=${table}`), rare);
     await expect(page.getByRole("tab", { selected: true })).toHaveText(label);
     tables.push(rare);
   }

@@ -3,7 +3,7 @@
 
 import { skipToken, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Warpline, type Report } from "../gen/warpline/v1/api_pb";
-import { eventName, formatCell, isForeseen, type FilledTables } from "../model/stats";
+import { formatCell, isForeseen, namesIn, type FilledTables } from "../model/stats";
 import type { StatsFilter } from "../model/statsFilter";
 import { Unit } from "../gen/warpline/v1/statistics_pb";
 import { call } from "./client";
@@ -66,8 +66,7 @@ export function useNames(id: string | undefined, table: string): string[] {
   async function fetchNames({ signal }: { signal: AbortSignal }) {
     const request = { report: id, table, page: { size: MAX_SUGGESTIONS } };
     const { columns, rows } = await call(Warpline.method.getStats, request, signal);
-    const index = columns.findIndex(({ key }) => key === "name");
-    return [...new Set(rows.map(({ cells }) => eventName(formatCell(cells[index], Unit.TEXT))))];
+    return namesIn(table, columns, rows);
   }
   const queryFn = id ? fetchNames : skipToken;
   return useQuery({ queryKey: ["names", id, table], queryFn, staleTime: Infinity }).data ?? [];

@@ -2,7 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { SummarySchema } from "../gen/warpline/v1/api_pb";
 import { CellSchema, RowSchema, ColumnSchema, Unit } from "../gen/warpline/v1/statistics_pb";
-import { arrangeColumns, chooseTab, formatCell, formatCellOf, tabsOf } from "./stats";
+import { arrangeColumns, chooseTab, formatCell, formatCellOf, namesIn, tabsOf } from "./stats";
 
 test("the name comes first and titles lose their units", () => {
   const columns = [
@@ -62,6 +62,20 @@ test("a graphics report leads with its own tables, and opens on its passes", () 
   });
   expect(tabsOf(null, summary)[0]?.name).toBe("frame_sum");
   expect(chooseTab(null, summary).name).toBe("gpu_pass_sum");
+});
+
+test("of the passes, only render passes are suggested", () => {
+  const columns = ["kind", "name"].map((key) => create(ColumnSchema, { key }));
+  const rows = [
+    ["compute", "cull"],
+    ["render", "shadows"],
+  ].map((texts) =>
+    create(RowSchema, {
+      cells: texts.map((value) => ({ value: { case: "text" as const, value } })),
+    }),
+  );
+  expect(namesIn("gpu_pass_sum", columns, rows)).toEqual(["shadows"]);
+  expect(namesIn("nvtx_sum", columns, rows)).toEqual(["cull", "shadows"]);
 });
 
 test("a summary offers only its filled tables, and one that is not known by its title", () => {

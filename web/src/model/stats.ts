@@ -158,6 +158,14 @@ export function chooseTab(
   );
 }
 
+/** Each name once. Of the passes only the render passes, as comparisons know no others. */
+export function namesIn(table: string, columns: readonly Column[], rows: readonly Row[]): string[] {
+  const textOf = ({ cells }: Row, wanted: string) =>
+    formatCell(cells[columns.findIndex(({ key }) => key === wanted)], Unit.TEXT);
+  const kept = rows.filter((row) => table !== "gpu_pass_sum" || textOf(row, "kind") === "render");
+  return [...new Set(kept.map((row) => eventName(textOf(row, "name"))))];
+}
+
 export interface ShownColumn {
   /** The position of its cell in a row. */
   index: number;
