@@ -104,6 +104,13 @@ test("a hitch leads from the overview to its pipeline's code", async ({ page, wa
   await expect(page.getByText("no pipeline with the key 18446744073709551615")).toBeVisible();
 });
 
+test("a pipeline's page has the statistics of NVIDIA's driver", async ({ page, warpline }) => {
+  const { id } = await warpline.importFixture("vulkan_h200_hitch.wlr", "hitch");
+  await page.goto(warpline.link(`/reports/${id}/frames`));
+  await region(page, "Time by pipeline").getByRole("link", { name: "fog", exact: true }).click();
+  await expect(figure(page, "FS")).toContainText("Register Count16Binary Size1,664");
+});
+
 test("without frames there are costs, and labels stay text", async ({ page, warpline }) => {
   const { id } = await warpline.importFixture("vulkan_labels.wlr", "labels");
   await page.setViewportSize({ width: 420, height: 800 });
