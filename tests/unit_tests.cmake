@@ -10,6 +10,7 @@ target_link_libraries(unit_tests PRIVATE warpline_server_core warpline_cli_core 
 if(WARPLINE_HAVE_CUDA)
   target_sources(unit_tests PRIVATE
     agent/attach/handshake_test.cc
+    agent/collector/layers_test.cc
     agent/counters/counter_run_test.cc
     agent/counters/sampling_test.cc
     agent/cpu/python_merge_test.cc
@@ -30,7 +31,9 @@ if(WARPLINE_HAVE_CUDA)
     agent/run/stack_mirror_test.cc
     agent/telemetry/telemetry_test.cc
     agent/vulkan/pipeline_recorder_test.cc
-    agent/run/recording_test.cc)
+    agent/vulkan/vulkan_recorder_test.cc
+    agent/run/recording_test.cc
+    ${PROJECT_SOURCE_DIR}/agent/collector/vulkan/result_ring.cc)
   add_library(stack_subjects SHARED agent/cpu/stack_subjects.cc)
   target_compile_options(stack_subjects PRIVATE
     -O2 -g1 -fomit-frame-pointer -fno-semantic-interposition -fno-sanitize=all)

@@ -4,24 +4,19 @@
 #include <cstring>
 
 #include "agent/run/parse_record.h"
+#include "common/report/busy_time.h"
 
 namespace warpline::agent {
 namespace {
 
 constexpr const char* kNeverEndedCause = "Vulkan work that had not ended";
-// Of one frame. Its GPU time leaves out any earlier ones.
-constexpr size_t kMaxPastSubmissions = 4096;
-
-// As SLICE_KIND_FRAME holds it.
-uint64_t PackBusyTime(int64_t time_ns) {
-  return time_ns >= 0 && time_ns < kMaxTimeNs ? time_ns + 1 : 0;
-}
 
 }  // namespace
 
 void FrameRecorder::Add(const wire::Submission& submission) {
+  latest_start_ns_ = std::max(latest_start_ns_, submission.start_ns);
   running_[submission.correlation] =
-      &std::get<Submitted>(waiting_.emplace_back(Submitted{submission}));
+      &std::get<Submitted>(waiting_.emplace_back(Submitted{submission, latest_start_ns_}));
   Advance(kMaxWaiting);
 }
 
@@ -33,6 +28,9 @@ void FrameRecorder::Add(const wire::Finished& finished) {
 }
 
 void FrameRecorder::Add(const wire::Frame& frame) {
+  if (frame.ended_by == wire::FrameEnd::kAny || frame.ended_by > wire::FrameEnd::kSubmission) {
+    return writer_->AddLoss(kOverwrittenCause, 1);
+  }
   if (chosen_ == wire::FrameEnd::kAny && frame.ended_by == wire::FrameEnd::kPresent) {
     Choose(frame.ended_by);
   }
@@ -65,16 +63,20 @@ void FrameRecorder::Advance(size_t keep) {
       running_.erase(submitted->submission.correlation);
       if (keep == 0) writer_->AddLoss(kNeverEndedCause, submitted->submission.events);
     }
-    if (past_.size() == kMaxPastSubmissions) past_.pop_front();
+    if (past_.size() == kMaxPast) past_.pop_front();
     past_.push_back(std::move(*submitted));
   }
 }
 
 std::optional<int64_t> FrameRecorder::GpuTimeOf(const wire::Frame& frame) const {
+  if (past_.size() == kMaxPast && past_.front().latest_start_ns >= frame.start_ns) {
+    return std::nullopt;
+  }
   std::vector<std::pair<int64_t, int64_t>> busy;
-  for (auto one = past_.rbegin(); one != past_.rend() && one->submission.start_ns >= frame.start_ns;
+  for (auto one = past_.rbegin(); one != past_.rend() && one->latest_start_ns >= frame.start_ns;
        ++one) {
-    if (one->submission.start_ns > frame.end_ns) continue;
+    const int64_t start_ns = one->submission.start_ns;
+    if (start_ns < frame.start_ns || start_ns > frame.end_ns) continue;
     if (!one->finished) return std::nullopt;
     busy.insert(busy.end(), one->busy.begin(), one->busy.end());
   }
@@ -91,12 +93,11 @@ std::optional<int64_t> FrameRecorder::GpuTimeOf(const wire::Frame& frame) const 
 
 void FrameRecorder::Complete(const wire::Frame& frame) {
   Slice slice = TimedSlice(frame.start_ns, frame.end_ns);
-  slice.value = PackBusyTime(GpuTimeOf(frame).value_or(-1));
+  slice.value = PackBusyTime(GpuTimeOf(frame));
   slice.object = PackBusyTime(frame.cpu_busy_ns);
   if (chosen_ == frame.ended_by) Write(frame.ended_by, frame.window, slice);
   if (chosen_ != wire::FrameEnd::kAny) return;
-  const bool by_label = frame.ended_by == wire::FrameEnd::kLabel;
-  std::vector<Slice>& frames = undecided_[by_label ? frame.ended_by : wire::FrameEnd::kSubmission];
+  std::vector<Slice>& frames = undecided_[frame.ended_by];
   frames.push_back(slice);
   if (frames.size() == kMaxUndecided) Choose(wire::FrameEnd::kAny);
 }

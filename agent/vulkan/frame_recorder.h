@@ -17,6 +17,8 @@ class FrameRecorder {
  public:
   // Past so many submissions and frames, the oldest is taken as it is.
   static constexpr size_t kMaxWaiting = 1 << 16;
+  // A frame with so many submissions has no GPU time.
+  static constexpr size_t kMaxPast = 1 << 14;
   // Past so many frames without a present, the choice is made.
   static constexpr size_t kMaxUndecided = 1 << 20;
 
@@ -32,6 +34,8 @@ class FrameRecorder {
  private:
   struct Submitted {
     wire::Submission submission;
+    // Of it and all before it. With several threads, they do not come in the order of starting.
+    int64_t latest_start_ns = 0;
     bool finished = false;
     // Each command buffer's start and end.
     std::vector<std::pair<int64_t, int64_t>> busy;
@@ -48,6 +52,7 @@ class FrameRecorder {
   ProcessTracks* tracks_;
   wire::VulkanOptions options_;
   wire::FrameEnd chosen_;
+  int64_t latest_start_ns_ = 0;
   // In the order of their records.
   std::deque<std::variant<Submitted, wire::Frame>> waiting_;
   // By correlation. They point into `waiting_`.

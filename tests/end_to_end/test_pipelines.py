@@ -13,12 +13,11 @@ import pytest
 
 from support.engines import REQUIRED
 from support.guarded import Guarded
-from support.harness import BUILD, PROGRAMS, of_kind, wait_for
+from support.harness import PROGRAMS, of_kind, wait_for
 from support.vulkan import LAVAPIPE, Driver, calls, names
 
 pytestmark = pytest.mark.agent
 CASES = PROGRAMS / "pipeline_cases"
-FAKE_LAYER = "VK_LAYER_WARPLINE_fake_compiler"
 SHADERS = {
     "plain.vert": "layout(location = 0) in vec3 at; void main() { gl_Position = vec4(at, 1); }",
     "plain.frag": "layout(location = 0) out vec4 colour; void main() { colour = vec4(1); }",
@@ -53,14 +52,6 @@ def driver(tmp_path_factory):
         (directory / name).write_text(f"#version 450\n{source}\n")
         subprocess.run(["glslangValidator", "-V", "-g", "-o", f"{name}.spv", name], check=True,
                        cwd=directory, capture_output=True)
-    (directory / "layers").mkdir()
-    (directory / "layers/fake.json").write_text(json.dumps({
-        "file_format_version": "1.1.2",
-        "layer": {"name": FAKE_LAYER, "type": "GLOBAL", "api_version": "1.3.0",
-                  "library_path": str(BUILD / "fakes/libfake_vulkan_compiler.so"),
-                  "implementation_version": "1", "description": "A stand-in",
-                  "functions": {
-                      "vkNegotiateLoaderLayerInterfaceVersion": "NegotiateFakeCompiler"}}}))
     return lavapipe
 
 
@@ -69,15 +60,10 @@ def ordinary(driver):
     return driver.traced(CASES, "ordinary")
 
 
-def with_the_fake(driver):
-    return (f"--env=VK_LAYER_PATH={driver.cli.directory}/layers",
-            f"--env=VK_INSTANCE_LAYERS={FAKE_LAYER}")
-
-
 @pytest.fixture(scope="module")
 def faked(driver):
     return driver.traced(CASES, "garbage", "flags", "rays", validate=False,
-                         flags=with_the_fake(driver))
+                         flags=driver.fake("compiler", validate=False))
 
 
 def states(driver, run):
@@ -206,7 +192,8 @@ def test_a_burst_of_code_costs_no_event_while_the_agent_stands_still(driver, clu
     agent = cluster.start_agent(VK_ICD_FILENAMES=str(LAVAPIPE), VK_DRIVER_FILES=str(LAVAPIPE))
     waiting = driver.cli.directory / "waiting"
     profile = cluster.cli.start(
-        "profile", "--format=json", "--trace=vulkan", "--sample=none", *with_the_fake(driver), "--",
+        "profile", "--format=json", "--trace=vulkan", "--sample=none",
+        *driver.fake("compiler", validate=False), "--",
         "env", "-C", driver.cli.directory, CASES, "wait", "burst", "wait")
     wait_for(waiting.exists, "the program's start", timeout=120)
     agent.send_signal(signal.SIGSTOP)

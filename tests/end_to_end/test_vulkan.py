@@ -1,6 +1,7 @@
 """The Vulkan layer on lavapipe, under Khronos's validation layer."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -45,6 +46,41 @@ def test_validation_checks_the_commands_that_the_layer_adds(driver):
     assert "vkCmdWriteTimestamp" in traced.output and traced.messages > plain.messages
 
 
+# When the host asks for a result, lavapipe waits for the device. So no case here holds work back or
+# submits from several threads.
+@pytest.mark.parametrize("case", ["scene", "secondary", "dynamic", "labels", "vulkan_1_0",
+                                  "features2"])
+def test_the_host_reads_a_gpus_queries_and_manages_without_its_clock(driver, case):
+    run = driver.traced(*command(case), flags=driver.fake("hardware"))
+    assert (run.tally, run.messages) == (driver.plain(*command(case)).tally, set()), run.output
+    assert counts_of(run) == counts_of(driver.traced(*command(case), flags=()))
+    check_whole(run)
+    resets, copies = re.search(r"(\d+) reset on the host, (\d+) copied", run.output).groups()
+    # Only a command buffer for simultaneous use needs the queue.
+    assert (resets == "0", copies == "0") == (case == "secondary", case != "secondary")
+    assert "cannot read the GPU's clock" in " ".join(run.report["notes"])
+    submitted = {call.link: call.start for call in calls(run, "vkQueueSubmit", "vkQueueSubmit2")}
+    for buffer in of_kind(run.events, "command_buffer"):
+        assert submitted[buffer.link] <= buffer.start < buffer.end
+
+
+def test_commands_that_are_newer_than_the_headers(driver):
+    run = driver.traced(*command("newer"), flags=driver.fake("newer"))
+    assert run.messages == set(), run.output
+    assert [each.name for each in of_kind(run.events, "kernel", "render_pass")] == FRAMES * [
+        "step", "[Vulkan dispatch]", "[Vulkan generated commands]", "64x64 with tiles"]
+    assert [(each.name, each.count, each.counted, each.vertices) for each in draws_of(run)] == (
+        FRAMES * [("tiles", 2, True, 12), ("tiles", 1, False, 0), ("[Vulkan draws]", 1, True, 3)])
+    check_whole(run)
+
+
+def test_threads_submit_to_a_queue_that_locks_itself(driver):
+    run = driver.traced(*command("shared_queue", 500), validate=False,
+                        flags=driver.fake("newer", validate=False))
+    assert counts_of(run).items() <= run.tally.items() and run.tally["fills"] == 2000
+    check_whole(run)
+
+
 def test_with_nvtx_and_osrt(driver):
     paced = command("wait_idle", FRAMES, "--sleep-ms", 5)
     run = driver.traced(*paced, trace="vulkan,nvtx,osrt")
@@ -59,12 +95,12 @@ def test_with_nvtx_and_osrt(driver):
 
 
 def test_a_window_names_pipelines_that_were_made_before_it(driver):
-    # The frames take 3 s at least, so the program outlasts the window.
-    paced = command("scene", 60, "--sleep-ms", 50, "--heavy", 0)
-    run = driver.traced(*paced, flags=("--delay=1s", "--duration=1800ms", "--kill=none"))
-    assert (run.tally["frames"], run.messages, run.report["lost_events"]) == (60, set(), 0)
+    # The frames take 5 s at least, so the program outlasts the window.
+    paced = command("scene", 100, "--sleep-ms", 50, "--heavy", 0)
+    run = driver.traced(*paced, flags=("--delay=1s", "--duration=3800ms", "--kill=none"))
+    assert (run.tally["frames"], run.messages, run.report["lost_events"]) == (100, set(), 0)
     submits = calls(run, "vkQueueSubmit")
-    assert 0 < run.report["frame_count"] <= len(submits) <= 37
+    assert 0 < run.report["frame_count"] <= len(submits) <= 77
     assert submits[0].start - run.report["origin"]["start_ns"] >= 1e9
     assert set(names(run, "render_pass")) == {"shadow", "geometry", "heavy", "post"}
     assert set(names(run, "draws")) == {"casters", "terrain", "sky", "fog", "tonemap"}

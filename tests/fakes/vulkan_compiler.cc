@@ -1,14 +1,13 @@
 // A Vulkan layer that stands in for what lavapipe's compiler lacks: statistics, ray tracing with
 // deferred operations, and a cache that can miss. Its pipelines never reach the driver.
 
-#define VK_NO_PROTOTYPES
-#include <vulkan/vk_layer.h>
-
 #include <cstdlib>
 #include <functional>
-#include <string_view>
 #include <utility>
 
+#include "tests/fakes/vulkan_layer.h"
+
+namespace fake_layer {
 namespace {
 
 constexpr auto kFakeFlags2Type = static_cast<VkStructureType>(1000470005);
@@ -21,78 +20,35 @@ struct FakePipeline {
   uint64_t flags;
 };
 
-PFN_vkGetInstanceProcAddr next_instance_function;
-PFN_vkGetDeviceProcAddr next_device_function;
-PFN_vkEnumerateDeviceExtensionProperties next_enumerate_extensions;
-PFN_vkGetPhysicalDeviceFeatures2 next_get_features;
-VkInstance the_instance;
 // The work of the one deferred operation; empty once it has been done.
 std::function<void()> deferred_work;
-
-template <typename Structure>
-Structure* FindInChain(const void* next, VkStructureType type) {
-  const auto* link = static_cast<const VkBaseInStructure*>(next);
-  while (link != nullptr && link->sType != type) link = link->pNext;
-  return reinterpret_cast<Structure*>(const_cast<VkBaseInStructure*>(link));
-}
 
 auto* ExecutablesFeatureIn(const void* next) {
   return FindInChain<VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR>(
       next, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR);
 }
 
-// Steps the loader's list of layers past this one.
-template <typename Link>
-auto* TakeLayerInfo(const void* next, VkStructureType type) {
-  Link* link = FindInChain<Link>(next, type);
-  while (link->function != VK_LAYER_LINK_INFO) link = FindInChain<Link>(link->pNext, type);
-  return std::exchange(link->u.pLayerInfo, link->u.pLayerInfo->pNext);
-}
-
-template <typename Function>
-Function NextOfInstance(const char* name) {
-  return reinterpret_cast<Function>(next_instance_function(the_instance, name));
-}
-
-VkResult CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator,
-                        VkInstance* instance) {
-  next_instance_function = TakeLayerInfo<VkLayerInstanceCreateInfo>(
-                               info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO)
-                               ->pfnNextGetInstanceProcAddr;
-  const VkResult result =
-      NextOfInstance<PFN_vkCreateInstance>("vkCreateInstance")(info, allocator, instance);
-  the_instance = *instance;
-  next_enumerate_extensions = NextOfInstance<PFN_vkEnumerateDeviceExtensionProperties>(
-      "vkEnumerateDeviceExtensionProperties");
-  next_get_features =
-      NextOfInstance<PFN_vkGetPhysicalDeviceFeatures2>("vkGetPhysicalDeviceFeatures2");
-  return result;
-}
-
 VkResult CreateDevice(VkPhysicalDevice gpu, const VkDeviceCreateInfo* info,
                       const VkAllocationCallbacks* allocator, VkDevice* device) {
-  next_device_function = TakeLayerInfo<VkLayerDeviceCreateInfo>(
-                             info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO)
-                             ->pfnNextGetDeviceProcAddr;
   // The driver would refuse it.
   auto* feature = ExecutablesFeatureIn(info->pNext);
   if (feature == nullptr || std::exchange(feature->pipelineExecutableInfo, VK_FALSE) == VK_FALSE) {
     std::abort();
   }
-  return NextOfInstance<PFN_vkCreateDevice>("vkCreateDevice")(gpu, info, allocator, device);
+  return CreateDeviceBelow(gpu, info, allocator, device);
 }
 
 VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice gpu, const char* layer,
                                             uint32_t* count, VkExtensionProperties* list) {
   if (list != nullptr) --*count;
-  const VkResult result = next_enumerate_extensions(gpu, layer, count, list);
+  const VkResult result = FAKE_BELOW(EnumerateDeviceExtensionProperties)(gpu, layer, count, list);
   if (list != nullptr) list[*count] = {VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME, 1};
   ++*count;
   return result;
 }
 
 void GetPhysicalDeviceFeatures2(VkPhysicalDevice gpu, VkPhysicalDeviceFeatures2* features) {
-  next_get_features(gpu, features);
+  FAKE_BELOW(GetPhysicalDeviceFeatures2)(gpu, features);
   if (auto* feature = ExecutablesFeatureIn(features->pNext)) {
     feature->pipelineExecutableInfo = VK_TRUE;
   }
@@ -204,13 +160,9 @@ VkResult GetPipelineExecutableStatisticsKHR(VkDevice /*device*/,
   return VK_SUCCESS;
 }
 
-#define FAKE_HOOK(function, ...)                                                             \
-  if (std::string_view(name) == "vk" #function) {                                            \
-    return reinterpret_cast<PFN_vkVoidFunction>(static_cast<PFN_vk##function>(__VA_ARGS__)); \
-  }
+}  // namespace
 
-PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char* name) {
-  FAKE_HOOK(GetDeviceProcAddr, GetDeviceProcAddr)
+PFN_vkVoidFunction FindHook(const char* name) {
   FAKE_HOOK(CreateGraphicsPipelines, CreatePipelines)
   FAKE_HOOK(CreateComputePipelines, CreatePipelines)
   FAKE_HOOK(CreateRayTracingPipelinesKHR, CreateRayTracingPipelinesKHR)
@@ -220,26 +172,11 @@ PFN_vkVoidFunction GetDeviceProcAddr(VkDevice device, const char* name) {
   FAKE_HOOK(SetDebugUtilsObjectNameEXT, SetDebugUtilsObjectNameEXT)
   FAKE_HOOK(GetPipelineExecutablePropertiesKHR, GetPipelineExecutablePropertiesKHR)
   FAKE_HOOK(GetPipelineExecutableStatisticsKHR, GetPipelineExecutableStatisticsKHR)
-  return next_device_function(device, name);
-}
-
-PFN_vkVoidFunction GetInstanceProcAddr(VkInstance instance, const char* name) {
-  FAKE_HOOK(GetInstanceProcAddr, GetInstanceProcAddr)
-  FAKE_HOOK(CreateInstance, CreateInstance)
   FAKE_HOOK(CreateDevice, CreateDevice)
   FAKE_HOOK(EnumerateDeviceExtensionProperties, EnumerateDeviceExtensionProperties)
   FAKE_HOOK(GetPhysicalDeviceFeatures2, GetPhysicalDeviceFeatures2)
   FAKE_HOOK(GetPhysicalDeviceFeatures2KHR, GetPhysicalDeviceFeatures2)
-  return next_instance_function != nullptr ? next_instance_function(instance, name) : nullptr;
+  return nullptr;
 }
 
-}  // namespace
-
-extern "C" __attribute__((visibility("default"))) VkResult NegotiateFakeCompiler(
-    VkNegotiateLayerInterface* interface) {
-  interface->loaderLayerInterfaceVersion = 2;
-  interface->pfnGetInstanceProcAddr = GetInstanceProcAddr;
-  interface->pfnGetDeviceProcAddr = GetDeviceProcAddr;
-  interface->pfnGetPhysicalDeviceProcAddr = nullptr;
-  return VK_SUCCESS;
-}
+}  // namespace fake_layer

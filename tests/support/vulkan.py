@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from types import SimpleNamespace
 
-from support.harness import PROGRAMS, Cli, of_kind
+from support.harness import BUILD, PROGRAMS, Cli, of_kind
 
 CASES = PROGRAMS / "vulkan_cases"
 LAVAPIPE = next(Path("/usr/share/vulkan/icd.d").glob(f"lvp_icd.{os.uname().machine}.json"), None)
@@ -58,6 +58,18 @@ class Driver:
         run = printed(report["stderr"])
         run.report, run.events = report, self.cli.events(report)
         return run
+
+    def fake(self, name, validate=True):
+        """The flags that put tests/fakes/vulkan_NAME.cc below Warpline, and above validation."""
+        layer, directory = f"VK_LAYER_WARPLINE_fake_{name}", self.cli.directory / name
+        directory.mkdir(exist_ok=True)
+        (directory / "fake.json").write_text(json.dumps({
+            "file_format_version": "1.1.2",
+            "layer": {"name": layer, "type": "GLOBAL", "api_version": "1.3.0",
+                      "library_path": str(BUILD / f"fakes/libfake_vulkan_{name}.so"),
+                      "implementation_version": "1", "description": "A stand-in"}}))
+        layers = f"{layer}:{VALIDATION_LAYER}" if validate else layer
+        return f"--env=VK_ADD_LAYER_PATH={directory}", f"--env=VK_INSTANCE_LAYERS={layers}"
 
     def rows(self, run, table):
         return self.cli.json("stats", run.report["id"], "--report", table)["tables"][0]["rows"]

@@ -22,6 +22,8 @@ pthread_once_t fork_handler_once = PTHREAD_ONCE_INIT;
 std::atomic<uint32_t> last_correlation;
 std::atomic<uint32_t> last_queue;
 constinit thread_local uint32_t cached_thread_id = 0;
+// A signal handler that calls exit makes the layers write, whatever it has interrupted.
+constinit thread_local bool has_output = false;
 
 void StartAfresh() {
   shared = {};
@@ -39,14 +41,17 @@ wire::SharedMemory* LayerMemory() {
 
 Output::Output() {
   wire::SharedMemory* memory = LayerMemory();
-  if (memory == nullptr) return;
+  if (memory == nullptr || has_output) return;
+  has_output = true;
   pthread_mutex_lock(&shared.mutex);
   if (shared.writer.memory() != memory) shared.writer = BlockWriter(memory, 0);
   writer_ = &shared.writer;
 }
 
 Output::~Output() {
-  if (writer_ != nullptr) pthread_mutex_unlock(&shared.mutex);
+  if (writer_ == nullptr) return;
+  pthread_mutex_unlock(&shared.mutex);
+  has_output = false;
 }
 
 const wire::Options* LayerOptions() {

@@ -7,7 +7,7 @@
 namespace warpline::collector {
 
 // Borrows the layers' one writer, which other threads then wait for: never call a driver meanwhile.
-// Without a session, it writes nothing.
+// Without a session, or while the thread has another, it writes nothing.
 class Output {
  public:
   Output();

@@ -40,6 +40,18 @@ void BindPipeline(VkCommandBuffer buffer, VkPipelineBindPoint point, VkPipeline 
   recording.next().CmdBindPipeline(buffer, point, pipeline);
 }
 
+// A shader object takes the place of the pipeline that was bound.
+void BindShaders(VkCommandBuffer buffer, uint32_t count, const VkShaderStageFlagBits* stages,
+                 const void* shaders) {
+  Recording& recording = RecordingOf(buffer);
+  for (const VkShaderStageFlagBits stage : std::span(stages, count)) {
+    recording.Bind(stage == VK_SHADER_STAGE_COMPUTE_BIT ? VK_PIPELINE_BIND_POINT_COMPUTE
+                                                        : VK_PIPELINE_BIND_POINT_GRAPHICS,
+                   VK_NULL_HANDLE);
+  }
+  recording.next().CmdBindShadersEXT(buffer, count, stages, shaders);
+}
+
 bool Delegates(VkSubpassContents contents) {
   return contents == VK_SUBPASS_CONTENTS_SECONDARY_COMMAND_BUFFERS;
 }
@@ -112,6 +124,7 @@ PFN_vkVoidFunction FindCommandHook(const char* name) {
   WL_VULKAN_HOOK(EndCommandBuffer, EndCommandBuffer)
   WL_VULKAN_HOOK(CmdExecuteCommands, ExecuteCommands)
   WL_VULKAN_HOOK(CmdBindPipeline, BindPipeline)
+  WL_VULKAN_HOOK(CmdBindShadersEXT, BindShaders)
   WL_HOOK(CmdBeginRenderPass, BeginRenderPass)
   WL_HOOK(CmdBeginRenderPass2, BeginRenderPass)
   WL_HOOK(CmdBeginRenderPass2KHR, BeginRenderPass)
@@ -125,6 +138,8 @@ PFN_vkVoidFunction FindCommandHook(const char* name) {
   WL_HOOK(CmdEndRenderPass2KHR, EndPass)
   WL_HOOK(CmdEndRendering, EndPass)
   WL_HOOK(CmdEndRenderingKHR, EndPass)
+  WL_HOOK(CmdEndRendering2EXT, EndPass)
+  WL_HOOK(CmdEndRendering2KHR, EndPass)
   WL_HOOK(CmdBeginDebugUtilsLabelEXT, Label, Step::kBeginLabel)
   WL_HOOK(CmdEndDebugUtilsLabelEXT, Label, Step::kEndLabel)
   WL_HOOK(CmdInsertDebugUtilsLabelEXT, Label, Step::kInsertLabel)

@@ -37,7 +37,7 @@
   X(QueueBeginDebugUtilsLabelEXT) X(QueueEndDebugUtilsLabelEXT) X(QueueInsertDebugUtilsLabelEXT) \
   X(CreateSwapchainKHR) X(DestroySwapchainKHR) X(AcquireNextImageKHR) X(AcquireNextImage2KHR) \
   X(WaitForFences) X(WaitSemaphores) X(WaitSemaphoresKHR) X(WaitForPresentKHR) X(QueueWaitIdle) \
-  X(DeviceWaitIdle) X(GetQueryPoolResults) X(AllocateMemory) X(FreeMemory)
+  X(WaitForPresent2KHR) X(DeviceWaitIdle) X(GetQueryPoolResults) X(AllocateMemory) X(FreeMemory)
 
 #define WL_VULKAN_STRUCTURE_COMMANDS(X) \
   X(BeginCommandBuffer) X(EndCommandBuffer) X(CmdExecuteCommands) X(CmdBindPipeline) \
@@ -45,6 +45,7 @@
   X(CmdNextSubpass) X(CmdNextSubpass2) X(CmdNextSubpass2KHR) \
   X(CmdEndRenderPass) X(CmdEndRenderPass2) X(CmdEndRenderPass2KHR) \
   X(CmdBeginRendering) X(CmdBeginRenderingKHR) X(CmdEndRendering) X(CmdEndRenderingKHR) \
+  X(CmdEndRendering2EXT) X(CmdEndRendering2KHR) X(CmdBindShadersEXT) \
   X(CmdBeginDebugUtilsLabelEXT) X(CmdEndDebugUtilsLabelEXT) X(CmdInsertDebugUtilsLabelEXT) \
   X(CmdDebugMarkerBeginEXT) X(CmdDebugMarkerEndEXT) X(CmdDebugMarkerInsertEXT) \
   X(CmdBeginQuery) X(CmdBeginQueryIndexedEXT)
@@ -66,7 +67,8 @@
 
 #define WL_VULKAN_DISPATCH_COMMANDS(X) \
   X(CmdDispatch) X(CmdDispatchBase) X(CmdDispatchBaseKHR) X(CmdDispatchIndirect) \
-  X(CmdTraceRaysKHR) X(CmdTraceRaysIndirectKHR) X(CmdTraceRaysIndirect2KHR)
+  X(CmdTraceRaysKHR) X(CmdTraceRaysIndirectKHR) X(CmdTraceRaysIndirect2KHR) \
+  X(CmdExecuteGeneratedCommandsEXT) X(CmdExecuteGeneratedCommandsNV)
 
 #define WL_VULKAN_BUILD_COMMANDS(X) \
   X(CmdBuildAccelerationStructuresKHR) X(CmdBuildAccelerationStructuresIndirectKHR)
@@ -92,6 +94,14 @@
 // clang-format on
 
 namespace warpline::collector::vulkan {
+
+// These are newer than the oldest headers that the layer is built with.
+using PFN_vkCmdEndRendering2KHR = void (*)(VkCommandBuffer, const void*);
+using PFN_vkCmdEndRendering2EXT = PFN_vkCmdEndRendering2KHR;
+using PFN_vkCmdBindShadersEXT = void (*)(VkCommandBuffer, uint32_t, const VkShaderStageFlagBits*,
+                                         const void*);
+using PFN_vkCmdExecuteGeneratedCommandsEXT = void (*)(VkCommandBuffer, VkBool32, const void*);
+using PFN_vkWaitForPresent2KHR = VkResult (*)(VkDevice, VkSwapchainKHR, const void*);
 
 // A function is null if the version and the extensions in use lack it.
 #define WL_VULKAN_MEMBER(name) PFN_vk##name name;

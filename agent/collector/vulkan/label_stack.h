@@ -26,8 +26,9 @@ class LabelStack {
 
   // False if it is too deep.
   bool Push(const Step& step, std::string_view name) {
-    if (size_ == kMaxDepth) {
-      ++excess_[step.on_queue ? 1 : 0];
+    // One inside a label that was too deep is too, even if the other kind has made room since.
+    if (uint32_t& excess = excess_[step.on_queue ? 1 : 0]; size_ == kMaxDepth || excess > 0) {
+      ++excess;
       return false;
     }
     Label& label = labels_[size_++] = {.on_queue = step.on_queue, .is_frame = step.is_frame};

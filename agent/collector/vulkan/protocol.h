@@ -24,7 +24,7 @@ enum class WorkKind : uint8_t {
   kRenderPass,
   kDraws,
   kDispatch,
-  // Rays, or a build of acceleration structures.
+  // Rays, a build of acceleration structures, or commands that the GPU generated.
   kOtherShading,
   kCopy,
   kFill,

@@ -9,7 +9,7 @@ namespace warpline::collector::vulkan {
 
 // One VkQueue's work, from its submission until its results have been read.
 //
-// The program submits to a queue from one thread at a time, but any thread may read.
+// One thread at a time submits, under `submit_mutex`, but any thread may read.
 class Queue {
  public:
   // The first `count` command buffers of a batch, and the layer's own around them, if not null.
@@ -40,6 +40,8 @@ class Queue {
   // Gives up if the queue is in use, as it is if a signal handler called exit.
   void ReadLast();
 
+  // Held from Wrap to Commit. With VK_KHR_internally_synchronized_queues the program holds none.
+  pthread_mutex_t* submit_mutex() { return &submit_mutex_; }
   VkQueue handle() const { return handle_; }
   const Device& device() const { return *device_; }
   const DeviceFunctions& next() const { return device_->next; }
@@ -86,11 +88,10 @@ class Queue {
   QueueFamily family_;
   std::atomic<VkQueue> handle_ = nullptr;
 
-  // These are the submitting thread's.
+  // It guards these three.
+  pthread_mutex_t submit_mutex_ = PTHREAD_MUTEX_INITIALIZER;
   OwnCommands commands_;
   GroupList wrapped_;
-  // For command buffers' labels and the queue's: a bit for each that is open, set for a frame's.
-  std::array<uint64_t, 2> open_labels_{};
   bool ends_frame_ = false;
 
   // It guards the rest.
@@ -98,6 +99,8 @@ class Queue {
   Name name_;
   // From DescribeQueue; 0 until the queue is used.
   uint32_t number_ = 0;
+  // For command buffers' labels and the queue's: a bit for each that is open, set for a frame's.
+  std::array<uint64_t, 2> open_labels_{};
   ResultRing ring_;
   Vector<uint64_t> host_results_;
   GroupList unread_;

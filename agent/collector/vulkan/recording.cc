@@ -146,7 +146,11 @@ void Recording::Barrier() {
 }
 
 void Recording::Bind(VkPipelineBindPoint point, VkPipeline pipeline) {
-  if (point == VK_PIPELINE_BIND_POINT_GRAPHICS) state_.graphics = pipeline;
+  if (point == VK_PIPELINE_BIND_POINT_GRAPHICS) {
+    // Now, since the next draw may be a mesh draw by a command that the layer does not know.
+    if (pipeline != state_.graphics || pipeline == VK_NULL_HANDLE) EndRun();
+    state_.graphics = pipeline;
+  }
   if (point == VK_PIPELINE_BIND_POINT_COMPUTE) state_.compute = pipeline;
   if (point == VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR) state_.rays = pipeline;
 }
@@ -158,13 +162,11 @@ uint32_t Recording::PipelineAt(VkPipelineBindPoint point) const {
 
 void Recording::Draw(bool mesh) {
   Run& run = state_.run;
-  if (run.pipeline != state_.graphics || run.mesh != mesh || run.draws == state_.draws_in_run) {
-    EndRun();
-  }
+  if (run.mesh != mesh || run.draws == state_.draws_in_run) EndRun();
   if (run.draws == 0) {
     CatchUp();
     // Vulkan forbids a mesh draw while vertices are being counted.
-    run = {state_.graphics, mesh, 0, mesh ? QueryRange{} : BeginStatistics(kDrawStatistics)};
+    run = {mesh, 0, mesh ? QueryRange{} : BeginStatistics(kDrawStatistics)};
   }
   ++run.draws;
 }
@@ -177,7 +179,7 @@ void Recording::EndRun() {
                .kind = wire::WorkKind::kDraws,
                .timed = WriteTimestamp(),
                .counted = counted,
-               .pipeline = NumberOfPipeline(*device_, run.pipeline),
+               .pipeline = NumberOfPipeline(*device_, state_.graphics),
                .amount = run.draws});
 }
 

@@ -47,7 +47,7 @@ class Recording {
   const DeviceFunctions& next() const { return device_->next; }
   const Script& script() const { return script_; }
   int64_t begin_ns() const { return begin_ns_; }
-  bool is_simultaneous() const { return state_.simultaneous; }
+  bool is_in_pass() const { return state_.in_pass; }
   bool ends_suspended() const { return state_.suspended; }
 
   // A buffer that may be run again while it is pending, with the place of its steps in the script.
@@ -61,9 +61,8 @@ class Recording {
   Name name;
 
  private:
-  // Consecutive draws with one pipeline.
+  // Consecutive draws with the pipeline that is bound.
   struct Run {
-    VkPipeline pipeline = VK_NULL_HANDLE;
     bool mesh = false;
     uint32_t draws = 0;
     QueryRange statistics;

@@ -1,6 +1,7 @@
 // Hooks for queues. Where a submission needs command buffers of the layer's, they go into the
 // program's own batch, so its semaphores and fences cover them too.
 
+#include "agent/collector/guest.h"
 #include "agent/collector/vulkan/command_buffers.h"
 #include "agent/collector/vulkan/hooks.h"
 #include "agent/collector/vulkan/queue.h"
@@ -101,13 +102,16 @@ template <auto kNext, typename Batch>
 VkResult Submit(const char* name, VkQueue handle, uint32_t count, const Batch* batches,
                 VkFence fence) {
   Queue* queue = Queue::Of(handle);
-  const TracedCall call(name);
-  WrappedBatches<Batch> wrapped;
-  if (queue != nullptr) ReadFinishedWork(queue->device());
-  if (queue == nullptr || !wrapped.Make({batches, count}, queue, call)) {
+  const auto pass_on = [&] {
     CountLoss(wire::kLossLayerMemory);
     return (DeviceOf(handle)->next.*kNext)(handle, count, batches, fence);
-  }
+  };
+  if (queue == nullptr) return pass_on();
+  const TracedCall call(name);
+  const Lock lock(queue->submit_mutex());
+  ReadFinishedWork(queue->device());
+  WrappedBatches<Batch> wrapped;
+  if (!wrapped.Make({batches, count}, queue, call)) return pass_on();
   const VkResult result = (queue->next().*kNext)(handle, count, wrapped.data(), fence);
   queue->Commit(call, call.End(result), result == VK_SUCCESS);
   return result;

@@ -103,6 +103,7 @@ PFN_vkVoidFunction FindWaitHook(const char* name) {
   WL_CALL(WaitSemaphores, Wait)
   WL_CALL(WaitSemaphoresKHR, Wait)
   WL_CALL(WaitForPresentKHR, Wait)
+  WL_CALL(WaitForPresent2KHR, Wait)
   WL_CALL(QueueWaitIdle, Wait)
   WL_CALL(DeviceWaitIdle, Wait)
   WL_CALL(QueueBindSparse, Trace)

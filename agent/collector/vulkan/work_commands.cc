@@ -46,6 +46,14 @@ class TimedWork {
   std::string_view command_;
 };
 
+// Only the GPU knows what they are, so in a pass they are taken for one mesh draw.
+template <auto kNext, typename... Rest>
+void ExecuteGenerated(VkCommandBuffer buffer, Rest... rest) {
+  if (RecordingOf(buffer).is_in_pass()) return Draw<kNext, true>(buffer, rest...);
+  TimedWork work(buffer, WorkKind::kOtherShading, "CmdGeneratedCommands");
+  (work.Of(0).*kNext)(buffer, rest...);
+}
+
 // The last three arguments of each command that gives its size.
 template <typename... Arguments>
 std::array<uint32_t, 3> SizeIn(Arguments... arguments) {
@@ -83,6 +91,8 @@ uint64_t BytesOf(VkBuffer /*to*/, VkDeviceSize /*offset*/, VkDeviceSize size, Da
   })
 #define WL_DRAW(function) WL_VULKAN_HOOK(function, Draw<&DeviceFunctions::function, false>)
 #define WL_MESH(function) WL_VULKAN_HOOK(function, Draw<&DeviceFunctions::function, true>)
+#define WL_GENERATED(function) \
+  WL_VULKAN_HOOK(function, ExecuteGenerated<&DeviceFunctions::function>)
 #define WL_BUILD(function) WL_WORK(function, kOtherShading, false, Of(0))
 #define WL_COPY(function) WL_WORK(function, kCopy, false, Of(0))
 #define WL_CLEAR(function) WL_WORK(function, kFill, false, Of(0))
@@ -99,6 +109,8 @@ PFN_vkVoidFunction FindWorkHook(const char* name) {
   WL_WORK(CmdTraceRaysKHR, kOtherShading, false, With(kRays, SizeIn(rest...)))
   WL_WORK(CmdTraceRaysIndirectKHR, kOtherShading, false, With(kRays))
   WL_WORK(CmdTraceRaysIndirect2KHR, kOtherShading, false, With(kRays))
+  WL_GENERATED(CmdExecuteGeneratedCommandsEXT)
+  WL_GENERATED(CmdExecuteGeneratedCommandsNV)
   WL_VULKAN_BUILD_COMMANDS(WL_BUILD)
   WL_WORK(CmdCopyBuffer, kCopy, false, Of(BytesOf(rest...)))
   WL_WORK(CmdCopyBuffer2, kCopy, false, Of(BytesOf(rest...)))
@@ -113,6 +125,7 @@ PFN_vkVoidFunction FindWorkHook(const char* name) {
 #undef WL_CLEAR
 #undef WL_COPY
 #undef WL_BUILD
+#undef WL_GENERATED
 #undef WL_MESH
 #undef WL_DRAW
 #undef WL_WORK

@@ -5,15 +5,10 @@
 #include <optional>
 #include <span>
 
-#include "common/report/slice.h"
+#include "common/report/busy_time.h"
 
 namespace warpline::server {
 
-// `packed` is a frame's `value` or `object`.
-inline std::optional<int64_t> UnpackBusyTime(uint64_t packed) {
-  if (packed == 0 || packed > uint64_t{kMaxTimeNs}) return std::nullopt;
-  return static_cast<int64_t>(packed - 1);
-}
 inline std::optional<int64_t> GpuTimeOfFrame(const Slice& frame) {
   return UnpackBusyTime(frame.value);
 }

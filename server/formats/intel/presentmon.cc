@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 
+#include "common/report/busy_time.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/median.h"
@@ -81,10 +82,6 @@ std::optional<double> SecondsOfDateTime(const CsvRow& row, std::string_view text
   return 86400.0 * static_cast<double>(days.count()) + 3600 * *hours + 60 * *minutes + *seconds;
 }
 
-uint64_t PackBusyTime(std::optional<int64_t> time_ns) {
-  return time_ns && *time_ns >= 0 && *time_ns <= kMaxFrameNs ? *time_ns + 1 : 0;
-}
-
 class PresentReader {
  public:
   explicit PresentReader(ReportBuilder* report) : report_(report), sums_(report) {}
@@ -102,8 +99,8 @@ class PresentReader {
     const std::string_view time = row.Text(time_);
     frame.time =
         time.find(':') == std::string_view::npos ? row.Real(time_) : SecondsOfDateTime(row, time);
-    frame.gpu_busy = PackBusyTime(row.Nanoseconds(gpu_busy_, "ms"));
-    frame.cpu_busy = PackBusyTime(row.Nanoseconds(cpu_busy_, "ms"));
+    frame.gpu_busy = PackBusyTime(row.Nanoseconds(gpu_busy_, "ms"), kMaxFrameNs);
+    frame.cpu_busy = PackBusyTime(row.Nanoseconds(cpu_busy_, "ms"), kMaxFrameNs);
     frame.is_generated = !row.IsAbsent("FrameType") && row.Text("FrameType") != "Application";
 
     ASSIGN_OR_RETURN(PresentChain * chain, ChainOf(row));

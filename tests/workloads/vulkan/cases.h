@@ -40,6 +40,9 @@ void RunQueues(const Options& options);
 void RunTimeline(const Options& options);
 // Khronos's validation layer 1.3.239 wrongly objects to `relay`.
 void RunDynamic(const Options& options, bool relay);
+// These two need tests/fakes/vulkan_newer.cc.
+void RunNewerCommands(const Options& options);
+void RunSharedQueue(const Options& options);
 void RunOwnQueries(const Options& options);
 void RunLabels(const Options& options);
 void RunPastLimits(const Options& options);

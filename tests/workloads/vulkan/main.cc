@@ -58,6 +58,8 @@ constexpr Case kCases[] = {
     {"timeline", RunTimeline, "submissions that wait for the host"},
     {"dynamic", DynamicWith<false>, "dynamic rendering, subpasses and multiview"},
     {"relay", DynamicWith<true>, "the same, with a command buffer that resumes and suspends"},
+    {"newer", RunNewerCommands, "commands that are newer than Vulkan 1.3, which a fake offers"},
+    {"shared_queue", RunSharedQueue, "threads that submit without a lock, which that fake allows"},
     {"own_queries", RunOwnQueries, "queries of the program's own"},
     {"labels", RunLabels, "every kind of debug label"},
     {"past_limits", RunPastLimits, "labels 40 deep, and one secondary buffer twice in a primary"},

@@ -62,6 +62,44 @@ void RunDynamic(const Options& options, bool relay) {
   }
 }
 
+void RunNewerCommands(const Options& options) {
+  Gpu gpu;
+  Pipelines pipelines(gpu);
+  const Target target = MakeTarget(gpu, nullptr);
+  const Pipeline tiles = pipelines.Graphics({.name = "tiles"});
+  const Pipeline step = pipelines.Compute("step");
+  const Data data = pipelines.MakeData();
+  Commands commands(gpu);
+  const auto record = [&]<typename... Rest>(const char* name, Rest... rest) {
+    const PFN_vkVoidFunction command = vkGetDeviceProcAddr(gpu.device, name);
+    Require(command != nullptr, std::string("there is no ") + name);
+    reinterpret_cast<void (*)(VkCommandBuffer, Rest...)>(command)(commands.handle, rest...);
+  };
+  const void* const nothing = nullptr;
+  const auto bind_shader = [&](const VkShaderStageFlagBits stage) {
+    record("vkCmdBindShadersEXT", 1U, &stage, nothing);
+  };
+  VkFence fence = gpu.MakeFence();
+  for (uint32_t frame = 0; frame < options.frames; ++frame) {
+    commands.Begin();
+    commands.Dispatch(step, data, {});
+    bind_shader(VK_SHADER_STAGE_COMPUTE_BIT);
+    vkCmdDispatch(commands.handle, 1, 1, 1);
+    record("vkCmdExecuteGeneratedCommandsEXT", VK_FALSE, nothing);
+    commands.BeginRendering(target);
+    commands.Draw(tiles, 2, {});
+    record("vkCmdExecuteGeneratedCommandsEXT", VK_FALSE, nothing);
+    bind_shader(VK_SHADER_STAGE_VERTEX_BIT);
+    vkCmdDraw(commands.handle, 3, 1, 0, 0);
+    record("vkCmdEndRendering2KHR", nothing);
+    commands.Read(target);
+    commands.End();
+    Submit(gpu.queues.front(), {{&commands}, fence});
+    gpu.Wait(fence);
+    AddToChecksum(target.pixels);
+  }
+}
+
 void RunOwnQueries(const Options& options) {
   Gpu gpu;
   Pipelines pipelines(gpu);

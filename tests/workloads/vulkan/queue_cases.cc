@@ -1,5 +1,6 @@
 // Submissions that wait for other queues, and for the host.
 #include <barrier>
+#include <deque>
 #include <functional>
 #include <string>
 #include <thread>
@@ -74,6 +75,25 @@ void RunQueues(const Options& options) {
     AddToChecksum(uploaded);
     AddToChecksum(target.pixels);
     meeting.arrive_and_wait();
+  }
+}
+
+void RunSharedQueue(const Options& options) {
+  Gpu gpu;
+  std::deque<std::jthread> threads;
+  for (int i = 0; i < 4; ++i) {
+    Commands commands(gpu);
+    commands.Begin(kReusable);
+    commands.Fill(gpu.MakeBuffer(16), i);
+    commands.End();
+    threads.emplace_back([&gpu, &options, commands, fence = gpu.MakeFence()] {
+      // Its lock is this thread's alone.
+      Queue queue = {.handle = gpu.queues.front().handle};
+      for (uint32_t frame = 0; frame < options.frames; ++frame, Tally(kFrames)) {
+        Submit(queue, {{&commands}, fence});
+        gpu.Wait(fence);
+      }
+    });
   }
 }
 
