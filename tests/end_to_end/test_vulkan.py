@@ -81,6 +81,12 @@ def test_threads_submit_to_a_queue_that_locks_itself(driver):
     check_whole(run)
 
 
+def test_a_signal_handler_may_call_exit_in_the_middle_of_a_call(driver):
+    # About half of the signals come while the layer holds its writer.
+    script = f"for i in 1 2 3 4 5 6; do timeout 120 {CASES} interrupted || exit; done"
+    assert calls(driver.traced("sh", "-c", script, validate=False), "vkFreeMemory")
+
+
 def test_with_nvtx_and_osrt(driver):
     paced = command("wait_idle", FRAMES, "--sleep-ms", 5)
     run = driver.traced(*paced, trace="vulkan,nvtx,osrt")

@@ -1,10 +1,16 @@
 // Vulkan programs without a window, each of which prints what it did and a checksum of its results.
+#include <pthread.h>
+
 #include <algorithm>
+#include <atomic>
 #include <charconv>
+#include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <iterator>
 #include <string>
 #include <string_view>
+#include <thread>
 
 #include "tests/workloads/vulkan/cases.h"
 #include "tests/workloads/vulkan/tally.h"
@@ -33,6 +39,19 @@ void RunTwoDevices(const Options& options) {
   RunScene(options, Twist::kNone);
 }
 
+// Its loop spends most of its time in the layer, and takes no lock of the driver's or of glibc's.
+void RunInterrupted(const Options&) {
+  const Gpu gpu;
+  // NOLINTNEXTLINE(bugprone-signal-handler,concurrency-mt-unsafe): programs do so.
+  std::signal(SIGINT, [](int) { std::exit(0); });
+  std::atomic<int> calls = 0;
+  std::thread([&calls, looping = pthread_self()] {
+    while (calls < 1000) std::this_thread::yield();
+    pthread_kill(looping, SIGINT);
+  }).detach();
+  for (;; ++calls) vkFreeMemory(gpu.device, nullptr, nullptr);
+}
+
 struct Case {
   const char* name;
   void (*run)(const Options&);
@@ -51,6 +70,7 @@ constexpr Case kCases[] = {
     {"two_devices", RunTwoDevices, "it runs twice, each time on a new instance and device"},
     {"no_cleanup", SceneWith<Twist::kNoCleanup>, "it exits without destroying anything"},
     {"killed", SceneWith<Twist::kKilled>, "it prints its counts, and goes on until SIGKILL comes"},
+    {"interrupted", RunInterrupted, "a signal handler calls exit in the middle of a call"},
     {"compute", RunCompute, "dispatches, copies and fills, without labels"},
     {"reuse", RunReuse, "command buffers that are recorded once"},
     {"secondary", RunSecondary, "secondary command buffers"},
