@@ -6,9 +6,9 @@
 namespace warpline::agent {
 
 // Puts an OpenCL device's times on the host's clock, from the commands alone. Drivers differ in
-// their clocks, and NVIDIA's and PoCL have no clGetDeviceAndHostTimer. But a command is queued
-// within its call and has ended by the time that is seen, and each of these bounds the offset.
-// The estimate moves only as far as they force it, and its rate is learnt over seconds.
+// their clocks, and NVIDIA's and PoCL have no clGetDeviceAndHostTimer. But a command is mostly
+// queued within its call and has ended by the time that is seen, and each of these bounds the
+// offset. The estimate moves only as far as they force it, and its rate is learnt over seconds.
 class DeviceClock {
  public:
   struct Command {
@@ -33,9 +33,11 @@ class DeviceClock {
     int64_t doubt_ns;
   };
 
-  // Carries the offset to `device_ns`, and moves it into the bounds, of which the lower prevails.
-  // It starts at the lower, and again if it is more than `reach_ns` above them, as after a step.
-  void Confine(int64_t device_ns, int64_t least_ns, int64_t most_ns, int64_t reach_ns);
+  // Carries the offset to `device_ns` at the known rate. Returns the most that drift could add.
+  int64_t CarryTo(int64_t device_ns);
+  // Moves the offset into the bounds. It starts at the lower, which also prevails.
+  void Confine(int64_t least_ns, int64_t most_ns);
+  void HeedQueueing(const Command& command, int64_t surely_most_ns);
   void LearnRate(const Reading& reading);
 
   bool started_ = false;

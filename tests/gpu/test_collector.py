@@ -188,7 +188,8 @@ def test_doctor(remote):
 def test_doctor_lists_nvidias_drivers(host, api, loader, files):
     print("\n", host["other_gpus"], host["drivers"])
     assert [gpu for gpu in host["other_gpus"] if gpu["kernel_driver"] == "nvidia"] == []
-    chosen = {"Vulkan": ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], "OpenCL": ["OCL_ICD_VENDORS"]}[api]
+    chosen = {"Vulkan": ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"],
+              "OpenCL": ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"]}[api]
     if not any("nvidia" in os.environ.get(name, "") for name in chosen) and not any(
             any(Path(base).glob(files)) for base in ("/etc", "/usr/share")):
         pytest.skip(f"NVIDIA's {api} driver is not installed")

@@ -166,13 +166,15 @@ void UnifiedMemory() {
   Check(host.Extension<clMemFreeINTEL_fn>("clMemFreeINTEL")(host.context, device));
 }
 
-void PrintProfiling(cl_command_queue queue, cl_mem buffer) {
+// Drivers differ on whether a list that was given empty has no bytes, or those of its closing zero.
+void PrintProfiling(cl_command_queue queue, cl_mem buffer, bool given_empty_list = false) {
   cl_command_queue_properties bits = 0;
   Check(clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof bits, &bits, nullptr));
   std::array<cl_queue_properties, 8> list{};
   size_t bytes = 0;
   const cl_int listed =
       clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list.data(), &bytes);
+  if (given_empty_list && bytes == sizeof list[0]) bytes = 0;
   std::cout << "bits " << bits << ", list " << listed << ' ' << bytes << ' ' << list[0] << ' '
             << list[1];
   cl_event event = nullptr;
@@ -201,7 +203,7 @@ void Introspection() {
        {std::array<cl_queue_properties, 3>{},
         {CL_QUEUE_PROPERTIES, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE},
         {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE}}) {
-    PrintProfiling(with(list.data()), buffer);
+    PrintProfiling(with(list.data()), buffer, list[0] == 0);
   }
 
   cl_event gate = Make(clCreateUserEvent, host.context);

@@ -25,7 +25,9 @@ struct ModelDriver {
         .called_ns = called_ns,
         .returned_ns = blocks ? seen_ns : called_ns + 6 * kMicrosecond,
         .seen_ns = seen_ns,
-        .queued_ns = tells_queued ? DeviceTime(called_ns + kMicrosecond) : 0,
+        .queued_ns = tells_queued ? DeviceTime(holds_back ? start_ns - kMicrosecond
+                                                          : called_ns + kMicrosecond)
+                                  : 0,
         .start_ns = DeviceTime(start_ns),
         .end_ns = DeviceTime(end_ns)};
     const int64_t mapped_ns = clock.StartOf(command).value_or(-1);
@@ -38,6 +40,8 @@ struct ModelDriver {
   double drift = 0;
   bool blocks = false;
   bool tells_queued = true;
+  // It notes the time only when the command can run.
+  bool holds_back = false;
   DeviceClock clock;
 };
 
@@ -63,6 +67,17 @@ TEST(DeviceClock, RecoversAtOnceFromAStepEvenInABlockingCall) {
     for (int64_t now_ns = kSecond; now_ns < 9 * kSecond; now_ns += kSecond) {
       if (now_ns == 5 * kSecond) driver.origin_ns += step_ns;
       EXPECT_EQ(driver.ErrorNs(now_ns, now_ns + 20 * kMicrosecond), kMicrosecond);
+    }
+  }
+}
+
+TEST(DeviceClock, IsNotMisledByCommandsThatTheDriverHeldBack) {
+  for (const int64_t held_ns : {200 * kMicrosecond, 30 * kMillisecond, 5 * kSecond}) {
+    ModelDriver driver = {.origin_ns = kDeviceEpochNs};
+    EXPECT_EQ(driver.ErrorNs(kSecond, kSecond + 20 * kMicrosecond), kMicrosecond);
+    driver.holds_back = true;
+    for (int64_t now_ns = kSecond; now_ns < 1003 * kMillisecond; now_ns += kMillisecond) {
+      EXPECT_EQ(driver.ErrorNs(now_ns, now_ns + held_ns), kMicrosecond) << held_ns;
     }
   }
 }
