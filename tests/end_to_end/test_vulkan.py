@@ -35,7 +35,8 @@ def driver(tmp_path_factory):
 class TestOnLavapipe(VulkanChecks):
     clock_error_ns = 1_000_000
     heavy = 2000
-    spike = 200
+    # On a CPU, a spike counts only from 250 ms, and this one takes a second.
+    spike = 1000
     # Counting them can crash lavapipe.
     indirect_invocations = 0
 
