@@ -72,7 +72,7 @@ void RunNewerCommands(const Options& options) {
   Commands commands(gpu);
   const auto record = [&]<typename... Rest>(const char* name, Rest... rest) {
     const PFN_vkVoidFunction command = vkGetDeviceProcAddr(gpu.device, name);
-    Require(command != nullptr, std::string("there is no ") + name);
+    if (command == nullptr) return Require(false, std::string("there is no ") + name);
     reinterpret_cast<void (*)(VkCommandBuffer, Rest...)>(command)(commands.handle, rest...);
   };
   const void* const nothing = nullptr;
