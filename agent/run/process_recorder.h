@@ -53,7 +53,7 @@ class ProcessRecorder {
   // Never true of a process that the agent cannot see.
   bool HasExited() const;
   bool is_tracing_cuda() const { return control().cuda_state == wire::CudaState::kTracing; }
-  bool awaits_opencl() const { return opencl_.awaits_work(); }
+  bool awaits_layers() const { return opencl_.awaits_work() || vulkan_.awaits_work(); }
   bool started_cuda() const { return control().cuda_state != wire::CudaState::kUnused; }
   const std::set<std::string>& gpu_uuids() const { return tracks_->gpu_uuids(); }
   bool wrote_note() const { return wrote_note_; }

@@ -208,10 +208,10 @@ void Recorder::Discard(const char* cause) {
   if (cpu_ != nullptr) cpu_->Discard(cause);
 }
 
-bool Recorder::IsTracingCuda() const {
+bool Recorder::AwaitsGpuWork() const {
   return std::any_of(processes_.begin(), processes_.end(),
                      [](const auto& process) {
-                       return process->is_tracing_cuda() || process->awaits_opencl();
+                       return process->is_tracing_cuda() || process->awaits_layers();
                      }) ||
          std::any_of(adopted_.begin(), adopted_.end(),
                      [](const auto& entry) { return !entry.second.memory->has_let_go(); });

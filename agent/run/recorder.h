@@ -55,8 +55,8 @@ class Recorder {
   void StopCapture();
   // From now on events are counted as lost, for `cause`, which must outlive this.
   void Discard(const char* cause);
-  // Also true while an attached collector has yet to let go.
-  bool IsTracingCuda() const;
+  // Whether a collector still has work to tell of, or is attached and has yet to let go.
+  bool AwaitsGpuWork() const;
   // Of a window that hangs on cudaProfilerStart.
   const ProfilerRanges& ranges() const { return cpu_ != nullptr ? *cpu_->ranges() : ranges_; }
   // The UUIDs of the GPUs that its processes have named since the last call, and maybe before.

@@ -78,7 +78,7 @@ class Supervisor {
 
   bool FlushIsOver() const {
     const int64_t wait_ns = parts_.socket != nullptr ? kFlushWaitNs : kDetachWaitNs;
-    return !recorder_.IsTracingCuda() || now_ns_ > stopped_ns_ + wait_ns;
+    return !recorder_.AwaitsGpuWork() || now_ns_ > stopped_ns_ + wait_ns;
   }
 
   void Note(const std::string& warning) {

@@ -29,6 +29,8 @@ class FrameRecorder {
   void Add(const wire::Finished& finished);
   void Add(const wire::Frame& frame);
   void AddCommandBuffer(uint32_t correlation, const Slice& slice);
+  // Whether a submission has yet to end.
+  bool awaits_work() const { return !running_.empty(); }
   void Finish();
 
  private:

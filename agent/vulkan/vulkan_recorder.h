@@ -19,6 +19,7 @@ class VulkanRecorder {
 
   // False if the record is too short for its type, or is not Vulkan's.
   bool Dispatch(wire::Type type, std::string_view record);
+  bool awaits_work() const { return frames_.awaits_work(); }
   void Finish() {
     pipelines_.Finish();
     frames_.Finish();

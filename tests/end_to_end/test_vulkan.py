@@ -113,6 +113,13 @@ def test_a_window_names_pipelines_that_were_made_before_it(driver):
     assert set(names(run, "draws")) == {"casters", "terrain", "sky", "fog", "tonemap"}
 
 
+def test_a_duration_ends_a_program_without_losing_its_frames_in_flight(driver):
+    run = driver.traced(*command("scene", 100_000), flags=("--duration=3s", "--kill=sigterm"),
+                        validate=False)
+    assert run.report["render_pass_count"] == 4 * len(calls(run, "vkQueueSubmit")) > 0
+    assert run.report["lost_events"] == 0
+
+
 @pytest.fixture
 def display():
     need(shutil.which("Xvfb") and shutil.which("vkcube"), "Xvfb and vkcube (vulkan-tools)")
