@@ -3,6 +3,7 @@
 // A frame is 12 events. Every hundredth has a slow pass, and every thousandth compiles a pipeline.
 
 #include <cstdio>
+#include <random>
 
 #include "common/text.h"
 #include "tests/support/simulated_renderer.h"
@@ -13,17 +14,20 @@ namespace {
 Status GenerateFrames(uint64_t frames, const std::string& path) {
   ASSIGN_OR_RETURN(ReportWriter writer, ReportWriter::Create(path, v1::Origin()));
   SimulatedRenderer game(&writer);
+  // Without the jitter of real times, the file would pack too well for a server to accept it.
+  std::mt19937 random(1);
+  const auto about = [&](int64_t ns) { return ns + static_cast<int64_t>(random() % 10'000); };
   for (uint64_t frame = 0; frame < frames; ++frame) {
     game.WaitForFence(1);
-    game.Compute(kMillisecond + static_cast<int64_t>(frame * 7919 % 1000) * 100);
+    game.Compute(about(kMillisecond));
     if (frame % 1000 == 999) game.Compile("water", 80 * kMillisecond);
     game.Submit();
-    game.Dispatch("cull", "", 200 * kMicrosecond + static_cast<int64_t>(frame * 104729 % 9973));
+    game.Dispatch("cull", "", about(200 * kMicrosecond));
     game.Label("scene", [&] {
-      game.RenderPass("shadows", "depth", (frame % 100 == 50 ? 30 : 1) * kMillisecond);
-      game.RenderPass("colour", "lit", 3 * kMillisecond);
+      game.RenderPass("shadows", "depth", about((frame % 100 == 50 ? 30 : 1) * kMillisecond));
+      game.RenderPass("colour", "lit", about(3 * kMillisecond));
     });
-    game.RenderPass("overlay", "text", 100 * kMicrosecond);
+    game.RenderPass("overlay", "text", about(100 * kMicrosecond));
     game.Present();
   }
   v1::Ending ending;
