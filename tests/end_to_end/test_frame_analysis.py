@@ -28,7 +28,8 @@ def test_a_vulkan_report_gives_its_hitches_and_costs(client, tmp_path):
     assert (frames.statistics.count, frames.statistics.limit) == (120, "gpu")
     assert [(hitch.frame, hitch.cause.split(" (")[0]) for hitch in frames.hitches] == [
         (952, "a slow 'shadows' on the GPU"), (999, "compiling the pipeline 'water'")]
-    assert (frames.passes[0].name, frames.passes[0].per_frame_ns) == ("colour", 3e6)
+    # It takes 3 ms, and a jitter of up to 10 µs.
+    assert frames.passes[0].name == "colour" and 3e6 < frames.passes[0].per_frame_ns < 3.01e6
     [finding] = client.diagnose(report).findings
     assert (finding.id, finding.names) == ("frame_hitch", ["shadows", "water"])
 
