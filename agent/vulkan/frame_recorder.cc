@@ -112,12 +112,6 @@ void FrameRecorder::Choose(wire::FrameEnd ended_by) {
 }
 
 void FrameRecorder::Write(wire::FrameEnd ended_by, uint32_t window, Slice slice) {
-  if (!label_) {
-    v1::Label label;
-    label.set_kind(v1::SLICE_KIND_FRAME);
-    label.set_name(writer_->InternString("Frame"));
-    label_ = writer_->InternLabel(label);
-  }
   std::string name;
   if (ended_by == wire::FrameEnd::kSubmission) name = "Submissions";
   if (ended_by == wire::FrameEnd::kLabel) {
@@ -125,7 +119,7 @@ void FrameRecorder::Write(wire::FrameEnd ended_by, uint32_t window, Slice slice)
                            strnlen(options_.frame_label.data(), options_.frame_label.size()));
     name = "Label " + ToUtf8(text.empty() ? "frame" : text);
   }
-  slice.label = *label_;
+  slice.label = layers_->NamedLabel(v1::SLICE_KIND_FRAME, "Frame");
   slice.track = tracks_->GpuTrack(v1::TRACK_KIND_FRAMES, ProcessTracks::kMaxGpus, window, name);
   writer_->Add(slice);
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "agent/collector/vulkan/protocol.h"
-#include "agent/run/process_tracks.h"
+#include "agent/run/layer_recorder.h"
 
 namespace warpline::agent {
 
@@ -22,8 +22,13 @@ class FrameRecorder {
   // Past so many frames without a present, the choice is made.
   static constexpr size_t kMaxUndecided = 1 << 20;
 
-  FrameRecorder(ReportWriter* writer, ProcessTracks* tracks, const wire::VulkanOptions& options)
-      : writer_(writer), tracks_(tracks), options_(options), chosen_(options.frame_end) {}
+  FrameRecorder(ReportWriter* writer, ProcessTracks* tracks, LayerRecorder* layers,
+                const wire::VulkanOptions& options)
+      : writer_(writer),
+        tracks_(tracks),
+        layers_(layers),
+        options_(options),
+        chosen_(options.frame_end) {}
 
   void Add(const wire::Submission& submission);
   void Add(const wire::Finished& finished);
@@ -52,6 +57,7 @@ class FrameRecorder {
 
   ReportWriter* writer_;
   ProcessTracks* tracks_;
+  LayerRecorder* layers_;
   wire::VulkanOptions options_;
   wire::FrameEnd chosen_;
   int64_t latest_start_ns_ = 0;
@@ -62,7 +68,6 @@ class FrameRecorder {
   // The latest that have left `waiting_`.
   std::deque<Submitted> past_;
   std::map<wire::FrameEnd, std::vector<Slice>> undecided_;
-  std::optional<uint32_t> label_;
 };
 
 }  // namespace warpline::agent

@@ -15,7 +15,7 @@ class VulkanRecorder {
         tracks_(tracks),
         layers_(layers),
         pipelines_(writer, tracks),
-        frames_(writer, tracks, options) {}
+        frames_(writer, tracks, layers, options) {}
 
   // False if the record is too short for its type, or is not Vulkan's.
   bool Dispatch(wire::Type type, std::string_view record);
