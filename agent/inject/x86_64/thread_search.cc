@@ -9,6 +9,7 @@
 #include <cstring>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "agent/host/proc_facts.h"
 #include "agent/inject/x86_64/safe_point.h"
@@ -77,10 +78,13 @@ class ThreadSearch {
          waited_ns = MonotonicNs() - start_ns) {
       if (waited_ns > kFairAfterNs) accepted_ = Fitness::kFair;
       if (waited_ns > kLastResortAfterNs) accepted_ = Fitness::kLastResort;
-      objections_.clear();
+      const std::set<std::string> earlier = std::exchange(objections_, {});
       ASSIGN_OR_RETURN(const std::vector<ThreadCandidate> candidates, ListCandidates());
       for (const ThreadCandidate& candidate : candidates) {
-        if (MonotonicNs() > deadline_ns_) break;
+        if (MonotonicNs() > deadline_ns_) {
+          objections_.insert(earlier.begin(), earlier.end());
+          break;
+        }
         if (!IsWorthStopping(candidate)) continue;
         ASSIGN_OR_RETURN(std::optional<StoppedThread> stopped, TryThread(candidate));
         if (stopped) return *stopped;
@@ -269,7 +273,7 @@ class ThreadSearch {
   CodeMap code_;
   const int64_t deadline_ns_;
   Fitness accepted_ = Fitness::kGood;
-  // Those of the latest round.
+  // Those of the latest round, and of the one before if the deadline cut it short.
   std::set<std::string> objections_;
   // So that a thread is not stopped again while it stays in the same call.
   std::map<pid_t, std::pair<BlockedCall, StackVerdict>> turned_down_;
