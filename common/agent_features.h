@@ -14,5 +14,7 @@ constexpr const char* kWatchFeature = "watch";
 constexpr const char* kClockFeature = "clock";
 // Vulkan and OpenCL.
 constexpr const char* kLayersFeature = "layers";
+// The parts memory and tensors of a trace.
+constexpr const char* kMemoryFeature = "memory";
 
 }  // namespace warpline

@@ -1,8 +1,8 @@
 find_program(PROTOC protoc REQUIRED)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
-set(stems counters cpu graphics report run page live agent access statistics timeline diagnosis
-          kernels flame frames comparison export top api local)
+set(stems allocation counters cpu graphics report run page live agent access statistics timeline
+          diagnosis kernels flame frames memory comparison export top api local)
 list(TRANSFORM stems PREPEND warpline/v1/)
 list(TRANSFORM stems APPEND .proto OUTPUT_VARIABLE protos)
 list(TRANSFORM stems APPEND .pb.cc OUTPUT_VARIABLE sources)

@@ -7,7 +7,7 @@ endif()
 list(APPEND counters range_filter)
 list(TRANSFORM counters REPLACE ".+" "counters/\\0.cc")
 
-file(GLOB layers CONFIGURE_DEPENDS layers/*.cc opencl/*.cc vulkan/*.cc)
+file(GLOB layers CONFIGURE_DEPENDS layers/*.cc memory/*.cc opencl/*.cc vulkan/*.cc)
 
 add_library(warpline_collector_objects OBJECT ${counters} ${layers}
   attached_session.cc backtrace_calls.cc block_writer.cc buffer_pool.cc call_filter.cc connection.cc

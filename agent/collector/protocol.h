@@ -28,7 +28,7 @@ namespace warpline::wire {
 constexpr const char* kSocketVariable = "WARPLINE_COLLECTOR_SOCKET";
 // Comes with a path, which other containers can reach too. The process then sends a Greeting first.
 constexpr const char* kTicketVariable = "WARPLINE_COLLECTOR_TICKET";
-constexpr uint32_t kVersion = 5;
+constexpr uint32_t kVersion = 6;
 
 constexpr size_t kBlockBytes = size_t{32} << 10;
 constexpr size_t kBlockCount = 2048;
@@ -70,6 +70,10 @@ struct Options {
   bool opencl;
   bool vulkan;
   VulkanOptions vulkan_options;
+  // Failed allocations, virtual memory, pools and paging.
+  bool memory;
+  // PyTorch's tensors from the start, rather than when the program asks.
+  bool tensors;
 };
 
 enum class CudaState : uint32_t {
@@ -211,6 +215,12 @@ enum class Type : uint16_t {
   kOpenClWork,
   kOpenClSync,
   kOpenClMemory,
+  // See memory/protocol.h.
+  kFailedAllocation,
+  kVirtualMemory,
+  kPool,
+  kPaging,
+  kTensor,
 };
 
 // Whether it counts as a lost event if it is dropped.
@@ -218,7 +228,7 @@ constexpr bool IsEvent(Type type) {
   return (type >= Type::kCall && type <= Type::kAnnotation) || type == Type::kOsCall ||
          type == Type::kBacktrace || type == Type::kLayerCall || type == Type::kQueueWork ||
          type == Type::kFrame || type == Type::kPipeline || type == Type::kOpenClEnqueued ||
-         type == Type::kOpenClSync || type == Type::kOpenClMemory;
+         type == Type::kOpenClSync || (type >= Type::kOpenClMemory && type <= Type::kTensor);
 }
 
 struct Header {
@@ -314,6 +324,7 @@ struct Memory {
   Header header;
   uint8_t memory_kind;
   uint8_t is_release;
+  uint8_t is_pooled;
   int64_t cupti_ns;
   uint64_t address;
   uint64_t bytes;

@@ -28,7 +28,8 @@ Role = Annotated[str, "ROLE_"]
 RunPhase = Annotated[str, "RUN_PHASE_"]
 # unspecified, queued, running, done, failed, cancelled
 RunState = Annotated[str, "RUN_STATE_"]
-# unspecified, fast_step, mean_step, kernel_time, kernel, copy, range, call, operator, render_pass
+# unspecified, fast_step, mean_step, kernel_time, kernel, copy, range, call, operator, render_pass,
+# peak_memory, peak_tensors, peak_managed, peak_pinned
 Subject = Annotated[str, "SUBJECT_"]
 # unspecified, within_noise, slower, faster, appeared, vanished
 Trend = Annotated[str, "TREND_"]
@@ -79,6 +80,7 @@ class CheckReportsResponse:
     gates: list[Gate] = field(default_factory=list)
     causes: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    peak_causes: list[MemoryDifference] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,8 @@ class Comparison:
     differences: list[Difference] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     next_page: str = ""
+    peaks: list[MemoryDifference] = field(default_factory=list)
+    peak_sites: list[MemoryDifference] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -239,6 +243,7 @@ class Gate:
     difference: Optional[Difference] = None
     detail: str = ""
     at_equal_pace: Optional[Difference] = None
+    peak: Optional[MemoryDifference] = None
 
 
 @dataclass(frozen=True)
@@ -401,6 +406,8 @@ class Limit:
     max_ns: Optional[int] = None
     max_count: Optional[float] = None
     max_slowdown_percent: Optional[float] = None
+    max_bytes: Optional[int] = None
+    max_growth_percent: Optional[float] = None
 
 
 @dataclass(frozen=True)
@@ -415,6 +422,17 @@ class Member:
     run: str = ""
     state: RunState = "unspecified"
     error: str = ""
+
+
+@dataclass(frozen=True)
+class MemoryDifference:
+    subject: Subject = "unspecified"
+    name: str = ""
+    base_bytes: int = 0
+    new_bytes: int = 0
+    change_bytes: int = 0
+    change_percent: Optional[float] = None
+    noise_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -451,6 +469,7 @@ class Origin:
     trigger: Optional[Trigger] = None
     parts: list[Part] = field(default_factory=list)
     job: str = ""
+    traced_memory: bool = False
 
 
 @dataclass(frozen=True)
@@ -663,6 +682,11 @@ class Summary:
     draw_count: int = 0
     pipeline_count: int = 0
     has_graphics: bool = False
+    has_memory: bool = False
+    peak_memory_bytes: int = 0
+    peak_tensor_bytes: int = 0
+    failed_allocation_count: int = 0
+    migrated_bytes: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,79 @@
+// The records of `--trace memory`.
+#pragma once
+
+#include "agent/collector/protocol.h"
+
+namespace warpline::wire {
+
+// A driver call found too little memory. `memory_kind` is CUPTI's number.
+struct FailedAllocation {
+  static constexpr Type kType = Type::kFailedAllocation;
+  Header header;
+  uint8_t memory_kind;
+  uint8_t is_pooled;
+  uint8_t is_virtual;
+  int64_t time_ns;
+  uint64_t bytes;
+  uint32_t device;
+  uint32_t correlation;
+};
+
+enum class VirtualStep : uint8_t { kCreate, kRetain, kRelease, kMap, kUnmap };
+
+// A call of the virtual memory API has succeeded. Each step sets the fields that its call has.
+struct VirtualMemory {
+  static constexpr Type kType = Type::kVirtualMemory;
+  Header header;
+  VirtualStep step;
+  uint8_t on_host;
+  int64_t time_ns;
+  uint64_t handle;
+  uint64_t address;
+  uint64_t bytes;
+  uint32_t device;
+  uint32_t correlation;
+};
+
+// What a stream-ordered pool holds from now on.
+struct Pool {
+  static constexpr Type kType = Type::kPool;
+  Header header;
+  uint32_t device;
+  int64_t cupti_ns;
+  // Tells the process's pools apart.
+  uint64_t address;
+  uint64_t bytes;
+};
+
+// A unified memory counter. `counter` and `cause` are CUPTI's numbers.
+struct Paging {
+  static constexpr Type kType = Type::kPaging;
+  Header header;
+  uint8_t counter;
+  uint8_t cause;
+  int64_t cupti_start_ns;
+  int64_t cupti_end_ns;
+  uint64_t address;
+  // Bytes, or faults.
+  uint64_t amount;
+  uint32_t device;
+};
+
+enum class TensorStep : uint8_t { kAllocation, kRelease, kFailure };
+
+// From PyTorch's caching allocator, with its totals for the device afterwards.
+struct Tensor {
+  static constexpr Type kType = Type::kTensor;
+  Header header;
+  TensorStep step;
+  // Then the thread's last Stack is this one's.
+  uint8_t has_stack;
+  uint16_t device;
+  int64_t time_ns;
+  uint64_t address;
+  uint64_t bytes;
+  uint64_t allocated_bytes;
+  uint64_t reserved_bytes;
+};
+
+}  // namespace warpline::wire
