@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "common/report/memory_names.h"
 #include "common/report/summary_notes.h"
 #include "common/units.h"
+#include "server/trace/memory_tracks.h"
 #include "server/trace/queues.h"
 #include "server/trace/table_pieces.h"
 
@@ -66,6 +68,12 @@ uint32_t ReportBuilder::TrackFor(const TrackKey& key) {
     track.set_context(context);
   } else if (kind == v1::TRACK_KIND_GPU_METRIC) {
     track.set_gpu(gpu);
+  } else if (IsAllocationTrack(track.kind())) {
+    track.set_thread(number);
+    track.set_gpu(gpu);
+  } else if (kind == v1::TRACK_KIND_PAGING) {
+    track.set_stream(number);
+    if (number != v1::PAGING_ROW_CPU_FAULTS) track.set_gpu(gpu);
   } else if (kind == v1::TRACK_KIND_FRAMES) {
     track.set_stream(number);
   } else if (kind != v1::TRACK_KIND_COUNTER) {
@@ -87,6 +95,19 @@ uint32_t ReportBuilder::StreamTrack(uint32_t process, uint32_t gpu, uint32_t con
 uint32_t ReportBuilder::QueueTrack(v1::TrackKind kind, uint32_t process, uint32_t gpu,
                                    uint32_t stream) {
   return TrackFor({static_cast<uint32_t>(kind), process, stream, gpu});
+}
+
+uint32_t ReportBuilder::MemoryTrack(uint32_t process, uint32_t gpu) {
+  return TrackFor({v1::TRACK_KIND_MEMORY, process, 0, gpu});
+}
+
+uint32_t ReportBuilder::TensorTrack(uint32_t process, uint32_t thread, uint32_t gpu) {
+  return TrackFor({v1::TRACK_KIND_TENSORS, process, thread, gpu});
+}
+
+uint32_t ReportBuilder::PagingTrack(uint32_t process, uint32_t gpu, v1::PagingRow row) {
+  return TrackFor({v1::TRACK_KIND_PAGING, process, static_cast<uint32_t>(row),
+                   row == v1::PAGING_ROW_CPU_FAULTS ? 0 : gpu});
 }
 
 void ReportBuilder::NameTrack(uint32_t track, std::string_view name) {
@@ -182,6 +203,26 @@ uint32_t ReportBuilder::MemsetLabel(v1::MemoryKind destination) {
   });
 }
 
+uint32_t ReportBuilder::MemoryLabel(v1::SliceKind kind, v1::MemoryKind memory,
+                                    v1::Allocator allocator) {
+  return LabelFor(kind, "", std::array<int, 2>{memory, allocator}, [&](v1::Label& label) {
+    label.mutable_transfer()->set_destination(memory);
+    label.mutable_transfer()->set_allocator(allocator);
+    label.set_name(writer_.InternString(MemoryEventName(label)));
+  });
+}
+
+uint32_t ReportBuilder::PagingLabel(v1::SliceKind kind, v1::CopyDirection direction,
+                                    v1::MigrationCause cause) {
+  return LabelFor(kind, "", std::array<int, 2>{direction, cause}, [&](v1::Label& label) {
+    if (kind == v1::SLICE_KIND_MIGRATION) {
+      label.mutable_transfer()->set_direction(direction);
+      label.mutable_transfer()->set_cause(cause);
+    }
+    label.set_name(writer_.InternString(MemoryEventName(label)));
+  });
+}
+
 uint32_t ReportBuilder::GaugeLabel(std::string_view title, const v1::Gauge& gauge) {
   v1::Label label;
   label.set_kind(v1::SLICE_KIND_READING);
@@ -250,7 +291,7 @@ Status ReportBuilder::Finish() {
   }
   for (v1::Track& track : tracks_) {
     const auto name = thread_names_.find({track.process(), track.thread()});
-    if (track.has_gpu() || !IsThreadTrack(track) || name == thread_names_.end()) continue;
+    if (!IsThreadTrack(track) || name == thread_names_.end()) continue;
     track.set_name(name->second);
     writer_.Put(track);
   }

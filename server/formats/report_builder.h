@@ -60,6 +60,10 @@ class ReportBuilder {
   uint32_t StreamTrack(uint32_t process, uint32_t gpu, uint32_t context, uint32_t stream);
   // One of those that describe a queue's work.
   uint32_t QueueTrack(v1::TrackKind kind, uint32_t process, uint32_t gpu, uint32_t stream);
+  uint32_t MemoryTrack(uint32_t process, uint32_t gpu);
+  uint32_t TensorTrack(uint32_t process, uint32_t thread, uint32_t gpu);
+  // `gpu` does not matter for CPU faults.
+  uint32_t PagingTrack(uint32_t process, uint32_t gpu, v1::PagingRow row);
   // Of a queue or of frames.
   void NameTrack(uint32_t track, std::string_view name);
   // Add a TRACK_KIND_GPU_METRIC or TRACK_KIND_COUNTER track, whose slices share one GaugeLabel.
@@ -76,6 +80,11 @@ class ReportBuilder {
                            const v1::Collective& collective);
   uint32_t CopyLabel(CopyKind kind, v1::MemoryKind source, v1::MemoryKind destination);
   uint32_t MemsetLabel(v1::MemoryKind destination);
+  // An allocation, a release, a failed allocation or a reservation.
+  uint32_t MemoryLabel(v1::SliceKind kind, v1::MemoryKind memory, v1::Allocator allocator);
+  // A migration, or with the defaults a fault.
+  uint32_t PagingLabel(v1::SliceKind kind, v1::CopyDirection direction = {},
+                       v1::MigrationCause cause = {});
   uint32_t GaugeLabel(std::string_view title, const v1::Gauge& gauge);
   // A range or a mark. `annotation` comes without its domain.
   uint32_t AnnotationLabel(v1::SliceKind kind, std::string_view name, std::string_view domain,

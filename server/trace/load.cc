@@ -26,6 +26,8 @@ constexpr size_t kMaxGpuBytes = 1024;
 constexpr size_t kMaxDetailBytes = 1024;
 constexpr size_t kMaxHostBytes = 512;
 constexpr size_t kMaxQueueNameBytes = 256;
+constexpr int kMaxOccupancyHolders = 16;
+constexpr size_t kMaxHolderNameBytes = 128;
 constexpr size_t kMaxStrings = kMaxStringBytes / 32;
 
 Status Damaged(std::string_view what) { return Error(Code::kDataLoss, "{}", what); }
@@ -35,6 +37,16 @@ Status PastLimit(uint64_t limit, std::string_view what) {
 }
 
 std::string Remark(const std::string& text) { return ToUtf8(text.substr(0, kMaxRemarkBytes)); }
+
+void CutOccupancy(v1::GpuOccupancy* occupancy) {
+  occupancy->DiscardUnknownFields();
+  while (occupancy->holders_size() > kMaxOccupancyHolders) {
+    occupancy->mutable_holders()->RemoveLast();
+  }
+  for (v1::GpuOccupancy::Holder& holder : *occupancy->mutable_holders()) {
+    holder.set_name(ToUtf8(holder.name().substr(0, kMaxHolderNameBytes)));
+  }
+}
 
 class TraceLoader : public ReportSink {
  public:
@@ -137,7 +149,9 @@ class TraceLoader : public ReportSink {
         return PastLimit(kMaxDetailBytes, "bytes about a metric or a collective");
       }
       if (!std::isfinite(label.gauge().limit())) return Damaged("a metric's limit is not finite");
-      trace_.labels.push_back(label);
+      v1::Label kept = label;
+      if (kept.has_occupancy()) CutOccupancy(kept.mutable_occupancy());
+      trace_.labels.push_back(std::move(kept));
     }
     return {};
   }

@@ -18,7 +18,7 @@ inline bool IsQueueTrack(const v1::Track& track) {
 // Its `thread` and `name` are a thread's.
 inline bool IsThreadTrack(const v1::Track& track) {
   return !IsReadingTrack(track) && !IsQueueTrack(track) && track.kind() != v1::TRACK_KIND_MEMORY &&
-         track.kind() != v1::TRACK_KIND_FRAMES;
+         track.kind() != v1::TRACK_KIND_FRAMES && track.kind() != v1::TRACK_KIND_PAGING;
 }
 
 // Equal for the tracks of one queue: the process, the GPU and the stream.
