@@ -1,0 +1,115 @@
+#include "server/analysis/memory/stack_sites.h"
+
+#include <algorithm>
+
+#include "common/deadline.h"
+#include "common/text.h"
+#include "server/analysis/diagnosis/tally.h"
+#include "server/trace/named_frame.h"
+
+namespace warpline::server::memory {
+namespace {
+
+constexpr size_t kFramesOfSite = 64;
+// Of the libraries' frames inside the program's own, so that those leave room for its callers.
+constexpr size_t kInnerFramesOfSite = 24;
+constexpr size_t kDeepestAnchor = 256;
+constexpr size_t kJudgedFrameBytes = 512;
+
+std::string_view FileNameIn(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+// How well a frame names a site that has none of the program's own. The innermost of the best does.
+int MeritOfFrame(const Trace& trace, const v1::Frame& frame) {
+  const auto text = [&](uint32_t id) {
+    return std::string_view(trace.strings[id]).substr(0, kJudgedFrameBytes);
+  };
+  if (frame.kind() == v1::FRAME_KIND_PYTHON) {
+    return text(frame.file()).find("/torch/") == std::string_view::npos ? 4 : 3;
+  }
+  const std::string_view name = text(frame.name());
+  const std::string_view module = FileNameIn(text(frame.module()));
+  if (name.starts_with("torch::autograd::") && name.find("::apply") != name.npos) return 2;
+  const bool allocates = module.starts_with("libcuda") || module.starts_with("libcupti") ||
+                         module.starts_with("libwarpline") || module.starts_with("libc10") ||
+                         name.starts_with("cuda") || name.starts_with("libcudart_");
+  return frame.kind() == v1::FRAME_KIND_NATIVE && !allocates ? 1 : 0;
+}
+
+}  // namespace
+
+std::string NameOfSiteFrame(const v1::NamedFrame& frame) {
+  const bool is_native = frame.kind() == v1::FRAME_KIND_NATIVE;
+  std::string name = ShortName(is_native ? BareFunctionName(frame.name()) : frame.name());
+  if (name.empty()) name = frame.module().empty() ? "?" : ShortName(FileNameIn(frame.module()));
+  if (frame.file().empty() || frame.line() == 0) return name;
+  return Format("{} ({}:{})", name, ShortName(FileNameIn(frame.file())), frame.line());
+}
+
+StackSites::StackSites(const Trace& trace)
+    : trace_(trace),
+      own_code_(&trace),
+      ids_(trace.stacks.size()),
+      chains_(trace.stacks.size()),
+      text_ids_(trace.strings.size()) {}
+
+uint32_t StackSites::AnchorOf(uint32_t stack) const {
+  if (const uint32_t own = own_code_.PartsOf(stack).own; own != 0) return own;
+  uint32_t anchor = stack;
+  int best = 0;
+  for (size_t depth = 0; stack != 0 && depth < kDeepestAnchor; ++depth) {
+    const int merit = MeritOfFrame(trace_, trace_.frames[trace_.stacks[stack].frame]);
+    if (merit > best) anchor = stack;
+    best = std::max(best, merit);
+    stack = trace_.stacks[stack].caller;
+  }
+  return anchor;
+}
+
+uint32_t StackSites::TextId(uint32_t string) {
+  uint32_t& id = text_ids_[string];
+  if (id == 0) id = texts_.try_emplace(trace_.strings[string], texts_.size() + 1).first->second;
+  return id;
+}
+
+uint32_t StackSites::IdOf(uint32_t stack) {
+  if (ids_[stack] != 0) return ids_[stack];
+  std::vector<uint32_t> unknown;
+  uint32_t at = AnchorOf(stack);
+  while (at != 0 && chains_[at] == 0) {
+    unknown.push_back(at);
+    at = own_code_.PartsOf(at).own == at ? own_code_.OwnCallerOf(at) : trace_.stacks[at].caller;
+  }
+  uint32_t chain = chains_[at];
+  for (; !unknown.empty(); unknown.pop_back()) {
+    CheckDeadlineAt(unknown.size());
+    const v1::Frame& frame = trace_.frames[trace_.stacks[unknown.back()].frame];
+    const std::array link = {chain, TextId(frame.name()),
+                             TextId(frame.file() != 0 ? frame.file() : frame.module()),
+                             frame.line()};
+    chain = chains_[unknown.back()] = links_.try_emplace(link, links_.size() + 1).first->second;
+  }
+  return ids_[stack] = chain;
+}
+
+void StackSites::Describe(uint32_t stack, v1::AllocationSite* site) const {
+  const auto add = [&](uint32_t id) {
+    const v1::Frame& frame = trace_.frames[trace_.stacks[id].frame];
+    *site->add_stack() =
+        FrameForReply(frame.kind(), trace_.strings[frame.name()], trace_.strings[frame.module()],
+                      trace_.strings[frame.file()], frame.line());
+  };
+  const uint32_t anchor = AnchorOf(stack);
+  std::vector<uint32_t> inner;
+  for (; stack != anchor; stack = trace_.stacks[stack].caller) inner.push_back(stack);
+  // Those next to the program's own say what it called.
+  const size_t skipped = inner.size() - std::min(inner.size(), kInnerFramesOfSite);
+  std::for_each(inner.begin() + static_cast<ptrdiff_t>(skipped), inner.end(), add);
+  site->set_own_frame(site->stack_size());
+  for (; stack != 0 && static_cast<size_t>(site->stack_size()) < kFramesOfSite;
+       stack = trace_.stacks[stack].caller) {
+    add(stack);
+  }
+  site->set_name(NameOfSiteFrame(site->stack(static_cast<int>(site->own_frame()))));
+}
+
+}  // namespace warpline::server::memory

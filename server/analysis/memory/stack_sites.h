@@ -1,0 +1,45 @@
+// Which call stacks are one place in the program.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/analysis/diagnosis/own_code.h"
+#include "warpline/v1/memory.pb.h"
+
+namespace warpline::server::memory {
+
+// "Cache::Grow (cache.cc:41)"
+std::string NameOfSiteFrame(const v1::NamedFrame& frame);
+
+// No `stack` is 0.
+class StackSites {
+ public:
+  explicit StackSites(const Trace& trace);
+
+  // Never 0. It is equal where the program's own frames are, whatever lies inside or between them.
+  uint32_t IdOf(uint32_t stack);
+  // Sets its name, its stack and its own frame.
+  void Describe(uint32_t stack, v1::AllocationSite* site) const;
+
+ private:
+  // The stack whose innermost frame names the site.
+  uint32_t AnchorOf(uint32_t stack) const;
+  uint32_t TextId(uint32_t string);
+
+  const Trace& trace_;
+  OwnCode own_code_;
+  // By stack, and by string; 0 until they are needed. A report may hold one text or frame twice.
+  std::vector<uint32_t> ids_;
+  std::vector<uint32_t> chains_;
+  std::vector<uint32_t> text_ids_;
+  absl::flat_hash_map<std::string_view, uint32_t> texts_;
+  // By the chain outside a frame, and the frame's function, home and line.
+  absl::flat_hash_map<std::array<uint32_t, 4>, uint32_t> links_;
+};
+
+}  // namespace warpline::server::memory
