@@ -41,6 +41,11 @@ export function framesHref(reportId: string): string {
   return `${reportHref(reportId)}/frames`;
 }
 
+/** `params` are the Memory tab's own. */
+export function memoryHref(reportId: string, params: Record<string, string> = {}): string {
+  return withQuery(`${reportHref(reportId)}/memory`, Object.entries(params));
+}
+
 export function pipelineHref(reportId: string, key: bigint): string {
   return `${framesHref(reportId)}/${key}`;
 }
@@ -75,6 +80,15 @@ export function sampleHref(reportId: string): string {
   ]);
 }
 
+/** The run form, set to trace the memory of the report's program, with backtraces. */
+export function traceMemoryHref(reportId: string): string {
+  return withQuery("/runs/new", [
+    ["from", reportId],
+    ["mode", "trace"],
+    ["trace", "memory"],
+  ]);
+}
+
 /** The run form, set to measure one kernel of the report's program. */
 export function measureHref(reportId: string, name: string): string {
   return withQuery("/runs/new", [
@@ -106,10 +120,17 @@ export function gpuSpanHref(
   span: { startNs: bigint; endNs: bigint },
   gpuNumber: string | undefined,
 ): string {
-  return (
-    spanHref(reportId, span) +
-    (gpuNumber === undefined ? "" : `&gpu=${encodeURIComponent(gpuNumber)}`)
-  );
+  return spanHref(reportId, span) + scrolledTo(gpuNumber);
+}
+
+/** The timeline's `view`, with a mark at `ns`. */
+export function momentHref(reportId: string, ns: number, view: Span, gpuNumber?: string): string {
+  const marks = [{ startNs: ns, endNs: ns }];
+  return timelineHref(reportId) + formatViewState({ view, marks }) + scrolledTo(gpuNumber);
+}
+
+function scrolledTo(gpuNumber: string | undefined): string {
+  return gpuNumber === undefined ? "" : `&gpu=${encodeURIComponent(gpuNumber)}`;
 }
 
 /** The timeline, searching for this name. */

@@ -27,6 +27,11 @@ export function hasGraphics(report: Report): boolean {
   return summary.hasGraphics || summary.frameCount > 0n;
 }
 
+/** It has a Memory tab. A summary that an older server stored does not tell of its allocations. */
+export function mayHaveMemory(report: Report): boolean {
+  return summaryOf(report).hasMemory || hasTimeline(report);
+}
+
 /** Its GPU work is a graphics API's: render passes and dispatches, and not kernels. */
 export function hasPasses({ commandBufferCount, renderPassCount }: Summary): boolean {
   return commandBufferCount + renderPassCount > 0n;

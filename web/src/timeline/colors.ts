@@ -1,6 +1,7 @@
 // A slice's colour follows from its kind and name alone, so it is the same in every view and
 // report. Hues follow Okabe and Ito's and Paul Tol's, which are for colour-blind readers.
 import { COPY_COLOR, IDLE_COLORS } from "../app/palette";
+import { hashText } from "../format/hash";
 import { IdleCause } from "../gen/warpline/v1/diagnosis_pb";
 import { SliceKind } from "../gen/warpline/v1/report_pb";
 import type { TimelineLabel } from "../gen/warpline/v1/timeline_pb";
@@ -24,6 +25,10 @@ const RUNNING = 0x009e73;
 const PREEMPTED = 0xd55e00;
 /** Most threads are blocked most of the time, so it stays in the background. */
 const BLOCKED = { light: 0xd5cfe6, dark: 0x46415c };
+const FAILURE = { light: 0xc92a2a, dark: 0xff6b6b };
+const FAULT = 0xcc79a7;
+const PREFETCH = 0x009e73;
+const TO_HOST = 0xd55e00;
 const OS_CALLS = { light: [0xb7a3e3, 0xc9a6d9, 0xa5a3e0], dark: [0x6f59a8, 0x815a99, 0x5c5aa3] };
 
 const IDLE: Record<number, number> = {
@@ -34,11 +39,8 @@ const IDLE: Record<number, number> = {
   [IdleCause.QUEUED]: IDLE_COLORS.queued,
 };
 
-/** By the FNV-1a hash of the name. */
 export function pick(colors: number[], name: string): number {
-  let hash = 0x811c9dc5;
-  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
-  return colors[(hash >>> 8) % colors.length]!;
+  return colors[(hashText(name) >>> 8) % colors.length]!;
 }
 
 export function mix(a: number, b: number, shareOfB: number): number {
@@ -69,6 +71,12 @@ function hostColor({ name, kind, colorArgb }: TimelineLabel, isDark: boolean): n
   return pick(HOST_WORK[scheme], name.replace(/\d+/g, ""));
 }
 
+/** Pages that bounce stripe a folded row, and what the program asked for stands apart. */
+function migrationColor(name: string): number {
+  if (name.startsWith("Prefetch")) return PREFETCH;
+  return name.endsWith("to host") ? TO_HOST : COPY_COLOR;
+}
+
 export function colorOf(label: TimelineLabel, isDark: boolean): number {
   switch (label.kind) {
     case SliceKind.UNSPECIFIED:
@@ -85,6 +93,13 @@ export function colorOf(label: TimelineLabel, isDark: boolean): number {
       return COMPILATION;
     case SliceKind.COPY:
       return COPY_COLOR;
+    case SliceKind.MIGRATION:
+      return migrationColor(label.name);
+    case SliceKind.GPU_FAULT:
+    case SliceKind.CPU_FAULT:
+      return FAULT;
+    case SliceKind.FAILED_ALLOCATION:
+      return FAILURE[isDark ? "dark" : "light"];
     case SliceKind.MEMSET:
       return MEMSET;
     case SliceKind.STREAM_SYNC:

@@ -33,6 +33,8 @@ const DESCRIBING_ROWS = [
   RowKind.GPU_LABELS,
   RowKind.DRAWS,
   RowKind.COMPILATION,
+  RowKind.PAGING,
+  RowKind.FAILED_ALLOCATIONS,
 ];
 /** In a report that has no other rows. */
 const MAX_OPEN_CPU_THREADS = 4;

@@ -48,7 +48,7 @@ export function padded({ startNs, endNs }: Span): Span {
   return { startNs: startNs - paddingNs, endNs: endNs + paddingNs };
 }
 
-function parseIntegers(text: string | null): number[] {
+export function parseIntegers(text: string | null): number[] {
   if (!text || !/^-?\d+(_-?\d+)*$/.test(text)) return [];
   return text.split("_").map(Number).filter(Number.isSafeInteger);
 }
@@ -57,7 +57,7 @@ function parseIds(text: string | null): number[] {
   return parseIntegers(text).filter((id) => id >= 0 && id < 2 ** 32);
 }
 
-function parseSpans(text: string | null): Span[] {
+export function parseSpans(text: string | null): Span[] {
   const times = parseIntegers(text);
   const spans: Span[] = [];
   for (let i = 0; i + 1 < times.length; i += 2) {
@@ -66,7 +66,7 @@ function parseSpans(text: string | null): Span[] {
   return spans;
 }
 
-function formatSpans(spans: (Span | undefined)[]): string {
+export function formatSpans(spans: (Span | undefined)[]): string {
   return spans
     .flatMap((span) => (span ? [Math.round(span.startNs), Math.round(span.endNs)] : []))
     .join("_");

@@ -87,6 +87,11 @@ const KINDS: Record<SliceKind, string> = {
   [SliceKind.GPU_LABEL]: "GPU label",
   [SliceKind.DRAWS]: "Draws",
   [SliceKind.COMPILATION]: "Pipeline compilation",
+  [SliceKind.FAILED_ALLOCATION]: "Failed allocation",
+  [SliceKind.RESERVATION]: "Reservation",
+  [SliceKind.MIGRATION]: "Migration",
+  [SliceKind.GPU_FAULT]: "Page fault",
+  [SliceKind.CPU_FAULT]: "Page fault",
 };
 
 export function kindName(label: TimelineLabel | undefined): string {

@@ -1,3 +1,4 @@
+import { hashed, hashText } from "../../format/hash";
 import { create } from "@bufbuild/protobuf";
 import { FrameKind, NamedFrameSchema, type NamedFrame } from "../../gen/warpline/v1/cpu_pb";
 import { Flame_NodesSchema, type Flame, type Flame_Nodes } from "../../gen/warpline/v1/flame_pb";
@@ -13,14 +14,8 @@ export interface Times {
   baselineSelfNs: number;
 }
 
-/** One step of FNV-1a. */
-const hashed = (hash: number, value: number) => Math.imul(hash ^ value, 0x01000193);
-
 function hashOf({ name, module, file, line }: NamedFrame, byLine: boolean): number {
-  const text = `${name}\n${module}\n${file}\n${byLine ? line : ""}`;
-  let hash = 0x811c9dc5;
-  for (let i = 0; i < text.length; i++) hash = hashed(hash, text.charCodeAt(i));
-  return hash;
+  return hashText(`${name}\n${module}\n${file}\n${byLine ? line : ""}`);
 }
 
 /** A reply's tree. A node is its place in depth-first order, so a subtree is a run of nodes. */

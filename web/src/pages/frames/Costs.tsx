@@ -5,6 +5,7 @@ import type { FrameRange } from "../../api/frames";
 import { IconLink } from "../../components/IconLink";
 import { LongName } from "../../components/LongName";
 import { Notes } from "../../components/Notes";
+import { Section } from "../../components/Section";
 import table from "../../components/table.module.css";
 import { useViewParams } from "../../components/useViewParams";
 import { formatCount, formatDuration, formatPercent } from "../../format/units";
@@ -15,7 +16,6 @@ import { hasPasses, hasTimeline, summaryOf } from "../../model/report";
 import { Meter } from "../kernels/Marks";
 import { countersOf, formatMean, nestLabels, type CostRow } from "./describe";
 import classes from "./frames.module.css";
-import { Section } from "./Section";
 import { describeRange, describeScope, queryOf, readChoice } from "./view";
 
 const INDENT_PX = 16;

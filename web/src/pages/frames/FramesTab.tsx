@@ -5,6 +5,7 @@ import { EmptyState } from "../../components/EmptyState";
 import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { Notes } from "../../components/Notes";
+import plot from "../../components/plot.module.css";
 import { Prose } from "../../components/Prose";
 import { useViewParams } from "../../components/useViewParams";
 import type { Report } from "../../gen/warpline/v1/api_pb";
@@ -15,7 +16,6 @@ import { Chosen } from "./Chosen";
 import { Costs } from "./Costs";
 import { describeSeries } from "./describe";
 import { FrameChart } from "./FrameChart";
-import classes from "./frames.module.css";
 import { Headline, HeadlineWithoutFrames } from "./Headline";
 import { Hitches } from "./Hitches";
 import { chosenFrames, NO_CHOICE, queryOf, readChoice, writeChoice } from "./view";
@@ -63,7 +63,7 @@ function Content({ report }: { report: Report }) {
     <Stack>
       {frames.series.length > 1 && <SeriesPicker series={frames.series} chosen={choice.series} />}
       <Losses report={report} />
-      <Stack className={classes.refetched} aria-busy={charted.isPlaceholderData}>
+      <Stack className={plot.refetched} aria-busy={charted.isPlaceholderData}>
         {frames.statistics?.count ? (
           <Headline statistics={frames.statistics} range={charted.data.range} />
         ) : (
@@ -77,7 +77,7 @@ function Content({ report }: { report: Report }) {
         <Notes notes={frames.notes} />
         <Hitches report={report} frames={frames} />
       </Stack>
-      <Stack className={classes.refetched} aria-busy={chosen.isPlaceholderData}>
+      <Stack className={plot.refetched} aria-busy={chosen.isPlaceholderData}>
         <Costs report={report} frames={costs} range={range} />
         <Notes notes={costs.notes.filter((note) => !frames.notes.includes(note))} />
       </Stack>

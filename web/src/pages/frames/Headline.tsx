@@ -1,7 +1,6 @@
-import { Box, Divider, Group, Paper, Text, Title } from "@mantine/core";
-import type { ReactNode } from "react";
+import { Text } from "@mantine/core";
 import type { FrameRange } from "../../api/frames";
-import { FigureRow, type Figure } from "../../components/FigureRow";
+import { HeadlineCard } from "../../components/HeadlineCard";
 import { countOf, formatCount, formatDuration, formatPercent } from "../../format/units";
 import type { Summary } from "../../gen/warpline/v1/api_pb";
 import type { Frames, FrameStatistics } from "../../gen/warpline/v1/frames_pb";
@@ -11,42 +10,6 @@ import { CPU_COLOR, GPU_COLOR } from "./colors";
 import { figuresOf, verdictOf } from "./describe";
 import classes from "./frames.module.css";
 import { describeRange } from "./view";
-
-interface Props {
-  heading: string;
-  /** Follows the heading. */
-  scope?: string;
-  reason: string;
-  figures: Figure[];
-  children?: ReactNode;
-}
-
-function Card({ heading, scope, reason, figures, children }: Props) {
-  return (
-    <Paper component="section" aria-label="Verdict" withBorder>
-      <Group p="lg" gap={48} style={{ rowGap: 12 }}>
-        <Box flex="1 1 420px" miw={0} style={{ overflowWrap: "anywhere" }}>
-          <Title order={2} fz={23} lh={1.3} lts={-0.2}>
-            {heading}
-            <Text span inherit fw={400} c="dimmed">
-              {scope}
-            </Text>
-          </Title>
-          <Text fz={15} c="dimmed" mt={4}>
-            {reason}
-          </Text>
-        </Box>
-        {children}
-      </Group>
-      {figures.length > 0 && (
-        <>
-          <Divider />
-          <FigureRow figures={figures} px="lg" />
-        </>
-      )}
-    </Paper>
-  );
-}
 
 export function Headline({
   statistics,
@@ -58,7 +21,7 @@ export function Headline({
   const scope = range && ` in ${describeRange(range)}`;
   const { meanNs, gpuBusyMeanNs, cpuBusyMeanNs } = statistics;
   return (
-    <Card {...verdictOf(statistics)} scope={scope} figures={figuresOf(statistics)}>
+    <HeadlineCard {...verdictOf(statistics)} scope={scope} figures={figuresOf(statistics)}>
       {(gpuBusyMeanNs ?? cpuBusyMeanNs) !== undefined && (
         <div className={classes.busy}>
           <Text size="xs" c="dimmed">
@@ -68,7 +31,7 @@ export function Headline({
           <Busy label="CPU busy" ns={cpuBusyMeanNs} frameNs={meanNs} color={CPU_COLOR} />
         </div>
       )}
-    </Card>
+    </HeadlineCard>
   );
 }
 
@@ -100,7 +63,7 @@ export function HeadlineWithoutFrames({ summary, frames }: { summary: Summary; f
     ["Pipelines", BigInt(summary.pipelineCount)],
   ];
   return (
-    <Card
+    <HeadlineCard
       heading={
         costliest
           ? `“${costliest.name}” takes ${formatPercent(costliest.percent)} of the GPU's time`

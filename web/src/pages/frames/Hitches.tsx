@@ -2,6 +2,7 @@ import { Anchor, Group, Table, Text } from "@mantine/core";
 import { ChartGantt } from "lucide-react";
 import { Link } from "wouter";
 import { IconLink } from "../../components/IconLink";
+import { Section } from "../../components/Section";
 import table from "../../components/table.module.css";
 import { useViewParams } from "../../components/useViewParams";
 import { capitalize } from "../../format/sentence";
@@ -11,7 +12,6 @@ import type { Frames, Hitch } from "../../gen/warpline/v1/frames_pb";
 import { pipelineHref, spanHref } from "../../model/links";
 import { hasTimeline } from "../../model/report";
 import classes from "./frames.module.css";
-import { Section } from "./Section";
 import { queryOf, readChoice } from "./view";
 
 export function Hitches({ report, frames }: { report: Report; frames: Frames }) {

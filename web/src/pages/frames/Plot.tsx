@@ -1,7 +1,9 @@
-import { Paper, Text } from "@mantine/core";
+import { Text } from "@mantine/core";
 import { useElementSize } from "@mantine/hooks";
-import { useState, type KeyboardEvent, type PointerEvent } from "react";
 import type { FrameRange } from "../../api/frames";
+import plot from "../../components/plot.module.css";
+import { PlotHint } from "../../components/PlotHint";
+import { usePlotInput } from "../../components/usePlotInput";
 import { capitalize } from "../../format/sentence";
 import { formatDuration } from "../../format/units";
 import classes from "./frames.module.css";
@@ -19,8 +21,6 @@ import {
 } from "./geometry";
 import { describeRange, type Choice } from "./view";
 
-/** A shorter move of the pointer is a click. */
-const DRAG_PX = 4;
 const LABEL_PX = 64;
 /** As many frames as a zoom to one place shows. */
 const CLOSE_UP = 60;
@@ -36,49 +36,22 @@ interface Props {
 /** The chart, with what the pointer and the keys do to it. */
 export function Plot({ points, scale, frame, choose }: Props) {
   const { ref, width } = useElementSize<HTMLDivElement>();
-  const [hovered, setHovered] = useState<number>();
-  const [press, setPress] = useState<{ frame: number; x: number; isDrag: boolean }>();
   const extent = extentOf(points);
+  const { hovered, draggedFrom, handlers } = usePlotInput({
+    placeAt: (share) => frameAt(share, extent),
+    onClick: (clicked) => choose(clickOn(points, clicked)),
+    onDrag: (from, to) => choose({ range: between(from, to), frame: undefined }),
+    onKey: ({ key }) => {
+      const part = keyOn(points, frame, key);
+      if (part) choose(part);
+      return part !== undefined;
+    },
+  });
   const point = hovered === undefined ? undefined : pointOf(points, hovered);
-  const dragged = press?.isDrag && hovered !== undefined && between(press.frame, hovered);
-
-  function frameUnder({ clientX, currentTarget }: PointerEvent) {
-    const box = currentTarget.getBoundingClientRect();
-    return frameAt((clientX - box.left) / box.width, extent);
-  }
-
-  const isFar = ({ clientX }: PointerEvent) => Math.abs(clientX - (press?.x ?? clientX)) > DRAG_PX;
-
-  function onPointerDown(event: PointerEvent) {
-    if (event.button !== 0) return;
-    event.currentTarget.setPointerCapture(event.pointerId);
-    setPress({ frame: frameUnder(event), x: event.clientX, isDrag: false });
-  }
-
-  function onPointerMove(event: PointerEvent) {
-    setHovered(frameUnder(event));
-    if (press && isFar(event)) setPress({ ...press, isDrag: true });
-  }
-
-  function onPointerUp(event: PointerEvent) {
-    if (!press) return;
-    setPress(undefined);
-    const range = between(press.frame, frameUnder(event));
-    const isRange = isFar(event) && lengthOf(range) > 1;
-    choose(isRange ? { range, frame: undefined } : clickOn(points, press.frame));
-  }
-
-  function onKeyDown(event: KeyboardEvent) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const part = press && event.key === "Escape" ? {} : keyOn(points, frame, event.key);
-    if (!part) return;
-    event.preventDefault();
-    setPress(undefined);
-    choose(part);
-  }
-
+  const dragged =
+    draggedFrom !== undefined && hovered !== undefined && between(draggedFrom, hovered);
   return (
-    <div className={classes.chart}>
+    <div className={plot.chart}>
       <Lines points={points} scale={scale} />
       <div
         ref={ref}
@@ -89,14 +62,9 @@ export function Plot({ points, scale, frame, choose }: Props) {
         aria-valuenow={frame ?? extent.first}
         aria-valuetext={describeRange(frame === undefined ? extent : between(frame, frame))}
         tabIndex={0}
-        className={classes.plot}
+        className={plot.plot}
         style={INSET}
-        onPointerDown={onPointerDown}
-        onPointerMove={onPointerMove}
-        onPointerUp={onPointerUp}
-        onPointerCancel={() => setPress(undefined)}
-        onPointerLeave={() => setHovered(undefined)}
-        onKeyDown={onKeyDown}
+        {...handlers}
       >
         <Guides points={points} scale={scale} width={width} />
         {frame !== undefined && <Band kind="chosen" range={between(frame, frame)} of={extent} />}
@@ -175,7 +143,7 @@ function Band(props: { kind: "chosen" | "hovered"; range: FrameRange; of: FrameR
     left: percent(shareOf(range.first, extent)),
     width: percent(lengthOf(range) / lengthOf(extent)),
   };
-  return <div className={classes[kind]} style={style} />;
+  return <div className={plot[kind]} style={style} />;
 }
 
 function Hint(props: { point: Point; dragged?: FrameRange; extent: FrameRange }) {
@@ -187,10 +155,8 @@ function Hint(props: { point: Point; dragged?: FrameRange; extent: FrameRange })
     ["GPU busy", point.gpuNs],
     ["CPU busy", point.cpuNs],
   ];
-  const share = middleOf(point, extent);
-  const side = share < 0.5 ? { left: percent(share) } : { right: percent(1 - share) };
   return (
-    <Paper withBorder shadow="md" px="sm" py={6} className={classes.hint} style={side}>
+    <PlotHint share={middleOf(point, extent)}>
       <Text size="xs" fw={600}>
         {capitalize(describeRange(dragged ?? point))}
       </Text>
@@ -208,6 +174,6 @@ function Hint(props: { point: Point; dragged?: FrameRange; extent: FrameRange })
           Hitch{point.hitch.cause && `: ${point.hitch.cause}`}
         </Text>
       )}
-    </Paper>
+    </PlotHint>
   );
 }

@@ -6,6 +6,7 @@ import type { Report } from "../../gen/warpline/v1/api_pb";
 import { hasGraphics, summaryOf } from "../../model/report";
 import { FramesCard } from "../frames/FramesCard";
 import { MeasuredKernels } from "../kernels/MeasuredKernels";
+import { MemoryCard } from "../memory/MemoryCard";
 import { Caveats } from "./Caveats";
 import { Findings } from "./Findings";
 import { Parts } from "./Parts";
@@ -31,6 +32,7 @@ export function Overview({ report }: { report: Report }) {
       {hasGraphics(report) && <FramesCard reportId={report.id} pid={diagnosis.data?.judgedPid} />}
       {summaryOf(report).measuredLaunches > 0 && <MeasuredKernels report={report} />}
       {diagnosis.data && <Findings reportId={report.id} diagnosis={diagnosis.data} />}
+      <MemoryCard report={report} />
       {diagnosis.data && <Ranks report={report} diagnosis={diagnosis.data} />}
       <Parts report={report} />
       <Statistics report={report} />

@@ -9,6 +9,7 @@ import {
   Flame,
   Gauge,
   GitCompareArrows,
+  MemoryStick,
   Pin,
   PinOff,
   RotateCw,
@@ -27,10 +28,11 @@ import {
   cpuHref,
   framesHref,
   kernelsHref,
+  memoryHref,
   reportHref,
   sqlHref,
 } from "../../model/links";
-import { hasGraphics, hasOnlyCounters, nameOf } from "../../model/report";
+import { hasGraphics, hasOnlyCounters, mayHaveMemory, nameOf } from "../../model/report";
 import { timelineHref } from "../../timeline/location";
 import { ExportMenu } from "./ExportMenu";
 import classes from "./ReportPage.module.css";
@@ -42,6 +44,7 @@ const TABS = [
   { tab: "frames", label: "Frames", Icon: Film, hrefOf: framesHref },
   { tab: "timeline", label: "Timeline", Icon: ChartGantt, hrefOf: timelineHref },
   { tab: "kernels", label: "Kernels", Icon: Cpu, hrefOf: kernelsHref },
+  { tab: "memory", label: "Memory", Icon: MemoryStick, hrefOf: memoryHref },
   { tab: "cpu", label: "CPU", Icon: Flame, hrefOf: cpuHref },
   { tab: "sql", label: "SQL", Icon: Database, hrefOf: sqlHref },
 ] as const;
@@ -55,6 +58,7 @@ export function parseTab(text: string | undefined): Tab | undefined {
 
 function isOffered(tab: Tab, report: Report): boolean {
   if (tab === "frames") return hasGraphics(report);
+  if (tab === "memory") return mayHaveMemory(report);
   return tab !== "overview" || !hasOnlyCounters(report);
 }
 

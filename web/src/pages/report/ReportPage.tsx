@@ -30,6 +30,7 @@ const PipelinePage = lazy(async () => ({
 }));
 
 const FramesTab = lazy(async () => ({ default: (await import("../frames/FramesTab")).FramesTab }));
+const MemoryTab = lazy(async () => ({ default: (await import("../memory/MemoryTab")).MemoryTab }));
 const CpuTab = lazy(async () => ({ default: (await import("../cpu/CpuTab")).CpuTab }));
 const SqlTab = lazy(async () => ({ default: (await import("../sql/SqlTab")).SqlTab }));
 
@@ -92,8 +93,8 @@ function Content({ report, tab, kernel, pipeline }: PlaceProps) {
     const View = hasTimeline(report) ? TimelineView : NoTimeline;
     return <View report={report} />;
   }
-  if (tab === "cpu" || tab === "sql") {
-    const View = tab === "cpu" ? CpuTab : SqlTab;
+  if (tab === "memory" || tab === "cpu" || tab === "sql") {
+    const View = { memory: MemoryTab, cpu: CpuTab, sql: SqlTab }[tab];
     return (
       <Suspense fallback={<LoadingRows height={40} />}>
         <View report={report} />

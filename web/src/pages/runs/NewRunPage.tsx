@@ -7,10 +7,11 @@ import { ErrorState } from "../../components/ErrorState";
 import { LoadingRows } from "../../components/LoadingRows";
 import { usePageTitle } from "../../components/usePageTitle";
 import { useViewParams } from "../../components/useViewParams";
+import type { RunSpec } from "../../gen/warpline/v1/run_pb";
 import { NoHosts } from "../hosts/NoHosts";
 import { AttachAgain } from "./AttachAgain";
 import { presetOf } from "./counters";
-import { draftOf } from "./draft";
+import { draftOf, withImpliedParts } from "./draft";
 import { RunForm } from "./RunForm";
 import classes from "./runs.module.css";
 import { useEarlierRun } from "./useEarlierRun";
@@ -36,6 +37,18 @@ export function NewRunPage() {
   );
 }
 
+/** An earlier run, with what the address adds to it. */
+function adjusted(spec: RunSpec, params: URLSearchParams): RunSpec {
+  return {
+    ...spec,
+    ...(params.get("sample") === "cpu" && { sampleCpu: true }),
+    ...(params.get("trace") === "memory" && {
+      trace: withImpliedParts([...spec.trace, "memory"]),
+      backtrace: true,
+    }),
+  };
+}
+
 function NewRun({ params }: { params: URLSearchParams }) {
   const hosts = useHosts();
   const earlier = useEarlierRun(params.get("from") ?? "");
@@ -52,12 +65,11 @@ function NewRun({ params }: { params: URLSearchParams }) {
       </Paper>
     );
   }
-  if (earlier.data?.spec?.attach) {
-    const { hosts: ranOn, spec } = earlier.data;
-    const host = ranOn.length > 1 ? "" : ranOn.join();
-    const sampleCpu = spec.sampleCpu || params.get("sample") === "cpu";
+  const spec = earlier.data?.spec && adjusted(earlier.data.spec, params);
+  if (earlier.data && spec?.attach) {
+    const ranOn = earlier.data.hosts;
     return (
-      <AttachAgain host={host} spec={{ ...spec, sampleCpu }} target={earlier.data.spec.attach} />
+      <AttachAgain host={ranOn.length > 1 ? "" : ranOn.join()} spec={spec} target={spec.attach} />
     );
   }
   return (
@@ -76,11 +88,7 @@ function NewRun({ params }: { params: URLSearchParams }) {
       <RunForm
         hosts={hosts.data}
         wantedHosts={params.get("host")?.split(",") ?? earlier.data?.hosts ?? []}
-        initial={{
-          ...draftOf(earlier.data?.spec),
-          ...presetOf(params),
-          ...(params.get("sample") === "cpu" && { sampleCpu: true }),
-        }}
+        initial={{ ...draftOf(spec), ...presetOf(params) }}
         earlierId={earlier.data?.reportId}
       />
     </>

@@ -16,6 +16,8 @@ import classes from "./runs.module.css";
 const PART_NAMES = new Map([
   ["vulkan", "Vulkan"],
   ["opencl", "OpenCL"],
+  ["memory", "memory"],
+  ["tensors", "tensors"],
 ]);
 
 function describeTrace({ trace, allApiCalls, timeDraws }: RunSpec): string {

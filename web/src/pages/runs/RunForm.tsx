@@ -23,7 +23,7 @@ import { oneValueEach } from "../reports/tags";
 import { Attachments } from "./Attachments";
 import { CounterFields, ModeChoice } from "./CounterFields";
 import { CpuFields } from "./CpuFields";
-import { specOf, type Draft } from "./draft";
+import { impliedParts, specOf, withImpliedParts, type Draft } from "./draft";
 import { GpuMetricsFields } from "./GpuMetricsFields";
 import { MoreHosts } from "./MoreHosts";
 import classes from "./runs.module.css";
@@ -33,6 +33,15 @@ import { splitCommand } from "./splitCommand";
 import { useStartRun } from "./useStartRun";
 import { Variables } from "./Variables";
 import { VulkanFields } from "./VulkanFields";
+
+const TRACE_BOXES = [
+  { value: "cuda", label: "CUDA" },
+  { value: "nvtx", label: "NVTX ranges" },
+  { value: "vulkan", label: "Vulkan" },
+  { value: "opencl", label: "OpenCL" },
+  { value: "memory", label: "Memory" },
+  { value: "tensors", label: "PyTorch tensors" },
+];
 
 type FieldsOf<Value> = {
   [Key in keyof Draft]: Draft[Key] extends Value ? Key : never;
@@ -179,13 +188,17 @@ export function RunForm({ hosts, wantedHosts, initial, earlierId }: Props) {
                 label="Trace"
                 value={draft.trace}
                 error={errors.trace}
-                onChange={(trace) => change({ trace })}
+                onChange={(trace) => change({ trace: withImpliedParts(trace) })}
               >
-                <Group mih={36}>
-                  <Checkbox radius="sm" value="cuda" label="CUDA" />
-                  <Checkbox radius="sm" value="nvtx" label="NVTX ranges" />
-                  <Checkbox radius="sm" value="vulkan" label="Vulkan" />
-                  <Checkbox radius="sm" value="opencl" label="OpenCL" />
+                <Group mih={36} py={8} style={{ rowGap: 12 }}>
+                  {TRACE_BOXES.map((part) => (
+                    <Checkbox
+                      key={part.value}
+                      radius="sm"
+                      disabled={impliedParts(draft.trace).includes(part.value)}
+                      {...part}
+                    />
+                  ))}
                 </Group>
               </Checkbox.Group>
               <Checkbox

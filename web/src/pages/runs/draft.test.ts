@@ -1,7 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { RunSpecSchema } from "../../gen/warpline/v1/run_pb";
-import { commandLineOf, draftOf, specOf, type Draft } from "./draft";
+import { commandLineOf, draftOf, specOf, withImpliedParts, type Draft } from "./draft";
 import { parseTime } from "./time";
 
 const SPEC = create(RunSpecSchema, {
@@ -44,6 +44,10 @@ test.each<[Partial<Draft>, string]>([
   ],
   [{ trace: ["nvtx", "osrt"], backtrace: true }, "--trace nvtx,osrt "],
   [{ trace: ["osrt"], osCallThreshold: "0" }, "--trace osrt --osrt-threshold 1ns "],
+  [
+    { trace: withImpliedParts(["tensors", "osrt"]), backtrace: true },
+    "--trace cuda,nvtx,memory,tensors,osrt --backtrace ",
+  ],
   [{ trace: [] }, "--trace none "],
   [{ trace: ["opencl", "nvtx"], timeDraws: true, frameEnd: "label" }, "--trace nvtx,opencl "],
   [{ trace: ["vulkan"], frameEnd: "submit", frameLabel: "x" }, "--trace vulkan --frame submit "],
@@ -57,6 +61,10 @@ test.each<[Partial<Draft>, string]>([
   expect(problems).toEqual({});
   expect(commandLineOf("", spec)).toBe(`warpline profile ${flags}-- ./app`);
   expect(specOf(draftOf(spec)).spec).toEqual(spec);
+});
+
+test("an earlier run that named only memory traced CUDA and NVTX too", () => {
+  expect(draftOf({ ...SPEC, trace: ["memory"] }).trace).toEqual(["cuda", "nvtx", "memory"]);
 });
 
 test("a run must trace or sample something", () => {

@@ -49,10 +49,21 @@ export interface Draft extends CounterDraft, CpuDraft, GpuMetricsDraft, VulkanDr
 export type Problems = Partial<Record<keyof Draft, string>>;
 
 const DEFAULT_TRACE = ["cuda", "nvtx"];
-const TRACE_PARTS = [...DEFAULT_TRACE, "osrt", ...LAYER_PARTS];
+const TRACE_PARTS = [...DEFAULT_TRACE, "memory", "tensors", "osrt", ...LAYER_PARTS];
+
+/** The parts that others bring with them, and that so cannot be switched off. */
+export function impliedParts(trace: readonly string[]): string[] {
+  if (trace.includes("tensors")) return [...DEFAULT_TRACE, "memory"];
+  return trace.includes("memory") ? DEFAULT_TRACE : [];
+}
+
+export function withImpliedParts(trace: readonly string[]): string[] {
+  const all = [...trace, ...impliedParts(trace)];
+  return TRACE_PARTS.filter((part) => all.includes(part));
+}
 
 export function draftOf(spec: RunSpec = create(RunSpecSchema, { sampleCpu: true })): Draft {
-  const trace = TRACE_PARTS.filter((part) => spec.trace.includes(part));
+  const trace = withImpliedParts(spec.trace);
   return {
     command: formatCommand(spec.command),
     directory: spec.directory,

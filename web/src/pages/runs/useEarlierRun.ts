@@ -22,13 +22,14 @@ async function load(reference: string, signal: AbortSignal): Promise<EarlierRun>
     const report = await call(Warpline.method.getReport, { report: reference }, signal);
     if (!report.imported) run = await findRun(report.id, signal);
     if (!run) {
-      const { host = "", command, directory } = report.origin ?? {};
+      const { host = "", command, directory, tracedMemory } = report.origin ?? {};
       const tags = { ...report.tags };
       if (isRecording(report)) delete tags.source;
       const spec = create(RunSpecSchema, {
         command,
         directory,
         directoryIsOptional: true,
+        trace: tracedMemory ? [summaryOf(report).peakTensorBytes > 0n ? "tensors" : "memory"] : [],
         sampleCpu: true,
         name: report.name,
         tags,

@@ -29,6 +29,11 @@ const TARGETS = [
   { value: "pod", label: "A pod" },
   { value: "job", label: "A Slurm job" },
 ];
+const TRACES = [
+  { value: "", label: "CUDA and NVTX" },
+  { value: "memory", label: "CUDA, NVTX and memory" },
+  { value: "tensors", label: "CUDA, NVTX, memory and PyTorch tensors" },
+];
 
 export function NewWatch({ onDone }: { onDone: () => void }) {
   const hosts = useHosts().data?.map(({ name }) => name) ?? [];
@@ -90,6 +95,7 @@ export function NewWatch({ onDone }: { onDone: () => void }) {
         {draft.kind !== "every" && <TextInput {...field("cooldown", "Then rest")} />}
         <TextInput {...field("maxReports", "Most reports")} placeholder="No limit" />
       </Group>
+      <NativeSelect {...field("trace", "Trace")} data={TRACES} />
       <Text size="xs" c="dimmed">
         {parseTime(draft.before)
           ? "To keep the time before, the host records all the time into memory. That slows the job as much as any recording."

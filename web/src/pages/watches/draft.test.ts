@@ -12,6 +12,12 @@ test("a rule on a range is a flight recorder of all processes", () => {
   });
 });
 
+test("a watch may trace tensors, with all that they bring", () => {
+  expect(specOf(NEW_DRAFT).spec.trace).toEqual([]);
+  const { spec } = specOf({ ...NEW_DRAFT, trace: "tensors" });
+  expect(spec.trace).toEqual(["cuda", "nvtx", "memory", "tensors"]);
+});
+
 test("only the fields of the chosen rule count", () => {
   const draft = { ...NEW_DRAFT, over: "soon", cooldown: "later", level: "half" };
   expect(Object.keys(specOf(draft).errors).sort()).toEqual(["cooldown", "over"]);

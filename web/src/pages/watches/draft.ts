@@ -1,5 +1,6 @@
 import { create } from "@bufbuild/protobuf";
 import { RunSpecSchema, WatchRuleSchema, type RunSpec } from "../../gen/warpline/v1/run_pb";
+import { withImpliedParts } from "../runs/draft";
 import { parseTime } from "../runs/time";
 
 export type Kind = "range" | "level" | "every";
@@ -20,6 +21,8 @@ export interface Draft {
   maxReports: string;
   target: "all" | "pod" | "job";
   targetName: string;
+  /** Empty for CUDA and NVTX alone, which the others bring too. */
+  trace: "" | "memory" | "tensors";
 }
 
 export type Errors = Partial<Record<keyof Draft, string>>;
@@ -55,6 +58,7 @@ export const NEW_DRAFT: Draft = {
   maxReports: "",
   target: "all",
   targetName: "",
+  trace: "",
 };
 
 /** The spec counts only if there are no errors. The server checks the limits. */
@@ -96,6 +100,7 @@ export function specOf(draft: Draft): { spec: RunSpec; errors: Errors } {
   });
   const spec = create(RunSpecSchema, {
     watch,
+    trace: draft.trace ? withImpliedParts([draft.trace]) : [],
     sampleCpu: true,
     attach:
       draft.target === "all"

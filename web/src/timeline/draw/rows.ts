@@ -12,8 +12,11 @@ import type { Styles } from "./styles";
 const MIN_LABELLED_PX = 30;
 const LABEL_PADDING_PX = 4;
 const MIN_ALPHA = 135;
-/** A gap of a microsecond follows most kernels. Drawn as boldly, a busy GPU would look idle. */
-const MIN_IDLE_ALPHA = 60;
+const MIN_ALPHA_OF: Partial<Record<RowKind, number>> = {
+  // A gap of a microsecond follows most kernels. Drawn as boldly, a busy GPU would look idle.
+  [RowKind.IDLE]: 60,
+  [RowKind.FAILED_ALLOCATIONS]: 255,
+};
 
 interface VisibleLane {
   pieces: Piece[];
@@ -38,7 +41,7 @@ export class RowPainter {
       const pieces = piecesOf(row.id);
       drawMissing(frame, placed, pieces);
       if (row.kind === RowKind.COUNTER) drawCounter(frame, placed, row, pieces);
-      const minAlpha = row.kind === RowKind.IDLE ? MIN_IDLE_ALPHA : MIN_ALPHA;
+      const minAlpha = MIN_ALPHA_OF[row.kind] ?? MIN_ALPHA;
       for (let lane = 0; lane < laneCount; lane++) {
         const yPx = laneTop(placed, lane);
         if (yPx + lanePx <= band.topPx || yPx >= band.bottomPx) continue;

@@ -4,8 +4,9 @@ import { Link } from "wouter";
 import { CallStack } from "../../components/CallStack";
 import { Copyable } from "../../components/Copyable";
 import { formatCount, formatDuration } from "../../format/units";
+import { SliceKind } from "../../gen/warpline/v1/report_pb";
 import type { Event } from "../../gen/warpline/v1/timeline_pb";
-import { kernelHref, pipelineHref } from "../../model/links";
+import { kernelHref, memoryHref, pipelineHref } from "../../model/links";
 import { formatCell } from "../../model/stats";
 import { eventQuery, spanOf } from "../data/queries";
 import type { TimelineModel } from "../model";
@@ -18,6 +19,7 @@ import { Notice, Pending } from "./Notice";
 import classes from "./Panel.module.css";
 
 const STACK_FRAMES = 8;
+const PAGING_KINDS = [SliceKind.MIGRATION, SliceKind.GPU_FAULT, SliceKind.CPU_FAULT];
 
 export function Details({ model }: { model: TimelineModel }) {
   const key = useStore(model.state, (state) => state.event);
@@ -30,6 +32,8 @@ export function Details({ model }: { model: TimelineModel }) {
 
   const { event, fullName, properties, call, work, enclosing, kernel, pipeline, stack } =
     query.data;
+  const reportId = model.report.id;
+  const kind = event.label?.kind ?? SliceKind.UNSPECIFIED;
   const name = shortName(event.label);
   const exact = event.durationNs >= 1000n ? ` (${formatCount(event.durationNs)} ns)` : "";
   const facts = [
@@ -48,26 +52,16 @@ export function Details({ model }: { model: TimelineModel }) {
           {kindName(event.label)}
         </Badge>
         {kernel !== undefined && (
-          <Button
-            component={Link}
-            href={kernelHref(model.report.id, kernel)}
-            size="compact-xs"
-            variant="light"
-            flex="none"
-          >
-            Look inside it
-          </Button>
+          <Onward href={kernelHref(reportId, kernel)} text="Look inside it" />
         )}
         {pipeline !== 0n && (
-          <Button
-            component={Link}
-            href={pipelineHref(model.report.id, pipeline)}
-            size="compact-xs"
-            variant="light"
-            flex="none"
-          >
-            Open its pipeline
-          </Button>
+          <Onward href={pipelineHref(reportId, pipeline)} text="Open its pipeline" />
+        )}
+        {kind === SliceKind.FAILED_ALLOCATION && (
+          <Onward href={memoryHref(reportId)} text="See what was alive" />
+        )}
+        {PAGING_KINDS.includes(kind) && (
+          <Onward href={memoryHref(reportId, { class: "managed" })} text="See what migrated" />
         )}
         {event.durationNs > 0n && (
           <FlameLink model={model} span={spanOf(event)} rows={[event.id?.row ?? 0]} />
@@ -108,6 +102,14 @@ export function Details({ model }: { model: TimelineModel }) {
         )}
       </div>
     </section>
+  );
+}
+
+function Onward({ href, text }: { href: string; text: string }) {
+  return (
+    <Button component={Link} href={href} size="compact-xs" variant="light" flex="none">
+      {text}
+    </Button>
   );
 }
 

@@ -7,13 +7,14 @@ import { useStore } from "../store";
 
 const KINDS_IN: Record<Scope, RowKind[]> = {
   all: [],
-  gpu: [RowKind.STREAM, RowKind.COMMAND_BUFFERS, RowKind.GPU_LABELS, RowKind.DRAWS],
+  gpu: [RowKind.STREAM, RowKind.COMMAND_BUFFERS, RowKind.GPU_LABELS, RowKind.DRAWS, RowKind.PAGING],
   host: [
     RowKind.NVTX,
     RowKind.OPERATOR,
     RowKind.FUNCTION,
     RowKind.API,
     RowKind.COMPILATION,
+    RowKind.FAILED_ALLOCATIONS,
     RowKind.OS_CALL,
     RowKind.SAMPLES,
   ],

@@ -1,0 +1,124 @@
+import { Box, Button, ColorSwatch, Group, Paper, Text, Title } from "@mantine/core";
+import { ChartGantt, Mountain, ZoomOut } from "lucide-react";
+import { useMemo } from "react";
+import { Link } from "wouter";
+import type { MemoryQuestion } from "../../api/memory";
+import { useViewParams } from "../../components/useViewParams";
+import { countOf, formatBytes } from "../../format/units";
+import type { Report } from "../../gen/warpline/v1/api_pb";
+import type { LiveMemory, Memory, MemorySpace } from "../../gen/warpline/v1/memory_pb";
+import { formatInstant } from "../../timeline/ticks";
+import { ALLOCATED_COLOR, FAILURE_COLOR, RESERVED_COLOR } from "./colors";
+import { pointsOf } from "./geometry";
+import { timelineAt } from "./links";
+import { Plot } from "./Plot";
+import { toMoment, toView } from "./view";
+
+const ACTION = { size: "xs", variant: "default" } as const;
+
+interface Props {
+  report: Report;
+  memory: Memory;
+  space: MemorySpace;
+  asked: MemoryQuestion;
+}
+
+export function Usage(props: Props) {
+  const { memory, space } = props;
+  const points = useMemo(() => pointsOf(memory.chart), [memory.chart]);
+  const failures = memory.failures.filter((failure) => failure.space === memory.space);
+  const legend = [
+    { label: "Allocated", color: ALLOCATED_COLOR, isShown: true },
+    { label: "Reserved", color: RESERVED_COLOR, isShown: space.peakReservedBytes !== undefined },
+    { label: "Failed allocation", color: FAILURE_COLOR, isShown: failures.length > 0 },
+  ].filter(({ isShown }) => isShown);
+  return (
+    <Paper component="section" aria-label="Over time" withBorder px="lg" py="md">
+      <Group gap="md" mb={4} style={{ rowGap: 4 }}>
+        <Box flex="1 1 320px">
+          <Title order={2} size="h4">
+            Over time
+          </Title>
+          <Text size="xs" c="dimmed">
+            Click a moment to see what was alive, or drag to zoom. Arrow keys step, and P goes to
+            the peak{failures.length > 0 && " and F to a failure"}.
+          </Text>
+        </Box>
+        {legend.map(({ label, color }) => (
+          <Group key={label} gap={5} fz="xs" wrap="nowrap">
+            <ColorSwatch color={color} size={9} withShadow={false} />
+            {label}
+          </Group>
+        ))}
+      </Group>
+      {points.length > 0 ? (
+        <Plot points={points} space={space} failures={failures} />
+      ) : (
+        <Text size="sm" c="dimmed" ta="center" py="xl">
+          The recording holds nothing of this time.
+        </Text>
+      )}
+      {memory.alive && <Chosen {...props} alive={memory.alive} />}
+    </Paper>
+  );
+}
+
+/** Which moment the groups are about, and the ways on from there. */
+function Chosen({ report, space, asked, alive }: Props & { alive: LiveMemory }) {
+  const [, change] = useViewParams();
+  const { timeNs, bytes, count, reservedBytes } = alive;
+  const instant = formatInstant(Number(timeNs));
+  const isPeak = asked.atNs === undefined;
+  const facts = [
+    `${formatBytes(bytes)} in ${countOf(count, "allocation")}`,
+    reservedBytes !== undefined && `${formatBytes(reservedBytes)} reserved`,
+    isPeak && `at ${instant}`,
+  ];
+  return (
+    <Group
+      role="group"
+      aria-label="Chosen moment"
+      gap="xs"
+      mt="xs"
+      px="sm"
+      py={8}
+      mih={46}
+      bg="var(--color-page)"
+      bdrs="md"
+    >
+      <Text size="sm" fw={600}>
+        {isPeak ? "The peak" : `At ${instant}`}
+      </Text>
+      <Text size="sm" c="dimmed" mr="auto">
+        {facts.filter(Boolean).join(" · ")}
+      </Text>
+      {!isPeak && (
+        <Button
+          {...ACTION}
+          leftSection={<Mountain size={14} />}
+          onClick={() => change(toMoment(undefined))}
+        >
+          Back to the peak
+        </Button>
+      )}
+      {asked.view && (
+        <Button
+          {...ACTION}
+          leftSection={<ZoomOut size={14} />}
+          onClick={() => change(toView(undefined))}
+        >
+          Zoom out
+        </Button>
+      )}
+      <Button
+        {...ACTION}
+        variant="light"
+        component={Link}
+        href={timelineAt(report, timeNs, space, asked.view)}
+        leftSection={<ChartGantt size={14} />}
+      >
+        Show on the timeline
+      </Button>
+    </Group>
+  );
+}
