@@ -39,11 +39,12 @@ inline const char* MemoryEventName(const v1::Label& label) {
 }
 
 // Of a fault or a migration.
-inline v1::PagingRow PagingRowOfLabel(const v1::Label& label) {
-  if (label.kind() == v1::SLICE_KIND_GPU_FAULT) return v1::PAGING_ROW_GPU_FAULTS;
-  if (label.kind() == v1::SLICE_KIND_CPU_FAULT) return v1::PAGING_ROW_CPU_FAULTS;
-  if (label.transfer().cause() == v1::MIGRATION_CAUSE_USER) return v1::PAGING_ROW_PREFETCHES;
-  switch (label.transfer().direction()) {
+inline v1::PagingRow PagingRowOf(v1::SliceKind kind, v1::CopyDirection direction = {},
+                                 v1::MigrationCause cause = {}) {
+  if (kind == v1::SLICE_KIND_GPU_FAULT) return v1::PAGING_ROW_GPU_FAULTS;
+  if (kind == v1::SLICE_KIND_CPU_FAULT) return v1::PAGING_ROW_CPU_FAULTS;
+  if (cause == v1::MIGRATION_CAUSE_USER) return v1::PAGING_ROW_PREFETCHES;
+  switch (direction) {
     case v1::COPY_DIRECTION_HOST_TO_DEVICE:
       return v1::PAGING_ROW_TO_GPU;
     case v1::COPY_DIRECTION_DEVICE_TO_HOST:

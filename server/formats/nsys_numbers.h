@@ -7,6 +7,7 @@ namespace warpline::server::nsys {
 
 enum EventClass { kRuntimeCall = 0, kDriverCall = 1, kOsCall = 27, kCudaBacktrace = 67 };
 enum SyncType { kEventSync = 1, kStreamWaitEvent = 2, kStreamSync = 3, kContextSync = 4 };
+enum MigrationCopy { kMigrationToDevice = 11, kMigrationToHost = 12, kMigrationToPeer = 13 };
 enum NvtxType {
   kMark = 34,
   kThreadName = 39,

@@ -1,6 +1,8 @@
 // The database that `nsys export --type sqlite` writes.
 #include <bit>
 
+#include "common/report/memory_names.h"
+#include "common/report/names.h"
 #include "common/units.h"
 #include "server/formats/importer.h"
 #include "server/formats/nsys_numbers.h"
@@ -15,9 +17,7 @@ constexpr auto kTablesLeftOut = std::to_array<std::pair<const char*, const char*
     {"COMPOSITE_EVENTS", "CPU samples"},
     {"SCHED_EVENTS", "context switches"},
     {"GPU_METRICS", "GPU metric samples"},
-    {"CUDA_GPU_MEMORY_USAGE_EVENTS", "GPU allocations"},
-    {"CUDA_UM_CPU_PAGE_FAULT_EVENTS", "page faults"},
-    {"CUDA_UM_GPU_PAGE_FAULT_EVENTS", "page faults"},
+    {"CUDA_GPU_MEMORY_POOL_EVENTS", "changes of memory pools"},
     {"CUBLAS_EVENTS", "cuBLAS calls"},
     {"CUDNN_EVENTS", "cuDNN calls"},
     {"MPI_P2P_EVENTS", "MPI calls"},
@@ -77,6 +77,9 @@ class Reader {
              {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", &Reader::KeepSync},
              {"CUPTI_ACTIVITY_KIND_CUDA_EVENT", &Reader::KeepEventRecord},
              {"CUPTI_ACTIVITY_KIND_RUNTIME", &Reader::AddCall},
+             {"CUDA_GPU_MEMORY_USAGE_EVENTS", &Reader::AddAllocation},
+             {"CUDA_UM_GPU_PAGE_FAULT_EVENTS", &Reader::AddGpuFault},
+             {"CUDA_UM_CPU_PAGE_FAULT_EVENTS", &Reader::AddCpuFault},
              {"OSRT_API", &Reader::AddOsCall},
              {"NVTX_EVENTS", &Reader::KeepNvtxName},
              {"NVTX_EVENTS", &Reader::AddAnnotation},
@@ -130,14 +133,71 @@ class Reader {
     return AddWork(row, report_->KernelLabel(name, shape));
   }
 
+  // A migration is also a copy, so that the tables of copies are those of `nsys stats`.
   Status AddCopy(const Row& row) {
-    const auto kind = static_cast<CopyKind>(std::min<uint64_t>(row.Bits("copyKind"), UINT8_MAX));
+    const uint64_t number = row.Bits("copyKind");
+    if (number >= kMigrationToDevice && number <= kMigrationToPeer &&
+        row.Integer("virtualAddress")) {
+      const uint64_t cause = row.Bits("migrationCause");
+      Slice slice = TimedSlice(row);
+      slice.value = row.Bits("bytes");
+      slice.object = row.Bits("virtualAddress");
+      RETURN_IF_ERROR(
+          AddPaging(row, slice, v1::SLICE_KIND_MIGRATION, DescribeCopy(number).direction,
+                    static_cast<v1::MigrationCause>(cause <= v1::MigrationCause_MAX ? cause : 0)));
+    }
+    const auto kind = static_cast<CopyKind>(std::min<uint64_t>(number, UINT8_MAX));
     return AddWork(
         row, report_->CopyLabel(kind, MemoryKindIn(row, "srcKind"), MemoryKindIn(row, "dstKind")));
   }
 
   Status AddMemset(const Row& row) {
     return AddWork(row, report_->MemsetLabel(MemoryKindIn(row, "memKind")));
+  }
+
+  Status AddAllocation(const Row& row) {
+    const uint64_t global_pid = row.Bits("globalPid");
+    ASSIGN_OR_RETURN(const uint32_t process, session_.Process(global_pid));
+    ASSIGN_OR_RETURN(const uint32_t gpu, session_.Gpu(global_pid, row.Bits("deviceId")));
+    const bool released = row.Bits("memoryOperationType") != 0;
+    const bool pooled = row.Bits("localMemoryPoolAddress") != 0;
+    report_->Add(
+        {.start_ns = TimeIn(row, "start"),
+         .link = ReportBuilder::Link(process, row.Bits("correlationId")),
+         .value = row.Bits("bytes"),
+         .object = row.Bits("address"),
+         .track = report_->MemoryTrack(process, gpu),
+         .label = report_->MemoryLabel(
+             released ? v1::SLICE_KIND_RELEASE : v1::SLICE_KIND_ALLOCATION,
+             MemoryKindIn(row, "memKind"), pooled ? v1::ALLOCATOR_POOL : v1::ALLOCATOR_DRIVER)});
+    return {};
+  }
+
+  Status AddPaging(const Row& row, Slice slice, v1::SliceKind kind,
+                   v1::CopyDirection direction = {}, v1::MigrationCause cause = {}) {
+    const uint64_t global_pid = row.Bits("globalPid");
+    ASSIGN_OR_RETURN(const uint32_t process, session_.Process(global_pid));
+    uint32_t gpu = 0;
+    if (kind != v1::SLICE_KIND_CPU_FAULT) {
+      ASSIGN_OR_RETURN(gpu, session_.Gpu(global_pid, row.Bits("deviceId")));
+    }
+    slice.track = report_->PagingTrack(process, gpu, PagingRowOf(kind, direction, cause));
+    slice.label = report_->PagingLabel(kind, direction, cause);
+    report_->Add(slice);
+    return {};
+  }
+
+  Status AddGpuFault(const Row& row) {
+    Slice slice = TimedSlice(row);
+    slice.value = row.Bits("numberOfPageFaults");
+    slice.object = row.Bits("address");
+    return AddPaging(row, slice, v1::SLICE_KIND_GPU_FAULT);
+  }
+
+  Status AddCpuFault(const Row& row) {
+    return AddPaging(row,
+                     {.start_ns = TimeIn(row, "start"), .value = 1, .object = row.Bits("address")},
+                     v1::SLICE_KIND_CPU_FAULT);
   }
 
   Status Keep(const Row& row, const Sync& sync) {

@@ -226,6 +226,7 @@ void KeepCommon(const v1::Origin& other, v1::Origin* origin) {
   origin->set_name(CommonName(origin->name(), other.name()));
   if (other.job() != origin->job()) origin->clear_job();
   if (other.driver_version() != origin->driver_version()) origin->clear_driver_version();
+  if (!other.traced_memory()) origin->clear_traced_memory();
   auto& tags = *origin->mutable_tags();
   for (auto tag = tags.begin(); tag != tags.end();) {
     const auto theirs = other.tags().find(tag->first);

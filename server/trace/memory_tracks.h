@@ -10,6 +10,19 @@ inline bool IsAllocationTrack(v1::TrackKind kind) {
   return kind == v1::TRACK_KIND_MEMORY || kind == v1::TRACK_KIND_TENSORS;
 }
 
+inline bool IsOfAllocator(v1::SliceKind kind) {
+  return kind == v1::SLICE_KIND_ALLOCATION || kind == v1::SLICE_KIND_RELEASE ||
+         kind == v1::SLICE_KIND_FAILED_ALLOCATION || kind == v1::SLICE_KIND_RESERVATION;
+}
+
+inline bool IsPageFault(v1::SliceKind kind) {
+  return kind == v1::SLICE_KIND_GPU_FAULT || kind == v1::SLICE_KIND_CPU_FAULT;
+}
+
+inline bool IsMemoryTrack(v1::TrackKind kind) {
+  return IsAllocationTrack(kind) || kind == v1::TRACK_KIND_PAGING;
+}
+
 inline const char* TitleOfPagingTrack(const v1::Track& track) {
   switch (track.stream()) {
     case v1::PAGING_ROW_GPU_FAULTS:

@@ -162,6 +162,8 @@ test("there is a tab for every table that the server has", async ({ page, warpli
     pipeline_create_sum: "Pipeline creation",
     pipeline_state: "Pipeline state",
     shader_stats: "Shader statistics",
+    um_sum: "Paging by address",
+    um_total_sum: "Unified memory",
   })) {
     await page.evaluate((table) => history.pushState(null, "", `?table=${table}`), rare);
     await expect(page.getByRole("tab", { selected: true })).toHaveText(label);

@@ -235,7 +235,8 @@ class ItemCounter {
 
 bool IsBackground(v1::TrackKind kind) {
   return IsCpuTrack(kind) || kind == v1::TRACK_KIND_BACKTRACE ||
-         kind == v1::TRACK_KIND_GPU_METRIC || kind == v1::TRACK_KIND_COUNTER;
+         kind == v1::TRACK_KIND_GPU_METRIC || kind == v1::TRACK_KIND_COUNTER ||
+         kind == v1::TRACK_KIND_TENSORS || kind == v1::TRACK_KIND_PAGING;
 }
 
 // A report tells its losses apart only by their causes' texts.

@@ -82,7 +82,11 @@ TimedSteps WholeRun(const Trace& trace) {
   TimeWindow span = {kMaxTimeNs, 0};
   for (const Track& track : trace.tracks) {
     // Or a sampled run would seem longer than one that was not.
-    if (IsCpuTrack(track.description.kind()) || IsReadingTrack(track.description)) continue;
+    const v1::TrackKind kind = track.description.kind();
+    if (IsCpuTrack(kind) || IsReadingTrack(track.description) || kind == v1::TRACK_KIND_TENSORS ||
+        kind == v1::TRACK_KIND_PAGING) {
+      continue;
+    }
     for (const Slice& slice : track.slices) {
       span = {std::min(span.start_ns, slice.start_ns), std::max(span.end_ns, slice.end_ns())};
     }

@@ -29,6 +29,10 @@ Result<Table> RankSummary(const EventSelection& selection);
 // ---- metric_summary.cc
 Result<Table> MetricSummary(const EventSelection& selection);
 
+// ---- paging_summaries.cc
+Result<Table> PagingTotals(const EventSelection& selection);
+Result<Table> PagingByAddress(const EventSelection& selection);
+
 // ---- frame_tables.cc
 Result<Table> FrameSummary(const EventSelection& selection);
 Result<Table> FrameTrace(const EventSelection& selection);

@@ -9,6 +9,7 @@
 #include "server/formats/chrome/own_keys.h"
 #include "server/formats/export/chrome_event.h"
 #include "server/formats/export/chrome_tables.h"
+#include "server/formats/export/memory_arguments.h"
 #include "server/formats/export/nested_lanes.h"
 #include "server/trace/queues.h"
 #include "server/trace/whereabouts.h"
@@ -44,13 +45,14 @@ std::optional<int> DepthOfCalls(v1::TrackKind kind) {
 
 RowKey RowOf(const v1::Track& track) {
   const v1::TrackKind kind = track.kind();
+  const bool of_stream =
+      kind == v1::TRACK_KIND_FRAMES || kind == v1::TRACK_KIND_PAGING || IsQueueTrack(track);
+  const uint32_t number = of_stream ? track.stream() : track.thread();
   if (track.has_gpu()) {
-    return {true, track.gpu(), IsQueueTrack(track) ? track.stream() : UINT32_MAX, kind,
-            IsMetricTrack(track) ? 0 : track.process()};
+    return {true, track.gpu(), of_stream || kind == v1::TRACK_KIND_TENSORS ? number : UINT32_MAX,
+            kind, IsMetricTrack(track) ? 0 : track.process()};
   }
-  const bool of_stream = kind == v1::TRACK_KIND_FRAMES || IsQueueTrack(track);
-  return {false, track.process(), of_stream ? track.stream() : track.thread(),
-          DepthOfCalls(kind) ? v1::TRACK_KIND_API : kind, 0};
+  return {false, track.process(), number, DepthOfCalls(kind) ? v1::TRACK_KIND_API : kind, 0};
 }
 
 std::string TitleOfRow(const v1::Track& track, const QueueTitles& queues) {
@@ -61,7 +63,9 @@ std::string TitleOfRow(const v1::Track& track, const QueueTitles& queues) {
       if (!track.name().empty()) return "Frames: " + track.name();
       return Format("Frames of swap chain {}", track.stream());
     case v1::TRACK_KIND_MEMORY:
-      return "Allocations";
+    case v1::TRACK_KIND_TENSORS:
+    case v1::TRACK_KIND_PAGING:
+      return TitleOfMemoryTrack(track);
     case v1::TRACK_KIND_COMPILATION:
       return thread + ": compilations";
     case v1::TRACK_KIND_SYNC:
@@ -217,7 +221,7 @@ class EventWriter {
 
   void WriteRow(const RowKey& key, uint32_t pid, Tracks tracks) {
     const std::string title = TitleOfRow(tracks.front()->description, queues_);
-    NestedLanes lanes(key.kind != v1::TRACK_KIND_STREAM);
+    NestedLanes lanes(key.kind != v1::TRACK_KIND_STREAM && key.kind != v1::TRACK_KIND_PAGING);
     std::vector<Place> places;
     for (const Slice* slice : InOrder(std::move(tracks))) {
       if (!file_->status().ok()) return;

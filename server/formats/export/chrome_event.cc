@@ -8,6 +8,7 @@
 #include "common/report/gpu_name.h"
 #include "common/text.h"
 #include "server/formats/chrome/own_keys.h"
+#include "server/formats/export/memory_arguments.h"
 
 namespace warpline::server::chrome {
 namespace {
@@ -31,7 +32,13 @@ std::string_view CategoryOfKind(v1::SliceKind kind) {
       return "python_function";
     case v1::SLICE_KIND_ALLOCATION:
     case v1::SLICE_KIND_RELEASE:
+    case v1::SLICE_KIND_FAILED_ALLOCATION:
+    case v1::SLICE_KIND_RESERVATION:
       return "memory";
+    case v1::SLICE_KIND_MIGRATION:
+    case v1::SLICE_KIND_GPU_FAULT:
+    case v1::SLICE_KIND_CPU_FAULT:
+      return "paging";
     case v1::SLICE_KIND_SAMPLE:
     case v1::SLICE_KIND_BACKTRACE:
       return "sample";
@@ -145,12 +152,15 @@ void AddArguments(const Trace& trace, const Slice& slice, ArgumentList* list) {
     list->UnlessZero("graph node id", slice.object);
   }
   if (kind == v1::SLICE_KIND_KERNEL) AddKernelArguments(label, list);
-  if (kind != v1::SLICE_KIND_KERNEL && label.has_transfer()) {
+  if (kind != v1::SLICE_KIND_KERNEL && !IsPageFault(kind) && label.has_transfer()) {
     list->Number("bytes", slice.value);
     list->Text("source", NameOfMemory(label.transfer().source()));
     list->Text("destination", NameOfMemory(label.transfer().destination()));
   }
   AddGraphicsArguments(label, slice, list);
+  AddMemoryArguments(
+      trace, slice, [&](const char* key, uint64_t number) { list->Number(key, number); },
+      [&](const char* key, const char* word) { list->Text(key, word); });
   if (kind == v1::SLICE_KIND_API) list->UnlessZero("result", slice.value);
   if (kind == v1::SLICE_KIND_API || kind == v1::SLICE_KIND_OPERATOR) {
     list->UnlessZero("External id", slice.object);
@@ -196,7 +206,7 @@ bool IsInstant(const Trace& trace, const Slice& slice) {
   const v1::TrackKind track = trace.TrackOf(slice).kind();
   return slice.duration_ns == 0 &&
          (trace.KindOf(slice) == v1::SLICE_KIND_MARK || track == v1::TRACK_KIND_GPU_LABELS ||
-          track == v1::TRACK_KIND_SYNC || track == v1::TRACK_KIND_MEMORY ||
+          track == v1::TRACK_KIND_SYNC || IsMemoryTrack(track) ||
           track == v1::TRACK_KIND_BACKTRACE);
 }
 

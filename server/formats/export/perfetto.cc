@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/report/draws.h"
+#include "server/formats/export/memory_arguments.h"
 #include "server/formats/export/nested_lanes.h"
 #include "server/formats/export/perfetto_packets.h"
 #include "server/formats/perfetto/own_names.h"
@@ -61,8 +62,6 @@ std::string TitleOf(const v1::Track& track, const QueueTitles& queues) {
       return "Compilations";
     case v1::TRACK_KIND_NVTX:
       return "Ranges";
-    case v1::TRACK_KIND_MEMORY:
-      return "Allocations";
     case v1::TRACK_KIND_OPERATOR:
       return "Operators";
     case v1::TRACK_KIND_FUNCTION:
@@ -74,7 +73,7 @@ std::string TitleOf(const v1::Track& track, const QueueTitles& queues) {
     case v1::TRACK_KIND_OS_CALL:
       return "OS calls";
     default:
-      return "";
+      return TitleOfMemoryTrack(track);
   }
 }
 
@@ -193,7 +192,9 @@ class TraceWriter {
 
   void WriteSlices(const Track& track, const std::string& title) {
     const v1::Track& about = track.description;
-    NestedTracks lanes(&out_, ParentOf(about), title, about.kind() != v1::TRACK_KIND_STREAM);
+    NestedTracks lanes(
+        &out_, ParentOf(about), title,
+        about.kind() != v1::TRACK_KIND_STREAM && about.kind() != v1::TRACK_KIND_PAGING);
     for (const Slice& slice : track.slices) {
       if (!file_->status().ok()) return;
       const v1::Label& label = trace_.LabelOf(slice);
@@ -202,7 +203,8 @@ class TraceWriter {
                                           [&](const auto& one) { return one.first == kind; });
       if (category == kOwnCategories.end()) continue;
       pb::Event* event =
-          lanes.Begin(slice, kind == v1::SLICE_KIND_MARK || about.kind() == v1::TRACK_KIND_MEMORY);
+          lanes.Begin(slice, kind == v1::SLICE_KIND_MARK || kind == v1::SLICE_KIND_CPU_FAULT ||
+                                 IsAllocationTrack(about.kind()));
       out_.Name(category->second, trace_.NameOf(label));
       AddArguments(slice, label, about);
       AddFlows(slice, kind, event);
@@ -233,6 +235,10 @@ class TraceWriter {
     }
     if (DescribesQueue(track.kind())) out_.AddArgument("stream")->set_count(track.stream());
     AddGraphics(slice, label);
+    AddMemoryArguments(
+        trace_, slice,
+        [&](const char* key, uint64_t number) { out_.AddArgument(key)->set_count(number); },
+        [&](const char* key, const char* word) { out_.AddText(key, word); });
     if (label.has_launch()) AddLaunch(label.launch());
     if (label.has_collective()) {
       out_.AddText("collective", label.collective().operation());
@@ -240,8 +246,8 @@ class TraceWriter {
       out_.AddCount("group_size", label.collective().group_size());
       out_.AddCount("bytes", label.collective().bytes());
     }
-    if (label.has_transfer() || label.kind() == v1::SLICE_KIND_COPY ||
-        label.kind() == v1::SLICE_KIND_MEMSET) {
+    if ((label.has_transfer() && !IsPageFault(label.kind())) ||
+        label.kind() == v1::SLICE_KIND_COPY || label.kind() == v1::SLICE_KIND_MEMSET) {
       const auto name = [](size_t kind) {
         return kOwnMemoryNames[kind < kOwnMemoryNames.size() ? kind : 0];
       };

@@ -14,7 +14,8 @@ struct Meaning {
   uint32_t context = 0;
   // The track that it goes on. Unspecified for what is left out.
   v1::TrackKind track = v1::TRACK_KIND_UNSPECIFIED;
-  // Of GPU work, where the event itself says. A frame's stream is its swap chain.
+  // Of GPU work, where the event itself says. A frame's stream is its swap chain, a tensor's
+  // its thread, and paging's its row.
   std::optional<uint32_t> gpu;
   std::optional<uint32_t> stream;
 };

@@ -3,9 +3,11 @@
 #include <bit>
 
 #include "common/report/draws.h"
+#include "common/report/memory_names.h"
 #include "common/report/names.h"
 #include "server/formats/perfetto/meaning.h"
 #include "server/formats/perfetto/own_names.h"
+#include "server/trace/memory_tracks.h"
 
 namespace warpline::server::perfetto {
 namespace {
@@ -108,6 +110,55 @@ Meaning OwnGraphicsSlice(v1::SliceKind kind, v1::TrackKind track, std::string_vi
           .stream = static_cast<uint32_t>(count("stream"))};
 }
 
+// The enumerator up to `last` that has this word, or else the first.
+template <typename Enum>
+Enum OwnEnumerator(std::string_view word, const char* (*word_for)(Enum), Enum last) {
+  int number = last;
+  while (number > 0 && word != word_for(static_cast<Enum>(number))) --number;
+  return static_cast<Enum>(number);
+}
+
+void ReadOwnOccupancy(const Arguments& arguments, v1::Label* label) {
+  const std::optional<uint64_t> total = arguments.Count("total_bytes");
+  if (!total) return;
+  v1::GpuOccupancy& occupancy = *label->mutable_occupancy();
+  occupancy.set_total_bytes(*total);
+  if (const auto bytes = arguments.Count("free_bytes")) occupancy.set_free_bytes(*bytes);
+  if (const auto bytes = arguments.Count("own_bytes")) occupancy.set_own_bytes(*bytes);
+  if (const auto bytes = arguments.Count("others_bytes")) occupancy.set_others_bytes(*bytes);
+}
+
+Meaning OwnAllocation(v1::SliceKind kind, const NamedEvent& event, ReportBuilder* report) {
+  const auto count = [&](std::string_view name) { return event.arguments.Count(name).value_or(0); };
+  v1::Label label;
+  label.set_kind(kind);
+  label.mutable_transfer()->set_destination(OwnMemory(event.arguments.Text("destination")));
+  label.mutable_transfer()->set_allocator(
+      OwnEnumerator(event.arguments.Text("allocator"), WordForAllocator, v1::Allocator_MAX));
+  ReadOwnOccupancy(event.arguments, &label);
+  const bool is_tensor = event.arguments.Find("thread") != nullptr;
+  return {.value = count("bytes"),
+          .object = count(kind == v1::SLICE_KIND_RESERVATION ? "tensor_bytes" : "address"),
+          .label = report->WholeLabel(std::move(label), event.name),
+          // A tensor's link led only to its stack, which the file lacks.
+          .correlation = is_tensor ? 0 : static_cast<uint32_t>(count("correlation")),
+          .track = is_tensor ? v1::TRACK_KIND_TENSORS : v1::TRACK_KIND_MEMORY,
+          .stream = static_cast<uint32_t>(count("thread"))};
+}
+
+Meaning OwnPaging(v1::SliceKind kind, const NamedEvent& event, ReportBuilder* report) {
+  const auto count = [&](std::string_view name) { return event.arguments.Count(name).value_or(0); };
+  const auto direction =
+      static_cast<v1::CopyDirection>(count("direction") % v1::CopyDirection_ARRAYSIZE);
+  const v1::MigrationCause cause =
+      OwnEnumerator(event.arguments.Text("cause"), WordForMigrationCause, v1::MigrationCause_MAX);
+  return {.value = count(kind == v1::SLICE_KIND_MIGRATION ? "bytes" : "faults"),
+          .object = count("address"),
+          .label = report->PagingLabel(kind, direction, cause),
+          .track = v1::TRACK_KIND_PAGING,
+          .stream = PagingRowOf(kind, direction, cause)};
+}
+
 Meaning OwnSlice(v1::SliceKind kind, const NamedEvent& event, ReportBuilder* report) {
   const auto count = [&](std::string_view name) { return event.arguments.Count(name).value_or(0); };
   const auto busy = [&](std::string_view name) {
@@ -154,8 +205,17 @@ Meaning OwnSlice(v1::SliceKind kind, const NamedEvent& event, ReportBuilder* rep
       return OnThread(v1::TRACK_KIND_FUNCTION, kind, event, report);
     case v1::SLICE_KIND_OS_CALL:
       return OnThread(v1::TRACK_KIND_OS_CALL, kind, event, report);
+    case v1::SLICE_KIND_ALLOCATION:
+    case v1::SLICE_KIND_RELEASE:
+    case v1::SLICE_KIND_FAILED_ALLOCATION:
+    case v1::SLICE_KIND_RESERVATION:
+      return OwnAllocation(kind, event, report);
+    case v1::SLICE_KIND_MIGRATION:
+    case v1::SLICE_KIND_GPU_FAULT:
+    case v1::SLICE_KIND_CPU_FAULT:
+      return OwnPaging(kind, event, report);
     default:
-      return LeftOut("allocations, samples and thread states", report);
+      return LeftOut("samples and thread states", report);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/formats/perfetto/own_names.h"
+#include "server/trace/memory_tracks.h"
 #include "server/trace/trace.h"
 
 namespace warpline::server::perfetto {
@@ -103,6 +104,29 @@ Status Slices::WriteBesideWork(uint32_t track, const Meaning& meaning, Slice sli
   return {};
 }
 
+Status Slices::WriteOfMemory(uint32_t track, const Meaning& meaning, Slice slice) {
+  if (!place_.gpu) {
+    ASSIGN_OR_RETURN(place_.gpu, tracks_->GpuAbove(track));
+  }
+  const bool is_paging = meaning.track == v1::TRACK_KIND_PAGING;
+  const uint32_t number = meaning.stream.value_or(0);
+  if (!place_.gpu && !(is_paging && number == v1::PAGING_ROW_CPU_FAULTS)) {
+    report_->AddLoss("allocations and migrations of no GPU");
+    return {};
+  }
+  const uint32_t gpu = place_.gpu.value_or(0);
+  if (is_paging) {
+    slice.track = report_->PagingTrack(place_.process, gpu, static_cast<v1::PagingRow>(number));
+  } else if (meaning.track == v1::TRACK_KIND_TENSORS) {
+    slice.track = report_->TensorTrack(place_.process, number, gpu);
+  } else {
+    slice.track = report_->MemoryTrack(place_.process, gpu);
+  }
+  slice.link = ReportBuilder::Link(place_.process, meaning.correlation);
+  report_->Add(slice);
+  return {};
+}
+
 Status Slices::WriteWork(const Whole& slice, const Meaning& meaning) {
   if (!meaning.gpu && !place_.gpu) {
     ASSIGN_OR_RETURN(place_.gpu, tracks_->GpuOf(slice.track));
@@ -162,6 +186,7 @@ Status Slices::Write(const Whole& whole) {
     slice.link = ReportBuilder::Link(process, meaning.correlation);
   }
   if (DescribesQueue(meaning.track)) return WriteBesideWork(whole.track, meaning, slice);
+  if (IsMemoryTrack(meaning.track)) return WriteOfMemory(whole.track, meaning, slice);
   if (meaning.track == v1::TRACK_KIND_FRAMES) {
     slice.track = report_->FrameTrack(process, meaning.stream.value_or(0));
     if (const std::string_view name = (*tracks_)[whole.track].name;

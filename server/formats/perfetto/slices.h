@@ -64,6 +64,8 @@ class Slices {
   // Both for Warpline's own export, whose tracks of queues lie below their GPU's.
   Status NameQueue(uint32_t track, const Meaning& work);
   Status WriteBesideWork(uint32_t track, const Meaning& meaning, Slice slice);
+  // As do its tracks of memory.
+  Status WriteOfMemory(uint32_t track, const Meaning& meaning, Slice slice);
   LaunchJoiner& JoinerOf(uint32_t process);
 
   Tracks* tracks_;

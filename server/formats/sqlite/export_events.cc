@@ -53,6 +53,7 @@ class EventWriter {
         derived_[id] = known->second;
       } else if (label.kind() == v1::SLICE_KIND_COPY) {
         derived_[id] = CopyKindOf(trace_, label);
+        has_unified_copies_ |= derived_[id] >= nsys::kMigrationToDevice;
       } else if (label.kind() == v1::SLICE_KIND_API) {
         derived_[id] = RoleOfCall(name) == CallRole::kDeviceSync ? 1 : 0;
       }
@@ -104,11 +105,16 @@ class EventWriter {
         return AddEventRecord(slice);
       case v1::SLICE_KIND_ALLOCATION:
       case v1::SLICE_KIND_RELEASE:
+        return AddAllocation(slice, label);
+      case v1::SLICE_KIND_MIGRATION:
+        return AddMigration(slice, label);
+      case v1::SLICE_KIND_GPU_FAULT:
         return out_->Add(
-            "CUDA_GPU_MEMORY_USAGE_EVENTS",
-            {start_, pid_, device_, track_->context(), slice.object, slice.value,
-             MemoryKindOf(label.transfer().destination()), label.kind() == v1::SLICE_KIND_RELEASE,
-             UnlessZero(slice.link), end_, slice.track, slice.label});
+            "CUDA_UM_GPU_PAGE_FAULT_EVENTS",
+            {start_, end_, pid_, device_, slice.object, slice.value, slice.track, slice.label});
+      case v1::SLICE_KIND_CPU_FAULT:
+        return out_->Add("CUDA_UM_CPU_PAGE_FAULT_EVENTS",
+                         {start_, pid_, slice.object, end_, slice.value, slice.track, slice.label});
       case v1::SLICE_KIND_RANGE:
       case v1::SLICE_KIND_MARK:
         return AddAnnotation(slice, label);
@@ -154,17 +160,44 @@ class EventWriter {
     out_->Add("CUPTI_ACTIVITY_KIND_MEMCPY",
               {start_, end_, device_, track_->context(), track_->stream(), UnlessZero(slice.link),
                pid_, slice.value, derived_[slice.label], MemoryKindOf(label.transfer().source()),
-               destination, UnlessZero(slice.object), slice.track, slice.label});
+               destination, UnlessZero(slice.object), Value(), Value(), slice.track, slice.label});
+  }
+
+  // Tensors stay out of the driver's table, where they would count twice.
+  void AddAllocation(const Slice& slice, const v1::Label& label) {
+    if (track_->kind() == v1::TRACK_KIND_TENSORS) return AddOther(slice, label, slice.value);
+    out_->Add("CUDA_GPU_MEMORY_USAGE_EVENTS",
+              {start_, pid_, device_, track_->context(), slice.object, slice.value,
+               MemoryKindOf(label.transfer().destination()), label.kind() == v1::SLICE_KIND_RELEASE,
+               UnlessZero(slice.link), end_, BacktraceOf(slice), slice.track, slice.label});
+  }
+
+  // Nsight Systems lists migrations among the copies.
+  void AddMigration(const Slice& slice, const v1::Label& label) {
+    AddOther(slice, label, slice.value);
+    if (has_unified_copies_) return;
+    const v1::CopyDirection direction = label.transfer().direction();
+    const int kind = direction == v1::COPY_DIRECTION_HOST_TO_DEVICE   ? nsys::kMigrationToDevice
+                     : direction == v1::COPY_DIRECTION_DEVICE_TO_HOST ? nsys::kMigrationToHost
+                                                                      : nsys::kMigrationToPeer;
+    const int managed = MemoryKindOf(v1::MEMORY_KIND_MANAGED);
+    const Value none;
+    out_->Add("CUPTI_ACTIVITY_KIND_MEMCPY",
+              {start_, end_, device_, 0, 0, none, pid_, slice.value, kind, managed, managed, none,
+               int{label.transfer().cause()}, slice.object, kRepeatedRow, none});
+  }
+
+  Value BacktraceOf(const Slice& slice) const {
+    const auto backtrace = backtraces_.find(slice.link);
+    return backtrace != backtraces_.end() ? UnlessZero(backtrace->second) : Value();
   }
 
   void AddCall(const Slice& slice, const v1::Label& label) {
-    const auto backtrace = backtraces_.find(slice.link);
     const int event_class =
         IsDriverCall(trace_.NameOf(label)) ? nsys::kDriverCall : nsys::kRuntimeCall;
     out_->Add("CUPTI_ACTIVITY_KIND_RUNTIME",
               {start_, end_, event_class, tid_, UnlessZero(slice.link), label.name(), slice.value,
-               backtrace != backtraces_.end() ? UnlessZero(backtrace->second) : Value(),
-               UnlessZero(slice.object), slice.track, slice.label});
+               BacktraceOf(slice), UnlessZero(slice.object), slice.track, slice.label});
     // A report knows a wait for the whole device only by its call, and not which device it was.
     if (derived_[slice.label] == 0) return;
     out_->Add("CUPTI_ACTIVITY_KIND_SYNCHRONIZATION",
@@ -237,8 +270,9 @@ class EventWriter {
   }
 
   void AddOther(const Slice& slice, const v1::Label& label, const Value& value) {
-    out_->Add("WARPLINE_EVENTS", {start_, end_, UnlessZero(slice.link), value, slice.object,
-                                  int{label.kind()}, tid_, slice.track, slice.label});
+    out_->Add("WARPLINE_EVENTS",
+              {start_, end_, UnlessZero(slice.link), value, slice.object, int{label.kind()}, tid_,
+               BacktraceOf(slice), slice.track, slice.label});
   }
 
   Exporting* out_;
@@ -253,6 +287,8 @@ class EventWriter {
   std::set<std::pair<uint32_t, uint32_t>> domains_;
   std::set<std::pair<uint32_t, uint32_t>> metrics_;
   uint64_t samples_ = 0;
+  // An import has each migration as a copy too, as its source counted it.
+  bool has_unified_copies_ = false;
 
   // Of the track and the slice at hand.
   const v1::Track* track_ = nullptr;

@@ -4,6 +4,7 @@
 #include "common/report/names.h"
 #include "server/formats/nsys_numbers.h"
 #include "server/formats/sqlite/export_parts.h"
+#include "server/trace/memory_tracks.h"
 #include "server/trace/queues.h"
 #include "server/trace/whereabouts.h"
 
@@ -46,6 +47,13 @@ void WriteEnumerations(Exporting* out) {
                     {7, "UNKNOWN", "Unknown"}});
   WriteEnumeration(out, "ENUM_CUDA_DEV_MEM_EVENT_OPER", "CUDA_DEV_MEM_EVENT_OPR_",
                    {{0, "ALLOCATION", "Allocation"}, {1, "DEALLOCATION", "Deallocation"}});
+  WriteEnumeration(out, "ENUM_CUDA_UNIF_MEM_MIGRATION", "CUDA_UNIFIED_MEMORY_MIGRATION_CAUSE_",
+                   {{0, "UNKNOWN", "Unknown"},
+                    {1, "USER", "User prefetch"},
+                    {2, "COHERENCE", "Page fault"},
+                    {3, "PREFETCH", "Speculative prefetch"},
+                    {4, "EVICTION", "Eviction"},
+                    {5, "ACCESS_COUNTERS", "Access counters"}});
   WriteEnumeration(out, "ENUM_CUPTI_SYNC_TYPE", "CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_",
                    {{nsys::kEventSync, "EVENT_SYNCHRONIZE", "Event sync"},
                     {nsys::kStreamWaitEvent, "STREAM_WAIT_EVENT", "Stream wait sync"},
@@ -149,6 +157,11 @@ void WriteLabels(Exporting* out) {
   for (const v1::Label& label : out->trace.labels) {
     const v1::Collective& collective = label.collective();
     const v1::Graphics& graphics = label.graphics();
+    const v1::Transfer& transfer = label.transfer();
+    const v1::GpuOccupancy& occupancy = label.occupancy();
+    const bool allocates = IsOfAllocator(label.kind());
+    const std::string_view allocator = WordForAllocator(transfer.allocator());
+    // clang-format off
     out->Add("WARPLINE_LABELS",
              {id++, KindWord(v1::SliceKind_Name(label.kind())), label.name(),
               UnlessZero(label.annotation().domain()), UnlessEmpty(label.gauge().key()),
@@ -156,7 +169,13 @@ void WriteLabels(Exporting* out) {
               UnlessEmpty(collective.group()), UnlessZero(collective.bytes()),
               If(graphics.pipeline() != 0, std::to_string(graphics.pipeline())),
               UnlessEmpty(graphics.pass()), UnlessZero(graphics.width()),
-              UnlessZero(graphics.height())});
+              UnlessZero(graphics.height()), If(allocates, MemoryKindOf(transfer.destination())),
+              If(allocates, allocator.empty() ? "driver" : allocator),
+              UnlessEmpty(WordForMigrationCause(transfer.cause())),
+              If(occupancy.has_free_bytes(), occupancy.free_bytes()),
+              If(occupancy.has_own_bytes(), occupancy.own_bytes()),
+              If(occupancy.has_others_bytes(), occupancy.others_bytes())});
+    // clang-format on
   }
 }
 

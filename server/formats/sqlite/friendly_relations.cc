@@ -12,11 +12,6 @@ std::string TextOf(std::string_view id) {
   return Format("(SELECT value FROM StringIds WHERE id = {})", id);
 }
 
-Field MemoryField(const char* name, const char* description, std::string_view column) {
-  return {name, description,
-          Format("(SELECT label FROM ENUM_CUDA_MEM_KIND WHERE id = e.{})", column), kText};
-}
-
 Fields OfStream(const Fields& more) {
   Fields fields = {{"gpu", "In gpus", "e.deviceId"},
                    {"stream", "Its stream", "e.streamId"},
@@ -51,20 +46,11 @@ std::vector<Relation> GpuViews() {
       {"copies", "Every copy",
        Timed("With its direction",
              OfStream({{"bytes", "Its size"},
-                       MemoryField("source", "Such as Pageable, Pinned or Device", "srcKind"),
-                       MemoryField("destination", "Likewise", "dstKind")})),
-       "CUPTI_ACTIVITY_KIND_MEMCPY e"},
+                       MemoryField("source", "Such as Pageable, Pinned or Device", "e.srcKind"),
+                       MemoryField("destination", "Likewise", "e.dstKind")})),
+       "CUPTI_ACTIVITY_KIND_MEMCPY e WHERE wlTrack != -1"},
       {"memsets", "Every memset", Timed("What it is called", OfStream({{"bytes", "Its size"}})),
        "CUPTI_ACTIVITY_KIND_MEMSET e"},
-      {"allocations", "Allocations and releases of memory",
-       Timed("What it is called",
-             {{"gpu", "In gpus", "e.deviceId"},
-              {"correlation", "The call's", "e.correlationId"},
-              {"bytes", "Negative for a release", "iif(memoryOperationType, -bytes, bytes)"},
-              {"address", "Where it lies"},
-              MemoryField("memory", "Such as Device or Pinned", "memKind")},
-             "e.start", "e.wlEnd"),
-       "CUDA_GPU_MEMORY_USAGE_EVENTS e"},
   };
 }
 
@@ -231,6 +217,11 @@ Field FromTrack(const char* name, const char* description) {
   return {name, description, Format("(SELECT {} FROM tracks WHERE id = e.wlTrack)", name)};
 }
 
+Field MemoryField(const char* name, const char* description, std::string_view kind) {
+  return {name, description, Format("(SELECT label FROM ENUM_CUDA_MEM_KIND WHERE id = {})", kind),
+          kText};
+}
+
 Fields Timed(const char* name, const Fields& more, const char* start, const char* end) {
   Fields fields = {{"name", name, FromLabel(TextOf("l.nameId")), kText},
                    {"start_ns", "From the recording's start", start},
@@ -252,7 +243,8 @@ Fields OfThread(const Fields& more) {
 
 std::vector<Relation> FriendlyRelations() {
   std::vector<Relation> all;
-  for (const auto part : {GpuViews, HostViews, GraphicsRelations, FigureTables, PlaceTables}) {
+  for (const auto part :
+       {GpuViews, MemoryRelations, HostViews, GraphicsRelations, FigureTables, PlaceTables}) {
     for (Relation& one : part()) all.push_back(std::move(one));
   }
   return all;

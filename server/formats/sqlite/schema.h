@@ -65,6 +65,7 @@ v1::QuerySchema DescribeSchema();
 // The parts of Relations.
 std::vector<Relation> FriendlyRelations();
 std::vector<Relation> GraphicsRelations();
+std::vector<Relation> MemoryRelations();
 std::vector<Relation> NsightRelations();
 
 }  // namespace warpline::server::sqlite
