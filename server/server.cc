@@ -14,6 +14,7 @@
 #include "server/api/frame_service.h"
 #include "server/api/kernel_service.h"
 #include "server/api/listener.h"
+#include "server/api/memory_service.h"
 #include "server/api/merge_service.h"
 #include "server/api/pipeline_service.h"
 #include "server/api/process_service.h"
@@ -224,6 +225,7 @@ class AssembledServer : public Server {
     merge_service_.emplace(catalog, blobs, &*library_).AddTo(router);
     comparisons_.emplace(reports, &*library_).AddTo(router);
     flame_service_.emplace(reports, &*library_).AddTo(router);
+    memory_service_.emplace(reports, &*library_).AddTo(router);
     frame_service_.emplace(reports, &*library_).AddTo(router);
     pipeline_service_.emplace(reports, &*library_).AddTo(router);
     kernel_service_.emplace(reports, &*library_).AddTo(router);
@@ -265,6 +267,7 @@ class AssembledServer : public Server {
   std::optional<MergeService> merge_service_;
   std::optional<ComparisonService> comparisons_;
   std::optional<FlameService> flame_service_;
+  std::optional<MemoryService> memory_service_;
   std::optional<FrameService> frame_service_;
   std::optional<PipelineService> pipeline_service_;
   std::optional<KernelService> kernel_service_;

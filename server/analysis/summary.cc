@@ -9,6 +9,7 @@
 #include "server/analysis/frames/exported_frames.h"
 #include "server/analysis/gpu_work.h"
 #include "server/analysis/kernels/kernel_list.h"
+#include "server/analysis/memory/ledger.h"
 #include "server/analysis/stats/stats.h"
 #include "server/analysis/steady_state.h"
 #include "server/trace/job_ranks.h"
@@ -69,6 +70,10 @@ int64_t AddTotals(const Trace& trace, v1::Summary* summary) {
   summary->set_draw_count(passes.value);
   summary->set_command_buffer_count(totals[v1::SLICE_KIND_COMMAND_BUFFER].count);
   summary->set_pipeline_count(trace.pipelines.size());
+  summary->set_migrated_bytes(totals[v1::SLICE_KIND_MIGRATION].value);
+  summary->set_has_memory(totals[v1::SLICE_KIND_MIGRATION].count > 0 ||
+                          totals[v1::SLICE_KIND_GPU_FAULT].count > 0 ||
+                          totals[v1::SLICE_KIND_CPU_FAULT].count > 0);
   const auto is_of_frames = [](const v1::Table& table) {
     return table.name() == kExportedMarkers || table.name() == kExportedFrameTimes;
   };
@@ -120,6 +125,19 @@ void AddGpuTime(const Trace& trace, v1::Summary* summary) {
   }
 }
 
+// After the totals, which tell of paging.
+void AddMemoryPeaks(const Trace& trace, v1::Summary* summary) {
+  const memory::Ledger ledger(trace);
+  const auto peak_of = [&](v1::MemoryClass memory_class) {
+    const memory::Space* space = ledger.Fullest(memory_class);
+    return space == nullptr ? 0 : space->peak().bytes;
+  };
+  if (!ledger.spaces().empty()) summary->set_has_memory(true);
+  summary->set_peak_memory_bytes(peak_of(v1::MEMORY_CLASS_DEVICE));
+  summary->set_peak_tensor_bytes(peak_of(v1::MEMORY_CLASS_TENSORS));
+  summary->set_failed_allocation_count(ledger.failures().size());
+}
+
 // After the traced GPUs, which it completes.
 void AddSummarized(const Trace& trace, v1::Summary* summary) {
   summary->set_totals_only(HasOnlyTotals(trace));
@@ -168,6 +186,7 @@ v1::Summary Summarize(const Trace& trace) {
   v1::Summary summary;
   const int64_t last_ns = AddTotals(trace, &summary);
   AddGpuTime(trace, &summary);
+  AddMemoryPeaks(trace, &summary);
   AddSummarized(trace, &summary);
   AddMeasured(trace, &summary);
   for (const auto& [cause, events] : trace.losses) {

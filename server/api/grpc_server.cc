@@ -47,6 +47,7 @@ class PublicService : public v1::Warpline::Service {
   WL_ROUTED(ListKernels, ListKernelsResponse)
   WL_ROUTED(GetKernel, KernelAnalysis)
   WL_ROUTED(GetFlame, Flame)
+  WL_ROUTED(GetMemory, Memory)
   WL_ROUTED(GetFrames, Frames)
   WL_ROUTED(DeleteReport, Report)
   WL_ROUTED(DownloadReport, DownloadReportResponse)

@@ -27,7 +27,7 @@ ADMITTED = {
                     {"agent"}),
     "Join": {"joining"},
     "ListWatches": VIEWERS,
-    "GetFrames": VIEWERS,
+    **dict.fromkeys(["GetFrames", "GetMemory"], VIEWERS),
     **dict.fromkeys(["CreateWatch", "DeleteWatch"], OPERATORS),
 }
 STRANGERS = {"none", "wrong", "expired", "revoked", "revoked agent", "hash"}

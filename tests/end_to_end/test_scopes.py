@@ -31,6 +31,7 @@ BY_NAME = {
     "CheckReports": lambda it: {"base_reports": [it.report], "new_reports": [it.report]},
     "ExportReport": lambda it: {"report": it.report, "format": "EXPORT_FORMAT_CHROME"},
     "QueryReport": lambda it: {"report": it.report, "sql": "SELECT count(*) FROM kernels"},
+    "GetMemory": lambda it: {"report": it.report},
     "GetFrames": lambda it: {"report": it.report},
     "GetStats": lambda it: {"report": it.report, "table": "cuda_gpu_kern_sum"},
     "GetPipeline": lambda it: {"report": it.report, "key": 1},

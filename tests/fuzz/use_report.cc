@@ -5,6 +5,7 @@
 #include "server/analysis/frames/overview.h"
 #include "server/analysis/kernels/analyze.h"
 #include "server/analysis/kernels/baseline.h"
+#include "server/analysis/memory/overview.h"
 #include "server/analysis/stats/stats.h"
 #include "server/analysis/summary.h"
 #include "server/formats/export/exporter.h"
@@ -33,6 +34,7 @@ void Analyse(const server::Trace& trace) {
   AnalyseKernels(trace);
   ExpectSendable(server::Summarize(trace));
   ExpectSendable(Must(server::OverviewOfFrames(trace)));
+  ExpectSendable(Must(server::memory::OverviewOfMemory(trace)));
   if (const auto diagnosis = server::DiagnoseTrace(trace); diagnosis.ok()) {
     ExpectSendable(*diagnosis);
   }

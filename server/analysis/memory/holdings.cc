@@ -3,9 +3,13 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <map>
+#include <string>
 #include <utility>
 
 #include "common/deadline.h"
+#include "common/text.h"
+#include "common/units.h"
 #include "server/analysis/diagnosis/tally.h"
 
 namespace warpline::server::memory {
@@ -13,6 +17,7 @@ namespace {
 
 constexpr size_t kGroupsOfFailure = 5;
 constexpr int kMostListedHolders = 16;
+constexpr size_t kRoomForCaller = 640;
 
 v1::GpuOccupancy OccupancyForReply(const v1::GpuOccupancy& stored) {
   v1::GpuOccupancy occupancy;
@@ -29,6 +34,28 @@ v1::GpuOccupancy OccupancyForReply(const v1::GpuOccupancy& stored) {
     holder->set_in_run(one.in_run());
   }
   return occupancy;
+}
+
+struct Namesake {
+  std::vector<std::string> callers;
+  v1::AllocationSite* site;
+};
+
+// Adds to each name the first caller that it does not share with the most similar of the others.
+void TellApartByCallers(std::vector<Namesake> all) {
+  std::sort(all.begin(), all.end(),
+            [](const Namesake& a, const Namesake& b) { return a.callers < b.callers; });
+  for (size_t at = 0; at < all.size(); ++at) {
+    const std::vector<std::string>& own = all[at].callers;
+    const auto parting = [&](size_t other) {
+      if (other >= all.size()) return own.begin();
+      const std::vector<std::string>& callers = all[other].callers;
+      return std::mismatch(own.begin(), own.end(), callers.begin(), callers.end()).first;
+    };
+    const auto caller = std::max(parting(at - 1), parting(at + 1));
+    if (caller == own.end()) continue;
+    all[at].site->set_name(Format("{} from {}", all[at].site->name(), *caller));
+  }
 }
 
 }  // namespace
@@ -86,10 +113,11 @@ class Holdings::Groups {
     for (auto sum = sums_.begin(); sum != end; ++sum) {
       CheckDeadline();
       v1::AllocationGroup group = Describe(*sum);
-      if ((used += group.ByteSizeLong()) > room.bytes) break;
+      if ((used += group.ByteSizeLong() + kRoomForCaller) > room.bytes) break;
       bytes -= sum->bytes;
       *live.add_groups() = std::move(group);
     }
+    if (room.tells_apart) TellApart(&live);
     live.set_other_bytes(bytes);
     live.set_other_group_count(sums_.size() - live.groups_size());
     sums_.clear();
@@ -117,6 +145,28 @@ class Holdings::Groups {
     group.set_first_ns(allocations_[sum.first].made_ns() - zero_ns_);
     group.set_last_ns(allocations_[sum.last].made_ns() - zero_ns_);
     return group;
+  }
+
+  // The groups of `live` are the first of `sums_`.
+  void TellApart(v1::LiveMemory* live) {
+    std::map<std::string, std::vector<int>> by_name;
+    for (int at = 0; at < live->groups_size(); ++at) {
+      by_name[live->groups(at).site().name()].push_back(at);
+    }
+    for (const auto& [name, places] : by_name) {
+      if (places.size() == 1 || grouping_ == v1::MEMORY_GROUPING_RANGE) continue;
+      std::vector<Namesake> namesakes;
+      for (const int at : places) {
+        const Slice& made = *allocations_[sums_[at].largest].made;
+        v1::AllocationSite* site = live->mutable_groups(at)->mutable_site();
+        if (grouping_ == v1::MEMORY_GROUPING_STACK) {
+          namesakes.push_back({sites_.CallersOf(made), site});
+        } else {
+          site->set_name(Format("{} ({} B)", name, FormatCount(made.value)));
+        }
+      }
+      TellApartByCallers(std::move(namesakes));
+    }
   }
 
   const std::vector<Allocation>& allocations_;
@@ -179,7 +229,7 @@ v1::FailedAllocation Holdings::Describe(const Failure& failure, size_t bytes) {
   failed.set_bytes(failure.bytes);
   *failed.mutable_site() = sites_.Describe(*failure.slice);
   failed.set_recovered(failure.recovered);
-  *failed.mutable_alive() = At(failure.moment, {kGroupsOfFailure, bytes});
+  *failed.mutable_alive() = At(failure.moment, {kGroupsOfFailure, bytes, /*tells_apart=*/true});
   if (failure.occupancy != nullptr) {
     *failed.mutable_occupancy() = OccupancyForReply(*failure.occupancy);
   }

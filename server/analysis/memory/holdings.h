@@ -19,6 +19,9 @@ class Holdings {
     size_t groups = 20;
     // Of the message.
     size_t bytes = size_t{512} << 10;
+    // Groups of one name get a caller, or their exact size, after it. That depends on which are
+    // listed, so it is for people and not for matching.
+    bool tells_apart = false;
   };
 
   // `space` is one of the ledger's. MEMORY_GROUPING_UNSPECIFIED takes the best that it allows.

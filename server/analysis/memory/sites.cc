@@ -124,6 +124,11 @@ v1::MemoryGrouping Sites::BestGrouping(const Space& space) {
 
 uint32_t Sites::StackOf(const Slice& asked) { return index_->StackOf(asked); }
 
+std::vector<std::string> Sites::CallersOf(const Slice& asked) {
+  const uint32_t stack = StackOf(asked);
+  return stack == 0 ? std::vector<std::string>() : index_->Stacks().CallersOf(stack);
+}
+
 uint64_t Sites::KeyOf(const Slice& asked, v1::MemoryGrouping grouping) {
   if (IsStaticMemory(index_->trace.LabelOf(asked))) return kKeyOfStaticMemory;
   if (grouping == v1::MEMORY_GROUPING_RANGE) return index_->PathOf(asked);

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "server/analysis/memory/space.h"
 
@@ -29,6 +31,8 @@ class Sites {
   // Named by the best that it has: its stack, its ranges, its operator, its call or its size.
   v1::AllocationSite Describe(const Slice& asked);
 
+  // The names of the frames that count outside its site's own, innermost first and at most 32.
+  std::vector<std::string> CallersOf(const Slice& asked);
   // A place in Trace::stacks; 0 if it has none.
   uint32_t StackOf(const Slice& asked);
 

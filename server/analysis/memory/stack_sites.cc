@@ -13,6 +13,7 @@ namespace {
 constexpr size_t kFramesOfSite = 64;
 // Of the libraries' frames inside the program's own, so that those leave room for its callers.
 constexpr size_t kInnerFramesOfSite = 24;
+constexpr size_t kNamedCallers = 32;
 constexpr size_t kDeepestAnchor = 256;
 constexpr size_t kJudgedFrameBytes = 512;
 
@@ -35,8 +36,7 @@ int MeritOfFrame(const Trace& trace, const v1::Frame& frame) {
   return frame.kind() == v1::FRAME_KIND_NATIVE && !allocates ? 1 : 0;
 }
 
-}  // namespace
-
+// "Cache::Grow (cache.cc:41)"
 std::string NameOfSiteFrame(const v1::NamedFrame& frame) {
   const bool is_native = frame.kind() == v1::FRAME_KIND_NATIVE;
   std::string name = ShortName(is_native ? BareFunctionName(frame.name()) : frame.name());
@@ -44,6 +44,8 @@ std::string NameOfSiteFrame(const v1::NamedFrame& frame) {
   if (frame.file().empty() || frame.line() == 0) return name;
   return Format("{} ({}:{})", name, ShortName(FileNameIn(frame.file())), frame.line());
 }
+
+}  // namespace
 
 StackSites::StackSites(const Trace& trace)
     : trace_(trace),
@@ -65,6 +67,26 @@ uint32_t StackSites::AnchorOf(uint32_t stack) const {
   return anchor;
 }
 
+uint32_t StackSites::Outside(uint32_t stack) const {
+  const bool is_own = own_code_.PartsOf(stack).own == stack;
+  return is_own ? own_code_.OwnCallerOf(stack) : trace_.stacks[stack].caller;
+}
+
+v1::NamedFrame StackSites::InnermostOf(uint32_t stack) const {
+  const v1::Frame& frame = trace_.frames[trace_.stacks[stack].frame];
+  return FrameForReply(frame.kind(), trace_.strings[frame.name()], trace_.strings[frame.module()],
+                       trace_.strings[frame.file()], frame.line());
+}
+
+std::vector<std::string> StackSites::CallersOf(uint32_t stack) const {
+  std::vector<std::string> names;
+  for (stack = Outside(AnchorOf(stack)); stack != 0 && names.size() < kNamedCallers;
+       stack = Outside(stack)) {
+    names.push_back(NameOfSiteFrame(InnermostOf(stack)));
+  }
+  return names;
+}
+
 uint32_t StackSites::TextId(uint32_t string) {
   uint32_t& id = text_ids_[string];
   if (id == 0) id = texts_.try_emplace(trace_.strings[string], texts_.size() + 1).first->second;
@@ -77,7 +99,7 @@ uint32_t StackSites::IdOf(uint32_t stack) {
   uint32_t at = AnchorOf(stack);
   while (at != 0 && chains_[at] == 0) {
     unknown.push_back(at);
-    at = own_code_.PartsOf(at).own == at ? own_code_.OwnCallerOf(at) : trace_.stacks[at].caller;
+    at = Outside(at);
   }
   uint32_t chain = chains_[at];
   for (; !unknown.empty(); unknown.pop_back()) {
@@ -92,12 +114,7 @@ uint32_t StackSites::IdOf(uint32_t stack) {
 }
 
 void StackSites::Describe(uint32_t stack, v1::AllocationSite* site) const {
-  const auto add = [&](uint32_t id) {
-    const v1::Frame& frame = trace_.frames[trace_.stacks[id].frame];
-    *site->add_stack() =
-        FrameForReply(frame.kind(), trace_.strings[frame.name()], trace_.strings[frame.module()],
-                      trace_.strings[frame.file()], frame.line());
-  };
+  const auto add = [&](uint32_t id) { *site->add_stack() = InnermostOf(id); };
   const uint32_t anchor = AnchorOf(stack);
   std::vector<uint32_t> inner;
   for (; stack != anchor; stack = trace_.stacks[stack].caller) inner.push_back(stack);

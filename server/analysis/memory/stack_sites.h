@@ -13,9 +13,6 @@
 
 namespace warpline::server::memory {
 
-// "Cache::Grow (cache.cc:41)"
-std::string NameOfSiteFrame(const v1::NamedFrame& frame);
-
 // No `stack` is 0.
 class StackSites {
  public:
@@ -25,8 +22,12 @@ class StackSites {
   uint32_t IdOf(uint32_t stack);
   // Sets its name, its stack and its own frame.
   void Describe(uint32_t stack, v1::AllocationSite* site) const;
+  std::vector<std::string> CallersOf(uint32_t stack) const;
 
  private:
+  // The next frame that counts outside that of `stack`, which does.
+  uint32_t Outside(uint32_t stack) const;
+  v1::NamedFrame InnermostOf(uint32_t stack) const;
   // The stack whose innermost frame names the site.
   uint32_t AnchorOf(uint32_t stack) const;
   uint32_t TextId(uint32_t string);
