@@ -179,8 +179,9 @@ class ExcerptWriter {
     });
   }
 
+  // A migration that was cut would seem faster than it was.
   static bool StaysWhole(v1::SliceKind kind) {
-    return IsDeviceWork(kind) || kind == v1::SLICE_KIND_API;
+    return IsDeviceWork(kind) || kind == v1::SLICE_KIND_API || kind == v1::SLICE_KIND_MIGRATION;
   }
 
   bool BelongsToEarlyCall(const Slice& slice, v1::SliceKind kind) const {

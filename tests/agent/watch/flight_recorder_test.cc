@@ -138,5 +138,23 @@ TEST_F(FlightRecorderTest, WorkInTheWindowBringsItsEarlierLaunch) {
   }
 }
 
+TEST_F(FlightRecorderTest, PagingKeepsItsRowsAndAMigrationItsLength) {
+  const uint32_t moved = Label(v1::SLICE_KIND_MIGRATION, "Migration");
+  writer_.Put(v1::Process());
+  for (const v1::PagingRow row : {v1::PAGING_ROW_TO_GPU, v1::PAGING_ROW_TO_HOST}) {
+    v1::Track track;
+    track.set_id(writer_.NewTrackId());
+    track.set_kind(v1::TRACK_KIND_PAGING);
+    track.set_stream(row);
+    writer_.Put(track);
+    writer_.Add({10, 20, 0, 4096, 0x7000, track.id(), moved});
+    writer_.Add({90, 20, 0, 8192, 0x8000, track.id(), moved});
+  }
+  const server::Trace trace = Cut(100, 200);
+  ASSERT_EQ(trace.tracks.size(), 2);
+  EXPECT_EQ(trace.tracks[1].description.stream(), v1::PAGING_ROW_TO_HOST);
+  EXPECT_EQ(trace.tracks[1].slices, (std::vector<Slice>{{90, 20, 0, 8192, 0x8000, 1, 0}}));
+}
+
 }  // namespace
 }  // namespace warpline::agent
