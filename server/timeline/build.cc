@@ -8,6 +8,7 @@
 #include "server/timeline/activity.h"
 #include "server/timeline/index.h"
 #include "server/timeline/layout.h"
+#include "server/timeline/memory_rows.h"
 #include "server/timeline/readings.h"
 #include "server/timeline/slice_sorter.h"
 #include "server/timeline/zoom_levels.h"
@@ -26,29 +27,6 @@ constexpr double kReadShare = 0.35;
 constexpr double kTracksShare = 0.65;
 constexpr double kGpusShare = 0.8;
 constexpr double kZoomShare = 0.95;
-
-// The bytes that a MEMORY track's allocations of one sort hold, over time.
-class HeldBytes {
- public:
-  explicit HeldBytes(IndexWriter* out)
-      : row_(out, RowWriter::Kind::kCounter, TimelineIndex::kNoTrack, 1) {}
-
-  void Change(const Slice& slice, bool released) {
-    // A release may be of memory from before the recording.
-    bytes_ = released ? bytes_ - std::min(bytes_, slice.value)
-                      : bytes_ + std::min(UINT64_MAX - bytes_, slice.value);
-    row_.Add({.start_ns = slice.start_ns, .value = bytes_, .label = slice.label});
-  }
-
-  void Finish(uint32_t track, std::map<uint32_t, WrittenRow>* rows) && {
-    WrittenRow row = std::move(row_).Finish();
-    if (row.max_value > 0) (*rows)[track] = std::move(row);
-  }
-
- private:
-  RowWriter row_;
-  uint64_t bytes_ = 0;
-};
 
 class IndexBuilder {
  public:
@@ -70,8 +48,6 @@ class IndexBuilder {
   struct OpenTrack {
     uint32_t id;
     RowWriter row;
-    HeldBytes device;
-    HeldBytes pinned;
     ReadingSums readings;
   };
 
@@ -89,12 +65,20 @@ class IndexBuilder {
     ASSIGN_OR_RETURN(tables_, StreamTrace(report, stream));
     event_count_ = sorter.size();
     max_lanes_ = std::min<size_t>(options_.max_lanes, kMaxIndexLanes / (tables_.tracks.size() + 1));
+    MemoryRowWriter memory(&tables_, options_.max_memory_events);
     uint64_t done = 0;
     RETURN_IF_ERROR(std::move(sorter).Drain([&](std::span<const Slice> slices) {
       AddToTrack(slices);
+      memory.Add(slices);
       return TellProgress(kReadShare, kTracksShare, done += slices.size(), event_count_);
     }));
     CloseTrack();
+    if (!std::move(memory).Write(&out_, &rows_)) {
+      timeline_.add_notes(
+          Format("The timeline does not chart the memory of a report with over {} allocations and "
+                 "releases; `warpline memory` does.",
+                 FormatCount(options_.max_memory_events)));
+    }
     if (whole_.start_ns > whole_.end_ns) whole_ = {};
     return out_.Flush();
   }
@@ -102,42 +86,29 @@ class IndexBuilder {
   void AddToTrack(std::span<const Slice> slices) {
     const uint32_t id = slices.front().track;
     if (track_ && track_->id != id) CloseTrack();
-    const bool has_readings = IsReadingTrack(tables_.tracks[id].description);
+    const v1::Track& about = tables_.tracks[id].description;
+    const bool has_readings = IsReadingTrack(about);
     if (!track_) {
       track_ = {id,
                 has_readings ? RowWriter(&out_, RowWriter::Kind::kCounter, id, 1)
-                             : RowWriter(&out_, RowWriter::Kind::kSlices, id, max_lanes_),
-                HeldBytes(&out_),
-                HeldBytes(&out_),
+                             : RowWriter(&out_, RowWriter::Kind::kSlices, id,
+                                         MaxLanesOfTrack(about, max_lanes_)),
                 {}};
       if (has_readings) rows_.metric_labels[id] = slices.front().label;
     }
-    const bool is_memory = tables_.tracks[id].description.kind() == v1::TRACK_KIND_MEMORY;
     const int64_t origin_ns = tables_.origin.start_ns();
     whole_.start_ns = std::min(whole_.start_ns, slices.front().start_ns - origin_ns);
     for (Slice slice : slices) {
       slice.start_ns -= origin_ns;
       whole_.end_ns = std::max(whole_.end_ns, slice.end_ns());
       track_->row.Add(has_readings ? track_->readings.Stored(slice) : slice);
-      if (is_memory) CountBytes(slice);
     }
-  }
-
-  void CountBytes(const Slice& slice) {
-    const v1::Label& label = tables_.LabelOf(slice);
-    const bool released = label.kind() == v1::SLICE_KIND_RELEASE;
-    if (!released && label.kind() != v1::SLICE_KIND_ALLOCATION) return;
-    const v1::MemoryKind where = label.transfer().destination();
-    const bool on_host = where == v1::MEMORY_KIND_PINNED || where == v1::MEMORY_KIND_PAGEABLE;
-    (on_host ? track_->pinned : track_->device).Change(slice, released);
   }
 
   void CloseTrack() {
     if (!track_) return;
     auto& rows = rows_.metric_labels.contains(track_->id) ? rows_.metrics : rows_.tracks;
     rows[track_->id] = std::move(track_->row).Finish();
-    std::move(track_->device).Finish(track_->id, &rows_.device_bytes);
-    std::move(track_->pinned).Finish(track_->id, &rows_.pinned_bytes);
     track_.reset();
   }
 
@@ -195,7 +166,7 @@ class IndexBuilder {
     RETURN_IF_ERROR(out_.Flush());
     ASSIGN_OR_RETURN(const MappedFile written, MappedFile::Open(path_));
     uint64_t done = 0;
-    for (auto* rows : {&rows_.tracks, &rows_.idle}) {
+    for (auto* rows : {&rows_.tracks, &rows_.idle, &rows_.failures}) {
       for (auto& [key, row] : *rows) {
         for (LaneRecord& lane : row.lanes) {
           lane.zoom_levels = AddZoomLevels(Lane(written.data(), lane), &out_);
@@ -213,6 +184,7 @@ class IndexBuilder {
     for (const auto& [id, row] : rows_.tracks) {
       if (HoldsEvents(tables_.tracks[id].description)) count += row.event_count;
     }
+    for (const auto& [gpu, row] : rows_.failures) count += row.event_count;
     return count;
   }
 
@@ -241,10 +213,12 @@ class IndexBuilder {
     std::vector<RowRecord> rows;
     std::vector<LaneRecord> lanes;
     uint64_t crowded_count = 0;
+    uint64_t crowded_paging = 0;
     for (const WrittenRow* row : LayOutRows(tables_, rows_, &timeline_)) {
       const auto id = static_cast<int>(rows.size());
       if (id < timeline_.rows_size() && !timeline_.rows(id).has_gauge()) {
-        crowded_count += row->crowded_count;
+        const bool is_paging = timeline_.rows(id).kind() == v1::ROW_KIND_PAGING;
+        (is_paging ? crowded_paging : crowded_count) += row->crowded_count;
       }
       rows.push_back(
           {static_cast<uint32_t>(lanes.size()), static_cast<uint32_t>(row->lanes.size())});
@@ -262,6 +236,11 @@ class IndexBuilder {
     if (crowded_count > 0) {
       timeline_.add_notes(Format("A row has at most {} lanes, so {} drawn over others in the last.",
                                  max_lanes_, CountOf(crowded_count, "event is", "events are")));
+    }
+    if (crowded_paging > 0) {
+      timeline_.add_notes(
+          Format("Page faults and migrations overlap so much that {} drawn over others.",
+                 CountOf(crowded_paging, "is", "are")));
     }
     header->rows = out_.AddRecords(rows);
     header->lanes = out_.AddRecords(lanes);

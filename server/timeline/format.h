@@ -10,7 +10,7 @@ namespace warpline::server {
 
 constexpr std::array<char, 8> kIndexMagic = {'W', 'L', 'I', 'N', 'D', 'E', 'X', '\n'};
 // Raised with any change to what a report's index holds, so that older ones are built again.
-constexpr uint32_t kIndexVersion = 6;
+constexpr uint32_t kIndexVersion = 7;
 
 constexpr uint32_t kBlockSlices = 64;
 constexpr uint32_t kNodeChildren = 8;

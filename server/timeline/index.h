@@ -27,7 +27,7 @@ inline std::string IdleCausesPath(const std::string& index_path) { return index_
 // A report's timeline, mapped from the file that BuildIndex wrote. Any thread may read it.
 class TimelineIndex {
  public:
-  // The `track` of an idle gap or a counter's point.
+  // The `track` of an idle gap, a failed allocation or a counter's point.
   static constexpr uint32_t kNoTrack = UINT32_MAX;
 
   // Fails unless the file is whole, of this version, and made from a report of that size. The idle
@@ -48,8 +48,8 @@ class TimelineIndex {
   const Trace& tables() const { return tables_; }
   v1::TimelineLabel DescribeLabel(uint32_t label) const;
 
-  // Rows past those of timeline() are not shown. They hold the SYNC, MEMORY and BACKTRACE tracks,
-  // whose instants say more about the calls that they are linked to.
+  // Rows past those of timeline() are not shown. They hold the SYNC, MEMORY, TENSORS and BACKTRACE
+  // tracks, whose instants say more about the calls that they are linked to.
   uint32_t row_count() const { return rows_.size(); }
   bool IsShown(uint32_t row) const { return row < static_cast<uint32_t>(timeline_.rows_size()); }
   bool IsCounter(uint32_t row) const {
@@ -57,8 +57,8 @@ class TimelineIndex {
   }
   uint32_t LaneCount(uint32_t row) const { return rows_[row].lane_count; }
 
-  // A shown row is one track, a GPU's idle gaps, or a counter, whose points are instants with a
-  // `value`. The arguments must be in range.
+  // A shown row is one track, a GPU's idle gaps or failed allocations, or a counter, whose points
+  // are instants with a `value`. The arguments must be in range.
   Lane LaneAt(uint32_t row, uint32_t lane) const {
     if (const auto found = diagnosed_.find(row); found != diagnosed_.end()) return found->second;
     return {file_.data(), lanes_[rows_[row].first_lane + lane]};

@@ -73,7 +73,13 @@ class RowLayout {
         timeline_(timeline),
         by_rank_(IsMerged(tables) || CountRanks(tables) > 1),
         gpu_ranks_(RanksOfGpus(tables)),
-        queues_(tables) {}
+        queues_(tables) {
+    for (const auto& [id, row] : rows.tracks) {
+      const v1::Track& track = tables.tracks[id].description;
+      if (track.kind() != v1::TRACK_KIND_PAGING) continue;
+      if (track.has_gpu()) paged_gpus_.try_emplace(track.process(), track.gpu());
+    }
+  }
 
   std::vector<const WrittenRow*> Make() && {
     std::map<uint32_t, Tracks> by_gpu;
@@ -82,9 +88,8 @@ class RowLayout {
     for (const auto& [id, row] : rows_.tracks) {
       const v1::Track& track = tables_.tracks[id].description;
       if (!IsShownTrack(track)) hidden.push_back(&row);
-      if (IsQueueTrack(track) || rows_.device_bytes.contains(id) ||
-          rows_.pinned_bytes.contains(id)) {
-        by_gpu[GpuOfTrack(tables_, track)].push_back(&track);
+      if (const std::optional<uint32_t> gpu = GpuAbove(track)) {
+        by_gpu[*gpu].push_back(&track);
       } else if (IsShownTrack(track)) {
         by_process[track.process()].push_back(&track);
       }
@@ -166,6 +171,20 @@ class RowLayout {
     return hosts;
   }
 
+  // Empty for a track that goes under its process, or nowhere.
+  std::optional<uint32_t> GpuAbove(const v1::Track& track) const {
+    const uint32_t gpu = GpuOfTrack(tables_, track);
+    if (track.kind() == v1::TRACK_KIND_PAGING) {
+      // The CPU's faults go beside the migrations that they cause.
+      const auto paged = paged_gpus_.find(track.process());
+      if (paged == paged_gpus_.end()) return std::nullopt;
+      return track.has_gpu() ? gpu : paged->second;
+    }
+    const bool has_rows = IsAllocationTrack(track.kind()) &&
+                          (rows_.levels.contains(gpu) || rows_.failures.contains(gpu));
+    return IsQueueTrack(track) || has_rows ? std::optional(gpu) : std::nullopt;
+  }
+
   uint32_t NumberOf(uint32_t gpu) const {
     return gpu < tables_.gpus.size() ? NumberOfGpu(tables_.gpus[gpu]) : gpu;
   }
@@ -200,8 +219,10 @@ class RowLayout {
   void AddRow(const std::map<uint32_t, WrittenRow>& from, uint32_t key, v1::RowKind kind,
               std::string title) {
     const auto found = from.find(key);
-    if (found == from.end()) return;
-    const WrittenRow& written = found->second;
+    if (found != from.end()) AddRow(found->second, kind, std::move(title));
+  }
+
+  void AddRow(const WrittenRow& written, v1::RowKind kind, std::string title) {
     v1::TimelineRow* row = timeline_->add_rows();
     row->set_id(order_.size());
     row->set_group(timeline_->groups_size() - 1);
@@ -214,6 +235,10 @@ class RowLayout {
       row->set_max_value(static_cast<double>(written.max_value));
     }
     order_.push_back(&written);
+  }
+
+  std::string OwnerOfRow(uint32_t process) const {
+    return Format(" ({})", IdOfProcess(tables_, tables_.processes[process]));
   }
 
   void AddGpu(uint32_t id, Tracks tracks) {
@@ -238,14 +263,19 @@ class RowLayout {
     });
     AddRow(rows_.idle, id, v1::ROW_KIND_IDLE, "Idle");
     for (const v1::Track* track : tracks) {
-      const std::string owner =
-          shared ? Format(" ({})", IdOfProcess(tables_, tables_.processes[track->process()])) : "";
+      const std::string owner = shared ? OwnerOfRow(track->process()) : "";
       if (IsQueueTrack(*track)) {
         AddRow(rows_.tracks, track->id(), PlaceOfQueueRow(*track).second,
                queues_.Of(*track) + owner);
+      } else if (track->kind() == v1::TRACK_KIND_PAGING) {
+        AddRow(rows_.tracks, track->id(), v1::ROW_KIND_PAGING, TitleOfPagingTrack(*track) + owner);
       }
-      AddRow(rows_.device_bytes, track->id(), v1::ROW_KIND_COUNTER, "Allocated memory" + owner);
-      AddRow(rows_.pinned_bytes, track->id(), v1::ROW_KIND_COUNTER, "Pinned host memory" + owner);
+    }
+    AddRow(rows_.failures, id, v1::ROW_KIND_FAILED_ALLOCATIONS, "Failed allocations");
+    if (const auto levels = rows_.levels.find(id); levels != rows_.levels.end()) {
+      for (const auto& [title, process, row] : levels->second) {
+        AddRow(row, v1::ROW_KIND_COUNTER, title + (process ? OwnerOfRow(*process) : ""));
+      }
     }
     if (metrics_.contains(id))
       AddReadings(timeline_->groups_size() - 1, "Metrics", std::move(metrics_[id]));
@@ -279,6 +309,11 @@ class RowLayout {
     if (process.has_rank()) timeline_->mutable_groups()->rbegin()->set_rank(process.rank());
     timeline_->mutable_groups()->rbegin()->set_pid(process.pid());
     AddFrames(&tracks);
+    std::erase_if(tracks, [&](const v1::Track* track) {
+      if (track->kind() != v1::TRACK_KIND_PAGING) return false;
+      AddRow(rows_.tracks, track->id(), v1::ROW_KIND_PAGING, TitleOfPagingTrack(*track));
+      return true;
+    });
     AddThreads(group, process, std::move(tracks));
     if (counters_.contains(process.id())) {
       AddReadings(group, "Counters", std::move(counters_[process.id()]));
@@ -340,6 +375,8 @@ class RowLayout {
   std::map<uint32_t, std::vector<uint32_t>> metrics_;
   // The same by process.
   std::map<uint32_t, std::vector<uint32_t>> counters_;
+  // By process: the first GPU with its paging.
+  std::map<uint32_t, uint32_t> paged_gpus_;
   uint32_t host_group_ = 0;
   std::vector<const WrittenRow*> order_;
 };

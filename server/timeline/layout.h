@@ -1,8 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <optional>
+#include <vector>
 
 #include "server/timeline/index_writer.h"
+#include "server/trace/memory_tracks.h"
 #include "server/trace/trace.h"
 #include "warpline/v1/timeline.pb.h"
 
@@ -14,7 +18,7 @@ inline uint32_t GpuOfTrack(const Trace& tables, const v1::Track& track) {
 }
 
 inline bool IsShownTrack(const v1::Track& track) {
-  return track.kind() != v1::TRACK_KIND_SYNC && track.kind() != v1::TRACK_KIND_MEMORY &&
+  return track.kind() != v1::TRACK_KIND_SYNC && !IsAllocationTrack(track.kind()) &&
          track.kind() != v1::TRACK_KIND_BACKTRACE;
 }
 
@@ -23,18 +27,33 @@ inline bool HoldsEvents(const v1::Track& track) {
   return IsShownTrack(track) && track.kind() != v1::TRACK_KIND_THREAD_STATE;
 }
 
+// Paging overlaps by the hundred and never nests, so more lanes would show nothing more.
+inline uint32_t MaxLanesOfTrack(const v1::Track& track, uint32_t max_lanes) {
+  constexpr uint32_t kMaxPagingLanes = 8;
+  return track.kind() == v1::TRACK_KIND_PAGING ? std::min(max_lanes, kMaxPagingLanes) : max_lanes;
+}
+
+// A counter of allocated or reserved bytes.
+struct WrittenLevel {
+  const char* title;
+  // Set for one process's part of what several hold.
+  std::optional<uint32_t> process;
+  WrittenRow row;
+};
+
 // Everything that was written, before it has a place in the tree.
 struct WrittenRows {
   // By track.
   std::map<uint32_t, WrittenRow> tracks;
-  std::map<uint32_t, WrittenRow> device_bytes;
-  std::map<uint32_t, WrittenRow> pinned_bytes;
   // Of GPUs, and the counters of processes.
   std::map<uint32_t, WrittenRow> metrics;
   // The label of each of those.
   std::map<uint32_t, uint32_t> metric_labels;
   // By GPU.
   std::map<uint32_t, WrittenRow> idle;
+  std::map<uint32_t, std::vector<WrittenLevel>> levels;
+  // Copies of slices of hidden rows, each with its track as its `object`.
+  std::map<uint32_t, WrittenRow> failures;
 };
 
 // Adds the groups and rows to `timeline`: by host, its GPUs and then its processes, with a rank's

@@ -297,7 +297,8 @@ Balance BalanceAfter(const Entry& entry, const Account& account, bool is_framewo
 }
 
 // The second pass, which needs to know what each process began with.
-void AddUpLevels(std::span<const Entry> entries, std::span<const Account> accounts, Space* space) {
+void AddUpLevels(std::span<const Entry> entries, std::span<const Account> accounts,
+                 const std::vector<uint32_t>& processes, Space* space) {
   const bool is_framework = space->memory_class == v1::MEMORY_CLASS_TENSORS;
   std::vector<Balance> balances(accounts.size());
   std::vector<Level>& levels = space->levels;
@@ -311,7 +312,8 @@ void AddUpLevels(std::span<const Entry> entries, std::span<const Account> accoun
         std::exchange(balance, BalanceAfter(entry, accounts[entry.account], is_framework, balance));
     if (entry.kind == Entry::Kind::kExit) space->unreleased_bytes += before.bytes;
     const Level level = {entry.time_ns, levels.back().bytes + (balance.bytes - before.bytes),
-                         levels.back().reserved_bytes + (balance.Reserved() - before.Reserved())};
+                         levels.back().reserved_bytes + (balance.Reserved() - before.Reserved()),
+                         processes[entry.account]};
     if (entry.kind == Entry::Kind::kReservation) {
       has_reserve = true;
       // It completes the event before it, so the level between the two never was.
@@ -339,7 +341,7 @@ std::vector<Failure> KeepBooks(std::vector<Entry> entries, const std::vector<uin
   pairing.Run(entries);
   for (const Account& account : pairing.accounts()) space->earlier_bytes += account.earlier_bytes;
   space->levels = {{.time_ns = start_ns}};
-  AddUpLevels(entries, pairing.accounts(), space);
+  AddUpLevels(entries, pairing.accounts(), processes, space);
   return pairing.TakeFailures();
 }
 

@@ -20,8 +20,6 @@
 namespace warpline::server::memory {
 namespace {
 
-// The runtime's cudaErrorMemoryAllocation and the driver's CUDA_ERROR_OUT_OF_MEMORY.
-constexpr uint64_t kCudaOutOfMemory = 2;
 constexpr uint32_t kGpuOfNoSpace = UINT32_MAX;
 
 // What a label's slices mean to a ledger. Without a class, nothing.

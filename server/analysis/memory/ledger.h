@@ -7,6 +7,9 @@
 
 namespace warpline::server::memory {
 
+// The runtime's cudaErrorMemoryAllocation and the driver's CUDA_ERROR_OUT_OF_MEMORY.
+constexpr uint64_t kCudaOutOfMemory = 2;
+
 // Its times are on the trace's clock. It points into the trace, which must outlive it.
 class Ledger {
  public:

@@ -20,6 +20,8 @@ struct Level {
   uint64_t bytes = 0;
   // With what pools, or a framework's allocator, hold in reserve. At least `bytes`.
   uint64_t reserved_bytes = 0;
+  // The one to which the change from the last level is due.
+  uint32_t process = 0;
 };
 
 struct Allocation {

@@ -4,9 +4,11 @@
 
 #include "common/text.h"
 #include "server/timeline/events/graphics_details.h"
+#include "server/timeline/events/memory_details.h"
 #include "server/timeline/events/property_list.h"
 #include "server/timeline/events/queries.h"
 #include "server/timeline/events/selected.h"
+#include "server/trace/memory_tracks.h"
 #include "server/trace/named_frame.h"
 #include "server/trace/queues.h"
 
@@ -45,7 +47,9 @@ void DescribeCollective(const v1::Collective& collective, PropertyList* list) {
   list->UnlessZero("Size", v1::UNIT_BYTES, collective.bytes());
 }
 
-void DescribeTransfer(const v1::Transfer& transfer, const Slice& slice, PropertyList* list) {
+void DescribeTransfer(const v1::Label& label, const Slice& slice, PropertyList* list) {
+  const v1::Transfer& transfer = label.transfer();
+  const bool is_allocation = IsOfAllocator(label.kind());
   list->UnlessZero("Size", v1::UNIT_BYTES, slice.value);
   if (slice.value > 0 && slice.duration_ns > 0) {
     list->Add("Throughput", v1::UNIT_BYTES_PER_SECOND)
@@ -53,7 +57,7 @@ void DescribeTransfer(const v1::Transfer& transfer, const Slice& slice, Property
                               static_cast<double>(slice.duration_ns)));
   }
   list->Text("From", WordForMemory(transfer.source()));
-  list->Text("To", WordForMemory(transfer.destination()));
+  list->Text(is_allocation ? "Memory" : "To", WordForMemory(transfer.destination()));
 }
 
 void DescribeAnnotation(const v1::Annotation& annotation, const Slice& slice, PropertyList* list) {
@@ -120,8 +124,9 @@ void DescribeSlice(const v1::Label& label, const Slice& slice, PropertyList* lis
   const v1::SliceKind kind = label.kind();
   if (kind == v1::SLICE_KIND_KERNEL) DescribeLaunch(label.launch(), list);
   if (label.has_collective()) DescribeCollective(label.collective(), list);
-  if (label.has_transfer() || kind == v1::SLICE_KIND_COPY || kind == v1::SLICE_KIND_MEMSET)
-    DescribeTransfer(label.transfer(), slice, list);
+  if ((label.has_transfer() && !IsPageFault(kind)) || kind == v1::SLICE_KIND_COPY ||
+      kind == v1::SLICE_KIND_MEMSET)
+    DescribeTransfer(label, slice, list);
   if (label.has_annotation()) DescribeAnnotation(label.annotation(), slice, list);
   if (IsGpuWork(kind) && slice.object != 0) list->Text("Graph node", std::to_string(slice.object));
   if (kind == v1::SLICE_KIND_SAMPLE)
@@ -132,15 +137,14 @@ void DescribeSlice(const v1::Label& label, const Slice& slice, PropertyList* lis
 }
 
 // An instant of a hidden row, which says what its call was given.
-void DescribeArguments(v1::SliceKind kind, const Slice& instant, PropertyList* list) {
-  const std::string object = Format("{:#x}", instant.object);
-  if (kind == v1::SLICE_KIND_ALLOCATION || kind == v1::SLICE_KIND_RELEASE) {
+void DescribeArguments(const TimelineIndex& index, const Slice& instant, PropertyList* list) {
+  const v1::SliceKind kind = index.tables().KindOf(instant);
+  if (IsOfAllocator(kind)) {
     list->UnlessZero("Size", v1::UNIT_BYTES, instant.value);
-    list->Text("Address", object);
-    return;
+    return DescribeMemoryEvent(index, instant, list);
   }
   if (kind != v1::SLICE_KIND_EVENT_SYNC) list->UnlessZero("Stream", v1::UNIT_ID, instant.value);
-  if (kind != v1::SLICE_KIND_STREAM_SYNC) list->Text("Event", object);
+  if (kind != v1::SLICE_KIND_STREAM_SYNC) list->Text("Event", Format("{:#x}", instant.object));
 }
 
 struct LinkedEvents {
@@ -164,7 +168,7 @@ LinkedEvents FindLinked(const TimelineIndex& index, uint64_t link) {
     if (kind == v1::SLICE_KIND_BACKTRACE) {
       linked.stack = slice.object;
     } else if (!index.IsShown(place.row)) {
-      linked.instant = slice;
+      if (kind != v1::SLICE_KIND_RESERVATION) linked.instant = slice;
     } else if (IsGpuWork(kind) || kind == v1::SLICE_KIND_COMPILATION) {
       work.emplace_back(slice.start_ns, place);
     } else if (kind == v1::SLICE_KIND_COMMAND_BUFFER) {
@@ -203,6 +207,7 @@ bool CanEnclose(const TimelineIndex& index, const v1::TimelineRow& row, const Sl
   if (inner.track == TimelineIndex::kNoTrack || row.id() > place.row || row.lane_count() == 0) {
     return false;
   }
+  if (!IsQueueTrack(tables.TrackOf(inner))) return false;
   // Of a queue's work only a render pass holds anything, and that is draws.
   if (row.kind() == v1::ROW_KIND_STREAM && tables.KindOf(inner) != v1::SLICE_KIND_DRAWS)
     return false;
@@ -210,13 +215,14 @@ bool CanEnclose(const TimelineIndex& index, const v1::TimelineRow& row, const Sl
          QueueOfTrack(tables.TrackOf(index.SliceAt({row.id(), 0, 0})));
 }
 
-// Among the other rows of its thread or its queue, and the lanes of its own.
-void AddEnclosing(const TimelineIndex& index, const SlicePlace& place, v1::EventDetails* details) {
+// Among the other rows of its thread or its queue, and the lanes of its own; or else in `group`.
+void AddEnclosing(const TimelineIndex& index, const SlicePlace& place, v1::EventDetails* details,
+                  std::optional<uint32_t> group = {}) {
   const auto& rows = index.timeline().rows();
   const Slice inner = index.SliceAt(place);
   std::vector<std::tuple<int64_t, int64_t, SlicePlace>> around;
   for (const v1::TimelineRow& row : rows) {
-    if (row.group() != rows[static_cast<int>(place.row)].group()) continue;
+    if (row.group() != group.value_or(rows[static_cast<int>(place.row)].group())) continue;
     if (!CanEnclose(index, row, place)) continue;
     for (uint32_t number = 0; number < index.LaneCount(row.id()); ++number) {
       const Lane lane = index.LaneAt(row.id(), number);
@@ -251,9 +257,14 @@ Result<v1::EventDetails> DescribeEvent(const TimelineIndex& index, const v1::Eve
   const LinkedEvents linked = FindLinked(index, slice.link);
   const bool on_gpu = IsGpuWork(label.kind()) || (slice.track != TimelineIndex::kNoTrack &&
                                                   DescribesQueue(tables.TrackOf(slice).kind()));
-  if (linked.call && (on_gpu || label.kind() == v1::SLICE_KIND_COMPILATION)) {
+  const bool failed =
+      label.kind() == v1::SLICE_KIND_FAILED_ALLOCATION && slice.track == TimelineIndex::kNoTrack;
+  if (linked.call && (on_gpu || failed || label.kind() == v1::SLICE_KIND_COMPILATION)) {
     *details.mutable_call() = EventAt(index, *linked.call);
   }
+  if (failed && linked.call) AddEnclosing(index, *linked.call, &details);
+  if (failed && !linked.call)
+    AddEnclosing(index, place, &details, GroupOfFailedThread(index, slice));
   if (linked.call && on_gpu) {
     AddEnclosing(index, *linked.call, &details);
     list.Number("Start after its call", v1::UNIT_NANOSECONDS,
@@ -262,11 +273,12 @@ Result<v1::EventDetails> DescribeEvent(const TimelineIndex& index, const v1::Eve
   if (label.kind() == v1::SLICE_KIND_API) {
     for (const SlicePlace& work : linked.work) *details.add_work() = EventAt(index, work);
     if (linked.work_count > 1) list.UnlessZero("Work launched", v1::UNIT_COUNT, linked.work_count);
-    if (linked.instant) DescribeArguments(tables.KindOf(*linked.instant), *linked.instant, &list);
+    if (linked.instant) DescribeArguments(index, *linked.instant, &list);
     DescribeResultOfCall(tables, slice, &details);
   }
   DescribeGraphicsEvent(tables, slice, &details);
   DescribeSlice(label, slice, &list);
+  DescribeMemoryEvent(index, slice, &list);
   if (label.kind() == v1::SLICE_KIND_SAMPLE) DescribeCoreOfSample(index, place, &list);
   DescribeStack(tables, HasStack(label.kind()) ? slice.object : linked.stack, &details);
   AddEnclosing(index, place, &details);

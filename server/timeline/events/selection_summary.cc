@@ -5,6 +5,7 @@
 #include "server/analysis/stats/table.h"
 #include "server/timeline/events/queries.h"
 #include "server/timeline/events/selected.h"
+#include "server/trace/memory_tracks.h"
 #include "warpline/v1/diagnosis.pb.h"
 
 namespace warpline::server {
@@ -31,6 +32,8 @@ std::string WordForKind(const v1::TimelineLabel& label) {
   if (label.kind() == v1::SLICE_KIND_OS_CALL) return "OS call";
   if (label.kind() == v1::SLICE_KIND_RENDER_PASS) return "render pass";
   if (label.kind() == v1::SLICE_KIND_COMMAND_BUFFER) return "command buffer";
+  if (label.kind() == v1::SLICE_KIND_FAILED_ALLOCATION) return "failed allocation";
+  if (IsPageFault(label.kind())) return "page fault";
   if (label.kind() != v1::SLICE_KIND_UNSPECIFIED)
     return last_word(v1::SliceKind_Name(label.kind()));
   if (label.idle_cause() == 0) return "idle";

@@ -59,8 +59,10 @@ TEST_P(RandomIndexTest, EverySliceLiesWholeInTheFirstFreeLane) {
     const uint32_t track = index->SliceAt({row, 0, 0}).track;
     if (track == TimelineIndex::kNoTrack) continue;
     EXPECT_TRUE(tracks.insert(track).second);
-    EXPECT_EQ(index->IsShown(row), IsShownTrack(index->tables().tracks[track].description));
-    EXPECT_TRUE(LanesOfRow(*index, row) == LayOutNaively(report.SlicesOf(track), options.max_lanes))
+    const v1::Track& about = index->tables().tracks[track].description;
+    EXPECT_EQ(index->IsShown(row), IsShownTrack(about));
+    EXPECT_TRUE(LanesOfRow(*index, row) ==
+                LayOutNaively(report.SlicesOf(track), MaxLanesOfTrack(about, options.max_lanes)))
         << "track " << track;
   }
   EXPECT_EQ(tracks.size(), report.trace().tracks.size());
@@ -161,24 +163,6 @@ TEST_P(RandomIndexTest, CausesSplitTheGapsAndMoveNoRow) {
     for (const Slice& gap : after[0])
       ASSERT_NE(diagnosed->DescribeLabel(gap.label).idle_cause(), 0);
   }
-}
-
-TEST_P(RandomIndexTest, ACounterFollowsAllocationsAndNeverGoesBelowZero) {
-  std::vector<std::pair<int64_t, uint64_t>> expected;
-  int64_t bytes = 0;
-  for (const Track& track : report.trace().tracks) {
-    if (track.description.kind() != v1::TRACK_KIND_MEMORY) continue;
-    for (const Slice& slice : report.SlicesOf(track.description.id())) {
-      const int64_t sign = report.trace().KindOf(slice) == v1::SLICE_KIND_RELEASE ? -1 : 1;
-      bytes = std::max<int64_t>(0, bytes + sign * static_cast<int64_t>(slice.value));
-      expected.emplace_back(slice.start_ns, bytes);
-    }
-  }
-  const NaiveLanes counters = FirstLanesOfKind(*index, v1::ROW_KIND_COUNTER);
-  ASSERT_EQ(counters.size(), 1);
-  EXPECT_TRUE(std::ranges::equal(counters[0], expected, {}, [](const Slice& point) {
-    return std::pair(point.start_ns, point.value);
-  }));
 }
 
 TEST(TimelineIndexTest, IdleGapsCarryTheDiagnosis) {

@@ -6,6 +6,7 @@
 #include "server/timeline/build.h"
 #include "server/timeline/idle_causes.h"
 #include "server/timeline/index.h"
+#include "server/trace/memory_tracks.h"
 #include "tests/support/test_report.h"
 
 namespace warpline::server {
@@ -50,7 +51,7 @@ class RandomTimelineReport {
       track.set_kind(kinds.emplace_back(static_cast<v1::TrackKind>(kind)));
       track.set_process(Below(2));
       track.set_thread(Below(2));
-      if (kind == v1::TRACK_KIND_MEMORY || DescribesQueue(track.kind())) track.set_gpu(1);
+      if (IsMemoryTrack(track.kind()) || DescribesQueue(track.kind())) track.set_gpu(1);
       report_.writer().Put(track);
     }
     std::vector<Slice> slices;
@@ -58,14 +59,13 @@ class RandomTimelineReport {
     for (size_t i = 0; i < count; ++i) {
       // Half go to one track, so that its tree has several levels.
       const auto track = static_cast<uint32_t>(Below(2) == 0 ? 0 : Below(kinds.size()));
-      slices.push_back(
-          {.start_ns = now_ns[track] += Skewed(Below(500) == 0 ? 34 : 12),
-           .duration_ns = Skewed(Below(20) == 0 ? 16 : 8),
-           .link = Below(4) == 0 ? 0 : (Below(100) == 0 ? Below(count) : i / 3),
-           .value = kinds[track] == v1::TRACK_KIND_MEMORY ? Below(1000) : random_() >> Below(64),
-           .object = Below(2) == 0 ? 0 : random_(),
-           .track = track,
-           .label = LabelFor(kinds[track])});
+      slices.push_back({.start_ns = now_ns[track] += Skewed(Below(500) == 0 ? 34 : 12),
+                        .duration_ns = Skewed(Below(20) == 0 ? 16 : 8),
+                        .link = Below(4) == 0 ? 0 : (Below(100) == 0 ? Below(count) : i / 3),
+                        .value = IsMemoryTrack(kinds[track]) ? Below(1000) : random_() >> Below(64),
+                        .object = IsMemoryTrack(kinds[track]) ? Below(50) : Below(2) * random_(),
+                        .track = track,
+                        .label = LabelFor(kinds[track])});
     }
     if (seed % 3 == 1) std::shuffle(slices.begin(), slices.end(), random_);
     if (seed % 3 == 2) {
@@ -96,6 +96,21 @@ class RandomTimelineReport {
     return origin;
   }
 
+  uint32_t MemoryLabelFor(v1::TrackKind track) {
+    v1::Label label;
+    label.set_kind(Below(2) == 0 ? v1::SLICE_KIND_ALLOCATION : v1::SLICE_KIND_RELEASE);
+    if (Below(8) == 0) {
+      label.set_kind(Below(2) == 0 ? v1::SLICE_KIND_FAILED_ALLOCATION : v1::SLICE_KIND_RESERVATION);
+    }
+    if (track == v1::TRACK_KIND_PAGING) {
+      label.set_kind(static_cast<v1::SliceKind>(v1::SLICE_KIND_MIGRATION + Below(3)));
+    }
+    v1::Transfer& transfer = *label.mutable_transfer();
+    transfer.set_destination(static_cast<v1::MemoryKind>(Below(v1::MemoryKind_ARRAYSIZE)));
+    transfer.set_allocator(static_cast<v1::Allocator>(Below(v1::Allocator_ARRAYSIZE)));
+    return report_.writer().InternLabel(label);
+  }
+
   uint32_t LabelFor(v1::TrackKind kind) {
     const std::string name = "name " + std::to_string(Below(100));
     if (kind == v1::TRACK_KIND_STREAM) {
@@ -106,9 +121,7 @@ class RandomTimelineReport {
     if (kind == v1::TRACK_KIND_GPU_LABELS) return report_.Label(v1::SLICE_KIND_GPU_LABEL, name);
     if (kind == v1::TRACK_KIND_DRAWS) return report_.Label(v1::SLICE_KIND_DRAWS, name);
     if (kind == v1::TRACK_KIND_COMPILATION) return report_.Label(v1::SLICE_KIND_COMPILATION, name);
-    if (kind == v1::TRACK_KIND_MEMORY) {
-      return report_.Label(Below(2) == 0 ? v1::SLICE_KIND_ALLOCATION : v1::SLICE_KIND_RELEASE, "");
-    }
+    if (IsMemoryTrack(kind)) return MemoryLabelFor(kind);
     return report_.Label(kind == v1::TRACK_KIND_API ? v1::SLICE_KIND_API : v1::SLICE_KIND_RANGE,
                          name);
   }
