@@ -115,7 +115,7 @@ function Row({ isKernel, entry, searchHref }: RowProps) {
       </Table.Td>
       <Share percent={entry.percent} kind={isKernel ? "kernel" : "finding"} />
       <Table.Td className={table.number} fw={600}>
-        {formatDuration(entry.timeNs)}
+        {isKernel || entry.timeNs > 0n ? formatDuration(entry.timeNs) : "No time"}
       </Table.Td>
       {isKernel && (
         <Table.Td className={table.number}>

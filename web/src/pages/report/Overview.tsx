@@ -17,9 +17,9 @@ import { Verdict } from "./Verdict";
 
 export function Overview({ report }: { report: Report }) {
   const [params] = useViewParams();
-  const { headline, frameCount } = summaryOf(report);
+  const { headline, frameCount, failedAllocationCount } = summaryOf(report);
   const diagnosis = useDiagnosis(
-    headline || frameCount > 0n ? report.id : undefined,
+    headline || frameCount + failedAllocationCount > 0n ? report.id : undefined,
     params.get("range") ?? "",
     params.get("gpu") ?? "",
   );
