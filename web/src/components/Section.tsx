@@ -21,6 +21,8 @@ interface Props<Row> {
   lead?: ReactNode;
   /** Stands in for the table while there are no rows. */
   empty?: string;
+  /** A table that has less room scrolls. */
+  minWidth?: number;
   head: ReactNode;
   children: (shown: readonly Row[]) => ReactNode;
 }
@@ -40,6 +42,7 @@ export function Section<Row>(props: Props<Row>) {
     head,
     children,
   } = props;
+  const { minWidth = 480 } = props;
   const showsAll = useShowsAll(id);
   if (rows.length === 0 && !empty) return null;
   return (
@@ -59,7 +62,7 @@ export function Section<Row>(props: Props<Row>) {
           {empty}
         </Text>
       ) : (
-        <Table.ScrollContainer minWidth={480} type="native">
+        <Table.ScrollContainer minWidth={minWidth} type="native">
           <Table className={table.table} aria-label={title} highlightOnHover verticalSpacing={5}>
             <Table.Thead>
               <Table.Tr>{head}</Table.Tr>

@@ -97,7 +97,7 @@ interface GroupsProps extends Props {
   controls?: ReactNode;
 }
 
-const FIGURES = ["Bytes", "Allocations", "Largest", "Made"];
+const FIGURES = ["Bytes", "Count", "Largest", "Made"];
 
 function Groups({ report, memory, live, ...section }: GroupsProps) {
   const subject = GROUPINGS.find(({ grouping }) => grouping === memory.grouping)?.title;
@@ -108,6 +108,7 @@ function Groups({ report, memory, live, ...section }: GroupsProps) {
       empty={
         isUnknown ? "The report lacks these allocations, and knows only their sum." : section.empty
       }
+      minWidth={300}
       rows={live.groups}
       total={Math.min(live.groups.length + Number(live.otherGroupCount), MOST_ROWS)}
       head={

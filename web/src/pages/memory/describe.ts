@@ -157,7 +157,7 @@ export function remainderOf(live: LiveMemory, shownCount: number): Part[] {
       name: countOf(count, "smaller group"),
       bytes: hidden.reduce((sum, { bytes }) => sum + bytes, live.otherBytes),
     },
-    { name: "Allocations that the report lacks", bytes: live.unknownBytes },
+    { name: "Unrecorded allocations", bytes: live.unknownBytes },
   ].filter(({ bytes }) => bytes > 0n);
 }
 

@@ -115,7 +115,7 @@ test("the rows that are shown and the remainder add up to what is alive", () => 
   });
   expect(remainderOf(live, 1)).toEqual([
     { name: "6 smaller groups", bytes: 35n },
-    { name: "Allocations that the report lacks", bytes: 15n },
+    { name: "Unrecorded allocations", bytes: 15n },
   ]);
   expect(remainderOf({ ...live, otherBytes: 0n, unknownBytes: 0n }, 3)).toEqual([]);
 });
