@@ -10,7 +10,7 @@ import plot from "../../components/plot.module.css";
 import { useViewParams } from "../../components/useViewParams";
 import { formatBytes } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
-import { MemoryClass, type Memory } from "../../gen/warpline/v1/memory_pb";
+import type { Memory } from "../../gen/warpline/v1/memory_pb";
 import { Losses } from "../report/Caveats";
 import { figuresOf, headlineOf } from "./describe";
 import { Failures } from "./Failures";
@@ -49,17 +49,17 @@ export function MemoryTab({ report }: { report: Report }) {
   const space = memory.spaces[memory.space];
   const paging = <UnifiedMemory report={report} paging={memory.paging} />;
   if (!space && !memory.paging) return <NoMemory report={report} notes={memory.notes} />;
-  const isManaged = space?.memoryClass === MemoryClass.MANAGED;
+  const pagingLeads = params.get("lead") === "paging";
   return (
     <Stack className={plot.refetched} aria-busy={isPlaceholderData}>
       <Losses report={report} />
       <Failures report={report} memory={memory} onChart={() => chart.current?.scrollIntoView()} />
+      {pagingLeads && paging}
       {space && (
         <>
           <HeadlineCard {...headlineOf(space)} figures={figuresOf(space)}>
             <SpacePicker memory={memory} chosen={readQuestion(params).space ?? memory.space} />
           </HeadlineCard>
-          {isManaged && paging}
           <div ref={chart}>
             <Usage report={report} memory={memory} space={space} asked={asked} />
           </div>
@@ -67,7 +67,7 @@ export function MemoryTab({ report }: { report: Report }) {
           <NeverFreed report={report} memory={memory} />
         </>
       )}
-      {!isManaged && paging}
+      {!pagingLeads && paging}
       <Notes notes={memory.notes} />
       {!memory.hasStacks && !report.origin?.tool && (
         <Group>

@@ -179,11 +179,11 @@ export function occupancyParts(occupancy: GpuOccupancy) {
   ].filter(({ bytes }) => bytes > 0n);
 }
 
-/** Those that the program did not get over come first, and of those a tensor's, which says more. */
+/** First those that the program did not get over: a tensor's, which says more, and the latest. */
 export function rankFailures({ failures, spaces }: Memory): FailedAllocation[] {
   const rankOf = ({ recovered, space }: FailedAllocation) =>
     (recovered ? 2 : 0) + (spaces[space]?.memoryClass === MemoryClass.TENSORS ? 0 : 1);
-  return failures.toSorted((a, b) => rankOf(a) - rankOf(b));
+  return failures.toSorted((a, b) => rankOf(a) - rankOf(b) || Number(b.timeNs - a.timeNs));
 }
 
 export function describeRequest({ bytes }: FailedAllocation): string {

@@ -13,11 +13,12 @@ export interface Point extends Span {
   reservedBytes?: number;
 }
 
+/** None if the chart has no length, as for a time outside the recording. */
 export function pointsOf(usage: MemoryUsage | undefined): Point[] {
-  if (!usage) return [];
+  if (!usage || usage.startNs[0] === Number(usage.endNs)) return [];
   return usage.startNs.map((startNs, index) => ({
     startNs,
-    endNs: usage.startNs[index + 1] ?? Math.max(Number(usage.endNs), startNs + 1),
+    endNs: usage.startNs[index + 1] ?? Number(usage.endNs),
     maxBytes: usage.maxBytes[index] ?? 0,
     maxNs: usage.maxNs[index] ?? startNs,
     lastBytes: usage.lastBytes[index] ?? 0,

@@ -2,6 +2,7 @@ import { create, type MessageInitShape } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { GpuOccupancySchema } from "../../gen/warpline/v1/allocation_pb";
 import { ReportSchema, SummarySchema } from "../../gen/warpline/v1/api_pb";
+import { FindingSchema } from "../../gen/warpline/v1/diagnosis_pb";
 import {
   AllocationSiteSchema,
   LiveMemorySchema,
@@ -20,6 +21,7 @@ import {
   siteKey,
   summaryFigures,
 } from "./describe";
+import { memoryCostOf, spaceOf } from "./finding";
 import { byteTicks, closeUp, pointsOf, snap, stepFrom, stepsOf, stopsOf } from "./geometry";
 import { timelineAt } from "./links";
 import { MOST_ROWS, readQuestion, toMoment, toView } from "./view";
@@ -153,7 +155,7 @@ test("the failure that a PyTorch program died of leads", () => {
       { timeNs: 4n, space: 1 },
     ],
   });
-  expect(rankFailures(memory).map(({ timeNs }) => timeNs)).toEqual([4n, 2n, 3n, 1n]);
+  expect(rankFailures(memory).map(({ timeNs }) => timeNs)).toEqual([4n, 3n, 2n, 1n]);
 });
 
 test("only what lies on a GPU is a share of it", () => {
@@ -187,4 +189,25 @@ test("an older summary has no figures of memory, but its report has the tab", ()
   expect(summaryFigures(create(SummarySchema))).toEqual([]);
   expect(mayHaveMemory(create(ReportSchema, { summary: { apiCallCount: 1n } }))).toBe(true);
   expect(mayHaveMemory(create(ReportSchema, { summary: { totalsOnly: true } }))).toBe(false);
+});
+
+test("a finding that costs no time gives what it knows of its bytes", () => {
+  const costOf = (id: string, figures: Record<string, bigint>) =>
+    Object.values(memoryCostOf(create(FindingSchema, { id, figures })) ?? {}).join(" ");
+  expect(costOf("memory_growth", { bytes_per_step: GIB, step_count: 9n })).toBe(
+    "Grows by 1.00 GiB in each of 9 steps",
+  );
+  expect(costOf("out_of_memory", { requested_bytes: GIB, alive_bytes: 0n })).toBe(
+    "Could not get 1.00 GiB with 0 B alive",
+  );
+  expect(costOf("out_of_memory", { failure_count: 2n })).toBe("Failed allocations 2 ");
+  expect(costOf("page_thrashing", { returned_bytes: GIB })).toBe("");
+});
+
+test("a growth leads to the space that it names first, and in full", () => {
+  const titles = ["GPU 0 memory", "Pinned memory on a", "Pinned memory on ab"];
+  const spaces = titles.map((title) => create(MemorySpaceSchema, { title }));
+  const placeOf = (evidence: string) => spaceOf(create(FindingSchema, { evidence }), spaces);
+  expect(placeOf("Each added 1 B to Pinned memory on ab. GPU 0 memory grows too.")).toBe(2);
+  expect(placeOf("Each added 1 B to GPU 10 memory.")).toBeUndefined();
 });

@@ -10,6 +10,8 @@ import type { Diagnosis, Finding, TimeRange } from "../../gen/warpline/v1/diagno
 import { gpuSpanHref, searchHref } from "../../model/links";
 import { numberOfGpu } from "../../model/report";
 import { HitchButton } from "../frames/HitchButton";
+import { isAboutMemory, memoryCostOf } from "../memory/finding";
+import { FindingButton } from "../memory/FindingButton";
 import classes from "./Findings.module.css";
 
 const MOST_OCCURRENCES = 5;
@@ -37,7 +39,8 @@ export function Findings({ reportId, diagnosis }: Props) {
           Findings
         </Title>
         <Text size="xs" c="dimmed">
-          Largest saving first. Each saving assumes that nothing else is changed.
+          {findings.some((finding) => finding.estimatedSavingNs > 0n) &&
+            "Largest saving first. Each saving assumes that nothing else is changed."}
         </Text>
       </Group>
       {findings.map((finding, index) => (
@@ -48,22 +51,11 @@ export function Findings({ reportId, diagnosis }: Props) {
 }
 
 function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
-  const stepCount = diagnosis.steps?.count;
   const gpu = diagnosis.gpus.length > 1 ? diagnosis.gpus[diagnosis.judgedGpu]?.gpu : undefined;
   const props = { reportId, finding, gpuNumber: gpu && numberOfGpu(gpu), pid: diagnosis.judgedPid };
   return (
     <Paper component="article" aria-label={finding.title} withBorder className={classes.card}>
-      <div className={classes.saving}>
-        <Text size="xs" fw={500}>
-          Would save about
-        </Text>
-        <Text className={classes.percent}>{Math.round(finding.estimatedSavingPercent)}%</Text>
-        <Text size="xs" c="dimmed">
-          {formatDuration(finding.estimatedSavingNs)} in all
-          {!!stepCount && <br />}
-          {!!stepCount && `${formatDuration(finding.estimatedSavingNs / stepCount)} a step`}
-        </Text>
-      </div>
+      <Saving finding={finding} stepCount={diagnosis.steps?.count} />
       <div className={classes.body}>
         <Title order={3} fz={17} mb={4}>
           {finding.title}
@@ -72,6 +64,36 @@ function Card({ reportId, diagnosis, finding }: Props & { finding: Finding }) {
         {finding.alternatives.length > 0 && <Alternatives {...props} />}
       </div>
     </Paper>
+  );
+}
+
+function Saving({ finding, stepCount }: { finding: Finding; stepCount?: bigint }) {
+  const cost = memoryCostOf(finding);
+  if (cost) {
+    return (
+      <div className={classes.saving}>
+        <Text size="xs" fw={500}>
+          {cost.label}
+        </Text>
+        <Text className={classes.bytes}>{cost.value}</Text>
+        <Text size="xs" c="dimmed">
+          {cost.detail}
+        </Text>
+      </div>
+    );
+  }
+  return (
+    <div className={classes.saving}>
+      <Text size="xs" fw={500}>
+        Would save about
+      </Text>
+      <Text className={classes.percent}>{Math.round(finding.estimatedSavingPercent)}%</Text>
+      <Text size="xs" c="dimmed">
+        {formatDuration(finding.estimatedSavingNs)} in all
+        {!!stepCount && <br />}
+        {!!stepCount && `${formatDuration(finding.estimatedSavingNs / stepCount)} a step`}
+      </Text>
+    </div>
   );
 }
 
@@ -95,7 +117,8 @@ function Details({ reportId, gpuNumber, pid, finding }: FindingProps) {
         <Change title="In C++" text={finding.cudaAdvice} />
         <Change title="In PyTorch" text={finding.pytorchAdvice} />
       </div>
-      {finding.names.length > 0 && (
+      {/* The timeline cannot find an allocation's site by its name. */}
+      {finding.names.length > 0 && !isAboutMemory(finding) && (
         <Group gap={6}>
           <Text size="xs" c="dimmed">
             Involves
@@ -114,6 +137,7 @@ function Details({ reportId, gpuNumber, pid, finding }: FindingProps) {
       )}
       {longest && (
         <Group gap="sm">
+          {isAboutMemory(finding) && <FindingButton reportId={reportId} finding={finding} />}
           {finding.id === "frame_hitch" && (
             <HitchButton reportId={reportId} pid={pid} time={longest} />
           )}
@@ -126,9 +150,11 @@ function Details({ reportId, gpuNumber, pid, finding }: FindingProps) {
           >
             Show on the timeline
           </Button>
-          <Text size="xs" c="dimmed">
-            The longest took {formatDuration(lengthOf(longest))}.{others.length > 0 && " Others:"}
-          </Text>
+          {finding.estimatedSavingNs > 0n && (
+            <Text size="xs" c="dimmed">
+              The longest took {formatDuration(lengthOf(longest))}.{others.length > 0 && " Others:"}
+            </Text>
+          )}
           {others.slice(0, MOST_OCCURRENCES).map((span, index) => (
             <Anchor
               key={index}

@@ -85,6 +85,12 @@ test("of the runs that measure kernels, only a deep one traces a layer", () => {
   expect(specOf({ ...draft, mode: "deep" }).problems.trace).toBeUndefined();
 });
 
+test("of the runs that measure kernels, only a deep one traces memory", () => {
+  const draft = { ...draftOf(SPEC), trace: withImpliedParts(["memory"]) };
+  expect(specOf({ ...draft, mode: "counters" }).problems.trace).toContain("Memory");
+  expect(specOf({ ...draft, mode: "deep" }).problems.trace).toBeUndefined();
+});
+
 test("times are read as the command line reads them", () => {
   expect(["", "2", ".5 s", "3us"].map(parseTime)).toEqual([
     0n,

@@ -112,6 +112,9 @@ function traceProblem({ trace, mode, nvtxRange, sampleCpu }: Draft): string | un
   if (mode === "counters" && trace.some((part) => LAYER_PARTS.includes(part))) {
     return "Vulkan and OpenCL cannot be traced while kernels are measured.";
   }
+  if (mode === "counters" && trace.includes("memory")) {
+    return "Memory is not traced while kernels are measured. A deep run does both.";
+  }
   return nvtxRange && !trace.includes("nvtx") ? "The NVTX range above needs NVTX." : undefined;
 }
 

@@ -61,7 +61,7 @@ export function Details({ model }: { model: TimelineModel }) {
           <Onward href={memoryHref(reportId)} text="See what was alive" />
         )}
         {PAGING_KINDS.includes(kind) && (
-          <Onward href={memoryHref(reportId, { class: "managed" })} text="See what migrated" />
+          <Onward href={memoryHref(reportId, { lead: "paging" })} text="See what migrated" />
         )}
         {event.durationNs > 0n && (
           <FlameLink model={model} span={spanOf(event)} rows={[event.id?.row ?? 0]} />
