@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline {
 namespace {
@@ -32,7 +33,7 @@ const char* PartThatNeedsAStart(const v1::RunSpec& spec) {
     return "kernels cannot be measured in a running process, since replaying them would stall it; "
            "start the program under `warpline profile`, or use --gpu-metrics";
   }
-  if (std::count(spec.trace().begin(), spec.trace().end(), "osrt") > 0) {
+  if (NamesPart(spec, "osrt")) {
     return "osrt needs a library that is loaded as the program starts; CPU sampling shows where a "
            "running process blocks";
   }

@@ -7,6 +7,7 @@
 
 #include "common/metric_sets.h"
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline {
 namespace {
@@ -59,9 +60,6 @@ Status ValidateKernelPattern(const std::string& text) {
 
 Status ValidateCombination(const v1::RunSpec& spec) {
   const v1::CounterSpec& counters = spec.counters();
-  const auto traces = [&](const char* part) {
-    return spec.trace().empty() || std::ranges::count(spec.trace(), part) > 0;
-  };
   if (counters.deep() && counters.launch_skip() > 0) {
     return {Code::kInvalidArgument,
             "--deep chooses the launches from its trace; leave it or --launch-skip out"};
@@ -71,10 +69,10 @@ Status ValidateCombination(const v1::RunSpec& spec) {
             "--wait primary would leave one execution's processes running during the next; leave "
             "it out, or measure in one execution, with --source=false and without --deep"};
   }
-  if (!traces("cuda")) {
+  if (!AsksForPart(spec, "cuda")) {
     return {Code::kInvalidArgument, "measuring kernels needs cuda in --trace, or no --trace"};
   }
-  if (!counters.nvtx_range().empty() && !traces("nvtx")) {
+  if (!counters.nvtx_range().empty() && !AsksForPart(spec, "nvtx")) {
     return {Code::kInvalidArgument, "--nvtx-range needs nvtx in --trace, or no --trace"};
   }
   return {};

@@ -8,6 +8,7 @@
 
 #include "common/clock.h"
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline {
 namespace {
@@ -89,7 +90,6 @@ Result<CpuEvent> FindCpuEvent(std::string_view name) {
 }
 
 Status ValidateCpuOptions(const v1::RunSpec& spec) {
-  const auto names = [&](const char* part) { return std::ranges::count(spec.trace(), part) > 0; };
   const auto invalid = [](const char* message) { return Status(Code::kInvalidArgument, message); };
   if (spec.sample_hz() > kMaxSampleHz) {
     return Error(Code::kInvalidArgument, "--sample-rate is at most {}", kMaxSampleHz);
@@ -100,11 +100,12 @@ Status ValidateCpuOptions(const v1::RunSpec& spec) {
   if (spec.os_call_threshold_ns() < 0 || spec.os_call_threshold_ns() > kMaxOsCallThresholdNs) {
     return invalid("--osrt-threshold is from 0 to 1h");
   }
-  if (spec.os_call_threshold_ns() != 0 && !names("osrt")) {
+  if (spec.os_call_threshold_ns() != 0 && !NamesPart(spec, "osrt")) {
     return invalid("--osrt-threshold needs osrt in --trace");
   }
-  if (names("none") && spec.trace_size() > 1) return invalid("--trace none takes no other part");
-  if (spec.backtrace() && !spec.trace().empty() && !names("cuda")) {
+  if (NamesPart(spec, "none") && spec.trace_size() > 1)
+    return invalid("--trace none takes no other part");
+  if (spec.backtrace() && !AsksForPart(spec, "cuda")) {
     return invalid("--backtrace needs cuda in --trace, or no --trace");
   }
   if (spec.has_counters() && !spec.counters().deep() && !spec.cpu_counters().empty()) {

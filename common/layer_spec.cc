@@ -1,16 +1,12 @@
 #include "common/layer_spec.h"
 
-#include <algorithm>
 #include <string>
 
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline {
 namespace {
-
-bool HasTracePart(const v1::RunSpec& spec, std::string_view part) {
-  return std::find(spec.trace().begin(), spec.trace().end(), part) != spec.trace().end();
-}
 
 Status ValidateFrameEnd(std::string_view frame) {
   if (frame.empty() || frame == "present" || frame == "submit") return {};
@@ -31,7 +27,7 @@ Status ValidateFrameEnd(std::string_view frame) {
 }  // namespace
 
 bool NamesLayers(const v1::RunSpec& spec) {
-  return HasTracePart(spec, "vulkan") || HasTracePart(spec, "opencl");
+  return AsksForPart(spec, "vulkan") || AsksForPart(spec, "opencl");
 }
 
 const char* WhyNoLayers(const v1::RunSpec& spec) {
@@ -45,13 +41,13 @@ const char* WhyNoLayers(const v1::RunSpec& spec) {
 
 Status ValidateLayerOptions(const v1::RunSpec& spec) {
   RETURN_IF_ERROR(ValidateFrameEnd(spec.frame()));
-  if ((spec.time_draws() || !spec.frame().empty()) && !HasTracePart(spec, "vulkan")) {
+  if ((spec.time_draws() || !spec.frame().empty()) && !AsksForPart(spec, "vulkan")) {
     return Error(Code::kInvalidArgument, "{} needs vulkan in --trace",
                  spec.time_draws() ? "--time-draws" : "--frame");
   }
   const char* obstacle = WhyNoLayers(spec);
-  if (obstacle == nullptr || !NamesLayers(spec) || HasTracePart(spec, "cuda") ||
-      HasTracePart(spec, "nvtx") || HasTracePart(spec, "osrt")) {
+  if (obstacle == nullptr || !NamesLayers(spec) || AsksForPart(spec, "cuda") ||
+      AsksForPart(spec, "nvtx") || AsksForPart(spec, "osrt")) {
     return {};
   }
   return Error(Code::kInvalidArgument,

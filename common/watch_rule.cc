@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/gauges.h"
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline {
 namespace {
@@ -69,7 +70,7 @@ Status ValidateSlowRange(const v1::RunSpec& spec) {
     return Error(Code::kInvalidArgument, "a range's name holds 1 to {} bytes",
                  kMaxWatchedNameBytes);
   }
-  if (!spec.trace().empty() && std::count(spec.trace().begin(), spec.trace().end(), "nvtx") == 0) {
+  if (!AsksForPart(spec, "nvtx")) {
     return {Code::kInvalidArgument, "a rule on a range needs nvtx in --trace"};
   }
   return CheckTime("--over", range.over_ns(), kMicrosecond, kDayNs);

@@ -118,6 +118,7 @@ class Executions {
     if (job != nullptr) {
       collection.nvtx = !ready_.spec->counters().nvtx_range().empty();
       collection.osrt = collection.vulkan = collection.opencl = collection.backtrace = false;
+      collection.memory = collection.tensors = false;
       collection.cpu = {};
     }
     return collection;

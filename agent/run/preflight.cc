@@ -9,6 +9,7 @@
 #include "common/cpu_spec.h"
 #include "common/layer_spec.h"
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline::agent {
 namespace {
@@ -17,8 +18,6 @@ static_assert(kMaxRunMetrics <= wire::kMaxMetrics);
 static_assert(kMaxRunMetricBytes <= sizeof(wire::CounterOptions::metrics));
 static_assert(kMaxKernelFilterBytes < sizeof(wire::CounterOptions::nvtx_range));
 static_assert(kMaxFrameLabelBytes < sizeof(wire::VulkanOptions::frame_label));
-
-constexpr const char* kTraceableParts = "cuda, nvtx, osrt, vulkan and opencl";
 
 bool TracesBesideCuda(const Collection& collection) {
   return collection.nvtx || collection.osrt || collection.vulkan || collection.opencl;
@@ -34,6 +33,28 @@ wire::VulkanOptions VulkanOptionsOf(const v1::RunSpec& spec) {
     frame.copy(options.frame_label.data(), kMaxFrameLabelBytes, kFrameLabelPrefix.size());
   }
   return options;
+}
+
+void WarnOfUntracedMemory(const v1::RunSpec& spec, Collection* collection) {
+  if (!AsksForPart(spec, "memory")) return;
+  if (!collection->memory) {
+    collection->warnings.emplace_back(
+        "Memory is not traced, because measuring kernels takes memory of its own and moves the "
+        "program's. Add --deep, whose first execution is a trace.");
+    return;
+  }
+  // With cuda named, it is plain what the memory is wanted of.
+  if (NamesPart(spec, "cuda")) return;
+  if (collection->vulkan) {
+    collection->warnings.emplace_back(
+        "Vulkan's memory is not recorded: --trace memory covers CUDA. --gpu-metrics shows how much "
+        "of a GPU's memory is in use.");
+  }
+  if (collection->opencl) {
+    collection->warnings.emplace_back(
+        "Of OpenCL's memory, allocations and releases are recorded, but not failures or paging: "
+        "--trace memory adds those for CUDA alone.");
+  }
 }
 
 Status PlanCounters(const v1::HostInfo& host, Collection* collection) {
@@ -61,12 +82,15 @@ Status PlanCuda(const v1::RunSpec& spec, const v1::HostInfo& host, Collection* c
   }
   const bool has_driver =
       !host.driver_version().empty() || check.status() == v1::CHECK_STATUS_DENIED;
-  if (has_driver || !TracesBesideCuda(*collection) || spec.capture_profiler_api()) {
+  const bool only_brought = (collection->vulkan || collection->opencl) && !NamesPart(spec, "cuda");
+  if ((has_driver && !only_brought) || !TracesBesideCuda(*collection) ||
+      spec.capture_profiler_api()) {
     return Error(Code::kFailedPrecondition, "cannot trace CUDA. {} {}", check.detail(),
                  check.fix());
   }
   collection->cuda = false;
-  collection->warnings.push_back(Format("{} CUDA tracing is skipped.", check.detail()));
+  collection->warnings.push_back(Format("{} CUDA tracing is skipped{}.", check.detail(),
+                                        collection->memory ? ", and with it CUDA's memory" : ""));
   return {};
 }
 
@@ -98,23 +122,17 @@ std::string SayIsSkipped(const CpuPlan& plan) {
 }
 
 Collection TracedParts(const v1::RunSpec& spec) {
-  Collection collection = {.vulkan_options = VulkanOptionsOf(spec)};
-  collection.cuda = collection.nvtx = spec.trace().empty();
+  Collection collection = {.cuda = AsksForPart(spec, "cuda"),
+                           .nvtx = AsksForPart(spec, "nvtx"),
+                           .osrt = AsksForPart(spec, "osrt"),
+                           .vulkan = AsksForPart(spec, "vulkan"),
+                           .opencl = AsksForPart(spec, "opencl"),
+                           .memory = TracesMemory(spec),
+                           .tensors = TracesMemory(spec) && AsksForPart(spec, "tensors"),
+                           .vulkan_options = VulkanOptionsOf(spec)};
   std::vector<std::string> unsupported;
   for (const std::string& part : spec.trace()) {
-    if (part == "cuda") {
-      collection.cuda = true;
-    } else if (part == "nvtx") {
-      collection.nvtx = true;
-    } else if (part == "osrt") {
-      collection.osrt = true;
-    } else if (part == "vulkan") {
-      collection.vulkan = true;
-    } else if (part == "opencl") {
-      collection.opencl = true;
-    } else if (part != "none") {
-      unsupported.push_back(part);
-    }
+    if (!IsTraceablePart(part) && part != "none") unsupported.push_back(part);
   }
   if (spec.os_call_threshold_ns() > 0)
     collection.os_call_threshold_ns = spec.os_call_threshold_ns();
@@ -126,6 +144,7 @@ Collection TracedParts(const v1::RunSpec& spec) {
     collection.vulkan = collection.opencl = false;
     collection.warnings.push_back(Format("Vulkan and OpenCL are skipped, because {}.", obstacle));
   }
+  WarnOfUntracedMemory(spec, &collection);
   return collection;
 }
 

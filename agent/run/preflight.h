@@ -17,6 +17,9 @@ struct Collection {
   bool osrt = false;
   bool vulkan = false;
   bool opencl = false;
+  bool memory = false;
+  // With `memory`.
+  bool tensors = false;
   bool backtrace = false;
   // With `vulkan`.
   wire::VulkanOptions vulkan_options{};
@@ -36,7 +39,8 @@ Collection TracedParts(const v1::RunSpec& spec);
 std::string SayIsSkipped(const CpuPlan& plan);
 
 // Fails if an essential part is refused. CUDA is essential on a host that has a GPU, and when
-// nothing else was asked for or the capture hangs on cudaProfilerStart. Counters always are.
+// nothing else was asked for or the capture hangs on cudaProfilerStart, but not when memory brought
+// it to a trace of Vulkan or OpenCL. Counters always are.
 Result<Collection> PlanCollection(const v1::RunSpec& spec, const v1::HostInfo& host);
 
 }  // namespace warpline::agent

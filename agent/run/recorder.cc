@@ -30,6 +30,8 @@ wire::Options WireOptionsOf(const Recorder::Options& options) {
                         .backtrace = collection.backtrace,
                         .stacks = kCanUnwind && (collection.osrt || collection.backtrace),
                         .start_ns = options.window.start_ns};
+  told.memory = collection.memory;
+  told.tensors = collection.tensors;
   told.opencl = collection.opencl;
   told.vulkan = collection.vulkan;
   told.vulkan_options = collection.vulkan_options;

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline::agent {
 
@@ -62,6 +63,7 @@ v1::Origin NewOrigin(const std::string& host, const v1::RunSpec& spec, const v1:
   *origin.mutable_tags() = spec.tags();
   origin.set_warpline_version(Version());
   origin.set_driver_version(info.driver_version());
+  origin.set_traced_memory(TracesMemory(spec));
   origin.set_start_ns(MonotonicNs());
   origin.set_start_unix_ns(UnixNs());
   return origin;

@@ -9,6 +9,7 @@
 #include "common/layer_spec.h"
 #include "common/quantity.h"
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline::agent {
 namespace {
@@ -40,11 +41,10 @@ Status AddTag(const std::string& text, v1::RunSpec* spec) {
 
 Status AddTrace(const std::string& text, v1::RunSpec* spec) {
   for (const std::string_view part : Split(text, ',')) {
-    if (part != "cuda" && part != "nvtx" && part != "osrt" && part != "vulkan" &&
-        part != "opencl") {
-      return BadRequest("--trace takes any of cuda, nvtx, osrt, vulkan and opencl");
+    if (!IsTraceablePart(part)) {
+      return BadRequest(Format("--trace takes any of {}", kTraceableParts));
     }
-    if (std::find(spec->trace().begin(), spec->trace().end(), part) == spec->trace().end()) {
+    if (!NamesPart(*spec, part)) {
       spec->add_trace(std::string(part));
     }
   }

@@ -115,6 +115,8 @@ struct ProfileOptions {
   std::vector<std::string> send;
   std::vector<std::string> variables;
   std::vector<std::string> trace;
+  // As if `trace` had memory too.
+  bool adds_memory = false;
   std::string sample = "cpu";
   uint32_t sample_hz = 0;
   // Empty for the agent's default.

@@ -28,6 +28,7 @@
 #include "common/quantity.h"
 #include "common/stdin_mark.h"
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline::cli {
 namespace {
@@ -68,6 +69,7 @@ Result<v1::RunSpec> MakeRunSpec(const ProfileOptions& options, bool local) {
   spec.set_delay_ns(delay_ns);
   spec.set_duration_ns(duration_ns);
   spec.mutable_trace()->Assign(options.trace.begin(), options.trace.end());
+  if (options.adds_memory && !AsksForPart(spec, "memory")) spec.add_trace("memory");
   spec.set_time_draws(options.time_draws);
   spec.set_frame(options.frame);
   spec.set_all_api_calls(options.api_calls == "all");

@@ -11,8 +11,9 @@ namespace {
 // Ours, and what Nsight Systems' --trace takes. A host skips, with a warning, those that it does
 // not trace.
 const std::vector<std::string> kTraceParts = {
-    "cuda",   "nvtx",   "osrt",   "cublas", "cudnn",  "cusolver", "cusparse",   "mpi",    "openacc",
-    "openmp", "opengl", "oshmem", "ucx",    "vulkan", "nvvideo",  "python-gil", "opencl", "none"};
+    "cuda",    "nvtx",       "osrt",   "cublas", "cudnn",  "cusolver", "cusparse",
+    "mpi",     "openacc",    "openmp", "opengl", "oshmem", "ucx",      "vulkan",
+    "nvvideo", "python-gil", "opencl", "none",   "memory", "tensors"};
 
 // Nsight Systems and Nsight Compute give these letters different meanings. The value tells which.
 void SpellOutLetter(std::string* flag, const std::string& value) {
@@ -200,6 +201,16 @@ void AddVulkanFlags(CLI::App* c, ProfileOptions* o) {
       ->group(group);
 }
 
+// Nsight Systems has a switch for each of the things that one part records here.
+void AddMemoryFlags(CLI::App* c, ProfileOptions* o) {
+  for (const char* name :
+       {"--cuda-memory-usage", "--cuda-um-cpu-page-faults", "--cuda-um-gpu-page-faults"}) {
+    c->add_flag_function(
+        name, [o](int64_t count) { o->adds_memory |= count > 0; },
+        "Add memory to --trace, as Nsight Systems spells it");
+  }
+}
+
 void AddGpuMetricsFlags(CLI::App* c, ProfileOptions* o) {
   const char* group = "Of the whole GPU";
   c->add_flag_function(
@@ -253,8 +264,9 @@ void AddProfileFlags(CLI::App* c, ProfileOptions& o) {
   Repeatable(c, "-e,--env,--env-var", o.variables, "Set a variable")->type_name("NAME=VALUE");
   Repeatable(c, "-t,--trace", o.trace, "What to trace (default: cuda,nvtx)")
       ->delimiter(',')
-      ->type_name("cuda|nvtx|osrt|vulkan|opencl|none")
+      ->type_name("cuda|nvtx|osrt|vulkan|opencl|memory|tensors|none")
       ->check(CLI::IsMember(kTraceParts).description(""));
+  AddMemoryFlags(c, &o);
   Choice(c, "--cuda-api", o.api_calls,
          "Trace the calls that launch, copy, wait and allocate, or all", {"main", "all"});
   c->add_option("-y,--delay", o.delay, "Start recording after this long, such as 30s")

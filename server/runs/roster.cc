@@ -5,6 +5,7 @@
 #include "common/agent_features.h"
 #include "common/layer_spec.h"
 #include "common/text.h"
+#include "common/trace_spec.h"
 
 namespace warpline::server {
 namespace {
@@ -41,13 +42,15 @@ Status CheckAgentHeeds(const AgentConnection& agent, const v1::RunSpec& spec) {
   if (spec.has_attach() && !HasFeature(agent, kAttachFeature)) {
     return AgentIsTooOld(agent.host, "attach to running processes");
   }
-  if ((spec.backtrace() || !spec.cpu_counters().empty() ||
-       std::count(spec.trace().begin(), spec.trace().end(), "osrt") > 0) &&
+  if ((spec.backtrace() || !spec.cpu_counters().empty() || NamesPart(spec, "osrt")) &&
       !HasFeature(agent, kCpuFeature)) {
     return AgentIsTooOld(agent.host, "record backtraces, CPU counters or OS calls");
   }
   if (NamesLayers(spec) && !HasFeature(agent, kLayersFeature)) {
     return AgentIsTooOld(agent.host, "trace Vulkan or OpenCL");
+  }
+  if (AsksForPart(spec, "memory") && !HasFeature(agent, kMemoryFeature)) {
+    return AgentIsTooOld(agent.host, "trace memory or tensors");
   }
   if (spec.has_counters() && !HasFeature(agent, kCountersFeature)) {
     return AgentIsTooOld(agent.host, "measure kernels with counters");

@@ -7,6 +7,7 @@
 
 #include "agent/run/policy.h"
 #include "agent/run/preflight.h"
+#include "agent/run/recorder.h"
 #include "agent/run/variables.h"
 #include "tests/support/unit.h"
 
@@ -177,6 +178,40 @@ TEST(PlanCollection, TheLayersNeedNoNvidiaDriver) {
   const Collection opencl = Must(PlanCollection(SpecFor("app", {"cuda", "opencl"}), host));
   EXPECT_TRUE(opencl.opencl && !opencl.vulkan && !opencl.cuda);
   EXPECT_EQ(opencl.warnings, Texts{"Why. CUDA tracing is skipped."});
+}
+
+TEST(PlanCollection, TensorsBringMemoryWhichBringsCudaAndNvtx) {
+  const v1::HostInfo host = HostWhereTracingIs(v1::CHECK_STATUS_OK);
+  v1::RunSpec spec = SpecFor("app", {"memory"});
+  spec.set_backtrace(true);
+  const Collection memory = Must(PlanCollection(spec, host));
+  EXPECT_TRUE(memory.cuda && memory.nvtx && memory.memory && memory.backtrace && !memory.tensors);
+  EXPECT_TRUE(memory.warnings.empty());
+  const Collection tensors = Must(PlanCollection(SpecFor("app", {"tensors"}), host));
+  const wire::Options told = WireOptionsOf({.collection = tensors});
+  EXPECT_TRUE(told.cuda && told.nvtx && told.memory && told.tensors);
+  EXPECT_FALSE(WireOptionsOf({.collection = TracedParts(SpecFor("app"))}).memory);
+}
+
+TEST(PlanCollection, MemoryBesideALayerDoesWithoutCudaAndSaysWhatItCovers) {
+  v1::HostInfo host = HostWhereTracingIs(v1::CHECK_STATUS_DENIED);
+  EXPECT_TRUE(Fails(PlanCollection(SpecFor("app", {"memory"}), host), Code::kFailedPrecondition));
+  const Collection plan = Must(PlanCollection(SpecFor("app", {"vulkan", "memory"}), host));
+  EXPECT_TRUE(plan.vulkan && !plan.cuda);
+  EXPECT_TRUE(plan.warnings.at(0).starts_with("Vulkan's memory is not recorded"));
+  EXPECT_TRUE(
+      TracedParts(SpecFor("app", {"opencl", "memory"})).warnings.at(0).starts_with("Of OpenCL's"));
+  EXPECT_TRUE(TracedParts(SpecFor("app", {"cuda", "vulkan", "memory"})).warnings.empty());
+}
+
+TEST(PlanCollection, MemoryNeedsAnExecutionThatIsATrace) {
+  v1::RunSpec spec = SpecFor("app", {"tensors"});
+  spec.mutable_counters()->set_set("basic");
+  const Collection plan = TracedParts(spec);
+  EXPECT_TRUE(plan.cuda && !plan.memory && !plan.tensors);
+  EXPECT_TRUE(plan.warnings.at(0).starts_with("Memory is not traced"));
+  spec.mutable_counters()->set_deep(true);
+  EXPECT_TRUE(TracedParts(spec).tensors);
 }
 
 TEST(PlanCollection, TellsTheVulkanLayerWhatEndsAFrame) {

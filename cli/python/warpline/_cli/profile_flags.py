@@ -12,12 +12,15 @@ from .flags import Parser, nanoseconds, number, pairs, positive
 _ATTACH_NS = 5 * 10**9
 # Ours, and Nsight Systems'. A host skips, with a warning, those that it does not trace.
 _TRACE_PARTS = ("cuda nvtx osrt cublas cudnn cusolver cusparse mpi openacc openmp opengl oshmem "
-                "ucx vulkan nvvideo python-gil opencl none").split()
+                "ucx vulkan nvvideo python-gil opencl none memory tensors").split()
+_OUR_PARTS = "cuda, nvtx, osrt, vulkan, opencl, memory, tensors"
+# Nsight Systems has a switch for each of the things that one part records here.
+_MEMORY_SWITCHES = ("--cuda-memory-usage", "--cuda-um-cpu-page-faults", "--cuda-um-gpu-page-faults")
 
 
 def _trace_part(text: str) -> str:
     if text not in _TRACE_PARTS:
-        raise ArgumentTypeError(f"'{text}' is none of cuda, nvtx, osrt, vulkan, opencl and none")
+        raise ArgumentTypeError(f"'{text}' is none of {_OUR_PARTS} and none")
     return text
 
 
@@ -36,9 +39,10 @@ def add_profile_flags(parser: Parser) -> None:
     option("--cwd", "DIR", "the directory to run in (default: this one, if the host has it)")
     repeatable("--send", "PATH", "copy this to a scratch directory on the host, and run there")
     repeatable("-e --env --env-var", "NAME=VALUE", "set a variable")
-    repeatable("-t --trace", "PART,...",
-               "cuda, nvtx, osrt, vulkan, opencl or none (default: cuda,nvtx)",
+    repeatable("-t --trace", "PART,...", f"{_OUR_PARTS} or none (default: cuda,nvtx)",
                commas=True, each=_trace_part)
+    for name in _MEMORY_SWITCHES:
+        switch(name, "add memory to --trace, as Nsight Systems spells it")
     choice("--cuda-api", "trace the calls that launch, copy, wait and allocate, or all",
            "main", "all")
     option("-y --delay", "TIME", "start recording after this long, such as 30s", type=nanoseconds)
@@ -87,6 +91,12 @@ def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None and value != []}
 
 
+def _trace(given: Namespace) -> list[str]:
+    switched = any(getattr(given, name[2:].replace("-", "_")) for name in _MEMORY_SWITCHES)
+    named = "memory" in given.trace or "tensors" in given.trace
+    return [*given.trace, "memory"] if switched and not named else list(given.trace)
+
+
 def run_spec(given: Namespace) -> dict[str, Any]:
     """The server judges its values."""
     attach = _given(pids=given.pid, pod=given.pod, slurm_job=given.job)
@@ -100,7 +110,7 @@ def run_spec(given: Namespace) -> dict[str, Any]:
     return _given(
         directory=os.getcwd() if here else given.cwd, directory_is_optional=here,
         environment=pairs(given.env, "--env"), tags=pairs(given.tag, "--tag"), name=given.name,
-        trace=given.trace, all_api_calls=given.cuda_api == "all", delay_ns=given.delay,
+        trace=_trace(given), all_api_calls=given.cuda_api == "all", delay_ns=given.delay,
         duration_ns=given.duration or (_ATTACH_NS if attach else 0),
         capture_profiler_api=given.capture_range != "none", end_after_duration=given.kill != "none",
         wait_primary_only=given.wait == "primary", sample_cpu=given.sample != "none",
