@@ -26,10 +26,12 @@ MARK = "Generated from proto/ by proto/generate.py. Do not edit."
 
 # What the Python client returns. The messages inside these come with them.
 MODELS = ["Identity", "Host", "Run", "Report", "Diagnosis", "KernelRow", "Comparison",
-          "CheckReportsResponse", "Top", "Frames"]
+          "CheckReportsResponse", "Top", "Frames", "Memory"]
 # Messages that every reply has, so that Python's users need not test them for None.
 ALWAYS_SET = {"Report.origin", "Report.summary", "Run.spec", "GpuSummary.gpu", "GpuTime.gpu",
-              "Gate.limit"}
+              "Gate.limit", "AllocationGroup.site", "FailedAllocation.site",
+              "FailedAllocation.alive", "PagedAllocation.site", "PagedAllocation.figures",
+              "Paging.total"}
 NOT_IN_REPLIES = {"Summary.kernel_names"}
 
 

@@ -7,6 +7,7 @@
 #include "cli/commands/flame.h"
 #include "cli/commands/kernels.h"
 #include "cli/output/diagnosis_view.h"
+#include "cli/output/memory_view.h"
 #include "cli/output/report_view.h"
 #include "cli/output/terminal.h"
 #include "common/process.h"
@@ -54,10 +55,12 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
                                   const std::string& reference) {
   ASSIGN_OR_RETURN(const std::vector<v1::Table> tops, FetchTopRows(client, report));
   std::string text = ReportAsText(report, tops, TerminalWidth());
-  if (report.summary().has_headline() || report.summary().frame_count() > 0) {
+  if (report.summary().has_headline() || report.summary().frame_count() > 0 ||
+      report.summary().has_memory()) {
     ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
     text += TopFindingsAsText(diagnosis, reference, TerminalWidth());
   }
+  text += MemoryHint(report.summary(), reference, TerminalWidth());
   ASSIGN_OR_RETURN(const std::string samples, SampleSummaryAsText(client, report, reference));
   text += samples + TablesHint(report.summary(), reference);
   if (IsOfGraphicsApi(report.summary())) {

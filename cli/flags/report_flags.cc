@@ -2,6 +2,7 @@
 #include "cli/commands/export.h"
 #include "cli/commands/flame.h"
 #include "cli/commands/kernels.h"
+#include "cli/commands/memory.h"
 #include "cli/commands/sql.h"
 #include "cli/commands/top.h"
 #include "cli/flags/flags.h"
@@ -174,6 +175,32 @@ void AddFlame(Parser& parser) {
   AddEventFilters(c, o.chosen);
 }
 
+void AddMemory(Parser& parser) {
+  auto& o = parser.Keep<MemoryOptions>();
+  CLI::App* c = parser.WithFormat(
+      parser.Command("memory", "Say what filled the GPU's memory, what leaks and what migrates",
+                     [&] { return ShowMemory(o, parser.format()); }));
+  WithReport(c, o.report)
+      ->add_option("--gpu", o.gpu,
+                   "A number, a UUID or HOST:NUMBER (default: one that failed, else the fullest)");
+  Choice(c, "--class", o.memory_class, "Which memory (default: tensors if recorded, else device)",
+         {"device", "tensors", "managed", "pinned"});
+  c->add_option("--at", o.at, "List what was alive at the peak, the end, or a time such as 2.5s")
+      ->type_name("peak|end|TIME");
+  Choice(c, "--by", o.grouping, "Group allocations by this (default: the first that was recorded)",
+         {"stack", "range", "size"});
+  c->add_flag("--stacks", o.parts.stacks, "Print each site's whole stack");
+  c->add_option("--time", o.time, "Chart only this part of the run, such as 2s/2.5s")
+      ->type_name("START/END");
+  const auto& sections = MemoryParts::kSections;
+  Repeatable(c, "--section", o.parts.sections, "Only these sections (default in CSV: alive)")
+      ->delimiter(',')
+      ->check(CLI::IsMember(std::vector<std::string>(sections.begin(), sections.end())));
+  c->add_option("-n,--limit", o.limit, "At most this many rows of each list; 0 means 1,000")
+      ->type_name("N")
+      ->check(CLI::Range(uint32_t{0}, kMostMemoryRows).description(""));
+}
+
 void AddSql(Parser& parser) {
   auto& o = parser.Keep<SqlOptions>();
   CLI::App* c = parser.WithFormat(parser.Command("sql", "Query a report's events in SQLite's SQL",
@@ -266,6 +293,7 @@ void AddReportCommands(Parser& parser) {
   AddDiagnose(parser);
   AddKernels(parser);
   AddFlame(parser);
+  AddMemory(parser);
   AddSql(parser);
   AddDiff(parser);
   AddCheck(parser);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/output/frame_text.h"
 #include "cli/output/symbol.h"
 #include "cli/output/table.h"
 #include "cli/output/terminal.h"
@@ -25,15 +26,18 @@ std::string Paragraph(std::string_view lead, size_t indent, std::string_view tex
                 Wrap(Printable(text), indent, std::min(width, kProseWidth)));
 }
 
-std::string SavingOf(const v1::Finding& finding) {
-  return Format("about {} ({:.0f}%)", FormatDuration(finding.estimated_saving_ns()),
-                finding.estimated_saving_percent());
+// Running out of memory costs no time, and is not said to save none.
+bool SavesTime(const v1::Finding& finding) { return finding.estimated_saving_ns() > 0; }
+
+std::string TitleWithSaving(const v1::Finding& finding) {
+  std::string title = Format("{} [{}]", finding.title(), finding.id());
+  if (!SavesTime(finding)) return title;
+  return Format("{}: saves about {} ({:.0f}%)", title,
+                FormatDuration(finding.estimated_saving_ns()), finding.estimated_saving_percent());
 }
 
 std::string Heading(int number, const v1::Finding& finding, size_t width) {
-  return Paragraph(Format("{}.", number), 3,
-                   Format("{} [{}]: saves {}", finding.title(), finding.id(), SavingOf(finding)),
-                   width);
+  return Paragraph(Format("{}.", number), 3, TitleWithSaving(finding), width);
 }
 
 // As `stats --time` takes them.
@@ -57,12 +61,7 @@ std::string DescribeBlamedStack(const v1::Finding& finding, size_t name_width) {
   std::vector<std::string> parts;
   for (const v1::NamedFrame& frame : finding.stack()) {
     if (parts.size() == kShownCallers) return Join(parts, " < ") + " < ...";
-    std::string part = frame.name().empty() ? "?" : frame.name();
-    if (frame.kind() == v1::FRAME_KIND_NATIVE) part = ShortenSymbol(part, name_width);
-    if (!frame.file().empty() && frame.line() != 0) {
-      part += Format(" ({}:{})", frame.file().substr(frame.file().rfind('/') + 1), frame.line());
-    }
-    parts.push_back(std::move(part));
+    parts.push_back(FrameAsText(frame, name_width));
   }
   return Join(parts, " < ");
 }
@@ -93,8 +92,18 @@ std::string DescribeFinding(int number, const v1::Finding& finding, size_t width
   add("Stack", DescribeBlamedStack(finding, kNameWidth));
   add("Longest", DescribeTimes(finding));
   for (const v1::Finding& other : finding.alternatives()) {
-    add("Or", Format("{} [{}]: saves {}. {}", other.title(), other.id(), SavingOf(other),
-                     FirstSentenceOf(other.advice())));
+    add("Or", Format("{}. {}", TitleWithSaving(other), FirstSentenceOf(other.advice())));
+  }
+  return text;
+}
+
+std::string DescribeFindings(const v1::Diagnosis& diagnosis, size_t width) {
+  std::string text;
+  for (int i = 0; i < diagnosis.findings_size(); ++i) {
+    text += "\n" + DescribeFinding(i + 1, diagnosis.findings(i), width);
+  }
+  if (std::count_if(diagnosis.findings().begin(), diagnosis.findings().end(), SavesTime) > 1) {
+    text += "\nEach saving assumes that nothing else is changed.\n";
   }
   return text;
 }
@@ -231,7 +240,7 @@ std::string DescribeWindow(const v1::Diagnosis& diagnosis, size_t width) {
 
 std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
   std::string text = Paragraph("", 0, diagnosis.verdict(), width);
-  if (!diagnosis.has_window()) return text;
+  if (!diagnosis.has_window()) return text + DescribeFindings(diagnosis, width);
   text += "\n" + DescribeWindow(diagnosis, width);
   // The ranks' table stands for the other GPUs.
   const int shown_gpus = diagnosis.ranks_size() > 2 ? 0 : kShownGpus;
@@ -243,17 +252,12 @@ std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
   if (diagnosis.gpus_size() > std::max(1, shown_gpus)) {
     text += Format("\n--format json gives all {} GPUs.\n", diagnosis.gpus_size());
   }
-  for (int i = 0; i < diagnosis.findings_size(); ++i) {
-    text += "\n" + DescribeFinding(i + 1, diagnosis.findings(i), width);
-  }
-  if (diagnosis.findings_size() > 1)
-    text += "\nEach saving assumes that nothing else is changed.\n";
-  return text;
+  return text + DescribeFindings(diagnosis, width);
 }
 
 std::string TopFindingsAsText(const v1::Diagnosis& diagnosis, const std::string& report,
                               size_t width) {
-  if (!diagnosis.has_window()) return "";
+  if (!diagnosis.has_window() && diagnosis.findings().empty()) return "";
   if (diagnosis.findings().empty()) return "\n" + Paragraph("", 0, diagnosis.verdict(), width);
   std::string text = "\nTop findings\n";
   for (int i = 0; i < std::min(kTopFindings, diagnosis.findings_size()); ++i) {

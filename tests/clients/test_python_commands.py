@@ -91,12 +91,14 @@ def test_profile_asks_for_the_same_run_and_prints_the_same_json(site, called, cl
              "--trace=vulkan,opencl", "--time-draws", "--frame", "label:a b",
              "--cuda-api=all", "-d", "1.5m", "--kill", "sigterm", "--wait", "primary", "--cwd", "/",
              "-s", "none", "--osrt-threshold", "5000000000", "--stats", "true",
-             "--gpu-metrics=false"]
+             "--gpu-metrics=false", "--cuda-um-gpu-page-faults", "true",
+             "--cuda-memory-usage=false"]
     results, specs = [], []
     for cli in called, site.cli:
         results.append(cli.profile(*flags, *NAMED_RANGES, "--name", "--"))
         specs.append(client.call("ListRuns")["runs"][0]["spec"])
     assert specs[0] == specs[1] and specs[0]["command"][-2:] == ["--name", "--"]
+    assert specs[0]["trace"][-1] == "memory"
     assert results[0].keys() == results[1].keys()
     shown = site.cli.json("show", results[0]["id"])
     assert {key: results[0][key] for key in shown} == shown

@@ -21,7 +21,7 @@ from ._tables import Cell, Column, Table, cell_message, query_columns, rows_of
 from ._transport import Json, Transport
 from ._uploads import Parcel, pieces_of, upload
 from .models import (CheckReportsResponse, Comparison, Diagnosis, Frames, Host, Identity, KernelRow,
-                     Limit, Report, Top)
+                     Limit, Memory, Report, Top)
 
 # An id, a name (the newest of that name), "latest", or a report itself.
 ReportRef = Union[str, Report]
@@ -213,6 +213,23 @@ class Client:
             "report": _reference(report), "series": series, "first_frame": first,
             "frame_count": count}))
 
+    def memory(self, report: ReportRef, *, gpu: str | int = "", memory_class: str = "",
+               at_ns: int | None = None, by: str = "", limit: int = 20,
+               start_ns: int | None = None, end_ns: int | None = None,
+               max_points: int = 1024) -> Memory:
+        """Each space's peak, the failures and the paging, and one space in detail.
+
+        `gpu` and `memory_class` ("device", "tensors", "managed" or "pinned") choose that space.
+        Its `alive` has the allocations of the moment `at_ns`, or else of the peak, grouped `by`
+        "stack", "range" or "size". `limit` bounds each list, and the last three are the chart's.
+        """
+        return decode(Memory, self.call("GetMemory", {
+            "report": _reference(report), "gpu": str(gpu), "at_ns": at_ns, "limit": limit,
+            "memory_class": _enum("memory_class", memory_class, "MEMORY_CLASS_",
+                                  "device", "tensors", "managed", "pinned"),
+            "grouping": _enum("by", by, "MEMORY_GROUPING_", "stack", "range", "size"),
+            "start_ns": start_ns, "end_ns": end_ns, "max_points": max_points}))
+
     def kernels(self, report: ReportRef, pattern: str = "", *, measured_only: bool = False,
                 baseline: ReportRef | None = None) -> list[KernelRow]:
         """What limits each kernel whose name holds a match of the RE2 expression `pattern`."""
@@ -307,6 +324,12 @@ def _chosen(host: str, gpu: str, user: str, tags: Mapping[str, str] | None,
 
 def _words(words: Words) -> list[str]:
     return [words] if isinstance(words, str) else list(words)
+
+
+def _enum(argument: str, word: str, prefix: str, *words: str) -> str:
+    if word and word not in words:
+        raise InvalidArgumentError(f"`{argument}` is one of {', '.join(words)}, not '{word}'")
+    return prefix + (word.upper() or "UNSPECIFIED")
 
 
 def _checked(limit: int | None) -> int | None:

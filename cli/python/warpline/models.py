@@ -11,6 +11,8 @@ from typing import Annotated, Optional
 
 # unspecified, same_clock, server, wall_clock, collectives
 Alignment = Annotated[str, "ALIGNMENT_"]
+# driver, pool, virtual, framework
+Allocator = Annotated[str, "ALLOCATOR_"]
 # unspecified, memory, compute, latency
 Bound = Annotated[str, "BOUND_"]
 # unknown, ok, denied, busy, unavailable
@@ -21,6 +23,12 @@ FrameKind = Annotated[str, "FRAME_KIND_"]
 FrameLimit = Annotated[str, "FRAME_LIMIT_"]
 # unspecified, computing, blocked, allocating, launching, queued, unknown, finished
 IdleCause = Annotated[str, "IDLE_CAUSE_"]
+# unspecified, device, tensors, managed, pinned
+MemoryClass = Annotated[str, "MEMORY_CLASS_"]
+# unspecified, stack, range, size
+MemoryGrouping = Annotated[str, "MEMORY_GROUPING_"]
+# unspecified, pageable, pinned, device, array, managed, device_static, managed_static
+MemoryKind = Annotated[str, "MEMORY_KIND_"]
 # unspecified, agent, operator, admin, viewer
 Role = Annotated[str, "ROLE_"]
 # unspecified, delayed, recording, recorded, awaiting_children, stopping, uploading, receiving,
@@ -37,6 +45,29 @@ Trend = Annotated[str, "TREND_"]
 Verdict = Annotated[str, "VERDICT_"]
 # unspecified, steady_state, span, range
 WindowKind = Annotated[str, "WINDOW_KIND_"]
+
+
+@dataclass(frozen=True)
+class AllocationGroup:
+    site: AllocationSite = field(default_factory=lambda: AllocationSite())
+    bytes: int = 0
+    count: int = 0
+    largest_bytes: int = 0
+    first_ns: int = 0
+    last_ns: int = 0
+
+
+@dataclass(frozen=True)
+class AllocationSite:
+    name: str = ""
+    stack: list[NamedFrame] = field(default_factory=list)
+    own_frame: int = 0
+    range: str = ""
+    operator_name: str = ""
+    call: str = ""
+    pid: int = 0
+    memory_kind: MemoryKind = "unspecified"
+    allocator: Allocator = "driver"
 
 
 @dataclass(frozen=True)
@@ -166,6 +197,17 @@ class Ending:
 
 
 @dataclass(frozen=True)
+class FailedAllocation:
+    time_ns: int = 0
+    space: int = 0
+    bytes: int = 0
+    site: AllocationSite = field(default_factory=lambda: AllocationSite())
+    recovered: bool = False
+    alive: LiveMemory = field(default_factory=lambda: LiveMemory())
+    occupancy: Optional[GpuOccupancy] = None
+
+
+@dataclass(frozen=True)
 class Finding:
     id: str = ""
     title: str = ""
@@ -276,6 +318,23 @@ class GpuCost:
     fragments: Optional[int] = None
     invocations: Optional[int] = None
     pipeline: int = 0
+
+
+@dataclass(frozen=True)
+class GpuOccupancy:
+    total_bytes: int = 0
+    free_bytes: Optional[int] = None
+    own_bytes: Optional[int] = None
+    others_bytes: Optional[int] = None
+    holders: list[GpuOccupancyHolder] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class GpuOccupancyHolder:
+    pid: int = 0
+    name: str = ""
+    bytes: int = 0
+    in_run: bool = False
 
 
 @dataclass(frozen=True)
@@ -411,6 +470,18 @@ class Limit:
 
 
 @dataclass(frozen=True)
+class LiveMemory:
+    time_ns: int = 0
+    bytes: int = 0
+    count: int = 0
+    reserved_bytes: Optional[int] = None
+    groups: list[AllocationGroup] = field(default_factory=list)
+    other_bytes: int = 0
+    unknown_bytes: int = 0
+    other_group_count: int = 0
+
+
+@dataclass(frozen=True)
 class Loss:
     cause: str = ""
     events: int = 0
@@ -425,6 +496,21 @@ class Member:
 
 
 @dataclass(frozen=True)
+class Memory:
+    spaces: list[MemorySpace] = field(default_factory=list)
+    space: int = 0
+    chart: Optional[MemoryUsage] = None
+    grouping: MemoryGrouping = "unspecified"
+    has_stacks: bool = False
+    has_ranges: bool = False
+    alive: Optional[LiveMemory] = None
+    never_freed: Optional[LiveMemory] = None
+    failures: list[FailedAllocation] = field(default_factory=list)
+    paging: Optional[Paging] = None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class MemoryDifference:
     subject: Subject = "unspecified"
     name: str = ""
@@ -433,6 +519,31 @@ class MemoryDifference:
     change_bytes: int = 0
     change_percent: Optional[float] = None
     noise_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class MemorySpace:
+    memory_class: MemoryClass = "unspecified"
+    gpu: Optional[Gpu] = None
+    title: str = ""
+    peak_bytes: int = 0
+    peak_ns: int = 0
+    peak_reserved_bytes: Optional[int] = None
+    end_bytes: int = 0
+    allocation_count: int = 0
+    release_count: int = 0
+    failure_count: int = 0
+    earlier_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class MemoryUsage:
+    start_ns: list[float] = field(default_factory=list)
+    max_bytes: list[float] = field(default_factory=list)
+    last_bytes: list[float] = field(default_factory=list)
+    max_ns: list[float] = field(default_factory=list)
+    reserved_bytes: list[float] = field(default_factory=list)
+    end_ns: int = 0
 
 
 @dataclass(frozen=True)
@@ -481,6 +592,36 @@ class OtherGpu:
     kernel_driver: str = ""
     memory_bytes: int = 0
     problem: str = ""
+
+
+@dataclass(frozen=True)
+class PagedAllocation:
+    site: AllocationSite = field(default_factory=lambda: AllocationSite())
+    address: int = 0
+    bytes: int = 0
+    made_ns: int = 0
+    figures: PagingFigures = field(default_factory=lambda: PagingFigures())
+
+
+@dataclass(frozen=True)
+class Paging:
+    total: PagingFigures = field(default_factory=lambda: PagingFigures())
+    allocations: list[PagedAllocation] = field(default_factory=list)
+    allocation_count: int = 0
+
+
+@dataclass(frozen=True)
+class PagingFigures:
+    gpu_faults: int = 0
+    cpu_faults: int = 0
+    to_gpu_bytes: int = 0
+    to_host_bytes: int = 0
+    between_gpus_bytes: int = 0
+    prefetched_bytes: int = 0
+    evicted_bytes: int = 0
+    returned_bytes: int = 0
+    migration_ns: int = 0
+    gpu_fault_ns: int = 0
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,11 @@ def findings_csv(diagnosis: Diagnosis) -> str:
 
 
 def _heading(finding: Finding) -> str:
-    return (f"{finding.title} [{finding.id}]: saves about {duration(finding.estimated_saving_ns)} "
+    title = f"{finding.title} [{finding.id}]"
+    # Running out of memory costs no time, and is not said to save none.
+    if finding.estimated_saving_ns <= 0:
+        return title
+    return (f"{title}: saves about {duration(finding.estimated_saving_ns)} "
             f"({finding.estimated_saving_percent:.0f}%)")
 
 
@@ -42,6 +46,13 @@ def _finding(number: int, finding: Finding) -> str:
     return ("\n" + paragraph(_heading(finding), f"{number}.", 3)
             + paragraph(finding.evidence, "", 3)
             + "".join(paragraph(text, f"   {label}", 13) for label, text in details))
+
+
+def _findings(findings: list[Finding]) -> str:
+    text = "".join(_finding(*one) for one in enumerate(findings, 1))
+    if sum(one.estimated_saving_ns > 0 for one in findings) > 1:
+        text += "\nEach saving assumes that nothing else is changed.\n"
+    return text
 
 
 def _idle_cause(share: IdleShare) -> str:
@@ -66,7 +77,7 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
     text = paragraph(diagnosis.verdict)
     window, steps = diagnosis.window, diagnosis.steps
     if not window:
-        return text
+        return text + _findings(diagnosis.findings)
     what = {"steady_state": "of steady state", "range": f"in '{window.range}'"}.get(
         window.kind, "from the first GPU work to the last")
     text += "\n" + paragraph(f"{duration(window.length_ns)} {what}, starting "
@@ -81,15 +92,12 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
         text += _gpu_time(diagnosis.gpus[diagnosis.judged_gpu], window.length_ns)
     if len(diagnosis.gpus) > 1:
         text += f"\n--format json gives all {len(diagnosis.gpus)} GPUs.\n"
-    text += "".join(_finding(*one) for one in enumerate(diagnosis.findings, 1))
-    if len(diagnosis.findings) > 1:
-        text += "\nEach saving assumes that nothing else is changed.\n"
-    return text
+    return text + _findings(diagnosis.findings)
 
 
 def top_findings_text(diagnosis: Diagnosis, report_id: str) -> str:
     if not diagnosis.findings:
-        return "\n" + paragraph(diagnosis.verdict)
+        return "\n" + paragraph(diagnosis.verdict) if diagnosis.window else ""
     return ("\nTop findings\n"
             + "".join(paragraph(_heading(one), f"{number}.", 3) + paragraph(one.advice, "", 3)
                       for number, one in enumerate(diagnosis.findings[:_TOP_FINDINGS], 1))

@@ -180,6 +180,19 @@ def _top_rows(client: Client, report: Report) -> str:
     return ""
 
 
+def _memory(report: Report) -> str:
+    summary = report.summary
+    figures = _joined("; ", [
+        summary.failed_allocation_count and count_of(summary.failed_allocation_count,
+                                                     "failed allocation"),
+        *(f"{size(count)} {what}" for count, what in [
+            (summary.peak_memory_bytes, "at the GPU's peak"),
+            (summary.peak_tensor_bytes, "at the tensors' peak"),
+            (summary.migrated_bytes, "migrated")] if count)])
+    return figures and "\n" + paragraph(
+        f"Memory: {figures}. The report's Memory page and `Client.memory` show what held it.")
+
+
 def summary_text(client: Client, report: Report) -> str:
     summary = report.summary
     text = _header(report)
@@ -190,8 +203,9 @@ def summary_text(client: Client, report: Report) -> str:
         if summary.copy_count or summary.memset_count:
             text += f"  Copies here include {sets}, and count only while no {work} ran.\n"
     text += _top_rows(client, report)
-    if summary.headline or summary.frame_count:
+    if summary.headline or summary.frame_count or summary.has_memory:
         text += top_findings_text(client.diagnose(report), report.id)
+    text += _memory(report)
     if summary.measured_launches:
         text += "\nMeasured kernels\n"
         for kernel in client.kernels(report, measured_only=True)[:_TOP_ROWS]:
