@@ -34,7 +34,7 @@ function(old_glibc_library name soversion)
   target_link_options(old_${name} PRIVATE -nostdlib -Wl,--version-script=${directory}/${name}.map)
 endfunction()
 
-old_glibc_library(dl 2 2.2.5 dladdr dlclose dlerror dlopen dlsym dlvsym)
+old_glibc_library(dl 2 2.2.5 dladdr dlclose dlerror dlopen dlsym dlvsym 2.3.3 dlinfo)
 old_glibc_library(pthread 0
   2.2.5 __pthread_key_create pthread_attr_getstacksize pthread_attr_setstacksize pthread_create
         pthread_detach pthread_getspecific pthread_join pthread_key_create pthread_key_delete

@@ -5,6 +5,7 @@
 #include "agent/collector/counters/watcher.h"
 #include "agent/collector/departure.h"
 #include "agent/collector/guest.h"
+#include "agent/collector/memory/tensors.h"
 #include "agent/collector/stack_capture.h"
 #include "agent/collector/sync_calls.h"
 #include "agent/collector/thread_state.h"
@@ -267,6 +268,7 @@ void Enable(bool during_init) {
   SwitchCalls(!whole_call_kinds, !whole_call_kinds);
   for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, true);
   if (backtraces) SwitchBacktraces(cupti, subscriber, translator, true);
+  tensors::Start(control->options);
   MarkCaptureEdge();
 }
 
@@ -292,9 +294,11 @@ bool AwaitsWork() { return pool.AnyOut(first_take, take_at_stop); }
 void FlushFinished() {
   cupti.ActivityFlushAll(0);
   if (counter_run) watcher::ReleaseUnused();
+  tensors::Poll();
 }
 
 void FlushEverything() {
+  tensors::ExplainAbsence();
   const uint64_t last_take = pool.takes();
   // Another thread may have a buffer in hand for a moment.
   for (int attempt = 0; attempt < kForcedFlushes; ++attempt) {

@@ -71,6 +71,7 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
       nvtx_(writer, tracks_.get(), window),
       os_calls_(writer, tracks_.get(), window),
       stacks_(writer, tracks_.get()),
+      tensors_(writer, tracks_.get(), window),
       layers_(writer, tracks_.get(), host),
       vulkan_(writer, tracks_.get(), &layers_, control().options.vulkan_options),
       opencl_(writer, tracks_.get(), &layers_, window) {
@@ -81,6 +82,7 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
 
 void ProcessRecorder::SkipEarlyEvents() {
   cuda_.SkipBefore(window_.start_ns);
+  tensors_.SkipBefore(window_.start_ns);
   skip_before_ns_ = window_.start_ns;
 }
 
@@ -201,6 +203,9 @@ bool ProcessRecorder::DispatchWithStack(wire::Type type, std::string_view record
       return Parse<wire::Backtrace>(record, [&](const auto& backtrace, std::string_view) {
         if (backtrace.time_ns >= skip_before_ns_) stacks_.Add(backtrace, thread);
       });
+    case wire::Type::kTensor:
+      return Parse<wire::Tensor>(
+          record, [&](const auto& tensor, std::string_view) { tensors_.Add(tensor, thread); });
     case wire::Type::kOsCall:
       return Parse<wire::OsCall>(record, [&](const auto& call, std::string_view name) {
         const std::optional<Slice> slice = os_calls_.ToSlice(call, name, thread);

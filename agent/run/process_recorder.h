@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "agent/counters/counter_recorder.h"
+#include "agent/memory/tensor_recorder.h"
 #include "agent/opencl/opencl_recorder.h"
 #include "agent/run/collector_memory.h"
 #include "agent/run/cpu_recorder.h"
@@ -92,6 +93,7 @@ class ProcessRecorder {
   NvtxRecorder nvtx_;
   OsCallRecorder os_calls_;
   StackRecorder stacks_;
+  TensorRecorder tensors_;
   LayerRecorder layers_;
   VulkanRecorder vulkan_;
   OpenClRecorder opencl_;

@@ -87,12 +87,15 @@ std::string ProcessTracks::SystemThreadName(uint32_t thread) {
   return name;
 }
 
-uint32_t ProcessTracks::ThreadTrack(v1::TrackKind kind, uint32_t thread) {
+uint32_t ProcessTracks::ThreadTrack(v1::TrackKind kind, uint32_t thread,
+                                    std::optional<uint32_t> device) {
   FollowGeneration();
-  const Key key = {thread, kind, 0};
+  const Key key = {thread, kind, device.value_or(0)};
   if (const auto found = tracks_.find(key); found != tracks_.end()) return found->second.id();
   v1::Track track;
   track.set_thread(thread);
+  if (const std::optional<uint32_t> gpu = device ? GpuId(*device) : std::nullopt)
+    track.set_gpu(*gpu);
   if (const auto name = thread_names_.find(thread); name != thread_names_.end()) {
     track.set_name(name->second.text);
   } else if (tracks_.size() < kMaxSystemNames) {

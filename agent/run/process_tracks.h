@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
@@ -48,8 +49,8 @@ class ProcessTracks {
   // CUPTI's correlation ids are unique only within a process.
   uint64_t Link(uint32_t correlation) const;
 
-  uint32_t ThreadTrack(v1::TrackKind kind, uint32_t thread);
   // `device` is the process's own number for a GPU.
+  uint32_t ThreadTrack(v1::TrackKind kind, uint32_t thread, std::optional<uint32_t> device = {});
   uint32_t GpuTrack(v1::TrackKind kind, uint32_t device, uint32_t stream = 0,
                     std::string_view name = {});
 

@@ -12,7 +12,7 @@ OSRT = BIN / "libwarpline_osrt.so"
 EACH_LIBRARY = pytest.mark.parametrize("library", [COLLECTOR, OSRT], ids=["collector", "osrt"])
 SOURCE = TESTS.parent
 ENTRY_POINTS = {"InitializeInjection", "InitializeInjectionNvtx2", "WarplineAttach",
-                "WarplineNegotiateVulkan", "clGetLayerInfo", "clInitLayer"}
+                "WarplineNegotiateVulkan", "WarplineTraceTensors", "clGetLayerInfo", "clInitLayer"}
 PARTS = ("agent", "cli", "common", "server")
 PROTO = "warpline/v1/"
 
@@ -23,8 +23,10 @@ MAY_INCLUDE = {
     "cli/": ("cli/", "common/", PROTO),
     "server/": ("server/", "common/", PROTO, "foreign/"),
     "common/": ("common/", PROTO),
-    "agent/collector/": ("agent/collector/", "agent/cpu/python/walker.h", "common/clock.h"),
+    "agent/collector/": ("agent/collector/", "agent/cpu/python/walker.h", "common/clock.h",
+                         "common/report/tensor_totals.h"),
     "common/clock.h": (),
+    "common/report/tensor_totals.h": (),
     "server/analysis/": ("server/analysis/", "server/trace/", "common/", PROTO),
     "server/store/": ("server/store/", "common/", PROTO),
     "server/timeline/": ("server/timeline/", "server/analysis/", "server/trace/", "common/", PROTO),

@@ -85,8 +85,9 @@ void CountLoss(wire::Loss loss, uint64_t events) {
 }
 
 uint32_t NewCorrelation() {
-  const wire::Options* options = LayerOptions();
-  const uint32_t past_cupti = options != nullptr && options->cuda ? uint32_t{1} << 31 : 0;
+  const wire::SharedMemory* memory = Connect();
+  const uint32_t past_cupti =
+      memory != nullptr && memory->control.options.cuda ? uint32_t{1} << 31 : 0;
   return (last_correlation++ % INT32_MAX + 1) | past_cupti;
 }
 

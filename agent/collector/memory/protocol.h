@@ -66,14 +66,17 @@ struct Tensor {
   static constexpr Type kType = Type::kTensor;
   Header header;
   TensorStep step;
-  // Then the thread's last Stack is this one's.
-  uint8_t has_stack;
+  // The totals do not follow from the device's earlier records, of all threads.
+  uint8_t restates_totals;
   uint16_t device;
+  // Grows with each record of the device.
   int64_t time_ns;
   uint64_t address;
   uint64_t bytes;
   uint64_t allocated_bytes;
   uint64_t reserved_bytes;
+  // Of its Backtrace, or 0.
+  uint32_t correlation;
 };
 
 }  // namespace warpline::wire

@@ -10,12 +10,13 @@ from ._errors import (AuthenticationError, CertificateError, DeadlineError, Inva
                       RunFailedError, UnavailableError, WarplineError)
 from ._runs import Output, RunHandle
 from ._tables import Column, Table, to_pandas
+from ._tensors import TensorTracing, trace_tensors
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AuthenticationError", "CertificateError", "Client", "Column", "DeadlineError",
     "InvalidArgumentError", "LimitError", "NotFoundError", "Output", "PermissionDeniedError",
-    "PreconditionError", "RunFailedError", "RunHandle", "Table", "UnavailableError",
-    "WarplineError", "models", "to_pandas",
+    "PreconditionError", "RunFailedError", "RunHandle", "Table", "TensorTracing",
+    "UnavailableError", "WarplineError", "models", "to_pandas", "trace_tensors",
 ]
