@@ -1,9 +1,11 @@
 #include "server/formats/kineto.h"
 
+#include <deque>
 #include <map>
 
 #include "server/formats/chrome/origin.h"
 #include "server/formats/kineto_event.h"
+#include "server/formats/kineto_tensors.h"
 #include "server/formats/launch_joiner.h"
 
 namespace warpline::server::kineto {
@@ -48,6 +50,7 @@ class Reader : public Dialect {
 
   Status ReadEvent(std::string_view phase, JsonValue json) override {
     if (phase == "X") return ReadTimedEvent(json);
+    if (IsTensorEvent(json["name"].text())) return AddTensorEvent(json);
     if (phase == "M") {
       ReadName(json);
     } else if (phase != "s" && phase != "t" && phase != "f") {
@@ -59,6 +62,7 @@ class Reader : public Dialect {
 
   Status Finish() override {
     for (auto& [number, rank] : ranks_) RETURN_IF_ERROR(WriteRank(number, &rank));
+    WriteTensorEvents(std::move(tensors_), report_);
     chrome::DescribeOrigin("PyTorch profiler", base_unix_ns_, report_);
     return {};
   }
@@ -79,7 +83,7 @@ class Reader : public Dialect {
   void LeaveOutUntimed(JsonValue json) {
     const std::string_view name = json["name"].text();
     if (name.starts_with("Iteration Start: ") || name == "Record Window End") return;
-    report_->LeaveOut(name == "[memory]" ? "tensor allocations" : "instants and counters");
+    report_->LeaveOut("instants and counters");
   }
 
   void ReadName(JsonValue json) {
@@ -95,6 +99,24 @@ class Reader : public Dialect {
         wrapped ? name.substr(open + 2, name.size() - open - 3) : name;
   }
 
+  Status CountEvent() {
+    if (++event_count_ <= kMaxSlices) return {};
+    return Error(Code::kInvalidArgument, "the file is past the limit of {} events", kMaxSlices);
+  }
+
+  Status AddTensorEvent(JsonValue json) {
+    const std::optional<TensorEvent> read = ReadTensorEvent(json, report_);
+    if (!read) return {};
+    RETURN_IF_ERROR(CountEvent());
+    TensorEvent event = *read;
+    ASSIGN_OR_RETURN(Rank * rank, RankOf(json["args"]));
+    ASSIGN_OR_RETURN(event.process, ProcessOf(LaneIn(json["pid"]), rank));
+    ASSIGN_OR_RETURN(event.gpu, GpuOf(event.device, rank));
+    event.thread = LaneIn(json["tid"]);
+    tensors_.push_back(event);
+    return {};
+  }
+
   Status ReadTimedEvent(JsonValue json) {
     const std::string_view category = json["cat"].text();
     Event event = {.json = json, .args = json["args"], .name = json["name"].text()};
@@ -106,9 +128,7 @@ class Reader : public Dialect {
                                                  : category);
       return {};
     }
-    if (++event_count_ > kMaxSlices) {
-      return Error(Code::kInvalidArgument, "the file is past the limit of {} events", kMaxSlices);
-    }
+    RETURN_IF_ERROR(CountEvent());
     event.start_ns = json["ts"].Nanoseconds().value_or(-1);
     event.duration_ns = json["dur"].Nanoseconds().value_or(-1);
     if (!HasValidTimes({.start_ns = event.start_ns, .duration_ns = event.duration_ns})) {
@@ -119,7 +139,7 @@ class Reader : public Dialect {
       report_->Cover(event.start_ns, event.start_ns + event.duration_ns);
       return {};
     }
-    ASSIGN_OR_RETURN(Rank * rank, RankOf(event));
+    ASSIGN_OR_RETURN(Rank * rank, RankOf(event.args));
     switch (event.category) {
       case Category::kKernel:
       case Category::kCopy:
@@ -133,10 +153,10 @@ class Reader : public Dialect {
     }
   }
 
-  Result<Rank*> RankOf(const Event& event) {
+  Result<Rank*> RankOf(JsonValue args) {
     // A merged file has a rank in every event. Elsewhere it is some operator's own argument.
-    if (ranks_.empty()) merged_ = event.args["rank"].integer().has_value();
-    const uint32_t number = merged_ ? CountIn(event.args["rank"]) : 0;
+    if (ranks_.empty()) merged_ = args["rank"].integer().has_value();
+    const uint32_t number = merged_ ? CountIn(args["rank"]) : 0;
     Rank* rank = &ranks_.try_emplace(number, report_).first->second;
     if (ranks_.size() <= ReportBuilder::kMaxProcesses) return rank;
     return Error(Code::kInvalidArgument, "the file is past the limit of {} ranks",
@@ -155,6 +175,14 @@ class Reader : public Dialect {
     if (pid != 0) process->set_pid(static_cast<int32_t>(pid));
     if (rank->first_process == nullptr) rank->first_process = process;
     return process->id();
+  }
+
+  Result<uint32_t> GpuOf(uint32_t device, Rank* rank) {
+    v1::Gpu*& gpu = rank->by_device[device];
+    if (gpu == nullptr) {
+      ASSIGN_OR_RETURN(gpu, report_->AddGpu(device));
+    }
+    return gpu->id();
   }
 
   static uint32_t ExternalIdOf(const Event& event) {
@@ -211,11 +239,7 @@ class Reader : public Dialect {
       const JsonValue value = event.args[key];
       return LaneIn(value.exists() ? value : event.json[fallback]);
     };
-    const uint32_t device = lane("device", "pid");
-    v1::Gpu*& gpu = rank->by_device[device];
-    if (gpu == nullptr) {
-      ASSIGN_OR_RETURN(gpu, report_->AddGpu(device));
-    }
+    ASSIGN_OR_RETURN(const uint32_t gpu, GpuOf(lane("device", "pid"), rank));
     const bool is_kernel = event.category == Category::kKernel;
     rank->joiner.Add(LaunchJoiner::Work{
         .start_ns = event.start_ns,
@@ -226,7 +250,7 @@ class Reader : public Dialect {
         .label = is_kernel                           ? LabelOfKernel(event, rank)
                  : event.category == Category::kCopy ? CopyLabel(event.name, report_)
                                                      : MemsetLabel(event.name, report_),
-        .gpu = gpu->id(),
+        .gpu = gpu,
         .context = static_cast<uint32_t>(CountIn(event.args["context"])),
         .stream = lane("stream", "tid"),
         .is_transfer = !is_kernel});
@@ -271,6 +295,8 @@ class Reader : public Dialect {
   ReportBuilder* report_;
   std::map<uint32_t, Rank> ranks_;
   std::map<uint32_t, v1::Gpu> devices_;
+  // Until the end, since their totals can be followed only in order of time.
+  std::deque<TensorEvent> tensors_;
   // By pid, and by pid and tid.
   std::map<uint32_t, std::string> process_names_;
   std::map<std::pair<uint32_t, uint32_t>, std::string> thread_names_;

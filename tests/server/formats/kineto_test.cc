@@ -210,7 +210,7 @@ TEST(KinetoTest, CountsTheUnreadableAndNotesTheIgnored) {
       R"({"ph":"X","cat":"cpu_op","name":"timeless"})",
       "{}",
       KinetoWork("cuda_profiler_range", "counters", 1, ""),
-      R"({"ph":"i","name":"[memory]"})",
+      R"({"ph":"i","name":"mark"})",
       R"({"ph":"f","cat":"ac2g"})",
       KinetoEvent("cpu_op", "caf\xe9", 1, 1),
   });
@@ -219,7 +219,7 @@ TEST(KinetoTest, CountsTheUnreadableAndNotesTheIgnored) {
   EXPECT_EQ(trace.losses, losses);
   ASSERT_EQ(trace.notes.size(), 2);
   EXPECT_TRUE(Mentions(trace.notes[0], "no kernels"));
-  EXPECT_EQ(trace.notes[1], "Not imported: cuda_profiler_range (1), tensor allocations (1).");
+  EXPECT_EQ(trace.notes[1], "Not imported: cuda_profiler_range (1), instants and counters (1).");
   EXPECT_EQ(ImportedSlice(trace, "caf\uFFFD").duration_ns, 1000);
   EXPECT_EQ(trace.origin.start_unix_ns(), 0);
 }
