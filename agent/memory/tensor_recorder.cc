@@ -1,10 +1,15 @@
 #include "agent/memory/tensor_recorder.h"
 
+#include <algorithm>
+
 #include "agent/run/parse_record.h"
+#include "common/clock.h"
 #include "common/report/memory_names.h"
 
 namespace warpline::agent {
 namespace {
+
+constexpr int64_t kWatchedTotalsPeriodNs = 10 * kMillisecond;
 
 v1::SliceKind SliceKindOfTensorStep(wire::TensorStep step) {
   switch (step) {
@@ -33,12 +38,9 @@ uint32_t TensorRecorder::LabelOf(v1::SliceKind kind) {
   return entry->second;
 }
 
-bool TensorRecorder::MayOpenWindow(const wire::Tensor& tensor) {
-  if (skip_before_ns_ == 0) return false;
-  int64_t& earliest_ns = earliest_ns_.try_emplace(tensor.device, wire::kNever).first->second;
-  if (tensor.time_ns >= earliest_ns) return false;
-  earliest_ns = tensor.time_ns;
-  return true;
+bool TensorRecorder::MayLackTotals(int64_t time_ns, const Stated& stated) const {
+  return (skip_before_ns_ != 0 && time_ns < stated.first_ns) ||
+         (window_.is_watched && time_ns - stated.last_ns >= kWatchedTotalsPeriodNs);
 }
 
 void TensorRecorder::Add(const wire::Tensor& tensor, uint32_t thread) {
@@ -47,7 +49,7 @@ void TensorRecorder::Add(const wire::Tensor& tensor, uint32_t thread) {
       tensor.device >= ProcessTracks::kMaxGpus) {
     return writer_->AddLoss(kOverwrittenCause, 1);
   }
-  if (tensor.time_ns < skip_before_ns_ || tensor.time_ns >= stop_ns_) return;
+  if (tensor.time_ns < skip_before_ns_ || tensor.time_ns >= window_.stop_ns) return;
   const uint32_t track = tracks_->ThreadTrack(v1::TRACK_KIND_TENSORS, thread, tensor.device);
   writer_->Add({.start_ns = tensor.time_ns,
                 .link = tracks_->Link(tensor.correlation),
@@ -55,7 +57,9 @@ void TensorRecorder::Add(const wire::Tensor& tensor, uint32_t thread) {
                 .object = tensor.address,
                 .track = track,
                 .label = LabelOf(kind)});
-  if (!MayOpenWindow(tensor) && tensor.restates_totals == 0) return;
+  Stated& stated = stated_by_device_[tensor.device];
+  if (tensor.restates_totals == 0 && !MayLackTotals(tensor.time_ns, stated)) return;
+  stated = {std::min(stated.first_ns, tensor.time_ns), std::max(stated.last_ns, tensor.time_ns)};
   writer_->Add({.start_ns = tensor.time_ns,
                 .value = tensor.reserved_bytes,
                 .object = tensor.allocated_bytes,

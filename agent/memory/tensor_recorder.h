@@ -13,7 +13,7 @@ namespace warpline::agent {
 class TensorRecorder {
  public:
   TensorRecorder(ReportWriter* writer, ProcessTracks* tracks, const CaptureWindow& window)
-      : writer_(writer), tracks_(tracks), stop_ns_(window.stop_ns) {}
+      : writer_(writer), tracks_(tracks), window_(window) {}
 
   // Each thread's come in order, but not in order with another's.
   void Add(const wire::Tensor& tensor, uint32_t thread);
@@ -22,17 +22,22 @@ class TensorRecorder {
   void SkipBefore(int64_t time_ns) { skip_before_ns_ = time_ns; }
 
  private:
+  // The times of a device's first and last reservations.
+  struct Stated {
+    int64_t first_ns = wire::kNever;
+    int64_t last_ns = 0;
+  };
+
   uint32_t LabelOf(v1::SliceKind kind);
-  // Whether it may be the first of its GPU after those that were skipped.
-  bool MayOpenWindow(const wire::Tensor& tensor);
+  // The collector cannot know which of its earlier records the report will lack.
+  bool MayLackTotals(int64_t time_ns, const Stated& stated) const;
 
   ReportWriter* writer_;
   ProcessTracks* tracks_;
   int64_t skip_before_ns_ = 0;
-  int64_t stop_ns_;
+  CaptureWindow window_;
   std::map<v1::SliceKind, uint32_t> labels_;
-  // By device.
-  std::map<uint32_t, int64_t> earliest_ns_;
+  std::map<uint32_t, Stated> stated_by_device_;
 };
 
 }  // namespace warpline::agent

@@ -12,6 +12,8 @@ struct CaptureWindow {
   int64_t stop_ns = wire::kNever;
   // Within those times, only between a process's cudaProfilerStart and cudaProfilerStop.
   bool profiler_api = false;
+  // A report may later be cut from any part of it.
+  bool is_watched = false;
 };
 
 }  // namespace warpline::agent

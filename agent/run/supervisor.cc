@@ -254,7 +254,8 @@ class Supervisor {
 
 CaptureWindow WindowOf(const v1::RunSpec& spec, int64_t start_ns) {
   CaptureWindow window = {.start_ns = start_ns + spec.delay_ns(),
-                          .profiler_api = spec.capture_profiler_api()};
+                          .profiler_api = spec.capture_profiler_api(),
+                          .is_watched = spec.has_watch()};
   if (spec.duration_ns() > 0) window.stop_ns = window.start_ns + spec.duration_ns();
   return window;
 }

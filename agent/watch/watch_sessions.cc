@@ -26,7 +26,7 @@ class WatchSessions::Session {
     ReportWriter* writer = parts_.watcher->writer();
     Recorder::Options options = {
         depth == Depth::kRanges ? Collection{.nvtx = true} : parts_.collection,
-        {},
+        {.is_watched = true},
         parts_.watcher->spec().all_api_calls(),
         parts_.host};
     Collection& collection = options.collection;

@@ -20,16 +20,9 @@ constexpr int64_t kTorchHipType = 6;
 // Negative for what is absent or no number.
 int64_t TensorFigureIn(JsonValue value) { return value.Scaled(0).value_or(-1); }
 
-// Null if it is not left out.
-const char* WhyTensorIsLeftOut(JsonValue args) {
-  const int64_t type = TensorFigureIn(args["Device Type"]);
-  if (type == kTorchCpuType) return "CPU tensors' allocations and releases";
-  if (type > 0 && type != kTorchCudaType && type != kTorchHipType) {
-    return "allocations and releases on other kinds of device";
-  }
-  // Traces of 2021 have a size alone, which cannot pair a release with its allocation.
-  const bool size_alone = !args["Addr"].exists() && !args["Total Allocated"].exists();
-  return type > 0 && size_alone ? "tensors' allocations and releases without addresses" : nullptr;
+// Traces of 2021 have no address and no totals.
+int64_t OptionalTensorFigureIn(JsonValue value) {
+  return value.exists() ? TensorFigureIn(value) : 0;
 }
 
 }  // namespace
@@ -40,8 +33,10 @@ bool IsTensorEvent(std::string_view name) {
 
 std::optional<TensorEvent> ReadTensorEvent(JsonValue json, ReportBuilder* report) {
   const JsonValue args = json["args"];
-  if (const char* what = WhyTensorIsLeftOut(args)) {
-    report->LeaveOut(what);
+  const int64_t type = TensorFigureIn(args["Device Type"]);
+  if (type >= 0 && type != kTorchCudaType && type != kTorchHipType) {
+    report->LeaveOut(type == kTorchCpuType ? "CPU tensors' memory events"
+                                           : "other devices' memory events");
     return std::nullopt;
   }
   const int64_t time_ns = json["ts"].Nanoseconds().value_or(-1);
@@ -52,22 +47,24 @@ std::optional<TensorEvent> ReadTensorEvent(JsonValue json, ReportBuilder* report
   const bool failed = json["name"].text() == kTensorFailureName;
   const int64_t change = args["Bytes"].Scaled(0).value_or(INT64_MIN);
   const int64_t device = TensorFigureIn(args["Device Id"]);
-  const int64_t address = failed ? 0 : TensorFigureIn(args["Addr"]);
-  const int64_t allocated = TensorFigureIn(args["Total Allocated"]);
-  const int64_t reserved = TensorFigureIn(args["Total Reserved"]);
-  if (std::min({TensorFigureIn(args["Device Type"]), device, address, allocated, reserved}) < 0 ||
-      device > INT16_MAX || change == INT64_MIN || (failed && change < 0)) {
-    report->AddLoss("memory events without a valid device, address, size or totals");
+  const int64_t address = OptionalTensorFigureIn(args["Addr"]);
+  const int64_t allocated = OptionalTensorFigureIn(args["Total Allocated"]);
+  const int64_t reserved = OptionalTensorFigureIn(args["Total Reserved"]);
+  if (std::min({type, device, address, allocated, reserved}) < 0 || device > INT16_MAX ||
+      change == INT64_MIN || (failed && change < 0)) {
+    report->AddLoss("memory events with an invalid device, address, size or total");
     return std::nullopt;
   }
   const v1::SliceKind kind = change < 0 ? v1::SLICE_KIND_RELEASE : v1::SLICE_KIND_ALLOCATION;
-  return TensorEvent{.time_ns = time_ns,
-                     .address = static_cast<uint64_t>(address),
-                     .bytes = static_cast<uint64_t>(change < 0 ? -change : change),
-                     .allocated_bytes = static_cast<uint64_t>(allocated),
-                     .reserved_bytes = static_cast<uint64_t>(reserved),
-                     .kind = failed ? v1::SLICE_KIND_FAILED_ALLOCATION : kind,
-                     .device = static_cast<uint32_t>(device)};
+  return TensorEvent{
+      .time_ns = time_ns,
+      .address = static_cast<uint64_t>(address),
+      .bytes = static_cast<uint64_t>(change < 0 ? -change : change),
+      .allocated_bytes = static_cast<uint64_t>(allocated),
+      .reserved_bytes = static_cast<uint64_t>(reserved),
+      .has_totals = args["Total Allocated"].exists() && args["Total Reserved"].exists(),
+      .kind = failed ? v1::SLICE_KIND_FAILED_ALLOCATION : kind,
+      .device = static_cast<uint32_t>(device)};
 }
 
 void WriteTensorEvents(std::deque<TensorEvent> events, ReportBuilder* report) {
@@ -94,7 +91,10 @@ void WriteTensorEvents(std::deque<TensorEvent> events, ReportBuilder* report) {
                  .label = label(event.kind)});
     int64_t change = event.kind == v1::SLICE_KIND_FAILED_ALLOCATION ? 0 : event.bytes;
     if (event.kind == v1::SLICE_KIND_RELEASE) change = -change;
-    if (!allocator.totals.Advance(change, event.allocated_bytes, event.reserved_bytes)) continue;
+    if (!event.has_totals ||
+        !allocator.totals.Advance(change, event.allocated_bytes, event.reserved_bytes)) {
+      continue;
+    }
     report->Add({.start_ns = allocator.last_ns,
                  .value = event.reserved_bytes,
                  .object = event.allocated_bytes,

@@ -13,11 +13,13 @@ namespace warpline::server::kineto {
 
 struct TensorEvent {
   int64_t time_ns = 0;
+  // 0 if the trace does not say.
   uint64_t address = 0;
   uint64_t bytes = 0;
   // The allocator's totals for the device afterwards.
   uint64_t allocated_bytes = 0;
   uint64_t reserved_bytes = 0;
+  bool has_totals = false;
   v1::SliceKind kind = v1::SLICE_KIND_ALLOCATION;
   uint32_t device = 0;
   // The report's ids, which the caller sets.

@@ -99,24 +99,29 @@ TEST(KinetoTensorsTest, EachProcessAndGpuHasItsOwnTotals) {
 }
 
 TEST(KinetoTensorsTest, CountsWhatItLeavesOutOrCannotRead) {
-  const Trace trace = ImportTorchBlocks(
-      {{.device = -1, .type = 0},
-       {.type = 12},
-       {.ts = -1},
-       {.device = -1},
-       {.allocated = -5},
-       {.bytes = INT64_MIN},
-       {.bytes = -1, .name = "[OutOfMemory]"}},
-      {R"({"ph":"i","name":"[memory]","ts":1,"args":{"Device Type":1,"Device Id":0,"Bytes":8}})",
-       R"({"ph":"i","name":"[memory]","ts":1})"});
+  const Trace trace = ImportTorchBlocks({{.device = -1, .type = 0},
+                                         {.type = 12},
+                                         {.ts = -1},
+                                         {.device = -1},
+                                         {.allocated = -5},
+                                         {.bytes = INT64_MIN},
+                                         {.bytes = -1, .name = "[OutOfMemory]"}},
+                                        {R"({"ph":"i","name":"[memory]","ts":1})"});
   EXPECT_EQ(ToldOfTorchBlocks(trace), Texts());
   const std::map<std::string, uint64_t> losses = {
       {"invalid timestamps", 1},
-      {"memory events without a valid device, address, size or totals", 5}};
+      {"memory events with an invalid device, address, size or total", 5}};
   EXPECT_EQ(trace.losses, losses);
-  EXPECT_EQ(trace.notes, Texts{"Not imported: CPU tensors' allocations and releases (1), "
-                               "allocations and releases on other kinds of device (1), "
-                               "tensors' allocations and releases without addresses (1)."});
+  EXPECT_EQ(
+      trace.notes,
+      Texts{"Not imported: CPU tensors' memory events (1), other devices' memory events (1)."});
+}
+
+TEST(KinetoTensorsTest, ReadsSizesAloneAsTracesOf2021HaveThem) {
+  const Trace trace =
+      ImportTorchBlocks({}, {R"({"ph":"i","name":"[memory]","pid":9,"tid":9,"ts":1,)"
+                             R"("args":{"Device Type":1,"Device Id":0,"Bytes":-8}})"});
+  EXPECT_EQ(ToldOfTorchBlocks(trace), Texts{"1000 9 Tensor release 8"});
 }
 
 }  // namespace
