@@ -9,6 +9,7 @@
 #include "common/saturating.h"
 #include "common/text.h"
 #include "server/analysis/diagnosis/frame_hitch.h"
+#include "server/analysis/diagnosis/memory/memory_findings.h"
 #include "server/analysis/diagnosis/rule.h"
 #include "server/analysis/kernels/kernel_list.h"
 #include "server/trace/plain_name.h"
@@ -160,6 +161,9 @@ TraceUsage UsageOfTrace(const Trace& trace, const v1::Diagnosis& diagnosis,
 
 std::string TitleOfFinding(const std::string& id) {
   if (id == kFrameHitchId) return kFrameHitchTitle;
+  if (id == kOutOfMemoryId) return kOutOfMemoryTitle;
+  if (id == kMemoryGrowthId) return kMemoryGrowthTitle;
+  if (id == kPagingRule.id) return kPagingRule.title;
   for (const Rule& rule : kRules) {
     if (id == rule.id) return rule.title;
   }

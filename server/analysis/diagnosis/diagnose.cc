@@ -7,9 +7,11 @@
 #include "common/deadline.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "server/analysis/diagnosis/fault_time.h"
 #include "server/analysis/diagnosis/findings.h"
 #include "server/analysis/diagnosis/gpu_time.h"
 #include "server/analysis/diagnosis/judged_frames.h"
+#include "server/analysis/diagnosis/memory/memory_findings.h"
 #include "server/analysis/diagnosis/ranks.h"
 #include "server/analysis/diagnosis/verdict.h"
 #include "server/analysis/gpu_metrics.h"
@@ -179,6 +181,16 @@ std::vector<uint32_t> UsedGpus(const Schedule& schedule, uint32_t judged,
   return used;
 }
 
+std::vector<v1::GpuTime> SplitWholeRun(const Trace& trace, const Schedule& schedule,
+                                       const std::vector<uint32_t>& gpus) {
+  std::vector<v1::GpuTime> times;
+  times.reserve(gpus.size());
+  for (const uint32_t gpu : gpus) {
+    times.push_back(SplitGpuTime(trace, schedule, gpu, Windows({SpanOfGpu(schedule, gpu)})));
+  }
+  return times;
+}
+
 // Empty unless the GPU may have worked, and the report's source does not list that work.
 std::string WhyNoDiagnosis(const Trace& trace) {
   if (kernels::HasOnlyCounters(trace)) return std::string(kernels::kOnlyCounters);
@@ -193,19 +205,45 @@ std::string WhyNoDiagnosis(const Trace& trace) {
   return "";
 }
 
-void AddFindingsAndVerdict(const Case& seen, v1::Diagnosis* diagnosis) {
-  if (seen.dialect.is_vulkan() && JudgeByFrames(seen, diagnosis)) return;
-  for (v1::Finding& finding : RankFindings(seen)) *diagnosis->add_findings() = std::move(finding);
-  diagnosis->set_verdict(VerdictOf(*diagnosis, seen.dialect));
+// No finding but page_thrashing counts their time, and that one leaves out first touches.
+void NotePageFaults(const Case& seen, v1::Diagnosis* diagnosis) {
+  const int64_t faults_ns = FaultsIn(seen.scope, seen.scope.faults).length_ns();
+  const auto is_thrashing = [](const v1::Finding& one) { return one.id() == kPagingRule.id; };
+  if (faults_ns <= seen.scope.gpu.length_ns() / 10 ||
+      std::any_of(diagnosis->findings().begin(), diagnosis->findings().end(), is_thrashing)) {
+    return;
+  }
+  diagnosis->add_notes(Format(
+      "Page faults of managed memory took {}, which no finding counts. Prefetching moves pages "
+      "faster, and `warpline memory` says whose they are.",
+      seen.TimeAndShare(faults_ns)));
+}
+
+void AddFindingsAndVerdict(const Case& seen, const memory::Ledger& ledger,
+                           v1::Diagnosis* diagnosis) {
+  std::vector<v1::Finding> of_memory = FindMemoryFindings(ledger, seen.scope.steady.steps);
+  if (!seen.dialect.is_vulkan() || !JudgeByFrames(seen, diagnosis)) {
+    for (v1::Finding& finding : RankFindings(seen)) *diagnosis->add_findings() = std::move(finding);
+    diagnosis->set_verdict(VerdictOf(*diagnosis, seen.dialect, !of_memory.empty()));
+  }
+  NotePageFaults(seen, diagnosis);
+  AddMemoryFindings(ledger, std::move(of_memory), diagnosis);
+}
+
+// An allocation can fail before there is any time to judge.
+v1::Diagnosis DiagnosisWithoutWindow(const memory::Ledger& ledger, const std::string& why) {
+  v1::Diagnosis diagnosis;
+  diagnosis.set_verdict(why);
+  AddMemoryFindings(ledger, FindMemoryFindings(ledger, {}), &diagnosis);
+  return diagnosis;
 }
 
 }  // namespace
 
 Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseRequest& request) {
+  const memory::Ledger ledger(trace);
   if (const std::string why = WhyNoDiagnosis(trace); !why.empty()) {
-    v1::Diagnosis none;
-    none.set_verdict(why);
-    return none;
+    return DiagnosisWithoutWindow(ledger, why);
   }
   if (trace.links.work_count() == 0 && HasFrames(trace)) return DiagnoseFrames(trace, request);
   const std::string& range = request.range();
@@ -230,12 +268,14 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
                 : ScopeOfRun(schedule, place, FindSteadyState(trace, place));
     ranks = JudgeRanks(trace, collectives, scope);
   }
-  v1::Diagnosis diagnosis;
   if (schedule.work.empty() || scope.gpu.length_ns() == 0) {
-    diagnosis.set_verdict(schedule.work.empty() ? "The report holds no GPU work."
-                                                : "The time to be judged has no length.");
-    return diagnosis;
+    return DiagnosisWithoutWindow(ledger, schedule.work.empty()
+                                              ? "The report holds no GPU work."
+                                              : "The time to be judged has no length.");
   }
+  const memory::PageTraffic paging = memory::FollowPages(ledger);
+  scope.faults = FaultTimeOf(trace, paging, place, [](const memory::PageEvent&) { return true; });
+  v1::Diagnosis diagnosis;
   DescribeScope(trace, scope, &diagnosis);
   diagnosis.mutable_window()->set_range(ShortName(range));
   diagnosis.set_judged_pid(trace.processes[place.process].pid());
@@ -243,14 +283,7 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
   HostNames names(&trace, scope.steady.range);
   const HostActivity host(&trace);
   const std::vector<uint32_t> gpus = UsedGpus(schedule, place.gpu, &diagnosis);
-  auto whole_run = std::async([&] {
-    std::vector<v1::GpuTime> times;
-    times.reserve(gpus.size());
-    for (const uint32_t gpu : gpus) {
-      times.push_back(SplitGpuTime(trace, schedule, gpu, Windows({SpanOfGpu(schedule, gpu)})));
-    }
-    return times;
-  });
+  auto whole_run = std::async([&] { return SplitWholeRun(trace, schedule, gpus); });
 
   for (const uint32_t gpu : gpus) {
     CheckDeadline();
@@ -270,8 +303,8 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
                      host,
                      diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu())),
                      DialectOf(trace, place.process),
-                     &ranks};
-  AddFindingsAndVerdict(seen, &diagnosis);
+                     &ranks, false, &paging};
+  AddFindingsAndVerdict(seen, ledger, &diagnosis);
   if (scope.kind != v1::WINDOW_KIND_RANGE && !StartsMidProgram(trace)) {
     *diagnosis.mutable_start_up() = DescribeStartUp(trace, schedule, scope, place.gpu);
   }

@@ -2,49 +2,31 @@
 
 #include "common/deadline.h"
 #include "common/text.h"
+#include "server/analysis/diagnosis/fault_time.h"
 #include "server/analysis/diagnosis/ranks.h"
 
 #include <algorithm>
 #include <cmath>
 #include <future>
+#include <utility>
 
 namespace warpline::server {
 namespace {
 
 struct Candidate {
-  // Into kRules.
+  // Into kRules, if it is to be merged.
   const Rule* rule;
   Suspect suspect;
   int64_t saving_ns;
 };
 
-v1::Finding FindingOf(const Case& seen, const Candidate& candidate) {
-  const Suspect& suspect = candidate.suspect;
-  v1::Finding finding;
-  finding.set_id(candidate.rule->id);
-  finding.set_title(suspect.title);
-  finding.set_evidence(suspect.evidence);
-  finding.set_advice(suspect.advice);
-  if (seen.dialect.is_cuda()) {
-    finding.set_cuda_advice(suspect.api_advice);
-  } else if (!suspect.api_advice.empty()) {
-    finding.set_advice(
-        Format("{} In {}: {}", suspect.advice, seen.dialect.name, suspect.api_advice));
-  }
-  if (!seen.dialect.torch_module.empty()) finding.set_pytorch_advice(suspect.pytorch_advice);
-  const int64_t saving_ns = suspect.saving_ns.value_or(candidate.saving_ns);
+v1::Finding PricedFindingOf(const Case& seen, const Candidate& candidate) {
+  v1::Finding finding = FindingOf(seen.trace, seen.dialect, candidate.rule->id, candidate.suspect);
+  const int64_t saving_ns = candidate.suspect.saving_ns.value_or(candidate.saving_ns);
   finding.set_estimated_saving_ns(saving_ns);
   finding.set_estimated_saving_percent(std::round(1000.0 * static_cast<double>(saving_ns) /
                                                   static_cast<double>(seen.scope.gpu.length_ns())) /
                                        10);
-  finding.mutable_figures()->insert(suspect.figures.begin(), suspect.figures.end());
-  finding.mutable_names()->Assign(suspect.names.begin(), suspect.names.end());
-  finding.mutable_stack()->Assign(suspect.stack.begin(), suspect.stack.end());
-  for (const TimeWindow& window : suspect.times.InOrder()) {
-    v1::TimeRange* range = finding.add_time_ranges();
-    range->set_start_ns(window.start_ns - seen.trace.origin.start_ns());
-    range->set_end_ns(window.end_ns - seen.trace.origin.start_ns());
-  }
   return finding;
 }
 
@@ -63,32 +45,50 @@ v1::Finding MergeGroup(const Case& seen, const std::vector<Candidate>& group) {
   for (const Candidate& one : group) {
     if (one.rule < leader->rule && one.saving_ns >= group.front().saving_ns / 2) leader = &one;
   }
-  v1::Finding finding = FindingOf(seen, *leader);
+  v1::Finding finding = PricedFindingOf(seen, *leader);
   for (const Candidate& one : group) {
-    if (&one != leader) *finding.add_alternatives() = FindingOf(seen, one);
+    if (&one != leader) *finding.add_alternatives() = PricedFindingOf(seen, one);
   }
   return finding;
 }
 
-}  // namespace
+int64_t LeastSavingNs(const Scope& scope) {
+  return std::max<int64_t>(1, scope.gpu.length_ns() / 100 * kLeastSavingPercent);
+}
 
-std::vector<v1::Finding> RankFindings(const Case& seen) {
-  // No cure makes a kernel faster, so whatever a replay wins beyond this comes from a dependency
-  // that the trace does not show.
-  const v1::GpuTime& spare = seen.gpu_time;
-  const int64_t least_ns =
-      std::max<int64_t>(1, seen.scope.gpu.length_ns() / 100 * kLeastSavingPercent);
-  const bool has_straggler = seen.ranks != nullptr && seen.ranks->lateness;
-  if (spare.idle_ns() + spare.copy_ns() < least_ns && !has_straggler) return {};
+Replay ReplayOfScope(const Case& seen) {
   // A range that launches nothing holds up the call that follows it.
   const TimeWindow host = seen.scope.host.hull();
   const size_t end = FirstCallFrom(seen.schedule, host.end_ns) + (seen.scope.calls.empty() ? 1 : 0);
-  Replay replay(&seen.schedule, FirstCallFrom(seen.schedule, host.start_ns),
+  return Replay(&seen.schedule, FirstCallFrom(seen.schedule, host.start_ns),
                 std::min(end, seen.schedule.calls.size()), seen.scope.gpu.hull().start_ns);
+}
+
+std::optional<v1::Finding> PricedThrashing(const Case& seen) {
+  std::optional<Suspect> found = kPagingRule.find(seen);
+  if (!found) return std::nullopt;
+  const int64_t saving_ns = std::min(ReplayOfScope(seen).SavingNs(found->cure),
+                                     std::exchange(found->saving_ns, std::nullopt).value_or(0));
+  if (saving_ns < LeastSavingNs(seen.scope)) return std::nullopt;
+  return PricedFindingOf(seen, {&kPagingRule, *std::move(found), saving_ns});
+}
+
+std::vector<v1::Finding> FindingsOfRules(const Case& seen) {
+  // No cure makes a kernel faster, so whatever a replay wins beyond this comes from a dependency
+  // that the trace does not show.
+  const v1::GpuTime& spare = seen.gpu_time;
+  const int64_t least_ns = LeastSavingNs(seen.scope);
+  const bool has_straggler = seen.ranks != nullptr && seen.ranks->lateness;
+  if (spare.idle_ns() + spare.copy_ns() < least_ns && !has_straggler) return {};
+  Replay replay = ReplayOfScope(seen);
+  // The time of page faults is not these rules' to win, so each cure starts from a run without any.
+  const Cure no_faults = CureOfFaults(seen.schedule, seen.scope, seen.scope.faults);
+  const bool has_faults = !no_faults.calls.empty() || !no_faults.work.empty();
+  const int64_t faults_ns = has_faults ? replay.SavingNs(no_faults) : 0;
   const auto saving_of = [&](const Cure& cure, const Cure& also) {
     const int64_t copy_ns = std::min(spare.copy_ns(), CopyTimeWonNs(seen.schedule, cure)) +
                             std::min(spare.copy_ns(), CopyTimeWonNs(seen.schedule, also));
-    return std::min(replay.SavingNs(cure, also),
+    return std::min(replay.SavingNs(cure, also) - faults_ns,
                     spare.idle_ns() + std::min(spare.copy_ns(), copy_ns));
   };
 
@@ -101,6 +101,7 @@ std::vector<v1::Finding> RankFindings(const Case& seen) {
     if (!found) continue;
     replaying.get();
     replaying = std::async([&, kind = &rule, suspect = *std::move(found)]() mutable {
+      suspect.cure.Add(no_faults);
       suspect.cure.Sort();
       const int64_t saving_ns = saving_of(suspect.cure, {});
       if (suspect.saving_ns.value_or(saving_ns) >= least_ns)
@@ -128,6 +129,16 @@ std::vector<v1::Finding> RankFindings(const Case& seen) {
     }
     findings.push_back(MergeGroup(seen, group));
     rest = std::move(others);
+  }
+  return findings;
+}
+
+}  // namespace
+
+std::vector<v1::Finding> RankFindings(const Case& seen) {
+  std::vector<v1::Finding> findings = FindingsOfRules(seen);
+  if (std::optional<v1::Finding> thrashing = PricedThrashing(seen)) {
+    findings.push_back(*std::move(thrashing));
   }
   std::stable_sort(findings.begin(), findings.end(),
                    [](const v1::Finding& a, const v1::Finding& b) {

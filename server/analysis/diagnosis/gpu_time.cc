@@ -69,10 +69,19 @@ void AddIdleCauses(const Trace& trace, const Schedule& schedule, const Scope& sc
     const Slice& call = *schedule.calls[piece.call].slice;
     Tally& tally = named[piece.cause];
     if (!piece.before_call) return tally.Add(trace.NameOf(call), piece.time.length_ns());
+    const bool may_fault = scope.faults.host.length_ns() > 0 &&
+                           trace.TrackOf(call).process() == scope.place.process;
     int64_t at_ns = piece.time.start_ns;
     names->Split(call, piece.time, [&](std::string_view name, int64_t time_ns) {
-      if (!name.empty()) tally.Add(name, time_ns);
-      if (piece.cause == v1::IDLE_CAUSE_COMPUTING && name.empty()) {
+      const int64_t fault_ns =
+          may_fault ? scope.faults.host.OverlapNs({at_ns, at_ns + time_ns}) : 0;
+      if (fault_ns > 0) {
+        named[v1::IDLE_CAUSE_BLOCKED].Add("page faults", fault_ns);
+        totals_ns[v1::IDLE_CAUSE_BLOCKED] += fault_ns;
+        totals_ns[piece.cause] -= fault_ns;
+      }
+      if (!name.empty() && fault_ns < time_ns) tally.Add(name, time_ns - fault_ns);
+      if (piece.cause == v1::IDLE_CAUSE_COMPUTING && name.empty() && fault_ns == 0) {
         host.Note(call, {at_ns, at_ns + time_ns}, &unnamed);
       }
       at_ns += time_ns;

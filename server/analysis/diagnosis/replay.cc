@@ -56,6 +56,11 @@ struct Dependency {
 
 }  // namespace
 
+void Cure::Add(const Cure& more) {
+  calls.insert(calls.end(), more.calls.begin(), more.calls.end());
+  work.insert(work.end(), more.work.begin(), more.work.end());
+}
+
 void Cure::Sort() {
   const auto earlier = [](const auto& a, const auto& b) { return IndexOf(a) < IndexOf(b); };
   SortRuns(&calls, earlier);

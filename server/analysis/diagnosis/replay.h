@@ -31,6 +31,7 @@ struct WorkChange {
 
 // Changes to the same call or work combine, and the larger cut counts.
 struct Cure {
+  void Add(const Cure& more);
   // A replay needs each list in order of index.
   void Sort();
 

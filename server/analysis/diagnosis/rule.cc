@@ -42,6 +42,30 @@ std::string Case::MostlyIn(const Tally& places) const {
   return Format(", mostly in '{}'", ShortName(largest[0].name));
 }
 
+v1::Finding FindingOf(const Trace& trace, const Dialect& dialect, const char* id,
+                      const Suspect& suspect) {
+  v1::Finding finding;
+  finding.set_id(id);
+  finding.set_title(suspect.title);
+  finding.set_evidence(suspect.evidence);
+  finding.set_advice(suspect.advice);
+  if (dialect.is_cuda()) {
+    finding.set_cuda_advice(suspect.api_advice);
+  } else if (!suspect.api_advice.empty()) {
+    finding.set_advice(Format("{} In {}: {}", suspect.advice, dialect.name, suspect.api_advice));
+  }
+  if (!dialect.torch_module.empty()) finding.set_pytorch_advice(suspect.pytorch_advice);
+  finding.mutable_figures()->insert(suspect.figures.begin(), suspect.figures.end());
+  finding.mutable_names()->Assign(suspect.names.begin(), suspect.names.end());
+  finding.mutable_stack()->Assign(suspect.stack.begin(), suspect.stack.end());
+  for (const TimeWindow& window : suspect.times.InOrder()) {
+    v1::TimeRange* range = finding.add_time_ranges();
+    range->set_start_ns(window.start_ns - trace.origin.start_ns());
+    range->set_end_ns(window.end_ns - trace.origin.start_ns());
+  }
+  return finding;
+}
+
 void StopWaitingForCopy(const Case& seen, const Work& copy, Cure* cure) {
   const std::vector<Call>& calls = seen.schedule.calls;
   const auto shorten = [&](uint32_t index) {

@@ -18,6 +18,9 @@
 namespace warpline::server {
 
 struct JudgedRanks;
+namespace memory {
+struct PageTraffic;
+}
 
 // For a Vulkan program, whose labels are on the GPU's time and not the host's.
 constexpr std::string_view kHowToNameHostWork =
@@ -51,6 +54,7 @@ struct Case {
   const Dialect& dialect;
   const JudgedRanks* ranks = nullptr;
   bool has_frames = false;
+  const memory::PageTraffic* paging = nullptr;
 };
 
 // The texts are those of v1::Finding.
@@ -72,6 +76,10 @@ struct Suspect {
   LongestWindows times;
 };
 
+// All but its saving.
+v1::Finding FindingOf(const Trace& trace, const Dialect& dialect, const char* id,
+                      const Suspect& suspect);
+
 // Makes the call of a copy return at once, and with it the synchronisation that PyTorch puts right
 // after a copy that is not `non_blocking`.
 void StopWaitingForCopy(const Case& seen, const Work& copy, Cure* cure);
@@ -85,6 +93,8 @@ std::optional<Suspect> FindSyncGap(const Case& seen);
 std::optional<Suspect> FindNoOverlap(const Case& seen);
 std::optional<Suspect> FindLaunchBound(const Case& seen);
 std::optional<Suspect> FindCpuStarved(const Case& seen);
+// Its `saving_ns` is the most that the replay may find.
+std::optional<Suspect> FindPageThrashing(const Case& seen);
 
 struct Rule {
   const char* id;
@@ -106,5 +116,9 @@ inline constexpr auto kRules = std::to_array<Rule>({
     {"launch_bound", FindLaunchBound, "Kernels are too short for the cost of launching them"},
     {"cpu_starved", FindCpuStarved, "The GPU waits for work on the CPU"},
 });
+
+// It alone shortens kernels, and the others are priced as if no page faulted, so it joins none.
+inline constexpr Rule kPagingRule = {"page_thrashing", FindPageThrashing,
+                                     "Managed memory moves back and forth"};
 
 }  // namespace warpline::server

@@ -11,6 +11,12 @@
 
 namespace warpline::server {
 
+// When unified memory's page faults held up each side.
+struct FaultTime {
+  Windows host;
+  Windows gpu;
+};
+
 // The part of a trace that is judged.
 struct Scope {
   // Whether a cure may change a call of this strand.
@@ -31,6 +37,8 @@ struct Scope {
   // Whether the host's time before each call of the schedule is work of the program's own, and not
   // the cost of getting from one launch to the next.
   std::vector<bool> gap_is_host_work;
+  // Of the place, over the whole trace. The host does no work of its own in these.
+  FaultTime faults;
 };
 
 // The steady state if there is one, else all GPU work.

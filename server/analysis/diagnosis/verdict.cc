@@ -26,7 +26,8 @@ std::string SentenceOfFinding(const v1::Finding& finding) {
                 FormatDuration(finding.estimated_saving_ns()), finding.estimated_saving_percent());
 }
 
-std::string VerdictOf(const v1::Diagnosis& diagnosis, const Dialect& dialect) {
+std::string VerdictOf(const v1::Diagnosis& diagnosis, const Dialect& dialect,
+                      bool has_other_faults) {
   const v1::GpuTime& main_gpu = diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu()));
   constexpr double kNotablePercent = 10;
   constexpr double kBusyPercent = 80;
@@ -41,6 +42,7 @@ std::string VerdictOf(const v1::Diagnosis& diagnosis, const Dialect& dialect) {
     text += Format(", and only communicates for {:.0f}%", share);
   }
   if (!diagnosis.findings().empty()) return text + ". " + SentenceOfFinding(diagnosis.findings(0));
+  if (has_other_faults) return text + ".";
   for (const v1::IdleShare& share : main_gpu.idle()) {
     if (share.cause() == v1::IDLE_CAUSE_UNKNOWN && percent(share.idle_ns()) >= kNotablePercent) {
       return text + ". The report lacks the calls that would say why it is idle.";

@@ -8,7 +8,9 @@
 namespace warpline::server {
 
 // Where the judged GPU's time went, and what would help most. The rest of `diagnosis` is complete.
-std::string VerdictOf(const v1::Diagnosis& diagnosis, const Dialect& dialect);
+// With `has_other_faults`, it does not conclude that all is well.
+std::string VerdictOf(const v1::Diagnosis& diagnosis, const Dialect& dialect,
+                      bool has_other_faults);
 
 // Its title and its saving.
 std::string SentenceOfFinding(const v1::Finding& finding);

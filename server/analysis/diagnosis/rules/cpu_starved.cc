@@ -46,9 +46,13 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
         ++gaps;
         found.times.Add(piece.time);
         seen.host.Note(*schedule.calls[piece.call].slice, piece.time, &windows);
+        int64_t at_ns = piece.time.start_ns;
         seen.names.Split(
             *schedule.calls[piece.call].slice, piece.time,
-            [&](std::string_view name, int64_t time_ns) { places.Add(name, time_ns); });
+            [&](std::string_view name, int64_t time_ns) {
+              places.Add(name, time_ns - seen.scope.faults.host.OverlapNs({at_ns, at_ns + time_ns}));
+              at_ns += time_ns;
+            });
       });
   if (gaps == 0) return std::nullopt;
 
