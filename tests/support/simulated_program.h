@@ -91,6 +91,8 @@ class SimulatedProgram {
     stream_free_ns_[stream] = std::max(stream_free_ns_[stream], stream_free_ns_[other]);
   }
 
+  // Of the last call.
+  uint64_t link() const { return link_; }
   int64_t gpu_done_ns() const { return gpu_done_ns_; }
   TestReport& report() { return report_; }
   server::Trace Finish() { return report_.FinishAndLoad(std::max(now_ns_, gpu_done_ns_)); }

@@ -303,7 +303,9 @@ Result<v1::Diagnosis> DiagnoseTrace(const Trace& trace, const v1::DiagnoseReques
                      host,
                      diagnosis.gpus(static_cast<int>(diagnosis.judged_gpu())),
                      DialectOf(trace, place.process),
-                     &ranks, false, &paging};
+                     &ranks,
+                     false,
+                     &paging};
   AddFindingsAndVerdict(seen, ledger, &diagnosis);
   if (scope.kind != v1::WINDOW_KIND_RANGE && !StartsMidProgram(trace)) {
     *diagnosis.mutable_start_up() = DescribeStartUp(trace, schedule, scope, place.gpu);

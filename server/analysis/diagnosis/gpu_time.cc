@@ -69,8 +69,8 @@ void AddIdleCauses(const Trace& trace, const Schedule& schedule, const Scope& sc
     const Slice& call = *schedule.calls[piece.call].slice;
     Tally& tally = named[piece.cause];
     if (!piece.before_call) return tally.Add(trace.NameOf(call), piece.time.length_ns());
-    const bool may_fault = scope.faults.host.length_ns() > 0 &&
-                           trace.TrackOf(call).process() == scope.place.process;
+    const bool may_fault =
+        scope.faults.host.length_ns() > 0 && trace.TrackOf(call).process() == scope.place.process;
     int64_t at_ns = piece.time.start_ns;
     names->Split(call, piece.time, [&](std::string_view name, int64_t time_ns) {
       const int64_t fault_ns =

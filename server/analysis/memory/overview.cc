@@ -14,6 +14,7 @@
 #include "server/analysis/memory/chart.h"
 #include "server/analysis/memory/holdings.h"
 #include "server/analysis/memory/notes.h"
+#include "server/analysis/memory/paging.h"
 #include "server/analysis/selection.h"
 
 namespace warpline::server::memory {
@@ -212,6 +213,9 @@ Result<v1::Memory> OverviewOfMemory(const Trace& trace, const v1::GetMemoryReque
     const Holdings::Room room = {limit, kMemoryListBytes, /*tells_apart=*/true};
     RETURN_IF_ERROR(DescribeMemorySpace(ledger, request, room, &own, &reply));
     ListMemoryFailures(ledger, request.grouping(), limit, &sites, &holdings, &reply);
+  }
+  if (const PageTraffic traffic = FollowPages(ledger); !traffic.events.empty()) {
+    *reply.mutable_paging() = DescribePaging(trace, traffic, &sites, limit, kMemoryListBytes);
   }
   AddMemoryNotes(ledger, &reply);
   return reply;

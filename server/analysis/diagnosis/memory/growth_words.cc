@@ -69,9 +69,9 @@ Suspect SuspectOfGrowths(const memory::Ledger& ledger, std::span<const Growth> g
   const auto last_bytes = static_cast<int64_t>(space.LevelAt(growth.time.end_ns - 1).bytes);
   Suspect found;
   found.title = Format("{} grows by {} a step", WhatGrowsIn(space), rate);
-  found.evidence = Format("Over {} steps, each added {} to {}, which reached {}.",
-                          FormatCount(growth.step_count), rate, space.title,
-                          FormatBytes(last_bytes));
+  found.evidence =
+      Format("Over {} steps, each added {} to {}, which reached {}.",
+             FormatCount(growth.step_count), rate, space.title, FormatBytes(last_bytes));
   const bool is_part = growth.site_bytes_per_step < growth.bytes_per_step / 10 * 9;
   std::string share = "What stays";
   if (is_part) {

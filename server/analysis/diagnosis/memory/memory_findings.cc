@@ -51,9 +51,8 @@ std::vector<v1::Finding> FindMemoryFindings(const memory::Ledger& ledger,
     ++before;
   }
   const std::vector<Growth> leading = FindGrowths(ledger, steps.first(before), &sites);
-  const std::vector<Growth> growths = leading.empty() && before < steps.size()
-                                          ? FindGrowths(ledger, steps, &sites)
-                                          : leading;
+  const std::vector<Growth> growths =
+      leading.empty() && before < steps.size() ? FindGrowths(ledger, steps, &sites) : leading;
   std::vector<v1::Finding> findings;
   if (failure != nullptr) {
     const Dialect& dialect = DialectOf(trace, failure->process);

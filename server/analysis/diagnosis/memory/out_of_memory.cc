@@ -45,8 +45,12 @@ struct Shortage {
 Shortage ShortageOf(const memory::Ledger& ledger, const memory::Failure& failure) {
   const memory::Space& space = ledger.spaces()[failure.space];
   const Fullness fullness = FullnessAt(ledger, space, failure.moment);
-  Shortage shortage = {failure, space, fullness, FigureOfBytes(failure.bytes),
-                       fullness.capacity_bytes, fullness.held_bytes};
+  Shortage shortage = {failure,
+                       space,
+                       fullness,
+                       FigureOfBytes(failure.bytes),
+                       fullness.capacity_bytes,
+                       fullness.held_bytes};
   if (failure.occupancy == nullptr || shortage.is_pinned()) return shortage;
   const v1::GpuOccupancy& occupancy = *failure.occupancy;
   if (occupancy.total_bytes() > 0) shortage.capacity_bytes = FigureOfBytes(occupancy.total_bytes());
@@ -63,7 +67,23 @@ Shortage ShortageOf(const memory::Ledger& ledger, const memory::Failure& failure
   return shortage;
 }
 
-std::string SentencesOfAlive(const Shortage& shortage, const v1::LiveMemory& alive) {
+std::string WordsOfHolder(const v1::AllocationGroup& group, v1::MemoryGrouping grouping) {
+  const std::string name = ShortName(group.site().name());
+  if (grouping == v1::MEMORY_GROUPING_SIZE) {
+    return Format("{} of {}", FormatCount(group.count()), name);
+  }
+  std::string place = "elsewhere";
+  if (grouping == v1::MEMORY_GROUPING_STACK && !group.site().stack().empty()) {
+    place = "from " + name;
+  } else if (grouping == v1::MEMORY_GROUPING_RANGE) {
+    place = group.site().range().empty() ? "outside all ranges" : Format("in '{}'", name);
+  }
+  return Format("{} {} ({})", FormatBytes(group.bytes()), place,
+                CountOf(group.count(), "piece", "pieces"));
+}
+
+std::string SentencesOfAlive(const Shortage& shortage, const v1::LiveMemory& alive,
+                             v1::MemoryGrouping grouping) {
   const Fullness& fullness = shortage.fullness;
   std::string text =
       Format(" Then {} were alive in {}", FormatBytes(alive.bytes()),
@@ -72,8 +92,7 @@ std::string SentencesOfAlive(const Shortage& shortage, const v1::LiveMemory& ali
   if (shortage.capacity_bytes > 0) text += ", on a GPU of " + FormatBytes(shortage.capacity_bytes);
   std::vector<std::string> holders;
   for (const v1::AllocationGroup& group : alive.groups()) {
-    holders.push_back(Format("{} in {}{}", FormatBytes(group.bytes()),
-                             CountOf(group.count(), "piece", "pieces"), WordsOfSite(group.site())));
+    holders.push_back(WordsOfHolder(group, grouping));
   }
   text += holders.empty() ? "." : Format(". The largest holders: {}.", Join(holders, "; "));
   if (shortage.has_tensors()) {
@@ -151,7 +170,8 @@ void AddOutsideCause(const Shortage& shortage, std::vector<ShortageCause>* cause
     causes->push_back({", though the GPU had room",
                        "The request would have fitted the GPU, so look for a limit on the process, "
                        "such as one of MPS or of a container's share of the GPU.",
-                       "Check the pool's maxSize and CUDA_MPS_PINNED_DEVICE_MEM_LIMIT.", kFraction});
+                       "Check the pool's maxSize and CUDA_MPS_PINNED_DEVICE_MEM_LIMIT.",
+                       kFraction});
   } else if (is_unexplained) {
     causes->push_back({"",
                        "What the report shows would have left room, so look for other processes on "
@@ -215,12 +235,13 @@ std::vector<ShortageCause> CausesOfShortage(const Shortage& shortage,
                       "", "Lower the DataLoader's prefetch_factor or num_workers."});
   }
   if (!causes.empty()) return causes;
-  return {{"",
-           "The program needs more at once than the GPU has. Shrink the largest holders or release "
-           "them sooner, work in smaller batches, or use more GPUs.",
-           "Let phases that never overlap share a buffer, or stream the data through a smaller one.",
-           "Lower the batch size and accumulate gradients, or use torch.autocast, "
-           "torch.utils.checkpoint or FSDP. Run inference under torch.no_grad()."}};
+  return {
+      {"",
+       "The program needs more at once than the GPU has. Shrink the largest holders or release "
+       "them sooner, work in smaller batches, or use more GPUs.",
+       "Let phases that never overlap share a buffer, or stream the data through a smaller one.",
+       "Lower the batch size and accumulate gradients, or use torch.autocast, "
+       "torch.utils.checkpoint or FSDP. Run inference under torch.no_grad()."}};
 }
 
 std::string TitleOfShortage(const Trace& trace, const Shortage& shortage) {
@@ -251,20 +272,21 @@ Suspect SuspectOfFailure(const memory::Ledger& ledger, const memory::Failure& fa
   const Trace& trace = ledger.trace();
   const Shortage shortage = ShortageOf(ledger, failure);
   const v1::AllocationSite site = sites->Describe(*failure.slice);
-  const v1::LiveMemory alive = memory::Holdings(ledger, shortage.space, sites)
-                                   .At(failure.moment, {.groups = kHoldersInEvidence});
+  memory::Holdings holdings(ledger, shortage.space, sites);
+  const v1::LiveMemory alive = holdings.At(failure.moment, {.groups = kHoldersInEvidence});
   const int64_t count = std::count_if(ledger.failures().begin(), ledger.failures().end(),
                                       [](const memory::Failure& one) { return !one.recovered; });
   Suspect found;
-  found.evidence = Format(
-      "A request{}{} failed {} into the run{}{}.",
-      failure.bytes > 0 ? " for " + FormatBytes(failure.bytes) : "", WordsOfSite(site),
-      FormatDuration(failure.slice->start_ns - trace.origin.start_ns()),
-      trace.processes.size() > 1
-          ? Format(" ({})", ShortName(IdOfProcess(trace, trace.processes[failure.process])))
-          : "",
-      count > 1 ? Format(", as the last of {}", FormatCount(count)) : "");
-  found.evidence += SentencesOfAlive(shortage, alive) + SentenceOfOtherHolders(shortage);
+  found.evidence =
+      Format("A request{}{} failed {} into the run{}{}.",
+             failure.bytes > 0 ? " for " + FormatBytes(failure.bytes) : "", WordsOfSite(site),
+             FormatDuration(failure.slice->start_ns - trace.origin.start_ns()),
+             trace.processes.size() > 1
+                 ? Format(" ({})", ShortName(IdOfProcess(trace, trace.processes[failure.process])))
+                 : "",
+             count > 1 ? Format(", as the last of {}", FormatCount(count)) : "");
+  found.evidence +=
+      SentencesOfAlive(shortage, alive, holdings.grouping()) + SentenceOfOtherHolders(shortage);
   found.figures = {{"failure_count", count}, {"alive_bytes", FigureOfBytes(alive.bytes())}};
   if (failure.bytes > 0) found.figures["requested_bytes"] = shortage.asked_bytes;
   if (shortage.capacity_bytes > 0) found.figures["gpu_bytes"] = shortage.capacity_bytes;

@@ -21,7 +21,8 @@ void BlameSite(const Trace& trace, const v1::AllocationSite& site, Suspect* foun
   }
   if (site.stack().empty()) {
     // Another profiler has no such flag.
-    if (trace.origin.traced_memory()) found->advice += " `profile --backtrace` would name the line.";
+    if (trace.origin.traced_memory())
+      found->advice += " `profile --backtrace` would name the line.";
     return;
   }
   const int own = std::min(static_cast<int>(site.own_frame()), site.stack_size() - 1);

@@ -40,20 +40,20 @@ std::optional<Suspect> FindCpuStarved(const Case& seen) {
   Tally places;
   ThreadWindows windows;
   int64_t gaps = 0;
-  ForEachIdlePiece(
-      schedule, seen.scope, seen.scope.place.gpu, seen.scope.gpu, [&](const IdlePiece& piece) {
-        if (piece.cause != v1::IDLE_CAUSE_COMPUTING) return;
-        ++gaps;
-        found.times.Add(piece.time);
-        seen.host.Note(*schedule.calls[piece.call].slice, piece.time, &windows);
-        int64_t at_ns = piece.time.start_ns;
-        seen.names.Split(
-            *schedule.calls[piece.call].slice, piece.time,
-            [&](std::string_view name, int64_t time_ns) {
-              places.Add(name, time_ns - seen.scope.faults.host.OverlapNs({at_ns, at_ns + time_ns}));
-              at_ns += time_ns;
-            });
-      });
+  ForEachIdlePiece(schedule, seen.scope, seen.scope.place.gpu, seen.scope.gpu,
+                   [&](const IdlePiece& piece) {
+                     if (piece.cause != v1::IDLE_CAUSE_COMPUTING) return;
+                     ++gaps;
+                     found.times.Add(piece.time);
+                     seen.host.Note(*schedule.calls[piece.call].slice, piece.time, &windows);
+                     int64_t at_ns = piece.time.start_ns;
+                     seen.names.Split(*schedule.calls[piece.call].slice, piece.time,
+                                      [&](std::string_view name, int64_t time_ns) {
+                                        places.Add(name, time_ns - seen.scope.faults.host.OverlapNs(
+                                                                       {at_ns, at_ns + time_ns}));
+                                        at_ns += time_ns;
+                                      });
+                   });
   if (gaps == 0) return std::nullopt;
 
   const std::string where = seen.MostlyIn(places);

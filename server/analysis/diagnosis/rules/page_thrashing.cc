@@ -130,8 +130,10 @@ std::optional<Suspect> FindPageThrashing(const Case& seen) {
       DirectionsOfThrashing(pages), seen.TimeAndShare(gpu_ns),
       CountOf(gpu_faults, "group of faults", "groups of faults"), seen.TimeAndShare(host_ns),
       CountOf(cpu_faults, "fault", "faults"));
-  found.figures = {{"returned_bytes", pages.bytes}, {"gpu_faults", gpu_faults},
-                   {"cpu_faults", cpu_faults},      {"gpu_ns", gpu_ns},
+  found.figures = {{"returned_bytes", pages.bytes},
+                   {"gpu_faults", gpu_faults},
+                   {"cpu_faults", cpu_faults},
+                   {"gpu_ns", gpu_ns},
                    {"host_ns", host_ns}};
   AdviseOnThrashing(pages, &found);
   NameThrashedAllocation(seen, pages, &found);
