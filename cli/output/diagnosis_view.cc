@@ -260,8 +260,9 @@ std::string TopFindingsAsText(const v1::Diagnosis& diagnosis, const std::string&
   if (!diagnosis.has_window() && diagnosis.findings().empty()) return "";
   if (diagnosis.findings().empty()) return "\n" + Paragraph("", 0, diagnosis.verdict(), width);
   std::string text = "\nTop findings\n";
-  for (int i = 0; i < std::min(kTopFindings, diagnosis.findings_size()); ++i) {
+  for (int i = 0; i < diagnosis.findings_size(); ++i) {
     const v1::Finding& finding = diagnosis.findings(i);
+    if (i >= kTopFindings && SavesTime(finding)) continue;
     text += Heading(i + 1, finding, width) + Paragraph("", 3, finding.advice(), width);
   }
   return text + Format("The evidence and the changes: warpline diagnose {}\n",

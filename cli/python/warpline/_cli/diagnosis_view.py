@@ -100,5 +100,6 @@ def top_findings_text(diagnosis: Diagnosis, report_id: str) -> str:
         return "\n" + paragraph(diagnosis.verdict) if diagnosis.window else ""
     return ("\nTop findings\n"
             + "".join(paragraph(_heading(one), f"{number}.", 3) + paragraph(one.advice, "", 3)
-                      for number, one in enumerate(diagnosis.findings[:_TOP_FINDINGS], 1))
+                      for number, one in enumerate(diagnosis.findings, 1)
+                      if number <= _TOP_FINDINGS or one.estimated_saving_ns <= 0)
             + paragraph(f"The evidence and the changes: {PROGRAM} diagnose {report_id}"))
