@@ -9,6 +9,7 @@ import { formatCommand } from "../../format/command";
 import { asSentence } from "../../format/sentence";
 import type { Report } from "../../gen/warpline/v1/api_pb";
 import { traceMemoryHref } from "../../model/links";
+import { hasGraphics } from "../../model/report";
 
 const PROFILE = ["warpline", "profile", "--trace", "memory", "--backtrace", "--"];
 
@@ -16,19 +17,22 @@ const PROFILE = ["warpline", "profile", "--trace", "memory", "--backtrace", "--"
 export function NoMemory({ report, notes }: { report: Report; notes: string[] }) {
   const { command = [], tracedMemory } = report.origin ?? {};
   const program = command.length > 0 ? command : ["./app"];
+  const isGraphics = hasGraphics(report);
+  const mayHelp = !tracedMemory && !isGraphics;
+  const reasons = isGraphics ? ["The allocations of graphics APIs are not traced."] : notes;
   return (
     <EmptyState
       icon={MemoryStick}
       color="gray"
       title="This report has no allocations"
-      detail={<Prose text={notes.map(asSentence).join(" ")} />}
+      detail={<Prose text={reasons.map(asSentence).join(" ")} />}
     >
-      {!tracedMemory && (
+      {mayHelp && (
         <Stack gap="xs" w="min(640px, 100%)" style={{ "--copyable-height": "120px" }}>
           <Copyable text={formatCommand([...PROFILE, ...program])} what="command" />
         </Stack>
       )}
-      {!tracedMemory && <TraceMemoryButton report={report} />}
+      {mayHelp && <TraceMemoryButton report={report} />}
     </EmptyState>
   );
 }

@@ -95,7 +95,7 @@ export function Plot(props: Props) {
         {...handlers}
       >
         {originNs !== 0 && <span className={classes.origin}>From {formatInstant(originNs)}</span>}
-        <Band className={plot.chosen} span={between(momentNs, momentNs)} of={extent} />
+        <Band className={classes.moment} span={between(momentNs, momentNs)} of={extent} />
         <Marks {...props} topBytes={ticks.at(-1)!} />
         {dragged && <Band className={plot.chosen} span={dragged} of={extent} />}
         {!dragged && target && (

@@ -25,7 +25,7 @@ import { percentOf } from "../../model/gpuTime";
 
 const MEANINGS: Record<MemoryClass, string> = {
   [MemoryClass.UNSPECIFIED]: "",
-  [MemoryClass.DEVICE]: "This is what the program allocated, without its CUDA context and code.",
+  [MemoryClass.DEVICE]: "The driver holds more for the context and code.",
   [MemoryClass.TENSORS]: "Tensors lie inside what PyTorch has reserved of the GPU's memory.",
   [MemoryClass.MANAGED]: "Managed memory moves between the host and the GPU as it is used.",
   [MemoryClass.PINNED]: "Pinned memory is the host's, and cannot be swapped out.",

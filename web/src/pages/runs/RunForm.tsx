@@ -37,10 +37,10 @@ import { VulkanFields } from "./VulkanFields";
 const TRACE_BOXES = [
   { value: "cuda", label: "CUDA" },
   { value: "nvtx", label: "NVTX ranges" },
-  { value: "vulkan", label: "Vulkan" },
-  { value: "opencl", label: "OpenCL" },
   { value: "memory", label: "Memory" },
   { value: "tensors", label: "PyTorch tensors" },
+  { value: "vulkan", label: "Vulkan" },
+  { value: "opencl", label: "OpenCL" },
 ];
 
 type FieldsOf<Value> = {
@@ -190,7 +190,7 @@ export function RunForm({ hosts, wantedHosts, initial, earlierId }: Props) {
                 error={errors.trace}
                 onChange={(trace) => change({ trace: withImpliedParts(trace) })}
               >
-                <Group mih={36} py={8} style={{ rowGap: 12 }}>
+                <SimpleGrid cols={2} verticalSpacing="sm" pt={8}>
                   {TRACE_BOXES.map((part) => (
                     <Checkbox
                       key={part.value}
@@ -199,7 +199,7 @@ export function RunForm({ hosts, wantedHosts, initial, earlierId }: Props) {
                       {...part}
                     />
                   ))}
-                </Group>
+                </SimpleGrid>
               </Checkbox.Group>
               <Checkbox
                 radius="sm"
