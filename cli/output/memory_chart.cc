@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "cli/output/memory_tables.h"
 #include "cli/output/reading.h"
 #include "cli/output/terminal.h"
 #include "common/text.h"
@@ -101,13 +102,17 @@ class UsageChart {
 }  // namespace
 
 std::string MemoryChartAsText(const v1::Memory& memory, size_t width) {
-  if (memory.chart().start_ns().empty()) return "";
+  const v1::MemoryUsage& usage = memory.chart();
+  if (usage.start_ns().empty() || usage.start_ns(0) >= static_cast<double>(usage.end_ns()))
+    return "";
   constexpr size_t kMargin = kChartLabelWidth + 2;
-  UsageChart chart(memory.chart(),
-                   std::clamp(width, kMargin + 1, kMargin + kMostChartColumns) - kMargin);
+  UsageChart chart(usage, std::clamp(width, kMargin + 1, kMargin + kMostChartColumns) - kMargin);
   std::vector<std::string> legend;
-  if (!memory.chart().reserved_bytes().empty()) legend = {"█ allocated", "░ reserved"};
-  if (chart.Mark(memory.alive().time_ns(), "▲")) legend.emplace_back("▲ listed below");
+  if (!usage.reserved_bytes().empty()) legend = {"█ allocated", "░ reserved"};
+  if (const int64_t moment_ns = memory.alive().time_ns(); chart.Mark(moment_ns, "▲")) {
+    const bool is_peak = moment_ns == MemorySpaceAt(memory, memory.space()).peak_ns();
+    legend.emplace_back(is_peak ? "▲ the peak" : "▲ the chosen moment");
+  }
   bool failed = false;
   for (const v1::FailedAllocation& failure : memory.failures()) {
     if (failure.space() == memory.space()) failed |= chart.Mark(failure.time_ns(), "✗");

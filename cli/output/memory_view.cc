@@ -1,6 +1,7 @@
 #include "cli/output/memory_view.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "cli/output/frame_text.h"
@@ -95,6 +96,20 @@ std::string DescribeHolder(const v1::GpuOccupancy::Holder& holder) {
                 holder.in_run() ? ", of this run" : "");
 }
 
+// `whole` may have static variables besides.
+bool ListsTheSameGroups(const v1::LiveMemory& part, const v1::LiveMemory& whole) {
+  const auto same = [](const v1::AllocationGroup& a, const v1::AllocationGroup& b) {
+    return a.bytes() == b.bytes() && a.first_ns() == b.first_ns() && a.last_ns() == b.last_ns();
+  };
+  const auto is_static = [](const v1::AllocationGroup& group) {
+    return group.site().memory_kind() == v1::MEMORY_KIND_DEVICE_STATIC;
+  };
+  const auto [end, rest] = std::mismatch(part.groups().begin(), part.groups().end(),
+                                         whole.groups().begin(), whole.groups().end(), same);
+  return !part.groups().empty() && end == part.groups().end() &&
+         std::all_of(rest, whole.groups().end(), is_static);
+}
+
 class MemoryPage {
  public:
   MemoryPage(const v1::Memory* memory, const MemoryParts* parts, size_t width)
@@ -137,9 +152,8 @@ class MemoryPage {
     for (int i = 0; parts_.stacks && i < site.stack_size(); ++i) {
       const v1::NamedFrame& frame = site.stack(i);
       std::string line = FrameAsText(frame, std::max(width_, 2 * kRoomForPlace) - kRoomForPlace);
-      if (frame.line() == 0 && !frame.module().empty()) {
-        line += Format(" ({})", frame.module().substr(frame.module().rfind('/') + 1));
-      }
+      const std::string module = frame.module().substr(frame.module().rfind('/') + 1);
+      if (frame.line() == 0 && !frame.name().starts_with(module)) line += Format(" ({})", module);
       const char* lead = static_cast<uint32_t>(i) == site.own_frame() ? "    > " : "      ";
       text += CutTo(lead + Printable(line), width_) + "\n";
     }
@@ -161,13 +175,13 @@ class MemoryPage {
     return text;
   }
 
-  std::string Failure(const v1::FailedAllocation& failure) const {
+  std::string Failure(const v1::FailedAllocation& failure, bool in_full) const {
     const std::string headline =
         Format("Failed to allocate {} {} at {}{}",
                failure.bytes() > 0 ? FormatBytes(failure.bytes()) + " of" : "an unknown amount of",
                MemorySpaceAt(memory_, failure.space()).title(), MomentAsText(failure.time_ns()),
                failure.recovered() ? ", and then got it" : "");
-    if (failure.recovered() && parts_.sections.empty()) return Line(headline);
+    if (!in_full) return Line(headline);
     const v1::GpuOccupancy& gpu = failure.occupancy();
     const auto site_of = [](const v1::AllocationGroup& group) { return group.site().name(); };
     return Line(headline) + Labelled("  Asked by", DescribeAsker(failure.site())) +
@@ -182,7 +196,16 @@ class MemoryPage {
     uint64_t total = 0;
     for (const v1::MemorySpace& space : memory_.spaces()) total += space.failure_count();
     std::string text;
-    for (const v1::FailedAllocation& failure : memory_.failures()) text += Failure(failure);
+    // A program that retries would fill the screen.
+    std::set<uint32_t> told_spaces;
+    bool all_in_full = true;
+    for (const v1::FailedAllocation& failure : memory_.failures()) {
+      const bool in_full = !parts_.sections.empty() ||
+                           (!failure.recovered() && told_spaces.insert(failure.space()).second);
+      all_in_full &= in_full;
+      text += Failure(failure, in_full);
+    }
+    if (!all_in_full) text += Line("--section failures describes each in full.");
     if (total <= static_cast<uint64_t>(memory_.failures_size())) return text;
     return text + Line(Format("These are {} of {} failures; --limit lists more.",
                               memory_.failures_size(), FormatCount(total)));
@@ -214,7 +237,13 @@ class MemoryPage {
         {"Size (B)", 0}, {"Share (%)", 1}, {"Count", 0}, {"Site", 0}};
     if (memory_.grouping() != v1::MEMORY_GROUPING_RANGE) columns.emplace_back("Range", 2);
     columns.insert(columns.end(), {{"Operator", 3}, {"Call", 4}});
-    return WithStacks(ShownColumnsOf(table, columns), live.groups());
+    v1::Table shown = ShownColumnsOf(table, columns);
+    for (v1::Column& column : *shown.mutable_columns()) {
+      if (column.title() != "Site") continue;
+      if (memory_.grouping() == v1::MEMORY_GROUPING_RANGE) column.set_title("Range");
+      if (memory_.grouping() == v1::MEMORY_GROUPING_SIZE) column.set_title("Each");
+    }
+    return WithStacks(shown, live.groups());
   }
 
   std::string Alive() const {
@@ -230,10 +259,10 @@ class MemoryPage {
   std::string NeverFreed(bool asked) const {
     const v1::LiveMemory& left = memory_.never_freed();
     if (left.bytes() == 0) return Line("Never freed: nothing");
-    const std::string groups = Groups("never_freed", left);
-    const bool repeats = !asked && groups == Groups("alive", memory_.alive());
-    return Line(Format("Never freed: {}{}", DescribeAlive(left), repeats ? ", as above" : "")) +
-           (repeats ? "" : groups);
+    const bool repeats = !asked && ListsTheSameGroups(left, memory_.alive());
+    return Line(Format("Never freed: {}{}", DescribeAlive(left),
+                       repeats ? ", from the groups above" : "")) +
+           (repeats ? "" : Groups("never_freed", left));
   }
 
   std::string Paging() const {

@@ -36,8 +36,9 @@ def test_json_and_csv_are_the_same(site, called, words):
 
 
 def test_the_text_has_the_same_figures(site, called):
-    for command, start in ("show", r"GPU time|  \w+  "), ("diagnose", r"Judged|1\."):
-        ours, theirs = ([line for line in cli.run(command, "pageable").stdout.splitlines()
+    for command, start in ("show", r"GPU time|Memory: |  \w+  "), ("diagnose", r"Judged|1\."):
+        ours, theirs = ([line.partition("peak.")[0]
+                         for line in cli.run(command, "pageable").stdout.splitlines()
                          if re.match(start, line)] for cli in (called, site.cli))
         assert ours == theirs != []
 

@@ -1,5 +1,6 @@
 """warpline.Client against a real server and agents. The `warpline` command is the reference."""
 
+import dataclasses
 import json
 import os
 import re
@@ -34,6 +35,19 @@ def test_statistics_and_findings_equal_the_commands(site, client):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda name: client.report(name).name, ["cases", "pageable"] * 8)) == [
             "cases", "pageable"] * 8
+
+
+def test_memory_is_that_of_the_command(site, client):
+    memory = client.memory("pageable", gpu=0, memory_class="device", by="size", limit=1000)
+    (group,) = memory.alive.groups
+    assert (group.bytes, group.site.call, memory.grouping) == (64 << 20, "cudaMalloc", "size")
+    assert {**dataclasses.asdict(memory), "lost_events": 0, "truncated": False} == site.cli.json(
+        "memory", "pageable", "--by=size")
+    assert client.memory("pageable", at_ns=0).alive.bytes == 0
+    with pytest.raises(warpline.InvalidArgumentError, match="stack, range, size, not 'line'"):
+        client.memory("pageable", by="line")
+    with pytest.raises(warpline.NotFoundError, match="no tensors"):
+        client.memory("pageable", memory_class="tensors")
 
 
 def test_queries_bind_values_and_frames_keep_integers_exact(client):
