@@ -8,6 +8,7 @@
 #include "cli/output/memory_tables.h"
 #include "cli/output/table.h"
 #include "cli/output/terminal.h"
+#include "common/text.h"
 #include "tests/support/unit.h"
 
 namespace warpline::cli {
