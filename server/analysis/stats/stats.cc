@@ -20,8 +20,6 @@ struct StatsTableKind {
   Result<stats::Table> (*prepare)(const EventSelection&);
   // It sums nothing up, and is printed only on request.
   bool is_trace = false;
-  // No summary can fill it, so an imported table of its name takes its place.
-  bool yields_to_source = false;
 };
 
 // In the order in which `warpline stats` prints them.
@@ -43,7 +41,7 @@ constexpr auto kStatsTables = std::to_array<StatsTableKind>({
     {"nccl_sum", "Collective Summary", stats::CollectiveSummary},
     {"nccl_rank_sum", "Communication by Rank", stats::RankSummary},
     {"gpu_metric_sum", "GPU Metric Summary", stats::MetricSummary},
-    {"um_total_sum", "Unified Memory Totals Summary", stats::PagingTotals, false, true},
+    {"um_total_sum", "Unified Memory Totals Summary", stats::PagingTotals},
     {"frame_sum", "Frame Summary", stats::FrameSummary},
     {"gpu_pass_sum", "GPU Pass Summary", stats::GpuPassSummary},
     {"gpu_pipeline_sum", "GPU Pipeline Summary", stats::GpuPipelineSummary},
@@ -51,7 +49,7 @@ constexpr auto kStatsTables = std::to_array<StatsTableKind>({
     {"pipeline_create_sum", "Pipeline Creation Summary", stats::PipelineCreationSummary},
     {"cuda_gpu_trace", "CUDA GPU Trace", stats::GpuTrace, true},
     {"cuda_api_trace", "CUDA API Trace", stats::CallTrace, true},
-    {"um_sum", "Unified Memory Analysis Summary", stats::PagingByAddress, true, true},
+    {"um_sum", "Unified Memory Analysis Summary", stats::PagingByAddress, true},
     {"frame_trace", "Frame Trace", stats::FrameTrace, true},
     {"pipeline_state", "Pipeline State", stats::PipelineState, true},
     {"shader_stats", "Shader Statistics", stats::ShaderStatistics, true},
@@ -64,10 +62,6 @@ const char* TitleOfStatsTable(const StatsTableKind& kind, bool is_cuda) {
                                                                      : kind.title + kCuda.size();
 }
 
-bool HasYieldedToSource(const Trace& trace, const StatsTableKind& kind) {
-  return kind.yields_to_source && std::ranges::count(trace.tables, kind.name, &v1::Table::name) > 0;
-}
-
 stats::Table ListOfStatsTables(const Trace& trace) {
   stats::Table table;
   table.AddColumn("Name", "name", v1::UNIT_TEXT);
@@ -77,7 +71,6 @@ stats::Table ListOfStatsTables(const Trace& trace) {
   rows.reserve(kStatsTables.size() + trace.tables.size());
   const bool is_cuda = DialectOf(trace).is_cuda();
   for (const StatsTableKind& kind : kStatsTables) {
-    if (HasYieldedToSource(trace, kind)) continue;
     rows.push_back(
         {kind.name, TitleOfStatsTable(kind, is_cuda), kind.is_trace ? "trace" : "summary"});
   }
@@ -133,9 +126,7 @@ std::vector<std::string> SourceTableNames(const Trace& trace) {
   names.reserve(trace.tables.size());
   for (const v1::Table& table : trace.tables) names.push_back(table.name());
   for (std::string& name : names) {
-    const auto shadows = [&](const StatsTableKind& kind) {
-      return kind.name == name && !kind.yields_to_source;
-    };
+    const auto shadows = [&](const StatsTableKind& kind) { return kind.name == name; };
     if (std::ranges::none_of(kStatsTables, shadows)) continue;
     std::string free = name;
     while (std::ranges::count(names, free) > 0) free.insert(0, "source_");
@@ -149,7 +140,6 @@ Result<stats::Table> PrepareStats(const Trace& trace, std::string_view name,
   if (name.empty()) return ListOfStatsTables(trace);
   std::vector<std::string_view> names;
   for (const StatsTableKind& kind : kStatsTables) {
-    if (HasYieldedToSource(trace, kind)) continue;
     names.emplace_back(kind.name);
     if (kind.name == name) return PrepareBuiltIn(trace, kind, filter);
   }

@@ -162,15 +162,6 @@ TEST_F(MemoryExport, StatisticsSumPagingInAllByAddressAndInARange) {
   EXPECT_EQ(stats::Lines(trace_, "cuda_gpu_mem_time_sum"), Texts{});
 }
 
-TEST(PagingStatistics, AnImportedTableKeepsItsName) {
-  const Trace trace = Must(ImportBytes(
-      "Total HtoD Migration Size (MB),Total DtoH Migration Size (MB),Total CPU Page Faults\n"
-      "3.000,1.000,15\n"));
-  EXPECT_EQ(SourceTableNames(trace), Texts{"um_total_sum"});
-  EXPECT_EQ(stats::Lines(trace, "um_total_sum").size(), 1);
-  EXPECT_EQ(std::ranges::count(stats::Lines(trace, "", {"name"}), "um_total_sum"), 1);
-}
-
 TEST_F(MemoryExport, AMergeKeepsEachPartsEventsWithTheirOwnCalls) {
   MemoryEventsReport other(71);
   Texts expected = EventsOf(other.FinishAndLoad());
