@@ -18,7 +18,8 @@ class StackSites {
  public:
   explicit StackSites(const Trace& trace);
 
-  // Never 0. It is equal where the program's own frames are, whatever lies inside or between them.
+  // Never 0. It is equal where the program's own frames are, and the innermost line of a Python
+  // package other than PyTorch inside them: a script may leave all its work to one call.
   uint32_t IdOf(uint32_t stack);
   // Sets its name, its stack and its own frame.
   void Describe(uint32_t stack, v1::AllocationSite* site) const;
@@ -30,6 +31,10 @@ class StackSites {
   v1::NamedFrame InnermostOf(uint32_t stack) const;
   // The stack whose innermost frame names the site.
   uint32_t AnchorOf(uint32_t stack) const;
+  // 0 if it has no such line, or no frame of the program's own.
+  uint32_t PackageInside(uint32_t stack) const;
+  // The id of `chain` with the innermost frame of `stack` inside it.
+  uint32_t Extended(uint32_t chain, uint32_t stack);
   uint32_t TextId(uint32_t string);
 
   const Trace& trace_;

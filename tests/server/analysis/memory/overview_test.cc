@@ -93,6 +93,33 @@ TEST_F(MemoryOverviewTest, ALibrarysFrameNamesASiteWithoutTheProgramsOwn) {
             (BytesBySite{{"torch::autograd::MmBackward0::apply", 3}, {"serve (run.py:8)", 40}}));
 }
 
+TEST_F(MemoryOverviewTest, APackagesLinesSplitTheOneCallOfAScript) {
+  const TestFrame main = {"main", "/app/train.py", 9};
+  const TestFrame linear = {"linear", "/v/site-packages/torch/nn.py", 5};
+  const TestFrame attend = {"attend", "/v/site-packages/models/llama.py", 70};
+  Allocate(1, 1, {main, attend, linear});
+  Allocate(2, 2, {main, attend});
+  Allocate(3, 40, {main, {"mlp", "/v/site-packages/models/llama.py", 90}, linear});
+  EXPECT_EQ(BytesOfSites(Must(Ask()).alive()),
+            (BytesBySite{{"main (train.py:9) via attend (llama.py:70)", 3},
+                         {"main (train.py:9) via mlp (llama.py:90)", 40}}));
+}
+
+TEST_F(MemoryOverviewTest, TheOwnFrameSurvivesInADeepStack) {
+  std::vector<TestFrame> frames(100, {"at::inner()", "", 0, "libtorch_cpu.so"});
+  frames[0] = {"main", "/app/train.py", 9};
+  Allocate(1, 2, frames);
+  frames.insert(frames.begin(), 100, {"recurse", "/app/train.py", 3});
+  Allocate(2, 1, frames);
+  const v1::LiveMemory alive = Must(Ask()).alive();
+  for (const auto& [group, own_frame] : {std::pair(0, 63), std::pair(1, 24)}) {
+    const v1::AllocationSite& site = alive.groups(group).site();
+    ASSERT_EQ(site.stack_size(), 64);
+    EXPECT_EQ(site.own_frame(), own_frame);
+    EXPECT_EQ(site.stack(own_frame).name(), "main");
+  }
+}
+
 TEST_F(MemoryOverviewTest, RangesGroupAcrossStepsAndReachAThreadWithoutAny) {
   process_.Tensors();
   for (const int64_t step : {1, 2}) {
