@@ -223,7 +223,7 @@ def test_each_session_of_a_running_process_starts_from_its_totals(cli, tmp_path)
             assert job.line() == "done"
 
         def attach(trace):
-            profile = cli.start("profile", "--pid", job.process.pid, "--duration=1s",
+            profile = cli.start("profile", "--pid", job.process.pid, "--duration=500ms",
                                 "--sample=none", f"--trace={trace}", "-f", "true", "-o", "out.wlr")
             try:
                 while profile.poll() is None:
