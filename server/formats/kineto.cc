@@ -315,9 +315,10 @@ bool IsTellingMember(std::string_view key) {
          key == "host_name" || key == "username";
 }
 
-bool IsOwnEvent(JsonValue json) {
-  const std::string_view category = json["cat"].text();
+bool IsOwnEvent(std::string_view phase, JsonValue json) {
   const std::string_view name = json["name"].text();
+  if (phase != "X") return IsTensorEvent(name) && json["args"]["Device Type"].exists();
+  const std::string_view category = json["cat"].text();
   const Category found = CategoryOf(category, name);
   if (found == Category::kOther) return false;
   if (found == Category::kRecording) return name.starts_with("PyTorch Profiler");

@@ -22,7 +22,7 @@ std::unique_ptr<Dialect> NewReader(ReportBuilder* report);
 
 // Whether ReadMember has a use for the file's member of this name.
 bool IsTellingMember(std::string_view key);
-// Whether a complete event shows its file to be PyTorch's.
-bool IsOwnEvent(JsonValue json);
+// Whether an event shows its file to be PyTorch's.
+bool IsOwnEvent(std::string_view phase, JsonValue json);
 
 }  // namespace warpline::server::kineto

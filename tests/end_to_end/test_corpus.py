@@ -1,5 +1,7 @@
 """Files that other people published give the totals that were computed without Warpline."""
 
+import gzip
+import json
 import os
 import re
 from decimal import Decimal
@@ -141,3 +143,13 @@ def test_span_and_idle_agree_with_other_tools(server, name, expected):
     report = stored(server, f"kineto/{name}.json.gz")
     # TraceLens computes in floating point.
     assert {key: report[key] for key in expected} == pytest.approx(expected, abs=20)
+
+
+def test_tensors_peak_at_the_traces_own_totals(server):
+    name = "kineto/tracelens_h100_bert_small.json.gz"
+    with gzip.open(CORPUS / name) as stream:
+        totals = [event["args"] for event in json.load(stream)["traceEvents"]
+                  if event.get("name") == "[memory]" and event["args"]["Device Type"] == 1]
+    [space] = server.json("memory", stored(server, name)["id"])["spaces"]
+    assert space["peak_bytes"] == max(args["Total Allocated"] for args in totals)
+    assert space["peak_reserved_bytes"] == max(args["Total Reserved"] for args in totals)

@@ -93,6 +93,8 @@ def test_the_level_is_the_allocators_own_whatever_the_threads(cli):
             level += event.value if event.kind == "allocation" else -event.value
             peak = max(peak, level)
     assert (level, peak) == (0, int((cli.directory / "peak").read_text()))
+    [space] = cli.json("memory", "out.wlr")["spaces"]
+    assert (space["peak_bytes"], space["peak_reserved_bytes"]) == (peak, max(reserves[1:]))
 
 
 def test_an_allocation_and_a_failure_have_a_stack_and_a_link_of_their_own(cli):

@@ -83,7 +83,7 @@ class TraceReader {
 
   Status ReadEvent(std::string_view phase, JsonValue json) {
     has_events_ = true;
-    if (log_ && phase == "X" && !log_->is_unitrace && kineto::IsOwnEvent(json)) DropLog();
+    if (log_ && !log_->is_unitrace && kineto::IsOwnEvent(phase, json)) DropLog();
     if (!log_ || phase == "M") RETURN_IF_ERROR(kineto_->ReadEvent(phase, json));
     return log_ ? AddToLog(phase, json, &*log_) : Status();
   }

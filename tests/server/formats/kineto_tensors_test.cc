@@ -99,14 +99,15 @@ TEST(KinetoTensorsTest, EachProcessAndGpuHasItsOwnTotals) {
 }
 
 TEST(KinetoTensorsTest, CountsWhatItLeavesOutOrCannotRead) {
-  const Trace trace = ImportTorchBlocks({{.device = -1, .type = 0},
-                                         {.type = 12},
-                                         {.ts = -1},
-                                         {.device = -1},
-                                         {.allocated = -5},
-                                         {.bytes = INT64_MIN},
-                                         {.bytes = -1, .name = "[OutOfMemory]"}},
-                                        {R"({"ph":"i","name":"[memory]","ts":1})"});
+  const Trace trace =
+      ImportTorchBlocks({{.device = -1, .type = 0},
+                         {.type = 12},
+                         {.ts = -1},
+                         {.device = -1},
+                         {.allocated = -5},
+                         {.bytes = INT64_MIN},
+                         {.bytes = -1, .name = "[OutOfMemory]"}},
+                        {R"({"ph":"i","name":"[memory]","ts":1,"args":{"Device Type":"?"}})"});
   EXPECT_EQ(ToldOfTorchBlocks(trace), Texts());
   const std::map<std::string, uint64_t> losses = {
       {"invalid timestamps", 1},
