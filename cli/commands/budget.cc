@@ -5,6 +5,7 @@
 
 #include "cli/output/json_object.h"
 #include "common/json.h"
+#include "common/peak_subject.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -33,14 +34,37 @@ Result<int64_t> ParseBudgetTime(std::string text) {
   return ParseDuration(text);
 }
 
+Status AddPeakLimits(const v1::Budget::Entry& entry, const v1::Limit& limit,
+                     std::vector<v1::Limit>* limits) {
+  if (entry.has_max_time() || entry.has_max_count() || entry.has_max_slowdown() ||
+      (!entry.has_max_size() && !entry.has_max_growth())) {
+    return Error(Code::kInvalidArgument, "{} takes max_size or max_growth, and no other limit",
+                 entry.subject());
+  }
+  if (entry.has_max_size()) {
+    ASSIGN_OR_RETURN(const uint64_t bytes, ParseMemoryLimit(entry.max_size()));
+    limits->emplace_back(limit).set_max_bytes(bytes);
+  }
+  if (entry.has_max_growth()) {
+    ASSIGN_OR_RETURN(const double percent, ParsePercent(entry.max_growth()));
+    limits->emplace_back(limit).set_max_growth_percent(percent);
+  }
+  return {};
+}
+
 Status AddLimits(const v1::Budget::Entry& entry, std::vector<v1::Limit>* limits) {
   v1::Limit limit;
   ASSIGN_OR_RETURN(const v1::Subject subject, ParseSubject(entry.subject()));
-  if (subject < v1::SUBJECT_KERNEL && !entry.name().empty()) {
+  if ((subject < v1::SUBJECT_KERNEL || IsPeak(subject)) && !entry.name().empty()) {
     return Error(Code::kInvalidArgument, "{} takes no name", entry.subject());
   }
   limit.set_subject(subject);
   limit.set_name(std::string(Trim(entry.name())));
+  if (IsPeak(subject)) return AddPeakLimits(entry, limit, limits);
+  if (entry.has_max_size() || entry.has_max_growth()) {
+    return Status(Code::kInvalidArgument,
+                  "max_size and max_growth are for a peak, such as peak_memory");
+  }
   if (!entry.has_max_time() && !entry.has_max_count() && !entry.has_max_slowdown()) {
     return Status(Code::kInvalidArgument, "it needs max_time, max_count or max_slowdown");
   }
@@ -78,6 +102,15 @@ Result<double> ParsePercent(std::string_view text) {
                  percent, 100 * percent);
   }
   return percent;
+}
+
+Result<uint64_t> ParseMemoryLimit(std::string text) {
+  std::erase(text, ' ');
+  ASSIGN_OR_RETURN(const uint64_t bytes, ParseSize(text));
+  if (text != "0" && std::isdigit(static_cast<unsigned char>(text.back())) != 0) {
+    return Error(Code::kInvalidArgument, "the size '{}' needs a unit, such as GiB", text);
+  }
+  return bytes;
 }
 
 Result<std::vector<v1::Limit>> ParseBudget(std::string_view json) {

@@ -176,6 +176,8 @@ struct DiffOptions {
   std::string range;
   // Rows of each kind; 0 means all. Without it, a few in a table and all in CSV and JSON.
   std::optional<size_t> limit;
+  // Print the peaks and their sites alone.
+  bool memory = false;
 };
 Status Diff(const DiffOptions& options, OutputFormat format);
 
@@ -184,6 +186,8 @@ struct CheckOptions {
   std::vector<std::string> baseline;
   std::string budget;
   std::string max_slowdown = "5%";
+  std::optional<std::string> max_memory_growth;
+  std::optional<std::string> max_memory;
   std::string range;
   // table, csv, json, markdown or junit.
   std::string format = "table";

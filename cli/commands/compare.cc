@@ -5,6 +5,7 @@
 #include "cli/commands/sides.h"
 #include "cli/output/check_view.h"
 #include "cli/output/diff_view.h"
+#include "cli/output/peak_view.h"
 #include "cli/output/terminal.h"
 #include "common/text.h"
 
@@ -23,6 +24,32 @@ Status AddBudget(const std::string& path, v1::CheckReportsRequest* request) {
     return Error(Code::kFailedPrecondition, "{}: {}", path, limits.status().message());
   request->mutable_limits()->Assign(limits->begin(), limits->end());
   return {};
+}
+
+Result<v1::CheckReportsRequest> LimitsOfCheck(const CheckOptions& options) {
+  if (options.baseline.empty() && options.max_memory_growth) {
+    return Status(Code::kInvalidArgument, "--max-memory-growth needs --baseline");
+  }
+  if (options.baseline.empty() && options.budget.empty() && !options.max_memory) {
+    return Status(Code::kInvalidArgument, "give --baseline, --budget or --max-memory");
+  }
+  v1::CheckReportsRequest request;
+  ASSIGN_OR_RETURN(const double percent, ParsePercent(options.max_slowdown));
+  request.set_max_slowdown_percent(percent);
+  if (options.max_memory_growth) {
+    ASSIGN_OR_RETURN(const double growth, ParsePercent(*options.max_memory_growth));
+    request.set_max_memory_growth_percent(growth);
+  }
+  if (!options.budget.empty()) {
+    RETURN_IF_ERROR(AddBudget(options.budget, &request));
+  }
+  if (options.max_memory) {
+    ASSIGN_OR_RETURN(const uint64_t bytes, ParseMemoryLimit(*options.max_memory));
+    v1::Limit* limit = request.add_limits();
+    limit->set_subject(v1::SUBJECT_PEAK_MEMORY);
+    limit->set_max_bytes(bytes);
+  }
+  return request;
 }
 
 // In place, since CI may have made the file, or may name a pipe.
@@ -61,33 +88,41 @@ Status Diff(const DiffOptions& options, OutputFormat format) {
   sides.RestoreIds(comparison.mutable_base_runs());
   sides.RestoreIds(comparison.mutable_new_runs());
 
+  if (options.memory && comparison.peaks().empty()) {
+    for (const std::string& note : comparison.notes()) PrintMessage("note: " + note);
+    return Status(Code::kFailedPrecondition,
+                  "the two sides have no peak of memory in common; record both from their start "
+                  "with `--trace memory`");
+  }
+  if (options.memory) {
+    comparison.clear_totals();
+    comparison.clear_differences();
+  }
   if (format == OutputFormat::kTable) {
+    const auto as_text = options.memory ? MemoryDiffAsText : DiffAsText;
     return PrintResult(
-        DiffAsText(comparison, options.limit.value_or(kDiffRowsInTable), TerminalWidth()));
+        as_text(comparison, options.limit.value_or(kDiffRowsInTable), TerminalWidth()));
   }
   KeepFirstOfEachKind(options.limit.value_or(0), &comparison);
   for (const std::string& note : comparison.notes()) PrintMessage("note: " + note);
-  return PrintResult(format == OutputFormat::kCsv
-                         ? DiffAsCsv(comparison)
-                         : JsonObject().AddFields(comparison, {"next_page"}).Text() + "\n");
+  if (format == OutputFormat::kCsv) {
+    return PrintResult(options.memory ? PeaksAsCsv(comparison) : DiffAsCsv(comparison));
+  }
+  return PrintResult(JsonObject().AddFields(comparison, {"next_page"}).Text() + "\n");
 }
 
 Result<int> Check(const CheckOptions& options) {
-  if (options.baseline.empty() && options.budget.empty()) {
-    return Status(Code::kInvalidArgument, "give --baseline, --budget or both");
-  }
-  v1::CheckReportsRequest request;
-  ASSIGN_OR_RETURN(const double percent, ParsePercent(options.max_slowdown));
-  request.set_max_slowdown_percent(percent);
+  ASSIGN_OR_RETURN(v1::CheckReportsRequest request, LimitsOfCheck(options));
   request.set_range(ToUtf8(options.range));
-  if (!options.budget.empty()) {
-    RETURN_IF_ERROR(AddBudget(options.budget, &request));
-  }
   ASSIGN_OR_RETURN(const Sides sides, Sides::Open(options.baseline, options.next));
   *request.mutable_base_reports() = sides.base();
   *request.mutable_new_reports() = sides.next();
   ASSIGN_OR_RETURN(auto result,
                    sides.client().Call<v1::CheckReportsResponse>(request, kAnalysisTimeout));
+  // An older server skips the field that it does not know.
+  if (options.max_memory_growth && !HasPeakGate(result)) {
+    return Status(Code::kFailedPrecondition, "the server is too old for --max-memory-growth");
+  }
   sides.RestoreIds(result.mutable_base_runs());
   sides.RestoreIds(result.mutable_new_runs());
 

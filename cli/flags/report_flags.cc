@@ -227,11 +227,12 @@ void AddDiff(Parser& parser) {
   c->add_option("NEW", diff.next, "The same")->required();
   c->add_option("--range", diff.range, "Take this NVTX range as the step")->type_name("NAME");
   c->add_option("-n,--limit", diff.limit, "At most this many rows of each kind; 0 means all");
+  c->add_flag("--memory", diff.memory, "Only the peaks of memory, and the sites that changed them");
 }
 
 void AddCheck(Parser& parser) {
   auto& o = parser.Keep<CheckOptions>();
-  CLI::App* c = parser.Command("check", "Exit with 3 if a program got slower: a gate for CI",
+  CLI::App* c = parser.Command("check", "Exit with 3 if a program got slower or needs more memory",
                                [&] { return Check(o); });
   c->add_option("NEW", o.next, "Reports of the same program, or tag:KEY=VALUE")->required();
   c->add_option("--baseline", o.baseline, "Reports to compare with, or tag:KEY=VALUE")
@@ -240,8 +241,13 @@ void AddCheck(Parser& parser) {
   c->add_option("--max-slowdown", o.max_slowdown, "What may be added to the baseline")
       ->type_name("PERCENT")
       ->capture_default_str();
+  c->add_option("--max-memory-growth", o.max_memory_growth,
+                "What may be added to the baseline's peaks; 5% if all runs traced memory")
+      ->type_name("PERCENT");
+  c->add_option("--max-memory", o.max_memory, "The most on any one GPU, such as 40GiB")
+      ->type_name("SIZE");
   c->add_option("--range", o.range, "Take this NVTX range as the step")->type_name("NAME");
-  c->add_flag("--strict", o.strict, "Exit with 1 if noise could hide a regression");
+  c->add_flag("--strict", o.strict, "Exit with 1 if a gate is inconclusive");
   Choice(c, "--format", o.format, "How to print the result",
          {"table", "csv", "json", "markdown", "junit"});
   c->add_option("--markdown", o.markdown, "Also write the result as Markdown")->type_name("FILE");

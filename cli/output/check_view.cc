@@ -5,8 +5,10 @@
 #include <cmath>
 
 #include "cli/output/diff_view.h"
+#include "cli/output/peak_view.h"
 #include "cli/output/symbol.h"
 #include "cli/output/terminal.h"
+#include "common/peak_subject.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -33,9 +35,42 @@ std::string NameOfChange(const CheckResponse& result, const v1::Difference& one,
          (one.subject() == v1::SUBJECT_KERNEL ? ShortenSymbol(name, width) : CutTo(name, width));
 }
 
+std::string NameOfGate(const CheckResponse& result, const v1::Gate& gate, size_t width) {
+  return gate.has_peak() ? PeakWords(gate.limit().subject())
+                         : NameOfChange(result, gate.difference(), width);
+}
+
+// The one that the headline explains. Null if all passed.
+const v1::Gate* WorstGate(const CheckResponse& result) {
+  if (result.verdict() == v1::VERDICT_PASSED) return nullptr;
+  for (const v1::Gate& gate : result.gates()) {
+    if (gate.verdict() == result.verdict()) return &gate;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> CellsOfPeakGate(const v1::Gate& gate) {
+  const v1::MemoryDifference& peak = gate.peak();
+  const v1::Limit& limit = gate.limit();
+  const std::string verdict = VerdictWord(gate.verdict());
+  const std::string name = PeakWords(limit.subject());
+  if (limit.has_max_bytes()) {
+    return {verdict, "", FormatBytes(peak.new_bytes()), "", "", FormatBytes(limit.max_bytes()),
+            name};
+  }
+  return {verdict,
+          FormatBytes(peak.base_bytes()),
+          FormatBytes(peak.new_bytes()),
+          GrowthWords(peak),
+          peak.noise_bytes() > 0 ? FormatBytes(peak.noise_bytes()) : "",
+          Format("{:+g}%", limit.max_growth_percent()),
+          name};
+}
+
 // Under kGateHeadings.
 std::vector<std::string> CellsOfGate(const CheckResponse& result, const v1::Gate& gate,
                                      size_t name_width) {
+  if (gate.has_peak()) return CellsOfPeakGate(gate);
   const v1::Difference& one = gate.difference();
   const v1::Limit& limit = gate.limit();
   const std::string verdict = VerdictWord(gate.verdict());
@@ -86,29 +121,53 @@ std::string XmlText(std::string_view text) {
 
 std::vector<std::string> ContextLines(const CheckResponse& result) {
   std::vector<std::string> lines;
+  // A peak's row does not show all that its verdict rests on, such as a failed allocation.
+  for (const v1::Gate& gate : result.gates()) {
+    if (!gate.has_peak() || gate.verdict() == v1::VERDICT_PASSED || &gate == WorstGate(result)) {
+      continue;
+    }
+    lines.push_back(
+        Format("Gate on {}: {}", PeakWords(gate.limit().subject()), Printable(gate.detail())));
+  }
   if (!result.base_runs().empty()) lines.push_back("Baseline: " + DescribeSide(result.base_runs()));
   lines.push_back("New: " + DescribeSide(result.new_runs()));
   for (const std::string& note : result.notes()) lines.push_back("Note: " + Printable(note));
   return lines;
 }
 
-std::string CauseLine(const CheckResponse& result, const v1::Difference& cause, size_t width) {
-  return Format("{} ({}) {}", SignedDuration(cause.change_ns()), ChangeWords(cause),
-                NameOfChange(result, cause, width));
+std::vector<std::string> CauseLines(const CheckResponse& result, size_t width) {
+  std::vector<std::string> lines;
+  for (const v1::Difference& cause : result.causes()) {
+    lines.push_back(Format("{} ({}) {}", SignedDuration(cause.change_ns()), ChangeWords(cause),
+                           NameOfChange(result, cause, width)));
+  }
+  for (const v1::MemoryDifference& cause : result.peak_causes()) {
+    lines.push_back(Format("{} ({}) {}: {}", SignedBytes(cause.change_bytes()), GrowthWords(cause),
+                           PeakWords(cause.subject()), CutTo(Printable(cause.name()), width)));
+  }
+  return lines;
+}
+
+// CI tells cases apart by name, and one subject may have several limits.
+const char* JunitSuffix(const v1::Limit& limit) {
+  if (limit.has_max_count()) return " (count)";
+  if (limit.has_max_bytes()) return " (size)";
+  return limit.has_max_ns() ? " (time)" : "";
 }
 
 }  // namespace
 
+bool HasPeakGate(const CheckResponse& result) {
+  return std::any_of(result.gates().begin(), result.gates().end(),
+                     [](const v1::Gate& gate) { return gate.has_peak(); });
+}
+
 std::string CheckHeadline(const CheckResponse& result) {
   const std::string gates = CountOf(result.gates_size(), "gate", "gates");
-  const auto worst =
-      std::find_if(result.gates().begin(), result.gates().end(),
-                   [&](const v1::Gate& gate) { return gate.verdict() == result.verdict(); });
-  if (result.verdict() == v1::VERDICT_PASSED || worst == result.gates().end()) {
-    return Format("Passed: no regression in {}.", gates);
-  }
+  const v1::Gate* worst = WorstGate(result);
+  if (worst == nullptr) return Format("Passed: no regression in {}.", gates);
   const std::string first =
-      NameOfChange(result, worst->difference(), kGateNameWidth) + ": " + Printable(worst->detail());
+      NameOfGate(result, *worst, kGateNameWidth) + ": " + Printable(worst->detail());
   const size_t count = GatesWith(result, result.verdict());
   if (result.verdict() == v1::VERDICT_REGRESSED) {
     return Format("Regression in {} of {}; {}.", count, gates, first);
@@ -136,11 +195,8 @@ std::string CheckAsText(const CheckResponse& result, size_t width) {
   }
   std::string text =
       Wrap(CheckHeadline(result), 0, width) + "\n\n" + TableAsText(table, width) + "\n";
-  if (!result.causes().empty()) text += "What grew most:\n";
-  for (const v1::Difference& cause : result.causes()) {
-    text += "  " + CauseLine(result, cause, name_width + kFixedWidth / 2) + "\n";
-  }
-  if (!result.causes().empty()) text += "\n";
+  const std::vector<std::string> causes = CauseLines(result, name_width + kFixedWidth / 2);
+  if (!causes.empty()) text += "What grew most:\n  " + Join(causes, "\n  ") + "\n\n";
   for (const std::string& line : ContextLines(result)) text += Wrap(line, 2, width) + "\n";
   return text;
 }
@@ -154,13 +210,25 @@ std::string CheckAsCsv(const CheckResponse& result) {
                               {"New Count"},
                               {"Name"},
                               {"Detail"}});
+  if (HasPeakGate(result)) {
+    table.MergeFrom(NewTable({{"Base (bytes)"}, {"New (bytes)"}, {"Noise (bytes)"}}));
+  }
   for (const v1::Gate& gate : result.gates()) {
+    if (gate.has_peak()) {
+      const v1::MemoryDifference& peak = gate.peak();
+      AddRow(&table, {VerdictWord(gate.verdict()),
+                      EnumWord(v1::Subject_descriptor(), peak.subject()), "", "", "", "", "",
+                      gate.detail(), peak.base_bytes(), peak.new_bytes(), peak.noise_bytes()});
+      continue;
+    }
     const v1::Difference& one = gate.difference();
     const int64_t noise_ns =
         std::llround(one.noise_percent() / 100 * static_cast<double>(one.base_ns()));
     AddRow(&table, {VerdictWord(gate.verdict()), EnumWord(v1::Subject_descriptor(), one.subject()),
                     one.base_ns(), one.new_ns(), noise_ns, Format("{}", one.new_count()),
                     one.name(), gate.detail()});
+    v1::Row* row = table.mutable_rows(table.rows_size() - 1);
+    while (row->cells_size() < table.columns_size()) row->add_cells()->set_text("");
   }
   return TableAsCsv(table);
 }
@@ -174,10 +242,9 @@ std::string CheckAsMarkdown(const CheckResponse& result) {
     if (gate.verdict() == v1::VERDICT_REGRESSED) cells.front() = "**" + cells.front() + "**";
     text += "| " + Join(cells, " | ") + " |\n";
   }
-  if (!result.causes().empty()) text += "\nWhat grew most:\n\n";
-  for (const v1::Difference& cause : result.causes()) {
-    text += "- " + MarkdownText(CauseLine(result, cause, kGateNameWidth)) + "\n";
-  }
+  const std::vector<std::string> causes = CauseLines(result, kGateNameWidth);
+  if (!causes.empty()) text += "\nWhat grew most:\n\n";
+  for (const std::string& cause : causes) text += "- " + MarkdownText(cause) + "\n";
   for (const std::string& line : ContextLines(result)) text += "\n" + MarkdownText(line) + "\n";
   return text;
 }
@@ -192,11 +259,8 @@ std::string CheckAsJunit(const CheckResponse& result) {
       "  <testsuite name=\"{1}\" {0}>\n",
       counts, suite);
   for (const v1::Gate& gate : result.gates()) {
-    // CI tells cases apart by name, and one subject may have several limits.
-    const char* limit = gate.limit().has_max_count() ? " (count)" : "";
-    if (gate.limit().has_max_ns()) limit = " (time)";
     text += Format("    <testcase classname=\"{}\" name=\"{}{}\" time=\"{:.9f}\">\n", suite,
-                   XmlText(NameOfChange(result, gate.difference(), SIZE_MAX)), limit,
+                   XmlText(NameOfGate(result, gate, SIZE_MAX)), JunitSuffix(gate.limit()),
                    static_cast<double>(gate.difference().new_ns()) / 1e9);
     const std::string detail = XmlText(gate.detail());
     if (gate.verdict() != v1::VERDICT_PASSED) {

@@ -6,7 +6,9 @@
 #include <map>
 #include <set>
 
+#include "cli/output/peak_view.h"
 #include "cli/output/terminal.h"
+#include "common/peak_subject.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -81,6 +83,26 @@ std::string DiffSection(const v1::Comparison& comparison, v1::Subject subject, c
   return "\n" + TableAsText(table, width) + (rest.empty() ? "" : "(" + Join(rest, "; ") + ")\n");
 }
 
+std::string SidesAndNotes(const v1::Comparison& comparison, size_t width) {
+  std::string text =
+      Format("Base: {}\nNew:  {}\n", Wrap(DescribeSide(comparison.base_runs()), 6, width),
+             Wrap(DescribeSide(comparison.new_runs()), 6, width));
+  for (const std::string& note : comparison.notes()) {
+    text += "Note: " + Wrap(Printable(note), 6, width) + "\n";
+  }
+  return text;
+}
+
+template <typename Row>
+void KeepFirstOfEachSubject(size_t rows, google::protobuf::RepeatedPtrField<Row>* list) {
+  std::map<v1::Subject, size_t> seen;
+  google::protobuf::RepeatedPtrField<Row> kept;
+  for (Row& one : *list) {
+    if (seen[one.subject()]++ < rows) kept.Add(std::move(one));
+  }
+  list->Swap(&kept);
+}
+
 }  // namespace
 
 std::string DescribeSide(const ComparedRuns& runs) {
@@ -104,6 +126,7 @@ std::string DescribeSide(const ComparedRuns& runs) {
 }
 
 std::string SubjectWords(v1::Subject subject, const ComparedRuns& runs) {
+  if (IsPeak(subject)) return PeakWords(subject);
   if (subject == v1::SUBJECT_MEAN_STEP && !runs.empty() && runs[0].steps() == 0) return "whole run";
   return Join(Split(EnumWord(v1::Subject_descriptor(), subject), '_'), " ");
 }
@@ -121,12 +144,9 @@ std::string DiffAsText(const v1::Comparison& comparison, size_t rows, size_t wid
   for (const v1::Difference& total : comparison.totals()) {
     text += Wrap(TotalAsSentence(total, comparison.new_runs()), 13, width) + "\n";
   }
+  text += PeaksAsText(comparison, width);
   if (!text.empty()) text += "\n";
-  text += Format("Base: {}\nNew:  {}\n", Wrap(DescribeSide(comparison.base_runs()), 6, width),
-                 Wrap(DescribeSide(comparison.new_runs()), 6, width));
-  for (const std::string& note : comparison.notes()) {
-    text += "Note: " + Wrap(Printable(note), 6, width) + "\n";
-  }
+  text += SidesAndNotes(comparison, width);
   const bool has_steps = !comparison.new_runs().empty() && comparison.new_runs(0).steps() > 0;
   text += Wrap(Format("Times and counts below are for {}; ~ marks a change within the noise.",
                       has_steps ? "the mean step" : "the whole run"),
@@ -135,7 +155,12 @@ std::string DiffAsText(const v1::Comparison& comparison, size_t rows, size_t wid
   for (const auto& [subject, title] : kDiffSections) {
     text += DiffSection(comparison, subject, title, rows, width);
   }
-  return text;
+  return text + PeakSitesAsText(comparison, rows, width);
+}
+
+std::string MemoryDiffAsText(const v1::Comparison& comparison, size_t rows, size_t width) {
+  return PeaksAsText(comparison, width) + "\n" + SidesAndNotes(comparison, width) +
+         PeakSitesAsText(comparison, rows, width);
 }
 
 std::string DiffAsCsv(const v1::Comparison& comparison) {
@@ -163,12 +188,8 @@ std::string DiffAsCsv(const v1::Comparison& comparison) {
 
 void KeepFirstOfEachKind(size_t rows, v1::Comparison* comparison) {
   if (rows == 0) return;
-  std::map<v1::Subject, size_t> seen;
-  google::protobuf::RepeatedPtrField<v1::Difference> kept;
-  for (v1::Difference& one : *comparison->mutable_differences()) {
-    if (seen[one.subject()]++ < rows) kept.Add(std::move(one));
-  }
-  comparison->mutable_differences()->Swap(&kept);
+  KeepFirstOfEachSubject(rows, comparison->mutable_differences());
+  KeepFirstOfEachSubject(rows, comparison->mutable_peak_sites());
 }
 
 }  // namespace warpline::cli

@@ -8,6 +8,8 @@ namespace warpline::cli {
 
 // The step's change, then up to `rows` differences of each kind; 0 means all.
 std::string DiffAsText(const v1::Comparison& comparison, size_t rows, size_t width);
+// The same for memory alone.
+std::string MemoryDiffAsText(const v1::Comparison& comparison, size_t rows, size_t width);
 // The totals, then the differences.
 std::string DiffAsCsv(const v1::Comparison& comparison);
 // 0 keeps all.

@@ -246,12 +246,21 @@ class Client:
             difference for page in pages for difference in page["differences"]]})
 
     def check(self, new: ReportRefs, *, baseline: ReportRefs = (), range: str = "",
-              max_slowdown_percent: float = 5,
+              max_slowdown_percent: float = 5, max_memory_growth_percent: float | None = None,
+              max_memory_bytes: int | None = None,
               limits: Iterable[Limit] = ()) -> CheckReportsResponse:
-        """Its `verdict` is "passed", "inconclusive" or "regressed"."""
+        """Its `verdict` is "passed", "inconclusive" or "regressed".
+
+        Unless told, peaks of memory may grow by 5% if all runs traced memory, and are otherwise not
+        gated. `max_memory_bytes` is the most on any one GPU.
+        """
+        if max_memory_bytes is not None:
+            limits = [*limits, Limit("peak_memory", max_bytes=int(max_memory_bytes))]
+        growth = ({} if max_memory_growth_percent is None else
+                  {"max_memory_growth_percent": max_memory_growth_percent})
         return decode(CheckReportsResponse, self.call("CheckReports", {
             "base_reports": self._ids(baseline), "new_reports": self._ids(new), "range": range,
-            "max_slowdown_percent": max_slowdown_percent,
+            "max_slowdown_percent": max_slowdown_percent, **growth,
             "limits": [{**{k: v for k, v in dataclasses.asdict(one).items() if v is not None},
                         "subject": f"SUBJECT_{one.subject.upper()}"} for one in limits]}))
 

@@ -1,8 +1,9 @@
 import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { Warpline, type Report } from "../gen/warpline/v1/api_pb";
-import { subjectOf, tagMapOf, tagText, type TrendView } from "../model/subjects";
+import { seriesTags, subjectOf, tagMapOf, tagText, type TrendView } from "../model/subjects";
 import { useFilterChoices } from "./catalog";
 import { call } from "./client";
+import { useReport } from "./reports";
 
 const RECENT_REPORTS = 100;
 const LARGEST_PAGE = 1000;
@@ -20,6 +21,12 @@ export function useRecentReports(text = "") {
     select: (response) => response.reports,
     placeholderData: keepPreviousData,
   });
+}
+
+/** The tags of a report's trend. Empty until they are known. */
+export function useSeriesTags(reportId: string): string[] {
+  const [report, recent] = [useReport(reportId).data, useRecentReports().data];
+  return report && recent ? seriesTags(report, recent) : [];
 }
 
 export function useNewestWithTags(tags: string[]): Report | undefined {
@@ -63,12 +70,12 @@ export function useComparison(baseReports: string[], newReports: string[], range
 }
 
 export function useTrend(view: TrendView) {
-  const { subject, table } = subjectOf(view.subject);
+  const { subject, table, isPeak } = subjectOf(view.subject);
   const request = {
     tags: tagMapOf(view.tags),
     subject,
     name: table ? view.name : "",
-    range: view.range,
+    range: isPeak ? "" : view.range,
   };
   return useInfiniteQuery({
     queryKey: ["trend", request],

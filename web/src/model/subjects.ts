@@ -2,7 +2,7 @@ import { shortenSymbol } from "../format/symbol";
 import type { Report } from "../gen/warpline/v1/api_pb";
 import { Subject } from "../gen/warpline/v1/comparison_pb";
 
-/** Something whose time can be compared and followed. */
+/** Something whose time or size can be compared and followed. */
 export interface SubjectInfo {
   subject: Subject;
   /** As in an address and in a budget file. */
@@ -10,6 +10,8 @@ export interface SubjectInfo {
   label: string;
   /** The statistics table that lists its names. A total has no names. */
   table?: string;
+  /** It is bytes of a whole run, not time in a step. */
+  isPeak?: boolean;
 }
 
 export const SUBJECTS: readonly [SubjectInfo, ...SubjectInfo[]] = [
@@ -27,6 +29,15 @@ export const SUBJECTS: readonly [SubjectInfo, ...SubjectInfo[]] = [
   { subject: Subject.RANGE, key: "range", label: "Range", table: "nvtx_sum" },
   { subject: Subject.OPERATOR, key: "operator", label: "Operator", table: "operator_sum" },
   { subject: Subject.CALL, key: "call", label: "Call", table: "cuda_api_sum" },
+  { subject: Subject.PEAK_MEMORY, key: "peak_memory", label: "Peak memory", isPeak: true },
+  { subject: Subject.PEAK_TENSORS, key: "peak_tensors", label: "Peak tensor memory", isPeak: true },
+  {
+    subject: Subject.PEAK_MANAGED,
+    key: "peak_managed",
+    label: "Peak managed memory",
+    isPeak: true,
+  },
+  { subject: Subject.PEAK_PINNED, key: "peak_pinned", label: "Peak pinned memory", isPeak: true },
 ];
 
 /** The fast step, if there is no such subject. */

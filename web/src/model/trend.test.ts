@@ -1,7 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import { expect, test } from "vitest";
 import { Subject, TrendPointSchema } from "../gen/warpline/v1/comparison_pb";
-import { entriesOf, mismatchesOf, pagingNotesOf, ticksFor } from "./trend";
+import { entriesOf, formatFigure, mismatchesOf, pagingNotesOf, ticksFor } from "./trend";
 
 test("a report is set against the nearest earlier one that gave a figure", () => {
   const points = [
@@ -18,6 +18,23 @@ test("a report is set against the nearest earlier one that gave a figure", () =>
       ["a", undefined, undefined],
     ],
   );
+});
+
+test("a peak is followed in bytes, whether or not its runs have steps", () => {
+  const entries = entriesOf([
+    create(TrendPointSchema, { run: { steps: 5n }, bytes: 3n << 30n }),
+    create(TrendPointSchema, { run: {}, bytes: 2n << 30n }),
+    create(TrendPointSchema, { run: {}, bytes: 0n }),
+  ]);
+  expect(entries.map(({ point, changePercent }) => [formatFigure(point), changePercent])).toEqual([
+    ["3.00 GiB", 50],
+    ["2.00 GiB", undefined],
+    ["0 B", undefined],
+  ]);
+  expect(mismatchesOf(entries)).toEqual([]);
+  expect(ticksFor([2 ** 31, 3 * 2 ** 30], true).map((tick) => tick / 2 ** 30)).toEqual([
+    1.75, 2, 2.25, 2.5, 2.75, 3, 3.25,
+  ]);
 });
 
 test("runs that are not alike are pointed out, if they are in the chart", () => {

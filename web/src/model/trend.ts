@@ -1,3 +1,4 @@
+import { formatBytes, formatDuration } from "../format/units";
 import type { TrendPoint } from "../gen/warpline/v1/comparison_pb";
 import { subjectOf, type TrendView } from "./subjects";
 
@@ -10,6 +11,15 @@ export interface Entry {
   changePercent?: number;
 }
 
+/** Bytes for a peak, and else nanoseconds. */
+export function figureOf({ bytes, timeNs }: TrendPoint): number {
+  return Number(bytes ?? timeNs);
+}
+
+export function formatFigure({ bytes, timeNs }: TrendPoint): string {
+  return bytes === undefined ? formatDuration(timeNs) : formatBytes(bytes);
+}
+
 /** Both are newest first. */
 export function entriesOf(points: readonly TrendPoint[]): Entry[] {
   let previous: TrendPoint | undefined;
@@ -20,8 +30,8 @@ export function entriesOf(points: readonly TrendPoint[]): Entry[] {
       const entry: Entry = { point, reportId, name: point.run?.name || reportId };
       if (point.problem) return entry;
       entry.previousId = previous?.run?.report;
-      if (previous?.timeNs) {
-        entry.changePercent = (Number(point.timeNs) / Number(previous.timeNs) - 1) * 100;
+      if (previous && figureOf(previous) > 0) {
+        entry.changePercent = (figureOf(point) / figureOf(previous) - 1) * 100;
       }
       previous = point;
       return entry;
@@ -34,7 +44,8 @@ export function mismatchesOf(entries: readonly Entry[]): string[] {
   const runs = entries.flatMap(({ point }) => (point.run && !point.problem ? [point.run] : []));
   const gpus = [...new Set(runs.map(({ gpu }) => gpu).filter(Boolean))];
   const notes = gpus.length > 1 ? [`These runs used different GPUs: ${gpus.join("; ")}.`] : [];
-  if (new Set(runs.map(({ steps }) => steps > 0n)).size > 1) {
+  const isTimed = entries.every(({ point }) => point.bytes === undefined);
+  if (isTimed && new Set(runs.map(({ steps }) => steps > 0n)).size > 1) {
     notes.push("Some runs have no step, so their figures are for the whole run.");
   }
   return notes;
@@ -54,12 +65,14 @@ export function pagingNotesOf(view: TrendView, pages: readonly TrendPoint[][]): 
 const LEAST_SPAN = 0.2;
 const INTERVALS = 4;
 
-/** Round values that enclose `values`, which are not negative. */
-export function ticksFor(values: readonly number[]): number[] {
+/** Round values that enclose `values`, which are not negative. Bytes are round in binary. */
+export function ticksFor(values: readonly number[], areBytes = false): number[] {
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const span = Math.max((most - least) * 1.1, most * LEAST_SPAN, INTERVALS);
   const power = 10 ** Math.floor(Math.log10(span / INTERVALS));
-  const step = [1, 2, 5, 10].find((factor) => factor * power >= span / INTERVALS / 1.5)! * power;
+  const step = areBytes
+    ? 2 ** Math.round(Math.log2(span / INTERVALS))
+    : [1, 2, 5, 10].find((factor) => factor * power >= span / INTERVALS / 1.5)! * power;
   const middle = (least + most) / 2;
   const first = Math.max(0, Math.floor((middle - span / 2) / step));
   const last = Math.ceil((middle + span / 2) / step);

@@ -14,6 +14,7 @@ import { nameOf, reportBefore } from "../../model/report";
 import classes from "./Compare.module.css";
 import { Conclusion } from "./Conclusion";
 import { Differences } from "./Differences";
+import { Peaks } from "./Peaks";
 import { Side } from "./Side";
 
 export function ComparePage() {
@@ -94,11 +95,13 @@ function Result({ base, next, range }: { base: string[]; next: string[]; range: 
       </Paper>
     );
   }
+  const hasTimes = comparison.totals.length + comparison.differences.length > 0;
   return (
     <>
       <Notes notes={comparison.notes} />
-      <Conclusion comparison={comparison} />
-      <Differences comparison={comparison} range={range} />
+      {hasTimes && <Conclusion comparison={comparison} />}
+      <Peaks comparison={comparison} />
+      {hasTimes && <Differences comparison={comparison} range={range} />}
     </>
   );
 }

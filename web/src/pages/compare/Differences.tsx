@@ -1,7 +1,6 @@
 import { Button, Divider, Group, Paper, Stack, Switch, Table, Text, Title } from "@mantine/core";
 import { ChartGantt, TrendingUp } from "lucide-react";
-import { useRecentReports } from "../../api/comparisons";
-import { useReport } from "../../api/reports";
+import { useSeriesTags } from "../../api/comparisons";
 import { IconLink } from "../../components/IconLink";
 import { LongName } from "../../components/LongName";
 import table from "../../components/table.module.css";
@@ -23,7 +22,7 @@ import {
   scaleOf,
 } from "../../model/differences";
 import { searchHref, trendHref } from "../../model/links";
-import { searchText, seriesTags, subjectOf } from "../../model/subjects";
+import { searchText, subjectOf } from "../../model/subjects";
 import { ChangeBar, ChangeBarLegend } from "./ChangeBar";
 import classes from "./Compare.module.css";
 
@@ -52,8 +51,7 @@ interface Context {
 export function Differences({ comparison, range }: { comparison: Comparison; range: string }) {
   const [params, change] = useViewParams();
   const [baseId = "", newId = ""] = [comparison.baseRuns[0]?.report, comparison.newRuns[0]?.report];
-  const [report, recent] = [useReport(newId).data, useRecentReports().data];
-  const tags = report && recent ? seriesTags(report, recent) : [];
+  const tags = useSeriesTags(newId);
   const listed = comparison.differences.filter(
     (one) => params.has("noise") || directionOf(one) !== "noise",
   );

@@ -7,15 +7,17 @@ import { Link } from "wouter";
 import { EmptyState } from "../../components/EmptyState";
 import { useViewParams } from "../../components/useViewParams";
 import { dateOf, formatDate } from "../../format/dates";
-import { formatDuration } from "../../format/units";
+import { formatBytes, formatDuration } from "../../format/units";
 import { Subject } from "../../gen/warpline/v1/comparison_pb";
 import { formatPercentChange } from "../../model/differences";
 import { compareHref, reportHref } from "../../model/links";
 import { shownName, subjectOf, type TrendView } from "../../model/subjects";
-import { ticksFor, type Entry } from "../../model/trend";
+import { figureOf, formatFigure, ticksFor, type Entry } from "../../model/trend";
 
 const LINE = "var(--color-kernel)";
 const MAX_TICK_LENGTH = 18;
+const WHEN_A_TIME_COUNTS = "Only what happens within a step counts, so start-up does not.";
+const WHEN_A_PEAK_COUNTS = "A peak needs all of a program's allocations.";
 
 function titleOf({ subject, name }: TrendView): string {
   const { label, table } = subjectOf(subject);
@@ -24,6 +26,7 @@ function titleOf({ subject, name }: TrendView): string {
 }
 
 function meaningOf({ subject }: TrendView): string {
+  if (subjectOf(subject).isPeak) return "The most that each run had allocated at once.";
   if (subject === Subject.FAST_STEP) return "The first percentile of each run's steps.";
   if (subject === Subject.MEAN_STEP) return "The mean of each run's steps, without warm-up.";
   return subject === Subject.RANGE
@@ -34,6 +37,7 @@ function meaningOf({ subject }: TrendView): string {
 /** `entries` are newest first. A click picks a report, and the newest is picked at first. */
 export function TrendChart({ view, entries }: { view: TrendView; entries: Entry[] }) {
   const [params, change] = useViewParams();
+  const { isPeak } = subjectOf(view.subject);
   const measured = entries.filter(({ point }) => !point.problem).reverse();
   const picked =
     measured.find(({ reportId }) => reportId === params.get("point")) ?? measured.at(-1);
@@ -43,15 +47,18 @@ export function TrendChart({ view, entries }: { view: TrendView; entries: Entry[
         <EmptyState
           icon={SearchX}
           color="gray"
-          title="No report gives this time"
-          detail="Only what happens within a step counts, so start-up does not. The table gives each report's reason."
+          title={`No report gives this ${isPeak ? "peak" : "time"}`}
+          detail={`${isPeak ? WHEN_A_PEAK_COUNTS : WHEN_A_TIME_COUNTS} The table gives each report's reason.`}
         />
       </Paper>
     );
   }
 
-  const data = measured.map(({ reportId, point }) => ({ reportId, ns: Number(point.timeNs) }));
-  const ticks = ticksFor(data.map(({ ns }) => ns));
+  const data = measured.map(({ reportId, point }) => ({ reportId, figure: figureOf(point) }));
+  const ticks = ticksFor(
+    data.map(({ figure }) => figure),
+    isPeak,
+  );
   const entryOf = (id: unknown) => measured.find(({ reportId }) => reportId === id);
   // Nightly runs share a name, and runs that were imported together share a date.
   const hasOneName = measured.every(({ name }) => name === picked.name);
@@ -77,9 +84,9 @@ export function TrendChart({ view, entries }: { view: TrendView; entries: Entry[
         h={280}
         data={data}
         dataKey="reportId"
-        series={[{ name: "ns", color: LINE }]}
+        series={[{ name: "figure", color: LINE }]}
         curveType="linear"
-        valueFormatter={formatDuration}
+        valueFormatter={isPeak ? formatBytes : formatDuration}
         dotProps={{ r: 4 }}
         activeDotProps={{ r: 6 }}
         referenceLines={[{ x: picked.reportId, color: LINE, strokeDasharray: "2 3" }]}
@@ -102,7 +109,7 @@ function Hint({ entry }: { entry?: Entry }) {
   return (
     <Paper withBorder shadow="md" px="sm" py={6} maw={320}>
       <Text size="sm" fw={600}>
-        {formatDuration(entry.point.timeNs)}
+        {formatFigure(entry.point)}
       </Text>
       <Text size="xs" c="dimmed" truncate>
         {entry.name}, {formatDate(dateOf(entry.point.createdUnixNs))}
@@ -128,7 +135,7 @@ function Picked({ entry, range }: { entry: Entry; range: string }) {
         {entry.name}
       </Text>
       <Text size="sm" mr="auto">
-        {formatDuration(entry.point.timeNs)}
+        {formatFigure(entry.point)}
         {changePercent !== undefined && `, ${formatPercentChange(changePercent)} on the one before`}
       </Text>
       <Button component={Link} href={reportHref(reportId)} variant="default" size="xs">

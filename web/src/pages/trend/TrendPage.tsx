@@ -44,7 +44,7 @@ export function TrendPage() {
 
 function Controls({ view }: { view: TrendView }) {
   const [, change] = useViewParams();
-  const { key, table } = subjectOf(view.subject);
+  const { key, table, isPeak } = subjectOf(view.subject);
   const tags = useTags();
   const newestId = useNewestWithTags(view.tags)?.id;
   const [wantsNames, setWantsNames] = useState(false);
@@ -65,10 +65,10 @@ function Controls({ view }: { view: TrendView }) {
       />
       <Select
         size="xs"
-        w={140}
-        label="Time of"
+        w={190}
+        label="Figure"
         allowDeselect={false}
-        maxDropdownHeight={320}
+        maxDropdownHeight={440}
         data={SUBJECTS.map(({ key, label }) => ({ value: key, label }))}
         value={key}
         onChange={(subject) => change({ subject: subject ?? "", name: "" })}
@@ -85,14 +85,16 @@ function Controls({ view }: { view: TrendView }) {
           onCommit={(name) => change({ name })}
         />
       )}
-      <RangeInput
-        reportId={newestId}
-        w={200}
-        label="Range to take as the step"
-        placeholder="The step is found"
-        value={view.range}
-        onCommit={(range) => change({ range })}
-      />
+      {!isPeak && (
+        <RangeInput
+          reportId={newestId}
+          w={200}
+          label="Range to take as the step"
+          placeholder="The step is found"
+          value={view.range}
+          onCommit={(range) => change({ range })}
+        />
+      )}
     </Group>
   );
 }
@@ -104,8 +106,8 @@ function Invitation() {
     <Paper withBorder>
       <EmptyState
         icon={TrendingUp}
-        title="Follow a time from run to run"
-        detail="A tag picks the runs of one program. The step, a kernel or a range is then timed in each."
+        title="Follow a time or a peak from run to run"
+        detail="A tag picks the runs of one program. The step, a kernel or a range is then timed in each, or its peak of memory is read."
       >
         {tags.length === 0 && (
           <Copyable text="warpline profile --tag branch=main -- ./app" what="command" />
@@ -157,7 +159,7 @@ function Result({ view }: { view: TrendView }) {
       <Notes notes={[...mismatchesOf(entries), ...pagingNotesOf(view, pages)]} />
       <TrendChart view={view} entries={entries} />
       <Paper withBorder>
-        <TrendTable entries={entries} range={view.range} />
+        <TrendTable entries={entries} view={view} />
         <LoadMore query={query} shown={query.hasNextPage ? `The newest ${count}` : count} />
       </Paper>
     </>
