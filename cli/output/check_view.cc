@@ -58,9 +58,11 @@ std::vector<std::string> CellsOfPeakGate(const v1::Gate& gate) {
     return {verdict, "", FormatBytes(peak.new_bytes()), "", "", FormatBytes(limit.max_bytes()),
             name};
   }
+  // A change from more than 0 has a percentage, unless the new runs have no figure.
+  const bool is_known = peak.has_change_percent() || peak.base_bytes() == 0;
   return {verdict,
           FormatBytes(peak.base_bytes()),
-          FormatBytes(peak.new_bytes()),
+          is_known ? FormatBytes(peak.new_bytes()) : "",
           GrowthWords(peak),
           peak.noise_bytes() > 0 ? FormatBytes(peak.noise_bytes()) : "",
           Format("{:+g}%", limit.max_growth_percent()),

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "common/deadline.h"
+#include "common/peak_subject.h"
 #include "common/text.h"
 #include "server/analysis/compare/check.h"
 #include "server/analysis/compare/diff.h"
+#include "server/analysis/compare/peak_diff.h"
 #include "server/analysis/compare/summaries.h"
 #include "server/api/paging.h"
 
@@ -169,12 +171,15 @@ Result<v1::GetTrendResponse> ComparisonService::GetTrend(const Caller& caller,
   v1::GetTrendResponse response;
   Runs runs;
   std::vector<v1::TrendPoint*> points;
+  // A peak is of the whole run, so a report need not have the range.
+  const bool is_peak = IsPeak(request.subject());
+  const MeasureOptions options = {.range = is_peak ? "" : request.range()};
   for (const v1::Report& report : listed.items) {
     v1::TrendPoint* point = response.add_points();
     point->set_created_unix_ns(report.created_unix_ns());
     point->mutable_run()->set_report(report.id());
     point->mutable_run()->set_name(ToUtf8(report.name().substr(0, kMaxRunNameBytes)));
-    if (const auto measured = MeasureOne(report, {.range = request.range()}); measured.ok()) {
+    if (const auto measured = MeasureOne(report, options); measured.ok()) {
       runs.push_back(*measured);
       points.push_back(point);
     } else {
@@ -183,7 +188,13 @@ Result<v1::GetTrendResponse> ComparisonService::GetTrend(const Caller& caller,
   }
   // For all at once, or a name could be one kernel in one report and a part of three in the next.
   const std::vector<ItemKey> keys = KeysNamed(runs, request.subject(), request.name());
-  for (size_t i = 0; i < runs.size(); ++i) FillTrendPoint({runs[i]}, keys, points[i]);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (is_peak) {
+      FillPeakPoint(*runs[i], request.subject(), points[i]);
+    } else {
+      FillTrendPoint({runs[i]}, keys, points[i]);
+    }
+  }
   response.set_next_page(PageToken(listed.next));
   return response;
 }

@@ -4,10 +4,12 @@
 #include <cmath>
 #include <set>
 
+#include "common/peak_subject.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/compare/diff.h"
 #include "server/analysis/compare/pace.h"
+#include "server/analysis/compare/peak_gates.h"
 #include "server/analysis/compare/summaries.h"
 
 namespace warpline::server {
@@ -28,21 +30,48 @@ size_t DropSeen(Runs* runs, std::set<std::string>* seen) {
   return std::erase_if(*runs, [&](const auto& run) { return !seen->insert(run->identity).second; });
 }
 
+bool IsLimitAmount(double value) { return std::isfinite(value) && value >= 0; }
+
+Status ValidatePeakLimit(const v1::Limit& limit, bool has_baseline) {
+  if (!limit.has_max_bytes() && !limit.has_max_growth_percent()) {
+    return Error(Code::kInvalidArgument, "a limit on {} needs a size or a growth",
+                 PeakWords(limit.subject()));
+  }
+  if (limit.max_bytes() > INT64_MAX || !IsLimitAmount(limit.max_growth_percent())) {
+    return {Code::kInvalidArgument, "a limit needs a size under 8 EiB, or a growth of 0 or more"};
+  }
+  if (limit.has_max_growth_percent() && !has_baseline) {
+    return {Code::kInvalidArgument, "a limit on the growth needs a baseline"};
+  }
+  return {};
+}
+
 Status ValidateLimits(const v1::CheckReportsRequest& request) {
   if (request.limits_size() > kMaxLimits) {
     return Error(Code::kInvalidArgument, "a budget holds at most {} limits", kMaxLimits);
   }
-  const auto is_amount = [](double value) { return std::isfinite(value) && value >= 0; };
-  if (!is_amount(request.max_slowdown_percent())) {
+  if (!IsLimitAmount(request.max_slowdown_percent())) {
     return Status(Code::kInvalidArgument, "the slowdown must be 0% or more");
+  }
+  if (request.has_max_memory_growth_percent()) {
+    v1::Limit growth;
+    growth.set_max_growth_percent(request.max_memory_growth_percent());
+    RETURN_IF_ERROR(ValidatePeakLimit(growth, !request.base_reports().empty()));
   }
   if (request.base_reports().empty() && request.limits().empty()) {
     return Status(Code::kInvalidArgument, "a check needs a baseline or a budget");
   }
   for (const v1::Limit& limit : request.limits()) {
     RETURN_IF_ERROR(ValidateSubject(limit.subject(), limit.name()));
+    if (IsPeak(limit.subject())) {
+      RETURN_IF_ERROR(ValidatePeakLimit(limit, !request.base_reports().empty()));
+      continue;
+    }
+    if (limit.has_max_bytes() || limit.has_max_growth_percent()) {
+      return Status(Code::kInvalidArgument, "only a peak of memory takes a size or a growth");
+    }
     if (limit.most_case() == v1::Limit::MOST_NOT_SET || limit.max_ns() < 0 ||
-        !is_amount(limit.max_count()) || !is_amount(limit.max_slowdown_percent())) {
+        !IsLimitAmount(limit.max_count()) || !IsLimitAmount(limit.max_slowdown_percent())) {
       return Status(Code::kInvalidArgument, "a limit needs a time, count or slowdown of 0 or more");
     }
     if (limit.has_max_slowdown_percent() && request.base_reports().empty()) {
@@ -57,7 +86,9 @@ Status RequireComparable(const Runs& base, const Runs& next) {
   for (const Runs* side : {&next, &base}) {
     for (const auto& run : *side) {
       if (run->defect.empty()) continue;
-      return Error(Code::kFailedPrecondition, "{} {}", run->title, run->defect);
+      const std::string failure = run->memory.Failure();
+      return Error(Code::kFailedPrecondition, "{} {}{}", run->title, run->defect,
+                   failure.empty() ? "" : "; it " + failure);
     }
   }
   for (const Runs* side : {&next, &base}) {
@@ -213,6 +244,7 @@ Status AddGates(const Runs& base, const Runs& next, const v1::CheckReportsReques
   std::vector<v1::Gate> budgeted;
   std::set<ItemKey> replaced;
   for (const v1::Limit& limit : request.limits()) {
+    if (IsPeak(limit.subject())) continue;
     const bool is_relative = limit.has_max_slowdown_percent();
     std::vector<ItemKey> keys = KeysNamed(is_relative ? all : next, limit.subject(), limit.name());
     // What must not happen often is allowed not to happen.
@@ -244,6 +276,12 @@ Status AddGates(const Runs& base, const Runs& next, const v1::CheckReportsReques
   return {};
 }
 
+v1::Verdict WorstVerdict(const v1::CheckReportsResponse& response) {
+  v1::Verdict worst = v1::VERDICT_UNSPECIFIED;
+  for (const v1::Gate& gate : response.gates()) worst = std::max(worst, gate.verdict());
+  return worst;
+}
+
 void AddCauses(const Runs& base, const Runs& next, v1::CheckReportsResponse* response) {
   const v1::Comparison comparison = CompareRuns(base, next);
   for (const v1::Difference& one : comparison.differences()) {
@@ -260,7 +298,7 @@ Status ValidateSubject(v1::Subject subject, const std::string& name) {
   if (subject == v1::SUBJECT_UNSPECIFIED || !v1::Subject_IsValid(subject)) {
     return Status(Code::kInvalidArgument, "the subject is missing or unknown");
   }
-  if (subject < v1::SUBJECT_KERNEL && !name.empty()) {
+  if ((subject < v1::SUBJECT_KERNEL || IsPeak(subject)) && !name.empty()) {
     return Error(Code::kInvalidArgument, "a total takes no name, such as '{}'", name);
   }
   if (name.size() > kMaxLimitNameBytes) {
@@ -287,18 +325,16 @@ Result<v1::CheckReportsResponse> CheckRuns(Runs base, Runs next,
   if (!narrowed.empty()) response.add_notes(narrowed);
   RETURN_IF_ERROR(RequireComparable(base, next));
   RETURN_IF_ERROR(AddGates(base, next, request, &response));
+  const v1::Verdict on_times = WorstVerdict(response);
+  RETURN_IF_ERROR(AddPeakGates(base, next, request, &response));
   if (response.gates().empty()) {
     return Status(Code::kFailedPrecondition,
                   "the reports have no kernel, range or call in common to judge; a budget can "
                   "limit copies");
   }
 
-  for (const v1::Gate& gate : response.gates()) {
-    response.set_verdict(std::max(response.verdict(), gate.verdict()));
-  }
-  if (response.verdict() == v1::VERDICT_REGRESSED && !base.empty()) {
-    AddCauses(base, next, &response);
-  }
+  response.set_verdict(WorstVerdict(response));
+  if (on_times == v1::VERDICT_REGRESSED && !base.empty()) AddCauses(base, next, &response);
   uint64_t lost = 0;
   for (const Runs* side : {&base, &next}) {
     for (const auto& run : *side) {
@@ -313,7 +349,7 @@ Result<v1::CheckReportsResponse> CheckRuns(Runs base, Runs next,
     response.add_notes(
         "with one run on each side the noise between runs is assumed, not measured; `profile "
         "--repeat` records more");
-  } else if (response.verdict() == v1::VERDICT_INCONCLUSIVE) {
+  } else if (on_times == v1::VERDICT_INCONCLUSIVE) {
     response.add_notes("more runs on each side narrow the noise; `profile --repeat` records them");
   }
   return response;

@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "server/analysis/compare/kernel_names.h"
+#include "server/analysis/compare/peak_diff.h"
 #include "server/trace/plain_name.h"
 
 namespace warpline::server {
@@ -102,7 +103,8 @@ bool AreOneProgram(const Measurements& a, const Measurements& b) {
     if (!a.Has(subject) && !b.Has(subject)) continue;
     return std::max(CommonShare(a, b, subject), CommonShare(b, a, subject)) >= kLeastCommonShare;
   }
-  return false;
+  // Runs that hold only memory have nothing to be told apart by.
+  return a.items.empty() && b.items.empty();
 }
 
 // How many times as often `next` runs a kernel in a step, for the kernel in the middle of their
@@ -285,6 +287,7 @@ v1::Comparison CompareRuns(const Runs& base, const Runs& next) {
   std::stable_sort(differences.begin(), differences.end(),
                    [&](const auto& a, const auto& b) { return rank(a) > rank(b); });
   for (v1::Difference& one : differences) *comparison.add_differences() = std::move(one);
+  ComparePeaks(base, next, &comparison);
   return comparison;
 }
 

@@ -325,6 +325,7 @@ Measurements IdentifyRun(const Trace& trace) {
   measured.tool = trace.origin.tool().empty() ? "Warpline" : trace.origin.tool();
   measured.ranks = RanksOfTrace(trace);
   measured.defect = DefectOf(trace, events, measured.lost_events);
+  measured.memory = MeasureMemory(trace);
   return measured;
 }
 
@@ -363,7 +364,12 @@ Result<Measurements> Measure(const Trace& trace, const MeasureOptions& options) 
   measured.items = ItemCounter(trace, steps).Count(clock);
   const Figure mean = MeanFigure(steps.times_ns, steps.host_share);
   const Figure fast = FastFigure(steps.times_ns, steps.host_share);
-  if (measured.items.empty() || (mean.value <= 0 && !is_summary)) return NothingToCompare(trace);
+  if (measured.items.empty() || (mean.value <= 0 && !is_summary)) {
+    if (!measured.memory.peaks.contains(v1::SUBJECT_PEAK_TENSORS)) return NothingToCompare(trace);
+    // Tensors, unlike the driver's allocations, come without calls that could be timed.
+    measured.items.clear();
+    return measured;
+  }
   measured.is_summary = is_summary;
   if (!is_summary) measured.items[{v1::SUBJECT_MEAN_STEP, ""}] = {"", 1, mean, mean};
   if (!steps.whole) measured.items[{v1::SUBJECT_FAST_STEP, ""}] = {"", 1, fast, fast};

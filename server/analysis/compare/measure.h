@@ -8,6 +8,7 @@
 
 #include "common/status.h"
 #include "server/analysis/compare/noise.h"
+#include "server/analysis/compare/peaks.h"
 #include "server/trace/trace.h"
 #include "warpline/v1/comparison.pb.h"
 
@@ -61,6 +62,8 @@ struct Measurements {
   Pace pace;
   // The totals are here too, with empty names.
   std::map<ItemKey, Item> items;
+  // Of the whole run, whatever its steps.
+  RunMemory memory;
 };
 
 using Runs = std::vector<std::shared_ptr<const Measurements>>;
