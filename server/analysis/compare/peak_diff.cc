@@ -146,7 +146,7 @@ std::vector<v1::MemoryDifference> CompareSiteLists(const std::vector<const PeakS
   for (const auto* lists : {&base, &next}) {
     for (const PeakSites* list : *lists) {
       for (const auto& [name, site] : list->by_name) names.insert(name);
-      unseen_bytes = std::max(unseen_bytes, list->most_dropped_bytes);
+      unseen_bytes = std::max(unseen_bytes, list->dropped_bytes);
     }
   }
   std::vector<v1::MemoryDifference> changed;

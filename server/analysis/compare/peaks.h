@@ -21,8 +21,8 @@ struct PeakSites {
     std::map<uint32_t, int64_t> bytes_by_line;
   };
   std::map<std::string, Site> by_name;
-  // Only the largest are kept, so one that is missing may have held this much.
-  int64_t most_dropped_bytes = 0;
+  // Only the largest allocations are counted, so any site may have held this much more.
+  int64_t dropped_bytes = 0;
 };
 
 // Of the fullest space of one class.
