@@ -207,8 +207,8 @@ std::vector<std::string> PeakPair::Notes() const {
   const size_t before = base.runs.front()->memory.peaks.at(subject).gpus;
   const size_t after = next.runs.front()->memory.peaks.at(subject).gpus;
   if (before != after && before > 0 && after > 0) {
-    notes.push_back(Format("a peak is that of the fullest GPU, of {} in the base and {} now",
-                           before, after));
+    notes.push_back(
+        Format("a peak is that of the fullest GPU, of {} in the base and {} now", before, after));
   }
   return notes;
 }
@@ -257,8 +257,8 @@ void ComparePeaks(const Runs& base, const Runs& next, v1::Comparison* comparison
 void FillPeakPoint(const Measurements& run, v1::Subject subject, v1::TrendPoint* point) {
   *point->mutable_run() = run.run;
   const RunPeak* peak = FindPeak(run, subject);
-  std::string problem = peak == nullptr ? run.memory.WhyNoPeak(subject)
-                                        : WhyPeakMayBeHigher(run.memory, *peak, {});
+  std::string problem =
+      peak == nullptr ? run.memory.WhyNoPeak(subject) : WhyPeakMayBeHigher(run.memory, *peak, {});
   if (problem.empty()) problem = run.defect;
   if (peak != nullptr && problem.empty()) {
     point->set_bytes(peak->bytes);

@@ -75,8 +75,8 @@ void JudgeGrowth(const PeakPair& pair, v1::Gate* gate) {
 
   std::string figures = FiguresOfGrowth(peak);
   if (wanted_more) {
-    figures = Format("{}, so {} would have become {}", next.failure,
-                     FormatBytes(base.median_bytes), FormatBytes(next.wanted_bytes));
+    figures = Format("{}, so {} would have become {}", next.failure, FormatBytes(base.median_bytes),
+                     FormatBytes(next.wanted_bytes));
   }
   std::string doubt = over ? base.may_be_higher : next.may_be_higher;
   if (doubt.empty()) doubt = over ? next.may_be_lower : base.may_be_lower;
@@ -174,9 +174,10 @@ class PeakGates {
       }
     }
     if (any_traced && untraced != nullptr) {
-      Note(Format("the growth of memory is not gated, since {} was recorded without `--trace "
-                  "memory`; --max-memory-growth gates it all the same",
-                  untraced->title));
+      Note(
+          Format("the growth of memory is not gated, since {} was recorded without `--trace "
+                 "memory`; --max-memory-growth gates it all the same",
+                 untraced->title));
     }
     return untraced == nullptr;
   }
@@ -190,9 +191,10 @@ class PeakGates {
 
     const Measurements& run = *pair.next.runs.front();
     if (pair.subject == v1::SUBJECT_PEAK_MEMORY && !run.memory.traced) {
-      Note(Format("{} was recorded without `--trace memory`, so its peak lacks any virtual memory, "
-                  "such as PyTorch's expandable segments",
-                  run.title));
+      Note(
+          Format("{} was recorded without `--trace memory`, so its peak lacks any virtual memory, "
+                 "such as PyTorch's expandable segments",
+                 run.title));
     }
     if (run.memory.peaks.at(pair.subject).began_late) {
       Note(Format("{} lacks its program's first tensors, so its peak is that of the time recorded",

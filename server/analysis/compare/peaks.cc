@@ -40,7 +40,9 @@ uint64_t LossesThatMayBeMemory(const Trace& trace) {
                                   "paging", "migrations",    "faults",      "counter"};
   uint64_t events = 0;
   for (const auto& loss : trace.losses) {
-    const auto names = [&](const char* other) { return loss.first.find(other) != std::string::npos; };
+    const auto names = [&](const char* other) {
+      return loss.first.find(other) != std::string::npos;
+    };
     if (std::none_of(kOthers.begin(), kOthers.end(), names)) events += loss.second;
   }
   return events;
@@ -199,12 +201,14 @@ RunPeak PeakOfClass(const memory::Ledger& ledger, v1::MemoryClass memory_class,
 }  // namespace
 
 std::string RunMemory::WhyNoPeak(v1::Subject subject) const {
-  if (subject == v1::SUBJECT_PEAK_TENSORS) return "holds no tensors; `--trace tensors` records them";
+  if (subject == v1::SUBJECT_PEAK_TENSORS)
+    return "holds no tensors; `--trace tensors` records them";
   if (began_late) return "began after its program had allocated memory, so its peak is unknown";
   if (peaks.contains(v1::SUBJECT_PEAK_TENSORS) && subject == v1::SUBJECT_PEAK_MEMORY) {
     return "holds only tensors, which a budget limits as peak_tensors";
   }
-  return traced ? "holds no allocations" : "holds no such allocations; `--trace memory` records them";
+  return traced ? "holds no allocations"
+                : "holds no such allocations; `--trace memory` records them";
 }
 
 std::string RunMemory::Failure() const {
