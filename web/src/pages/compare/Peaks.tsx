@@ -7,7 +7,7 @@ import table from "../../components/table.module.css";
 import { useViewParams } from "../../components/useViewParams";
 import { formatBytes } from "../../format/units";
 import type { Comparison, MemoryDifference } from "../../gen/warpline/v1/comparison_pb";
-import { reportHref, trendHref } from "../../model/links";
+import { memoryHref, trendHref } from "../../model/links";
 import {
   describeGrowth,
   directionOfGrowth,
@@ -88,7 +88,7 @@ function Peak({ peak, sites, newId, tags }: PeakProps) {
           </Button>
         )}
         <IconLink
-          href={`${reportHref(newId)}/memory`}
+          href={memoryHref(newId)}
           label="See what the new run holds"
           icon={MemoryStick}
         />
