@@ -50,6 +50,10 @@ def test_it_passes_until_there_is_a_baseline_and_then_stops_a_slower_program(gat
         '{"limits": [{"subject": "fast_step", "max_time": "1us"}]}')
     gate("check", "new", "--repeat=1", "--host=gpu1", "--budget", "budget.json", "--", *STEPS, 1, 0,
          status=3)
+    # The limits on memory reach `check`, which finds none in this program.
+    assert "peak memory cannot be judged" in gate("check", "new", "--repeat=1", "--host=gpu1",
+                                                  "--max-memory=1GiB", "--max-memory-growth=5%",
+                                                  "--", *STEPS, 1, 0, status=1)
     gate("check", "steps", "--", "true", status=1, WARPLINE_TOKEN="wl_0")
     assert "Usage" in gate("check", "steps", "true", status=2)
 

@@ -123,6 +123,11 @@ def test_comparison_and_gate(client):
     assert client.check(slow, baseline=base, max_slowdown_percent=20).verdict == "passed"
     limit = warpline.models.Limit("fast_step", max_ns=1000)
     assert [gate.verdict for gate in client.check(slow, limits=[limit]).gates] == ["regressed"]
+    peak = client.compare(base, slow).peaks[0]
+    assert client.check(slow, max_memory_bytes=peak.new_bytes).verdict == "passed"
+    assert client.check(slow, max_memory_bytes=peak.base_bytes).verdict == "regressed"
+    assert client.check(slow, baseline=base, max_slowdown_percent=20,
+                        max_memory_growth_percent=5).verdict == "regressed"
 
 
 @pytest.mark.agent

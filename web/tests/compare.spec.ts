@@ -74,3 +74,20 @@ test("unlike reports are compared with a note, and a missing one is named", asyn
   await page.goto(warpline.url("/compare?base=missing&new=h200"));
   await expect(page.getByRole("alert")).toContainText("missing");
 });
+
+test("a larger batch shows as a higher peak, with its sites and its trend", async ({
+  page,
+  warpline,
+}) => {
+  await warpline.importFixture("check/train-base-1.wlr", "small", "job=train");
+  await warpline.importFixture("check/train-slow.wlr", "large", "job=train");
+  await page.goto(warpline.link("/compare?base=small&new=large"));
+  const peak = page.getByRole("group", { name: "Peak memory" });
+  await expect(peak).toContainText(/GiB → .* GiB\+\d/);
+  await expect(peak.getByRole("row", { name: "forward" }).first()).toContainText("+");
+
+  await peak.getByRole("link", { name: "See its trend" }).click();
+  const rows = page.getByRole("table", { name: "Reports" }).locator("tbody tr");
+  await expect(rows).toHaveText([/^large.*GiB\+\d/, /^small.*GiB$/]);
+  await expect(page.locator(".recharts-line-dot")).toHaveCount(2);
+});
