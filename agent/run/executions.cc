@@ -11,6 +11,7 @@
 #include "agent/watch/launched_watch.h"
 #include "common/clock.h"
 #include "common/process.h"
+#include "common/report/late_memory.h"
 #include "common/stdin_mark.h"
 
 namespace warpline::agent {
@@ -52,7 +53,11 @@ class Executions {
              v1::RunOutcome* outcome)
       : ready_(ready), run_(ready.run), writer_(writer), output_(output), outcome_(outcome) {}
 
-  Status Trace() { return Finish(Execute(nullptr)); }
+  Status Trace() {
+    const bool begins_late = ready_.spec->delay_ns() > 0 || ready_.spec->capture_profiler_api();
+    if (ready_.collection.memory && begins_late) Note(std::string(kLateMemoryNote));
+    return Finish(Execute(nullptr));
+  }
 
   Status Watch(LaunchedWatch* watch) {
     watch_ = watch;

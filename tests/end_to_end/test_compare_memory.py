@@ -3,11 +3,12 @@
 import csv
 import io
 import json
+import sys
 from xml.etree import ElementTree
 
 import pytest
 
-from support.harness import FIXTURES
+from support.harness import FIXTURES, TESTS
 from support.web_client import call
 
 BASE, SAME, LARGER = (FIXTURES / f"check/train-{name}.wlr" for name in ("base-1", "same", "slow"))
@@ -110,3 +111,10 @@ def test_the_trend_of_a_peak(cluster):
     points = call(cluster.port, "GetTrend", cluster.token, request).json["points"]
     assert [point.get("bytes") for point in points] == [str(70 * MIB), None, str(64 * MIB)]
     assert "holds no tensors" in points[1]["problem"]
+
+
+@pytest.mark.agent
+def test_a_delay_is_stated_though_no_event_shows_it(cli):
+    cli.profile("--trace", "memory", "--delay", "1ms", "--", sys.executable,
+                TESTS / "support/named_ranges.py", "work")
+    assert "peak is unknown" in cli.fails("check", "latest", "--max-memory=1TiB")

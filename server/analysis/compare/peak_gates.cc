@@ -196,6 +196,14 @@ class PeakGates {
                  "such as PyTorch's expandable segments",
                  run.title));
     }
+    const auto managed = run.memory.peaks.find(v1::SUBJECT_PEAK_MANAGED);
+    if (pair.subject == v1::SUBJECT_PEAK_MEMORY && limit.has_max_bytes() &&
+        managed != run.memory.peaks.end() && managed->second.bytes >= kLeastGrowthBytes) {
+      Note(
+          Format("peak memory leaves out {} of managed memory, which a budget limits as "
+                 "peak_managed",
+                 FormatBytes(managed->second.bytes)));
+    }
     if (run.memory.peaks.at(pair.subject).began_late) {
       Note(Format("{} lacks its program's first tensors, so its peak is that of the time recorded",
                   run.title));

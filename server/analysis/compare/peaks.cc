@@ -208,7 +208,7 @@ std::string RunMemory::WhyNoPeak(v1::Subject subject) const {
     return "holds only tensors, which a budget limits as peak_tensors";
   }
   return traced ? "holds no allocations"
-                : "holds no such allocations; `--trace memory` records them";
+                : "holds no such allocations; `--trace memory` records CUDA's";
 }
 
 std::string RunMemory::Failure() const {

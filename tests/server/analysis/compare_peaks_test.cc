@@ -182,11 +182,11 @@ TEST(PeakGates, GateGrowthUnaskedOnlyIfAllRunsTracedMemory) {
 TEST(PeakGates, AnUnknownPeakIsNeitherZeroNorWithinALimit) {
   const PeakProgram whole = {{DeviceMiB(100)}};
   const PeakEvent frees_unknown = {.bytes = kPeakMiB, .kind = v1::SLICE_KIND_RELEASE};
-  for (const PeakProgram& unknown : std::vector<PeakProgram>{
-           {},
-           {.events = {DeviceMiB(1)}, .attached = true},
-           {.events = {DeviceMiB(1)}, .note = std::string(kLateMemoryNote)},
-           {.events = {frees_unknown, DeviceMiB(1)}, .traced = false}}) {
+  for (const PeakProgram& unknown :
+       std::vector<PeakProgram>{{},
+                                {.events = {DeviceMiB(1)}, .attached = true},
+                                {.events = {DeviceMiB(1)}, .note = std::string(kLateMemoryNote)},
+                                {.events = {frees_unknown, DeviceMiB(1)}, .traced = false}}) {
     EXPECT_EQ(PeakVerdicts(CheckGrowth({unknown}, {whole})), "");
     EXPECT_EQ(PeakVerdicts(CheckGrowth({whole}, {unknown})),
               unknown.traced ? "memory inconclusive" : "");
