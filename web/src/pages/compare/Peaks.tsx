@@ -87,11 +87,7 @@ function Peak({ peak, sites, newId, tags }: PeakProps) {
             {isOpen ? "Show fewer" : `Show ${sites.length}`} sites
           </Button>
         )}
-        <IconLink
-          href={memoryHref(newId)}
-          label="See what the new run holds"
-          icon={MemoryStick}
-        />
+        <IconLink href={memoryHref(newId)} label="See what the new run holds" icon={MemoryStick} />
         <IconLink href={trendHref(tags, peak.subject)} label="See its trend" icon={TrendingUp} />
       </Group>
       {sites.length > 0 && (
