@@ -44,7 +44,8 @@ int MeritOfFrame(const Trace& trace, const v1::Frame& frame) {
   return frame.kind() == v1::FRAME_KIND_NATIVE && !allocates ? 1 : 0;
 }
 
-// "Cache::Grow (cache.cc:41)"
+}  // namespace
+
 std::string NameOfSiteFrame(const v1::NamedFrame& frame) {
   const bool is_native = frame.kind() == v1::FRAME_KIND_NATIVE;
   std::string name = ShortName(is_native ? BareFunctionName(frame.name()) : frame.name());
@@ -52,8 +53,6 @@ std::string NameOfSiteFrame(const v1::NamedFrame& frame) {
   if (frame.file().empty() || frame.line() == 0) return name;
   return Format("{} ({}:{})", name, ShortName(FileNameIn(frame.file())), frame.line());
 }
-
-}  // namespace
 
 StackSites::StackSites(const Trace& trace)
     : trace_(trace),

@@ -13,6 +13,9 @@
 
 namespace warpline::server::memory {
 
+// "Cache::Grow (cache.cc:41)", or without a line the function alone.
+std::string NameOfSiteFrame(const v1::NamedFrame& frame);
+
 // No `stack` is 0.
 class StackSites {
  public:
