@@ -89,7 +89,6 @@ Status Diff(const DiffOptions& options, OutputFormat format) {
   sides.RestoreIds(comparison.mutable_new_runs());
 
   if (options.memory && comparison.peaks().empty()) {
-    for (const std::string& note : comparison.notes()) PrintMessage("note: " + note);
     return Status(Code::kFailedPrecondition,
                   "the two sides have no peak of memory in common; record both from their start "
                   "with `--trace memory`");

@@ -47,16 +47,18 @@ def test_a_larger_batch_is_gated_only_on_request(cli):
     assert peak["subject"] == "peak_memory" and 5 < peak["change_percent"] < 15
     arguments = ["check", LARGER, "--baseline", BASE, ANY_SPEED, "--format=csv"]
     assert "bytes" not in cli.run(*arguments).stdout
-    assert "peak" not in cli.run("diff", BASE, LARGER, "--format=csv").stdout
 
     gates = rows(cli.run(*arguments, "--max-memory-growth=5%", status=3))
     assert [(row["Subject"], int(row["Base (bytes)"]), int(row["New (bytes)"])) for row in gates
             if row["Verdict"] == "regressed"] == [
         ("peak_memory", peak["base_bytes"], peak["new_bytes"])]
     assert all(None not in row.values() for row in gates)
-    cli.run("check", SAME, "--baseline", BASE, "--max-memory-growth=0%", "--strict")
-    cli.run("check", LARGER, f"--max-memory={peak['new_bytes']}B")
-    cli.run("check", LARGER, f"--max-memory={peak['new_bytes'] - 1}B", status=3)
+
+
+def test_a_ceiling_is_exact(cli):
+    # The program allocates three vectors of 4 MiB.
+    cli.run("check", FIXTURES / "vec_add.wlr", "--max-memory=12MiB", "--strict")
+    cli.run("check", FIXTURES / "vec_add.wlr", f"--max-memory={12 * MIB - 1}B", status=3)
 
 
 def test_tensors_are_compared_by_site_in_every_format(cli):
@@ -64,6 +66,7 @@ def test_tensors_are_compared_by_site_in_every_format(cli):
     new = torch_trace(cli, "new.json", ("load", 64), ("<a|b>", 80))
     text = cli.run("diff", base, new).stdout
     assert "Peak tensor memory: 96.0 MiB → 144 MiB, +48.0 MiB (+50.0%)" in text and "<a|b>" in text
+    assert "peak" not in cli.run("diff", base, new, "--format=csv").stdout
     assert [(row["Site"], int(row["Change (bytes)"])) for row in rows(
         cli.run("diff", base, new, "--memory", "--format=csv"))] == [
         ("", 48 * MIB), ("<a|b>", 48 * MIB)]

@@ -326,6 +326,10 @@ Measurements IdentifyRun(const Trace& trace) {
   measured.ranks = RanksOfTrace(trace);
   measured.defect = DefectOf(trace, events, measured.lost_events);
   measured.memory = MeasureMemory(trace);
+  // Generated traces may differ in their sizes alone.
+  for (const auto& [subject, peak] : measured.memory.peaks) {
+    measured.identity += Format(" {}", peak.bytes);
+  }
   return measured;
 }
 
