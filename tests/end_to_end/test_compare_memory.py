@@ -56,7 +56,7 @@ def test_a_larger_batch_is_gated_only_on_request(cli):
 
 
 def test_a_ceiling_is_exact(cli):
-    # The program allocates three vectors of 4 MiB.
+    # Its peak is 12 MiB to the byte.
     cli.run("check", FIXTURES / "vec_add.wlr", "--max-memory=12MiB", "--strict")
     cli.run("check", FIXTURES / "vec_add.wlr", f"--max-memory={12 * MIB - 1}B", status=3)
 

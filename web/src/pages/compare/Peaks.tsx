@@ -63,7 +63,7 @@ function Peak({ peak, sites, newId, tags }: PeakProps) {
   return (
     <Paper role="group" aria-label={label} withBorder>
       <Group px="md" py={6} mih={42} gap="sm">
-        <Title order={3} fz={14} miw={160}>
+        <Title order={3} fz={14} miw={190}>
           {label}
         </Title>
         <Text fw={600}>
