@@ -63,6 +63,16 @@ def private_server(cli, data):
         stop(process)
 
 
+def test_rows_of_bytes_peak_where_the_memory_tab_does(cluster):
+    report = add(cluster, FIXTURES / "train.wlr")
+    spaces = call(cluster.port, "GetMemory", cluster.token, {"report": report}).json["spaces"]
+    peaks = {space["memory_class"]: int(space["peak_bytes"]) for space in spaces}
+    rows = {row["title"]: row["max_value"] for row in timeline_of(cluster, report)["rows"]
+            if row["kind"] == "ROW_KIND_COUNTER"}
+    assert rows == {"Allocated memory": peaks["MEMORY_CLASS_DEVICE"],
+                    "Pinned host memory": peaks["MEMORY_CLASS_PINNED"]}
+
+
 def test_a_recording_shows_every_event_under_its_gpu_or_thread(cluster):
     report = add(cluster, FIXTURES / "train.wlr")
     events = read_events(FIXTURES / "train.wlr")
