@@ -25,7 +25,7 @@ const RUNNING = 0x009e73;
 const PREEMPTED = 0xd55e00;
 /** Most threads are blocked most of the time, so it stays in the background. */
 const BLOCKED = { light: 0xd5cfe6, dark: 0x46415c };
-const FAILURE = { light: 0xc92a2a, dark: 0xff6b6b };
+export const FAILURE_COLOR = 0xe03131;
 const FAULT = 0xcc79a7;
 const PREFETCH = 0x009e73;
 const TO_HOST = 0xd55e00;
@@ -99,7 +99,7 @@ export function colorOf(label: TimelineLabel, isDark: boolean): number {
     case SliceKind.CPU_FAULT:
       return FAULT;
     case SliceKind.FAILED_ALLOCATION:
-      return FAILURE[isDark ? "dark" : "light"];
+      return FAILURE_COLOR;
     case SliceKind.MEMSET:
       return MEMSET;
     case SliceKind.STREAM_SYNC:

@@ -8,12 +8,16 @@ import { around, between, contains } from "../../timeline/viewport";
 const SHARE_OF_RUN = 1 / 50;
 const LEAST_VIEW_NS = 1000;
 
+/** Enough of a run of `runNs` to show what led to a moment. */
+export function viewAround(ns: number, runNs: number): Span {
+  return around(ns, Math.max(runNs * SHARE_OF_RUN, LEAST_VIEW_NS));
+}
+
 /** The timeline with a mark at a moment. It shows the chart's `zoom` if that holds the moment. */
 export function timelineAt(report: Report, timeNs: bigint, space?: MemorySpace, zoom?: Span) {
   const { wallNs, gpus } = summaryOf(report);
   const ns = Number(timeNs);
-  const near = around(ns, Math.max(Number(wallNs) * SHARE_OF_RUN, LEAST_VIEW_NS));
-  const view = zoom && contains(zoom, between(ns, ns)) ? zoom : near;
+  const view = zoom && contains(zoom, between(ns, ns)) ? zoom : viewAround(ns, Number(wallNs));
   const gpu = gpus.length > 1 ? space?.gpu : undefined;
   return momentHref(report.id, ns, view, gpu && numberOfGpu(gpu));
 }

@@ -7,11 +7,12 @@ import { useViewParams } from "../../components/useViewParams";
 import { shortenIfSymbol } from "../../format/symbol";
 import { formatDuration } from "../../format/units";
 import type { Diagnosis, Finding, TimeRange } from "../../gen/warpline/v1/diagnosis_pb";
-import { gpuSpanHref, searchHref } from "../../model/links";
+import { gpuSpanHref, momentHref, searchHref } from "../../model/links";
 import { numberOfGpu } from "../../model/report";
 import { HitchButton } from "../frames/HitchButton";
 import { isAboutMemory, memoryCostOf } from "../memory/finding";
 import { FindingButton } from "../memory/FindingButton";
+import { viewAround } from "../memory/links";
 import classes from "./Findings.module.css";
 
 const MOST_OCCURRENCES = 5;
@@ -106,6 +107,16 @@ interface FindingProps {
   finding: Finding;
 }
 
+/** A failure may be an instant, and a view of that alone would show nothing. */
+function evidenceHref(
+  { reportId, gpuNumber, finding }: Omit<FindingProps, "pid">,
+  time: TimeRange,
+) {
+  if (finding.id !== "out_of_memory") return gpuSpanHref(reportId, time, gpuNumber);
+  const ns = Number(time.startNs);
+  return momentHref(reportId, ns, viewAround(ns, ns), gpuNumber);
+}
+
 function Details({ reportId, gpuNumber, pid, finding }: FindingProps) {
   const [longest, ...others] = longestFirst(finding);
   return (
@@ -143,7 +154,7 @@ function Details({ reportId, gpuNumber, pid, finding }: FindingProps) {
           )}
           <Button
             component={Link}
-            href={gpuSpanHref(reportId, longest, gpuNumber)}
+            href={evidenceHref({ reportId, gpuNumber, finding }, longest)}
             size="xs"
             variant="light"
             leftSection={<ChartGantt size={14} />}

@@ -1,4 +1,6 @@
+import { cssColor } from "../../app/palette";
 import { RowKind } from "../../gen/warpline/v1/timeline_pb";
+import { FAILURE_COLOR } from "../colors";
 import type { Piece } from "../data/cache";
 import { lastAtOrBefore } from "../hit";
 import { LANE_PX, laneTop, type Band, type Placed } from "../layout";
@@ -12,11 +14,9 @@ import type { Styles } from "./styles";
 const MIN_LABELLED_PX = 30;
 const LABEL_PADDING_PX = 4;
 const MIN_ALPHA = 135;
-const MIN_ALPHA_OF: Partial<Record<RowKind, number>> = {
-  // A gap of a microsecond follows most kernels. Drawn as boldly, a busy GPU would look idle.
-  [RowKind.IDLE]: 60,
-  [RowKind.FAILED_ALLOCATIONS]: 255,
-};
+/** A gap of a microsecond follows most kernels. Drawn as boldly, a busy GPU would look idle. */
+const MIN_IDLE_ALPHA = 60;
+const FAILURE_PX = 7;
 
 interface VisibleLane {
   pieces: Piece[];
@@ -41,11 +41,13 @@ export class RowPainter {
       const pieces = piecesOf(row.id);
       drawMissing(frame, placed, pieces);
       if (row.kind === RowKind.COUNTER) drawCounter(frame, placed, row, pieces);
-      const minAlpha = MIN_ALPHA_OF[row.kind] ?? MIN_ALPHA;
+      const minAlpha = row.kind === RowKind.IDLE ? MIN_IDLE_ALPHA : MIN_ALPHA;
       for (let lane = 0; lane < laneCount; lane++) {
         const yPx = laneTop(placed, lane);
         if (yPx + lanePx <= band.topPx || yPx >= band.bottomPx) continue;
-        lanes.push({ pieces, lane, yPx, heightPx: lanePx > 3 ? lanePx - 1 : lanePx, minAlpha });
+        const visible = { pieces, lane, yPx, heightPx: lanePx > 3 ? lanePx - 1 : lanePx, minAlpha };
+        lanes.push(visible);
+        if (row.kind === RowKind.FAILED_ALLOCATIONS) drawFailures(frame, visible);
       }
     }
     if (lanes.length > 0) this.drawSlices(frame, lanes, styles);
@@ -104,6 +106,17 @@ function drawMissing(frame: Frame, { entry, yPx }: Placed, pieces: Piece[]): voi
     const widthPx = xIn(frame, piece.startNs) - leftPx;
     if (widthPx >= 1) fill(frame, theme.line, [leftPx, yPx + 3, widthPx, entry.heightPx - 7], 0.6);
     leftPx = xIn(frame, piece.endNs);
+  }
+}
+
+/** A failure takes next to no time, and must not be missed for that. */
+function drawFailures(frame: Frame, { pieces, lane, yPx, heightPx }: VisibleLane): void {
+  const color = cssColor(FAILURE_COLOR);
+  for (const piece of pieces) {
+    for (const ns of piece.window.lanes[lane]?.startNs ?? []) {
+      if (ns < piece.startNs || ns > piece.endNs) continue;
+      fill(frame, color, [xIn(frame, ns) - FAILURE_PX / 2, snap(frame, yPx), FAILURE_PX, heightPx]);
+    }
   }
 }
 
