@@ -9,6 +9,7 @@
 #include "common/report/partial.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "server/analysis/compare/copies.h"
 #include "server/analysis/compare/frame_items.h"
 #include "server/analysis/compare/kernel_names.h"
 #include "server/analysis/compare/pace.h"
@@ -68,34 +69,6 @@ struct ItemTally {
   double host_ns = 0;
   std::vector<const Slice*> ranges;
 };
-
-// Tools name copies differently, and one that became pinned is still the same copy.
-std::string ComparedCopyName(const v1::Label& label, const std::string& name) {
-  // Vulkan's have no direction to go by.
-  if (label.has_graphics()) return name;
-  if (label.kind() == v1::SLICE_KIND_MEMSET) return "memset";
-  // Mappings and migrations are not the copies of their direction.
-  if (name.starts_with("[OpenCL ") && !name.starts_with("[OpenCL memcpy")) return name;
-  switch (label.transfer().direction()) {
-    case v1::COPY_DIRECTION_HOST_TO_DEVICE:
-      return "host to device";
-    case v1::COPY_DIRECTION_DEVICE_TO_HOST:
-      return "device to host";
-    case v1::COPY_DIRECTION_DEVICE_TO_DEVICE:
-      return "device to device";
-    case v1::COPY_DIRECTION_HOST_TO_HOST:
-      return "host to host";
-    case v1::COPY_DIRECTION_PEER_TO_PEER:
-      return "peer to peer";
-    default:
-      return "other copy";
-  }
-}
-
-bool IsStagedByHost(const v1::Label& label) {
-  return label.transfer().source() == v1::MEMORY_KIND_PAGEABLE ||
-         label.transfer().destination() == v1::MEMORY_KIND_PAGEABLE;
-}
 
 // Of ranges, by name. Every rank has its own ProfilerStep#552.
 std::vector<size_t> MostUsesByOneProcess(const Trace& trace) {
