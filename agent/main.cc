@@ -327,13 +327,17 @@ int Main(int argc, char** argv) {
   std::string order;
   CLI::App* probe = app.add_subcommand("probe")->group("");
   probe->add_option("ORDER", order)->required();
+  std::string uuid;
+  CLI::App* occupancy = app.add_subcommand("occupancy")->group("");
+  occupancy->add_option("UUID", uuid)->required();
   const CLI::App* sample = app.add_subcommand("sample")->group("");
   if (const std::optional<int> exit_code = Configure(&app, argc, argv)) return *exit_code;
   if (sample->parsed()) SampleGpusAndExit(flags.cupti);
 
-  const Status status = probe->parsed()   ? AnswerOrderAndExit(order, flags.cupti)
-                        : check->parsed() ? PrintChecks(flags)
-                                          : Serve(flags);
+  const Status status = probe->parsed()       ? AnswerOrderAndExit(order, flags.cupti)
+                        : occupancy->parsed() ? PrintOccupancyAndExit(uuid)
+                        : check->parsed()     ? PrintChecks(flags)
+                                              : Serve(flags);
   if (status.ok()) return 0;
   LogLastWords("warpline-agent", status.message());
   return status.code() == Code::kInvalidArgument ? 2 : 1;

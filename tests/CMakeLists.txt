@@ -55,7 +55,8 @@ if(WARPLINE_HAVE_CUDA)
 endif()
 
 if(WARPLINE_HAVE_CUDA AND NVCC)
-  foreach(name collector_cases kernel_cases long_jobs more_kernel_cases replay_cases)
+  foreach(name collector_cases kernel_cases long_jobs memory_cases more_kernel_cases
+               replay_cases)
     warpline_cuda_program(${name} workloads/${name}.cu ${programs}/${name})
   endforeach()
   foreach(name timeline_cases launch_storm)

@@ -23,6 +23,7 @@ if(WARPLINE_HAVE_CUDA)
     agent/link/clock_estimator_test.cc
     agent/link/spool_test.cc
     agent/memory/tensor_recorder_test.cc
+    agent/memory/memory_recording_test.cc
     agent/opencl/opencl_recorder_test.cc
     agent/watch/flight_recorder_test.cc
     agent/watch/trigger_gate_test.cc

@@ -89,6 +89,8 @@ int DriverCudaVersion() {
 bool BindAll(void* library, CuptiApi* api) {
   Bind(library, "cuptiSubscribe_v2", &api->SubscribeV2);
 #define WL_BIND(name) Bind(library, "cupti" #name, &api->name)
+  WL_BIND(GetDeviceId);
+  WL_BIND(ActivityConfigureUnifiedMemoryCounter);
   WL_BIND(ActivityEnableAndDump);
   WL_BIND(ActivityEnableRuntimeApi);
   WL_BIND(ActivityEnableDriverApi);

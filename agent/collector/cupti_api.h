@@ -17,6 +17,8 @@ using CopyRecord = CUpti_ActivityMemcpy5;
 using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;
 using MemsetRecord = CUpti_ActivityMemset4;
 using MemoryRecord = CUpti_ActivityMemory3;
+using PoolRecord = CUpti_ActivityMemoryPool2;
+using PagingRecord = CUpti_ActivityUnifiedMemoryCounter2;
 using DeviceRecord = CUpti_ActivityDevice4;
 
 // CUpti_SubscriberParams, which the headers have only from CUDA 13.
@@ -48,6 +50,11 @@ struct CuptiApi {
   decltype(&cuptiActivityFlushAll) ActivityFlushAll = nullptr;
   decltype(&cuptiActivityGetNextRecord) ActivityGetNextRecord = nullptr;
   decltype(&cuptiActivityGetNumDroppedRecords) ActivityGetNumDroppedRecords = nullptr;
+
+  // Only `--trace memory` uses these, and does without.
+  decltype(&cuptiGetDeviceId) GetDeviceId = nullptr;
+  decltype(&cuptiActivityConfigureUnifiedMemoryCounter) ActivityConfigureUnifiedMemoryCounter =
+      nullptr;
 
   // Null in older versions.
   CUptiResult (*SubscribeV2)(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*,

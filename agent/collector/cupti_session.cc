@@ -1,10 +1,14 @@
 #include "agent/collector/cupti_session.h"
 
+#include <utility>
+
 #include "agent/collector/backtrace_calls.h"
 #include "agent/collector/buffer_pool.h"
 #include "agent/collector/counters/watcher.h"
 #include "agent/collector/departure.h"
 #include "agent/collector/guest.h"
+#include "agent/collector/memory/calls.h"
+#include "agent/collector/memory/paging.h"
 #include "agent/collector/memory/tensors.h"
 #include "agent/collector/stack_capture.h"
 #include "agent/collector/sync_calls.h"
@@ -17,6 +21,8 @@ namespace {
 constexpr std::array kWorkKinds = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                    CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                    CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2};
+constexpr std::array kMemoryKinds = {CUPTI_ACTIVITY_KIND_MEMORY_POOL,
+                                     CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER};
 constexpr std::array kCallKinds = {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER};
 constexpr std::array kGraphLaunchIds = {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
                                         CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz};
@@ -40,6 +46,8 @@ uint64_t first_take;
 uint64_t take_at_stop;
 bool whole_call_kinds;
 bool backtraces;
+bool traces_memory;
+bool memory_kinds_on;
 // Then the watcher takes the place of all activities but the GPUs' descriptions.
 bool counter_run;
 
@@ -96,6 +104,9 @@ void SwitchKindsOff() {
     SwitchCalls(true, false);
   }
   for (const auto kind : kWorkKinds) cupti.ActivityDisable(kind);
+  if (std::exchange(memory_kinds_on, false)) {
+    for (const auto kind : kMemoryKinds) cupti.ActivityDisable(kind);
+  }
 }
 
 // The next best thing to detaching. It also frees the subscriber's place for another tool.
@@ -116,6 +127,7 @@ void Detach() {
   pool.ReturnAll();
   subscribed = false;
   kinds_on = false;
+  memory_kinds_on = false;
   departure::Settle(wire::Residue::kNone);
 }
 
@@ -142,6 +154,11 @@ void MarkCaptureEdge() {
 }
 
 void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  if (const char* m = getenv("WL_UM"); m && *m == 'l' &&
+                                       id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged &&
+                                       call.callbackSite == CUPTI_API_ENTER)
+    EnablePaging(cupti);  // TEMP
+  if (traces_memory) WriteMemoryCall(cupti, id, call, &translator);
   if (call.callbackSite != CUPTI_API_EXIT) return;
   if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
     if (enabled || MonotonicNs() >= control->stop_ns) return;
@@ -163,6 +180,7 @@ void OnCallback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id
       domain == CUPTI_CB_DOMAIN_DRIVER_API && (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
                                                id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
   if (counter_run && !bounds_capture) return watcher::OnCallback(domain, id, data);
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) return EnablePaging(cupti);  // TEMP
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API &&
       (id == kGraphLaunchIds[0] || id == kGraphLaunchIds[1])) {
@@ -211,6 +229,17 @@ void EnableKind(CUpti_ActivityKind kind) {
   }
 }
 
+void EnableMemory() {
+  memory_kinds_on = true;
+  EnableKind(CUPTI_ACTIVITY_KIND_MEMORY_POOL);
+  if (const char* m = getenv("WL_UM"); m && *m == 'f')
+    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                         CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+  else if (!m)  // TEMP
+    EnablePaging(cupti);
+  for (const CUpti_CallbackId id : MemoryCallIds()) SetCallback(id, true);
+}
+
 }  // namespace
 
 bool Open(wire::SharedMemory* memory, int cupti_fd) {
@@ -218,6 +247,7 @@ bool Open(wire::SharedMemory* memory, int cupti_fd) {
   control = &memory->control;
   counter_run = control->options.counters.mode != wire::Mode::kTrace;
   backtraces = control->options.backtrace && control->options.stacks;
+  traces_memory = control->options.memory && !counter_run;
   if (backtraces) PrepareStacks();
   if (!LoadCupti(control->options.cupti_path.data(), cupti_fd, &cupti)) return false;
   if (!subscribed && !Subscribe()) return false;
@@ -267,6 +297,7 @@ void Enable(bool during_init) {
   }
   SwitchCalls(!whole_call_kinds, !whole_call_kinds);
   for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, true);
+  if (traces_memory) EnableMemory();
   if (backtraces) SwitchBacktraces(cupti, subscriber, translator, true);
   tensors::Start(control->options);
   MarkCaptureEdge();
@@ -277,6 +308,9 @@ void Disable() {
   if (counter_run) return watcher::SetActive(false);
   MarkCaptureEdge();
   for (const CUpti_CallbackId id : SyncCallIds()) SetCallback(id, false);
+  if (traces_memory) {
+    for (const CUpti_CallbackId id : MemoryCallIds()) SetCallback(id, false);
+  }
   if (backtraces) SwitchBacktraces(cupti, subscriber, translator, false);
   SwitchKindsOff();
 }

@@ -5,6 +5,7 @@
 #include "agent/collector/call_filter.h"
 #include "agent/collector/guest.h"
 #include "agent/collector/hash.h"
+#include "agent/collector/memory/paging.h"
 
 namespace warpline::collector {
 namespace {
@@ -48,6 +49,7 @@ void Translator::Start(const CuptiApi* cupti, wire::SharedMemory* memory) {
   cut_ = 0;
   gap_count_ = 0;
   name_hashes_.fill(0);
+  follows_pools_ = memory->control.options.memory;
   started_ = true;
 }
 
@@ -81,11 +83,7 @@ wire::Clock Translator::ReadClocks() const {
   return best;
 }
 
-void Translator::SyncClocks() {
-  const wire::Clock clock = ReadClocks();
-  const Lock lock(&mutex_);
-  if (started_) writer_.Write(clock);
-}
+void Translator::SyncClocks() { Write(ReadClocks()); }
 
 void Translator::Translate(uint8_t* buffer, size_t bytes) {
   SyncClocks();
@@ -117,6 +115,10 @@ void Translator::TranslateRecord(const CUpti_Activity& record) {
       return WriteMemset(As<MemsetRecord>(record));
     case CUPTI_ACTIVITY_KIND_MEMORY2:
       return WriteMemory(As<MemoryRecord>(record));
+    case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
+      return WritePool(As<PoolRecord>(record));
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+      return WritePaging(As<PagingRecord>(record));
     case CUPTI_ACTIVITY_KIND_DEVICE:
       return WriteDevice(As<DeviceRecord>(record));
     default:
@@ -225,13 +227,42 @@ void Translator::WriteMemory(const MemoryRecord& memory) {
   if (IsCut(memory.correlationId) || !CheckTimes(memory.timestamp, memory.timestamp)) return;
   const bool is_release =
       memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+  const auto& pool = memory.memoryPoolConfig;
+  const bool is_pooled = pool.memoryPoolType == CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL;
+  if (is_pooled && follows_pools_) {
+    writer_.Write(
+        wire::Pool{.device = memory.deviceId,
+                   .cupti_ns = static_cast<int64_t>(memory.timestamp),
+                   .address = pool.address,
+                   .bytes = pool.pool.size,
+                   .is_of_device = memory.memoryKind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE});
+  }
   writer_.Write(wire::Memory{.memory_kind = static_cast<uint8_t>(memory.memoryKind),
                              .is_release = static_cast<uint8_t>(is_release),
+                             .is_pooled = static_cast<uint8_t>(is_pooled),
                              .cupti_ns = static_cast<int64_t>(memory.timestamp),
                              .address = memory.address,
                              .bytes = memory.bytes,
                              .device = memory.deviceId,
                              .correlation = memory.correlationId});
+}
+
+void Translator::WritePool(const PoolRecord& pool) {
+  if (pool.memoryPoolType != CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL || IsCut(pool.correlationId) ||
+      !CheckTimes(pool.timestamp, pool.timestamp)) {
+    return;
+  }
+  const bool is_gone =
+      pool.memoryPoolOperationType == CUPTI_ACTIVITY_MEMORY_POOL_OPERATION_TYPE_DESTROYED;
+  writer_.Write(wire::Pool{.device = pool.deviceId,
+                           .cupti_ns = static_cast<int64_t>(pool.timestamp),
+                           .address = pool.address,
+                           .bytes = is_gone ? 0 : pool.size});
+}
+
+void Translator::WritePaging(const PagingRecord& record) {
+  const std::optional<wire::Paging> paging = PagingOf(record);
+  if (paging && CheckTimes(paging->cupti_start_ns, paging->cupti_end_ns)) writer_.Write(*paging);
 }
 
 void Translator::WriteDevice(const DeviceRecord& device) {

@@ -4,6 +4,7 @@
 
 #include "agent/collector/block_writer.h"
 #include "agent/collector/cupti_api.h"
+#include "agent/collector/guest.h"
 
 namespace warpline::collector {
 
@@ -18,6 +19,12 @@ class Translator {
   // Nothing is written once this has returned, until the next Start.
   void Stop();
   void Translate(uint8_t* buffer, size_t bytes);
+  // For a record that needs no translation, but must keep its order among all threads'.
+  template <typename Record>
+  void Write(const Record& record) {
+    const Lock lock(&mutex_);
+    if (started_) writer_.Write(record);
+  }
   // Tells the agent how CUPTI's clock stands to the monotonic one.
   void SyncClocks();
 
@@ -53,6 +60,8 @@ class Translator {
   void WriteCopy(const Record& copy);
   void WriteMemset(const MemsetRecord& memset);
   void WriteMemory(const MemoryRecord& memory);
+  void WritePool(const PoolRecord& pool);
+  void WritePaging(const PagingRecord& record);
   void WriteDevice(const DeviceRecord& device);
 
   // Whether the work belongs in the report. If it does but its times are invalid, it is counted.
@@ -69,6 +78,7 @@ class Translator {
   // Guards what follows. It is never held across a call into CUPTI.
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   bool started_ = false;
+  bool follows_pools_ = false;
   BlockWriter writer_;
   // The latest pauses, in a ring. Records come too soon for older ones to matter.
   std::array<Gap, 64> gaps_{};

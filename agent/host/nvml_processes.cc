@@ -4,7 +4,9 @@
 #include <map>
 
 #include "agent/host/nvml.h"
+#include "agent/host/nvml_memory.h"
 #include "agent/host/shared_library.h"
+#include "common/text.h"
 
 namespace warpline::agent {
 namespace {
@@ -32,6 +34,15 @@ std::vector<NvmlProcess> ProcessesOn(const SharedLibrary& nvml, void* device, co
   return {};
 }
 
+// By pid. A process that both computes and draws is in two lists, with the same memory.
+std::map<unsigned, uint64_t> BytesUsedOn(const SharedLibrary& nvml, void* device) {
+  std::map<unsigned, uint64_t> used;
+  for (const char* kind : {"Compute", "Graphics", "MPSCompute"}) {
+    for (const NvmlProcess& one : ProcessesOn(nvml, device, kind)) used[one.pid] = one.used_bytes;
+  }
+  return used;
+}
+
 }  // namespace
 
 v1::ProcessList ReadNvmlProcesses() {
@@ -41,12 +52,7 @@ v1::ProcessList ReadNvmlProcesses() {
   for (const v1::Gpu& gpu : NvmlFacts::Read().gpus) {
     void* device = nullptr;
     if (nvml.Call("nvmlDeviceGetHandleByIndex_v2", gpu.id(), &device) != 0) continue;
-    // A process that both computes and draws is in two lists, with the same memory.
-    std::map<unsigned, uint64_t> used;
-    for (const char* kind : {"Compute", "Graphics", "MPSCompute"}) {
-      for (const NvmlProcess& one : ProcessesOn(nvml, device, kind)) used[one.pid] = one.used_bytes;
-    }
-    for (const auto& [pid, bytes] : used) {
+    for (const auto& [pid, bytes] : BytesUsedOn(nvml, device)) {
       by_pid[pid].set_pid(static_cast<int32_t>(pid));
       v1::GpuUse* use = by_pid[pid].add_gpus();
       use->set_uuid(gpu.uuid());
@@ -57,6 +63,30 @@ v1::ProcessList ReadNvmlProcesses() {
   v1::ProcessList list;
   for (auto& [pid, process] : by_pid) *list.add_processes() = std::move(process);
   return list;
+}
+
+Result<v1::GpuOccupancy> ReadNvmlOccupancy(const std::string& uuid) {
+  const SharedLibrary nvml("libnvidia-ml.so.1");
+  void* device = nullptr;
+  NvmlMemoryV2 before;
+  if (nvml.Call("nvmlInit_v2") != 0 ||
+      nvml.Call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device) != 0 ||
+      nvml.Call("nvmlDeviceGetMemoryInfo_v2", device, &before) != 0) {
+    return Error(Code::kUnavailable, "NVML does not give the memory of {}", uuid);
+  }
+  v1::GpuOccupancy occupancy;
+  for (const auto& [pid, bytes] : BytesUsedOn(nvml, device)) {
+    if (bytes == kNvmlNotAvailable) continue;
+    v1::GpuOccupancy::Holder* holder = occupancy.add_holders();
+    holder->set_pid(static_cast<int32_t>(pid));
+    holder->set_bytes(bytes);
+  }
+  // What a process takes or frees meanwhile must not look like an unlisted one's.
+  NvmlMemoryV2 after = before;
+  nvml.Call("nvmlDeviceGetMemoryInfo_v2", device, &after);
+  occupancy.set_total_bytes(before.total - before.reserved);
+  occupancy.set_free_bytes(std::max(before.free, after.free));
+  return occupancy;
 }
 
 }  // namespace warpline::agent

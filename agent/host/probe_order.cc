@@ -91,6 +91,10 @@ Status ListGpuMetrics(const v1::MetricsOrder& order, const std::string& cupti_pa
   return {};
 }
 
+[[noreturn]] void PrintAnswerAndExit(const google::protobuf::Message& answer) {
+  _exit(WriteAll(STDOUT_FILENO, MessageToJson(answer) + "\n").ok() ? 0 : 1);
+}
+
 }  // namespace
 
 Status AnswerOrderAndExit(const std::string& order_json, const std::string& cupti_path) {
@@ -108,7 +112,12 @@ Status AnswerOrderAndExit(const std::string& order_json, const std::string& cupt
   }
   result.set_error(ToUtf8(status.message()));
   timer.Done("the whole probe");
-  _exit(WriteAll(STDOUT_FILENO, MessageToJson(result) + "\n").ok() ? 0 : 1);
+  PrintAnswerAndExit(result);
+}
+
+Status PrintOccupancyAndExit(const std::string& uuid) {
+  ASSIGN_OR_RETURN(const v1::GpuOccupancy occupancy, ReadNvmlOccupancy(uuid));
+  PrintAnswerAndExit(occupancy);
 }
 
 }  // namespace warpline::agent

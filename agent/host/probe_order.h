@@ -12,4 +12,7 @@ namespace warpline::agent {
 // without waiting for NVIDIA's libraries to clean up. Returns only if the order is malformed.
 Status AnswerOrderAndExit(const std::string& order_json, const std::string& cupti_path);
 
+// `warpline-agent occupancy UUID` does the same with ReadNvmlOccupancy's answer, unless that fails.
+Status PrintOccupancyAndExit(const std::string& uuid);
+
 }  // namespace warpline::agent

@@ -7,13 +7,12 @@
 #include "common/report/names.h"
 
 namespace warpline::agent {
-namespace {
 
 // MemoryKind repeats CUPTI's numbers.
 static_assert(int{v1::MEMORY_KIND_PAGEABLE} == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE &&
               int{v1::MEMORY_KIND_MANAGED_STATIC} == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC);
 
-v1::MemoryKind ToMemoryKind(uint8_t kind) {
+v1::MemoryKind MemoryKindOfCupti(uint8_t kind) {
   return v1::MemoryKind_IsValid(kind) ? static_cast<v1::MemoryKind>(kind)
                                       : v1::MEMORY_KIND_UNSPECIFIED;
 }
@@ -21,8 +20,6 @@ v1::MemoryKind ToMemoryKind(uint8_t kind) {
 // DescribeCopy takes CUPTI's numbers.
 static_assert(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD == 1 && CUPTI_ACTIVITY_MEMCPY_KIND_DTOD == 8 &&
               CUPTI_ACTIVITY_MEMCPY_KIND_PTOP == 10);
-
-}  // namespace
 
 template <typename Describe>
 uint32_t CudaRecorder::LabelFor(const LabelKey& key, Describe describe) {
@@ -44,8 +41,8 @@ uint32_t CudaRecorder::TransferLabel(v1::SliceKind kind, std::string_view name, 
   return LabelFor({kind, identity}, [&](v1::Label& label) {
     label.set_name(writer_->InternString(name));
     label.mutable_transfer()->set_direction(DescribeCopy(copy_kind).direction);
-    label.mutable_transfer()->set_source(ToMemoryKind(source));
-    label.mutable_transfer()->set_destination(ToMemoryKind(destination));
+    label.mutable_transfer()->set_source(MemoryKindOfCupti(source));
+    label.mutable_transfer()->set_destination(MemoryKindOfCupti(destination));
   });
 }
 
@@ -127,20 +124,6 @@ void CudaRecorder::Add(const wire::Memset& memset) {
   AddWork(memset.work,
           TransferLabel(v1::SLICE_KIND_MEMSET, "[CUDA memset]", 0, 0, memset.memory_kind),
           memset.bytes);
-}
-
-void CudaRecorder::Add(const wire::Memory& memory) {
-  Slice slice = Timed(memory.cupti_ns, memory.cupti_ns);
-  if (IsEarly(slice.start_ns)) return;
-  slice.link = tracks_->Link(memory.correlation);
-  slice.value = memory.bytes;
-  slice.object = memory.address;
-  slice.track = tracks_->GpuTrack(v1::TRACK_KIND_MEMORY, memory.device);
-  slice.label =
-      memory.is_release != 0
-          ? TransferLabel(v1::SLICE_KIND_RELEASE, "Release", 0, 0, memory.memory_kind)
-          : TransferLabel(v1::SLICE_KIND_ALLOCATION, "Allocation", 0, 0, memory.memory_kind);
-  writer_->Add(slice);
 }
 
 void CudaRecorder::Add(const wire::Sync& sync, uint32_t thread) {

@@ -10,6 +10,8 @@
 
 namespace warpline::agent {
 
+v1::MemoryKind MemoryKindOfCupti(uint8_t kind);
+
 // Turns one process's CUDA records into slices.
 class CudaRecorder {
  public:
@@ -25,19 +27,19 @@ class CudaRecorder {
   void Add(const wire::Kernel& kernel);
   void Add(const wire::Copy& copy);
   void Add(const wire::Memset& memset);
-  void Add(const wire::Memory& memory);
   void Add(const wire::Sync& sync, uint32_t thread);
 
   // For a collector that was switched on ahead of the window.
   void SkipBefore(int64_t time_ns) { skip_before_ns_ = time_ns; }
 
+  const ClockMap& clock() const { return clock_; }
   bool saw_gpu_work() const { return saw_gpu_work_; }
 
  private:
   // All that tells two labels apart, in a form that is quick to hash.
   struct LabelKey {
     v1::SliceKind kind;
-    // A string id, or for a copy, memset or allocation its packed kinds.
+    // A string id, or for a copy or a memset its packed kinds.
     uint32_t identity;
     wire::LaunchShape shape;
   };

@@ -133,4 +133,10 @@ Result<v1::ProcessList> HostInspector::GpuProcesses() const {
   return std::move(*result.mutable_processes());
 }
 
+Result<v1::GpuOccupancy> HostInspector::GpuOccupancy(const std::string& uuid) const {
+  v1::GpuOccupancy occupancy;
+  RETURN_IF_ERROR(ReadAnswer(Plan({"occupancy", uuid}), &occupancy));
+  return occupancy;
+}
+
 }  // namespace warpline::agent

@@ -35,6 +35,8 @@ class HostInspector {
   Result<v1::MetricCatalog> ListMetrics(const v1::MetricsOrder& wanted) const;
   // What the driver says of them: only pids and GPUs.
   Result<v1::ProcessList> GpuProcesses() const;
+  // See ReadNvmlOccupancy.
+  Result<v1::GpuOccupancy> GpuOccupancy(const std::string& uuid) const;
 
  private:
   Result<v1::HostInfo> Check(const std::vector<std::string>& arguments,

@@ -68,6 +68,7 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
                                                               : execution.ranges),
       tracks_(TracksOfCaller(writer, {pid, inner_pid, stat.name}, execution)),
       cuda_(writer, tracks_.get(), window, host),
+      allocations_(writer, tracks_, &cuda_.clock(), window, execution.failures),
       nvtx_(writer, tracks_.get(), window),
       os_calls_(writer, tracks_.get(), window),
       stacks_(writer, tracks_.get()),
@@ -83,6 +84,7 @@ ProcessRecorder::ProcessRecorder(ReportWriter* writer, std::unique_ptr<Collector
 void ProcessRecorder::SkipEarlyEvents() {
   cuda_.SkipBefore(window_.start_ns);
   tensors_.SkipBefore(window_.start_ns);
+  allocations_.SkipBefore(window_.start_ns);
   skip_before_ns_ = window_.start_ns;
 }
 
@@ -169,8 +171,6 @@ bool ProcessRecorder::Dispatch(wire::Type type, std::string_view record, uint32_
       return Parse<wire::Copy>(record, to_cuda);
     case wire::Type::kMemset:
       return Parse<wire::Memset>(record, to_cuda);
-    case wire::Type::kMemory:
-      return Parse<wire::Memory>(record, to_cuda);
     case wire::Type::kSync:
       return Parse<wire::Sync>(
           record, [&](const auto& sync, std::string_view) { cuda_.Add(sync, thread); });
@@ -216,8 +216,8 @@ bool ProcessRecorder::DispatchWithStack(wire::Type type, std::string_view record
         }
       });
     default:
-      return layers_.Dispatch(type, record) || vulkan_.Dispatch(type, record) ||
-             opencl_.Dispatch(type, record);
+      return allocations_.Dispatch(type, record) || layers_.Dispatch(type, record) ||
+             vulkan_.Dispatch(type, record) || opencl_.Dispatch(type, record);
   }
 }
 

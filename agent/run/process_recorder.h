@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "agent/counters/counter_recorder.h"
+#include "agent/memory/memory_recorder.h"
 #include "agent/memory/tensor_recorder.h"
 #include "agent/opencl/opencl_recorder.h"
 #include "agent/run/collector_memory.h"
@@ -26,6 +27,7 @@ struct Execution {
   CpuRecorder* cpu = nullptr;
   // Gets the profiler's ranges where there is no `cpu` to keep them. May be null.
   ProfilerRanges* ranges = nullptr;
+  FailureRecorder* failures = nullptr;
 };
 
 // Reads one process's shared memory into the report.
@@ -90,6 +92,7 @@ class ProcessRecorder {
   // The sampler may hold them too.
   std::shared_ptr<ProcessTracks> tracks_;
   CudaRecorder cuda_;
+  MemoryRecorder allocations_;
   NvtxRecorder nvtx_;
   OsCallRecorder os_calls_;
   StackRecorder stacks_;

@@ -130,8 +130,13 @@ std::optional<uint32_t> ProcessTracks::GpuId(uint32_t device) {
 }
 
 uint32_t ProcessTracks::Multiprocessors(uint32_t device) const {
-  const auto found = multiprocessors_.find(device);
-  return found == multiprocessors_.end() ? 0 : found->second;
+  const auto found = described_.find(device);
+  return found == described_.end() ? 0 : found->second.multiprocessors();
+}
+
+std::string ProcessTracks::UuidOf(uint32_t device) const {
+  const auto found = described_.find(device);
+  return found == described_.end() ? "" : found->second.uuid();
 }
 
 void ProcessTracks::DescribeGpu(uint32_t device, v1::Gpu gpu) {
@@ -139,9 +144,9 @@ void ProcessTracks::DescribeGpu(uint32_t device, v1::Gpu gpu) {
   if (!id) return;
   gpu.set_id(*id);
   // Only its first description, so that a process cannot make the set grow for ever.
-  if (!multiprocessors_.contains(device)) gpu_uuids_.insert(gpu.uuid());
-  multiprocessors_[device] = gpu.multiprocessors();
+  if (!described_.contains(device)) gpu_uuids_.insert(gpu.uuid());
   writer_->Put(gpu);
+  described_[device] = std::move(gpu);
 }
 
 void ProcessTracks::Rename(const std::string& name) {

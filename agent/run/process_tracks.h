@@ -46,6 +46,7 @@ class ProcessTracks {
                 ProcessRoster* roster = nullptr);
 
   const v1::Process& process() const { return process_; }
+  pid_t pid() const { return pid_; }
   // CUPTI's correlation ids are unique only within a process.
   uint64_t Link(uint32_t correlation) const;
 
@@ -56,8 +57,9 @@ class ProcessTracks {
 
   // Absent for the number that CUPTI gives host memory, and for any other that cannot be a GPU.
   std::optional<uint32_t> GpuId(uint32_t device);
-  // 0 until it has been described.
+  // 0 and empty until it has been described.
   uint32_t Multiprocessors(uint32_t device) const;
+  std::string UuidOf(uint32_t device) const;
 
   // Of those that have been described.
   const std::set<std::string>& gpu_uuids() const { return gpu_uuids_; }
@@ -91,7 +93,7 @@ class ProcessTracks {
   std::map<pid_t, uint32_t> inner_threads_;
   std::map<Key, v1::Track> tracks_;
   std::map<uint32_t, uint32_t> gpu_ids_;
-  std::map<uint32_t, uint32_t> multiprocessors_;
+  std::map<uint32_t, v1::Gpu> described_;
   std::set<std::string> gpu_uuids_;
   std::map<uint32_t, ThreadName> thread_names_;
 };

@@ -18,6 +18,11 @@ std::string WhichExecution(const Execution& execution) {
   return Format(" in the execution {}", PurposeOf(execution.job->options.mode));
 }
 
+FailureRecorder::AskDriver DriverOf(const HostInspector* inspector) {
+  if (inspector == nullptr) return {};
+  return [inspector](const std::string& uuid) { return inspector->GpuOccupancy(uuid); };
+}
+
 }  // namespace
 
 wire::Options WireOptionsOf(const Recorder::Options& options) {
@@ -47,7 +52,12 @@ Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options option
       options_(std::move(options)),
       claim_(std::move(claim)),
       wire_options_(WireOptionsOf(options_)),
-      stop_ns_(options_.window.stop_ns) {
+      stop_ns_(options_.window.stop_ns),
+      failures_(writer, DriverOf(options_.inspector), [this](pid_t pid) {
+        return std::any_of(processes_.begin(), processes_.end(),
+                           [pid](const auto& process) { return process->pid() == pid; });
+      }) {
+  options_.execution.failures = &failures_;
   if (wire_options_.stacks) unwinder_.emplace(writer);
   if (options_.window.profiler_api) options_.execution.ranges = &ranges_;
 }
@@ -175,6 +185,7 @@ void Recorder::Poll(const Program& program) {
 
 void Recorder::Poll() {
   for (const auto& process : processes_) process->Drain();
+  failures_.Poll();
   if (unwinder_) unwinder_->Collect();
   if (cpu_ != nullptr) cpu_->Poll();
   if (const int64_t now = MonotonicNs(); now >= next_exit_check_ns_) {
@@ -286,6 +297,7 @@ void Recorder::FinishStacks() {
 
 bool Recorder::Finish(int64_t end_ns) {
   RetireIf(end_ns, [](const ProcessRecorder&) { return true; });
+  failures_.Finish();
   FinishStacks();
   if (cpu_ != nullptr) cpu_->Finish(end_ns);
   if (end_ns < options_.window.start_ns) {

@@ -7,6 +7,7 @@
 
 #include "agent/run/attachment.h"
 #include "agent/run/collector_socket.h"
+#include "agent/run/host_inspector.h"
 #include "agent/run/preflight.h"
 #include "agent/run/process_recorder.h"
 #include "agent/run/program.h"
@@ -22,6 +23,8 @@ class Recorder {
     bool all_api_calls = false;
     v1::HostInfo host;
     Execution execution;
+    // Null if the driver is not to be asked who holds a full GPU.
+    const HostInspector* inspector = nullptr;
   };
 
   // Tells others that a process which has called the socket is being recorded, while it lasts.
@@ -96,6 +99,7 @@ class Recorder {
   int64_t next_exit_check_ns_ = 0;
   // Absent if no call has a stack.
   std::optional<CallUnwinder> unwinder_;
+  FailureRecorder failures_;
   std::vector<std::unique_ptr<ProcessRecorder>> processes_;
   std::map<const ProcessRecorder*, Adopted> adopted_;
   std::map<const ProcessRecorder*, std::shared_ptr<void>> callers_claims_;

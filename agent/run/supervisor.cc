@@ -40,10 +40,10 @@ class Supervisor {
         writer_(parts.writer),
         outcome_(outcome),
         window_(WindowOf(*parts.spec, parts.start_ns)),
-        recorder_(
-            parts.writer, parts.socket,
-            {parts.collection, window_, parts.spec->all_api_calls(), parts.host, parts.execution},
-            ClaimFor(parts)) {}
+        recorder_(parts.writer, parts.socket,
+                  {parts.collection, window_, parts.spec->all_api_calls(), parts.host,
+                   parts.execution, parts.run->setting().inspector},
+                  ClaimFor(parts)) {}
 
   Followed Follow() {
     for (const std::string& warning : parts_.collection.warnings) Note(warning);

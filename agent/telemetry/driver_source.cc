@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/host/nvml_memory.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -24,15 +25,6 @@ constexpr auto kThrottleBits = std::to_array<std::pair<GaugeId, uint64_t>>({
 struct NvmlUtilization {
   unsigned gpu;
   unsigned memory;
-};
-
-// Unlike the first version, it leaves what the driver reserves out of `used`, as `nvidia-smi` does.
-struct NvmlMemoryV2 {
-  unsigned version = sizeof(NvmlMemoryV2) | 2U << 24;
-  uint64_t total = 0;
-  uint64_t reserved = 0;
-  uint64_t free = 0;
-  uint64_t used = 0;
 };
 
 constexpr double kMega = 1e6;

@@ -58,6 +58,7 @@ class WatchSessions::Session {
       writer->AddNote(warning);
     }
     options.execution.cpu = cpu_.get();
+    options.inspector = parts_.run->setting().inspector;
     recorder_.emplace(writer, nullptr, std::move(options));
   }
 

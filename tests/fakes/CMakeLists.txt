@@ -14,16 +14,16 @@ fake_library(fake_nvml nvidia-ml 1 nvml.cc nvml_processes.cc)
 fake_library(fake_driver cuda 1 cuda_driver.cc cuda_launches.cc device_uuids.cc)
 add_library(nvperf_host MODULE nvperf_host.cc)
 foreach(major 12 13)
-  fake_library(fake_cupti_${major} cupti ${major} cupti.cc cupti_metrics.cc cupti_profiler.cc
-               pm_sampling.cc)
+  fake_library(fake_cupti_${major} cupti ${major} cupti.cc cupti_metrics.cc cupti_paging.cc
+               cupti_profiler.cc pm_sampling.cc)
   target_compile_definitions(fake_cupti_${major} PRIVATE FAKE_CUDA_MAJOR=${major})
 endforeach()
 
-add_executable(fake_cuda cuda_program.cc job_steps.cc)
+add_executable(fake_cuda cuda_program.cc job_steps.cc memory_steps.cc)
 target_link_libraries(fake_cuda PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 
 # The same steps for a Python program, which calls its main().
-add_library(cuda_steps MODULE cuda_program.cc job_steps.cc)
+add_library(cuda_steps MODULE cuda_program.cc job_steps.cc memory_steps.cc)
 set_target_properties(cuda_steps PROPERTIES CXX_VISIBILITY_PRESET default)
 target_link_libraries(cuda_steps PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 

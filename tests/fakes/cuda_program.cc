@@ -1,5 +1,5 @@
 // A CUDA program and its driver in one, for the fake CUPTI. Each argument is a step, NAME or
-// NAME=VALUE, from Steps() below or JobSteps():
+// NAME=VALUE, from Steps() below, JobSteps() or MemorySteps():
 // `fake_cuda init launch=5 await_flush kill`.
 
 #include <dlfcn.h>
@@ -17,10 +17,11 @@
 #include <vector>
 
 #include "common/clock.h"
-#include "tests/fakes/driver_hooks.h"
+#include "tests/fakes/cuda_calls.h"
 #include "tests/fakes/file_barrier.h"
 #include "tests/fakes/job_steps.h"
 #include "tests/fakes/machine.h"
+#include "tests/fakes/memory_steps.h"
 #include "tests/fakes/newest_records.h"
 
 namespace warpline::fakes {
@@ -32,33 +33,12 @@ constexpr uint64_t kWorkNs = 1000;
 
 Stream first_stream = {7};
 Stream second_stream = {8};
-std::atomic<uint32_t> last_correlation;
 thread_local uint32_t grid_x = 2;
 thread_local CUcontext context;
 uint32_t device;
 const char* kernel_name = "work";
 // Destroyed after the collector's exit handlers, which read the names.
 std::set<std::string> names;
-
-// Null until something else has loaded CUPTI.
-const DriverHooks* Cupti() {
-  static const DriverHooks* hooks;
-  for (const char* name : {"libcupti.so.13", "libcupti.so.12"}) {
-    if (hooks != nullptr) break;
-    if (void* library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) {
-      hooks = static_cast<const DriverHooks*>(dlsym(library, kDriverHooksSymbol));
-    }
-  }
-  return hooks;
-}
-
-uint64_t Now() { return Cupti() != nullptr ? Cupti()->now() : 0; }
-
-uint32_t Call(const ApiCall& call) {
-  const uint32_t correlation = ++last_correlation;
-  if (Cupti() != nullptr) Cupti()->call(call, correlation);
-  return correlation;
-}
 
 uint32_t CallLaunch(Stream* stream = &first_stream, void (*effect)() = nullptr) {
   const cuLaunchKernel_params params = {
@@ -69,11 +49,6 @@ uint32_t CallLaunch(Stream* stream = &first_stream, void (*effect)() = nullptr) 
                .kernel = kernel_name,
                .context = context,
                .effect = effect});
-}
-
-template <typename Record>
-void Emit(const Record& record) {
-  if (Cupti() != nullptr) Cupti()->emit(&record, sizeof record);
 }
 
 void Await(bool (*condition)()) {
@@ -388,6 +363,7 @@ StepTable Steps() {
 int main(int argc, char** argv) {
   auto steps = warpline::fakes::Steps();
   steps.merge(warpline::fakes::JobSteps());
+  steps.merge(warpline::fakes::MemorySteps());
   for (int i = 1; i < argc; ++i) {
     const std::string step = argv[i];
     const size_t equals = step.find('=');

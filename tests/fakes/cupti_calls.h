@@ -36,6 +36,10 @@ constexpr auto kCallNames = std::to_array<std::pair<CallKey, const char*>>({
     DRIVER(cuEventSynchronize),
     DRIVER(cuStreamSynchronize),
     DRIVER(cuMemcpyDtoHAsync_v2_ptsz),
+    DRIVER(cuMemCreate),
+    DRIVER(cuMemMap),
+    DRIVER(cuMemRelease),
+    DRIVER(cuMemUnmap),
     DRIVER(cuProfilerStart),
     DRIVER(cuProfilerStop),
 });

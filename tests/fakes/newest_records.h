@@ -15,8 +15,10 @@ using KernelRecord = CUpti_ActivityKernel9;
 
 #if CUPTI_API_VERSION >= 26
 using CopyRecord = CUpti_ActivityMemcpy6;
+using PagingRecord = CUpti_ActivityUnifiedMemoryCounter3;
 #else
 using CopyRecord = CUpti_ActivityMemcpy5;
+using PagingRecord = CUpti_ActivityUnifiedMemoryCounter2;
 #endif
 
 #if CUPTI_API_VERSION >= 24
@@ -31,6 +33,12 @@ using DeviceRecord = CUpti_ActivityDevice6;
 using DeviceRecord = CUpti_ActivityDevice5;
 #else
 using DeviceRecord = CUpti_ActivityDevice4;
+#endif
+
+#if CUPTI_API_VERSION >= 130000
+using PoolRecord = CUpti_ActivityMemoryPool3;
+#else
+using PoolRecord = CUpti_ActivityMemoryPool2;
 #endif
 
 using PeerCopyRecord = CUpti_ActivityMemcpyPtoP4;

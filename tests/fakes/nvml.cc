@@ -48,6 +48,13 @@ int nvmlDeviceGetCount_v2(unsigned* out) { return Answer<unsigned>(out, kGpus.si
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, const Gpu** out) {
   return Answer(out, &kGpus.at(index));
 }
+int nvmlDeviceGetHandleByUUID(const char* uuid, const Gpu** out) {
+  constexpr int kNotFound = 6;
+  for (const Gpu& gpu : kGpus) {
+    if (UuidOf(gpu) == uuid) return Answer(out, &gpu);
+  }
+  return kNotFound;
+}
 int nvmlDeviceGetUUID(const Gpu* gpu, char* out, unsigned size) {
   return AnswerText(out, size, UuidOf(*gpu).c_str());
 }
@@ -89,7 +96,9 @@ int nvmlDeviceGetTemperature(const Gpu* gpu, int /*sensor*/, unsigned* out) {
 // After the version come the total, the reserved, the free and the used.
 int nvmlDeviceGetMemoryInfo_v2(const Gpu* gpu, uint64_t* fields) {
   fields[1] = gpu->memory_bytes;
-  return AnswerState(&fields[4], gpu, "memory", 1 << 30);
+  const int result = AnswerState(&fields[4], gpu, "memory", 1 << 30);
+  fields[3] = fields[1] - fields[4];
+  return result;
 }
 int nvmlDeviceGetCurrentClocksEventReasons(const Gpu* gpu, uint64_t* out) {
   return AnswerState(out, gpu, "throttle", 0);

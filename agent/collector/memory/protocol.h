@@ -5,6 +5,9 @@
 
 namespace warpline::wire {
 
+// In place of a GPU's number: the host, or unknown.
+constexpr uint32_t kNoDevice = UINT32_MAX;
+
 // A driver call found too little memory. `memory_kind` is CUPTI's number.
 struct FailedAllocation {
   static constexpr Type kType = Type::kFailedAllocation;
@@ -20,12 +23,11 @@ struct FailedAllocation {
 
 enum class VirtualStep : uint8_t { kCreate, kRetain, kRelease, kMap, kUnmap };
 
-// A call of the virtual memory API has succeeded. Each step sets the fields that its call has.
+// A call of the virtual memory API. Each step sets the fields that its call has.
 struct VirtualMemory {
   static constexpr Type kType = Type::kVirtualMemory;
   Header header;
   VirtualStep step;
-  uint8_t on_host;
   int64_t time_ns;
   uint64_t handle;
   uint64_t address;
@@ -43,6 +45,8 @@ struct Pool {
   // Tells the process's pools apart.
   uint64_t address;
   uint64_t bytes;
+  // Otherwise it may be a pool of host or managed memory, and counts only if it is known already.
+  uint32_t is_of_device;
 };
 
 // A unified memory counter. `counter` and `cause` are CUPTI's numbers.

@@ -58,6 +58,28 @@ SAME(MemoryRecord, address);
 SAME(MemoryRecord, bytes);
 SAME(MemoryRecord, deviceId);
 SAME(MemoryRecord, correlationId);
+SAME(MemoryRecord, memoryPoolConfig.memoryPoolType);
+SAME(MemoryRecord, memoryPoolConfig.address);
+SAME(MemoryRecord, memoryPoolConfig.pool.size);
+
+SAME(PoolRecord, kind);
+SAME(PoolRecord, memoryPoolOperationType);
+SAME(PoolRecord, memoryPoolType);
+SAME(PoolRecord, correlationId);
+SAME(PoolRecord, deviceId);
+SAME(PoolRecord, address);
+SAME(PoolRecord, size);
+SAME(PoolRecord, timestamp);
+
+SAME(PagingRecord, kind);
+SAME(PagingRecord, counterKind);
+SAME(PagingRecord, value);
+SAME(PagingRecord, start);
+SAME(PagingRecord, end);
+SAME(PagingRecord, address);
+SAME(PagingRecord, srcId);
+SAME(PagingRecord, dstId);
+SAME(PagingRecord, flags);
 
 SAME(DeviceRecord, kind);
 SAME(DeviceRecord, id);
