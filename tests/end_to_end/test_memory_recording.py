@@ -19,7 +19,7 @@ def cluster(tmp_path_factory):
     cluster.processes, cluster.state = directory / "processes", directory / "state"
     try:
         cluster.start_agent(**fake_host(FAKE_PROCESSES=cluster.processes,
-                                        FAKE_GPU_STATE=cluster.state))
+                                        FAKE_GPU_STATE=cluster.state, FAKE_UUID_END=""))
         yield cluster
     finally:
         cluster.close()
