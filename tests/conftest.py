@@ -3,7 +3,7 @@ import pytest
 from support.harness import BIN, Cli, Cluster
 from support.storage import StorageCluster
 
-pytest.register_assert_rewrite("support.vulkan", "support.vulkan_checks")
+pytest.register_assert_rewrite("support.memory_checks", "support.vulkan", "support.vulkan_checks")
 
 
 @pytest.fixture

@@ -1,16 +1,15 @@
 """PyTorch jobs with one known memory problem each, and their cures.
 
 Usage: python3 torch_memory.py growth|too_large [--cured] [--helper] [--kineto TRACE.json.gz]
-The last line of output is PyTorch's own account of the job's memory, in JSON.
+It prints PyTorch's own account of the job's memory.
 """
 
 import argparse
 import contextlib
-import json
 
 import torch
 
-STEPS = 30
+STEPS = 20
 mark = torch.cuda.nvtx.range
 
 
@@ -85,8 +84,8 @@ def main():
         torch.cuda.synchronize()
     if profiler:
         profiler.export_chrome_trace(options.kineto)
-    print(json.dumps({"max_memory_allocated": torch.cuda.max_memory_allocated(),
-                      "max_memory_reserved": torch.cuda.max_memory_reserved()}))
+    print("max_memory_allocated", torch.cuda.max_memory_allocated())
+    print("max_memory_reserved", torch.cuda.max_memory_reserved())
     raise SystemExit(failed)
 
 
