@@ -55,12 +55,12 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
                                   const std::string& reference) {
   ASSIGN_OR_RETURN(const std::vector<v1::Table> tops, FetchTopRows(client, report));
   std::string text = ReportAsText(report, tops, TerminalWidth());
+  text += MemoryHint(report.summary(), reference, TerminalWidth());
   if (report.summary().has_headline() || report.summary().frame_count() > 0 ||
       report.summary().has_memory()) {
     ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
     text += TopFindingsAsText(diagnosis, reference, TerminalWidth());
   }
-  text += MemoryHint(report.summary(), reference, TerminalWidth());
   ASSIGN_OR_RETURN(const std::string samples, SampleSummaryAsText(client, report, reference));
   text += samples + TablesHint(report.summary(), reference);
   if (IsOfGraphicsApi(report.summary())) {

@@ -202,10 +202,9 @@ def summary_text(client: Client, report: Report) -> str:
         text += _headline(summary.headline, summary.headline_is_steady_state, f"{work.title()}s")
         if summary.copy_count or summary.memset_count:
             text += f"  Copies here include {sets}, and count only while no {work} ran.\n"
-    text += _top_rows(client, report)
+    text += _top_rows(client, report) + _memory(report)
     if summary.headline or summary.frame_count or summary.has_memory:
         text += top_findings_text(client.diagnose(report), report.id)
-    text += _memory(report)
     if summary.measured_launches:
         text += "\nMeasured kernels\n"
         for kernel in client.kernels(report, measured_only=True)[:_TOP_ROWS]:
