@@ -90,7 +90,7 @@ std::string DescribeFinding(int number, const v1::Finding& finding, size_t width
   }
   add("Involves", Join(names, "; "));
   add("Stack", DescribeBlamedStack(finding, kNameWidth));
-  add("Longest", DescribeTimes(finding));
+  add(SavesTime(finding) ? "Longest" : "When", DescribeTimes(finding));
   for (const v1::Finding& other : finding.alternatives()) {
     add("Or", Format("{}. {}", TitleWithSaving(other), FirstSentenceOf(other.advice())));
   }
