@@ -1,7 +1,8 @@
+import { writeFile } from "node:fs/promises";
 import { expect, type Page } from "@playwright/test";
 import { test } from "./fixtures";
 import { skipWithoutAgent } from "./fleet";
-import { drawn, stateOf } from "./timeline";
+import { detailsOf, drawn, stateOf } from "./timeline";
 
 const region = (page: Page, name: string | RegExp) =>
   page.getByRole("region", { name, exact: true });
@@ -55,6 +56,76 @@ test("the chart chooses the moment that the groups are about", async ({ page, wa
   await expect(page.getByRole("alert")).toContainText("There is no space 7");
   await page.getByRole("button", { name: "Start from the peak" }).click();
   await expect(groups).toBeVisible();
+});
+
+const GIB = 2 ** 30;
+const STEP = "<b>step</b>";
+
+/** A PyTorch trace in which each of 19 steps keeps 4 GiB, and then a request for 8 GiB fails. */
+function leakingTrace(): string {
+  const host = { pid: 1, tid: 1 };
+  const memory = (name: string, ts: number, held: number, args: object) => ({
+    ...host,
+    ph: "i",
+    cat: "cpu_instant_event",
+    name,
+    ts,
+    args: {
+      "Device Type": 1,
+      "Device Id": 0,
+      "Total Allocated": held,
+      "Total Reserved": held,
+      ...args,
+    },
+  });
+  const steps = Array.from({ length: 19 }, (_, step) => {
+    const [ts, held] = [step * 10_000, (step + 1) * 4 * GIB];
+    const args = { device: 0, stream: 7, correlation: step + 1 };
+    return [
+      { ...host, ph: "X", cat: "user_annotation", name: STEP, ts, dur: 10_000 },
+      memory("[memory]", ts + 2, held, { Bytes: 4 * GIB, Addr: held }),
+      { ...host, ph: "X", cat: "cuda_runtime", name: "cudaLaunchKernel", ts: ts + 5, dur: 5, args },
+      { pid: 0, tid: 7, ph: "X", cat: "kernel", name: "multiply", ts: ts + 12, dur: 9980, args },
+    ];
+  });
+  return JSON.stringify({
+    deviceProperties: [{ id: 0, name: "GPU", totalGlobalMem: 80 * GIB }],
+    traceEvents: [...steps.flat(), memory("[OutOfMemory]", 190_002, 76 * GIB, { Bytes: 8 * GIB })],
+  });
+}
+
+test("a leak and its failure lead from their findings to what was alive", async ({
+  page,
+  warpline,
+}, info) => {
+  await writeFile(info.outputPath("leak.json"), leakingTrace());
+  const { id } = await warpline.importFixture(info.outputPath("leak.json"), "leak");
+  await page.goto(warpline.link(`/reports/${id}`));
+  const findings = region(page, "Findings");
+  await expect(findings.getByRole("article")).toContainText([
+    "Could not get8.00 GiB",
+    "Grows by4.00 GiB",
+  ]);
+  await expect(findings).not.toContainText(/save|saving/);
+  await expect(findings.getByRole("link", { name: "See what grows" })).toHaveAttribute(
+    "href",
+    /memory\?space=0$/,
+  );
+
+  await findings.getByRole("link", { name: "See what was alive" }).click();
+  const failure = page.getByRole("article", { name: "8.00 GiB of GPU 0 tensors" });
+  await expect(figure(page, "Alive then").getByRole("listitem")).toHaveText(
+    `${STEP}× 19100%76.0 GiB`,
+  );
+  await failure.getByRole("button", { name: "See all that was alive" }).click();
+  await expect(region(page, "Alive at 0.190 002 s")).toContainText(STEP);
+
+  await failure.getByRole("link", { name: "Show on the timeline" }).click();
+  await drawn(page);
+  await page.getByPlaceholder("Search events").fill("Failed tensor");
+  await page.keyboard.press("Enter");
+  await detailsOf(page).getByRole("link", { name: "See what was alive" }).click();
+  await expect(failure).toBeVisible();
 });
 
 test.describe(() => {
