@@ -48,7 +48,7 @@ bool Prepare(wire::SharedMemory* memory) {
 }
 
 bool StartSession(bool during_init, int cupti_fd) {
-  if (!session::Open(traced_memory, cupti_fd)) return false;
+  if (!session::Open(traced_memory, cupti_fd, during_init)) return false;
   session_open = true;
   // Handlers run in reverse, so this one runs while those that CUPTI just registered have not.
   std::atexit(OnExit);

@@ -1,7 +1,5 @@
 #include "agent/collector/cupti_session.h"
 
-#include <utility>
-
 #include "agent/collector/backtrace_calls.h"
 #include "agent/collector/buffer_pool.h"
 #include "agent/collector/counters/watcher.h"
@@ -21,8 +19,6 @@ namespace {
 constexpr std::array kWorkKinds = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                    CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                    CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2};
-constexpr std::array kMemoryKinds = {CUPTI_ACTIVITY_KIND_MEMORY_POOL,
-                                     CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER};
 constexpr std::array kCallKinds = {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER};
 constexpr std::array kGraphLaunchIds = {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
                                         CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz};
@@ -37,6 +33,7 @@ bool subscribed;
 // Within the capture. After Stop, `kinds_on` outlasts it.
 std::atomic<bool> enabled;
 std::atomic<bool> kinds_on;
+std::atomic<bool> pools_on;
 // Since CUPTI attached. It then no longer restores the graphs that it has changed.
 std::atomic<bool> was_switched_off;
 std::atomic<bool> closed;
@@ -47,7 +44,6 @@ uint64_t take_at_stop;
 bool whole_call_kinds;
 bool backtraces;
 bool traces_memory;
-bool memory_kinds_on;
 // Then the watcher takes the place of all activities but the GPUs' descriptions.
 bool counter_run;
 
@@ -104,9 +100,7 @@ void SwitchKindsOff() {
     SwitchCalls(true, false);
   }
   for (const auto kind : kWorkKinds) cupti.ActivityDisable(kind);
-  if (std::exchange(memory_kinds_on, false)) {
-    for (const auto kind : kMemoryKinds) cupti.ActivityDisable(kind);
-  }
+  if (pools_on.exchange(false)) cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_MEMORY_POOL);
 }
 
 // The next best thing to detaching. It also frees the subscriber's place for another tool.
@@ -116,6 +110,7 @@ void SwitchOff(wire::Residue reason) {
   } else {
     departure::WhileCallersWait(SwitchKindsOff);
   }
+  paging::Stop(cupti);
   SetAllCallbacks(false);
   cupti.Unsubscribe(subscriber);
   subscribed = false;
@@ -126,8 +121,8 @@ void Detach() {
   if (cupti.Finalize() != CUPTI_SUCCESS) return SwitchOff(wire::Residue::kUntriedVersion);
   pool.ReturnAll();
   subscribed = false;
-  kinds_on = false;
-  memory_kinds_on = false;
+  kinds_on = pools_on = false;
+  paging::Forget();
   departure::Settle(wire::Residue::kNone);
 }
 
@@ -154,10 +149,6 @@ void MarkCaptureEdge() {
 }
 
 void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
-  if (const char* m = getenv("WL_UM"); m && *m == 'l' &&
-                                       id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged &&
-                                       call.callbackSite == CUPTI_API_ENTER)
-    EnablePaging(cupti);  // TEMP
   if (traces_memory) WriteMemoryCall(cupti, id, call, &translator);
   if (call.callbackSite != CUPTI_API_EXIT) return;
   if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
@@ -180,7 +171,7 @@ void OnCallback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id
       domain == CUPTI_CB_DOMAIN_DRIVER_API && (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart ||
                                                id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
   if (counter_run && !bounds_capture) return watcher::OnCallback(domain, id, data);
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE) return EnablePaging(cupti);  // TEMP
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) return paging::OnInitFinished(cupti);
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API &&
       (id == kGraphLaunchIds[0] || id == kGraphLaunchIds[1])) {
@@ -230,19 +221,14 @@ void EnableKind(CUpti_ActivityKind kind) {
 }
 
 void EnableMemory() {
-  memory_kinds_on = true;
+  pools_on = true;
   EnableKind(CUPTI_ACTIVITY_KIND_MEMORY_POOL);
-  if (const char* m = getenv("WL_UM"); m && *m == 'f')
-    cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                         CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
-  else if (!m)  // TEMP
-    EnablePaging(cupti);
   for (const CUpti_CallbackId id : MemoryCallIds()) SetCallback(id, true);
 }
 
 }  // namespace
 
-bool Open(wire::SharedMemory* memory, int cupti_fd) {
+bool Open(wire::SharedMemory* memory, int cupti_fd, bool during_init) {
   if (!Reclaim(memory->control.options)) return false;
   control = &memory->control;
   counter_run = control->options.counters.mode != wire::Mode::kTrace;
@@ -280,6 +266,7 @@ bool Open(wire::SharedMemory* memory, int cupti_fd) {
   }
   if (counter_run) return true;
   for (const CUpti_CallbackId id : kGraphLaunchIds) SetCallback(id, true);
+  if (traces_memory) paging::Start(cupti, subscriber, during_init);
   return true;
 }
 

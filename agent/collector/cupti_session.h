@@ -10,10 +10,10 @@ namespace warpline::collector::session {
 
 // Loads CUPTI and takes its one subscriber's place. On failure it writes a note that says why.
 // In a capture bounded by cudaProfilerStart and cudaProfilerStop, those calls then drive Enable
-// and Disable. See LoadCupti for `cupti_fd`.
-bool Open(wire::SharedMemory* memory, int cupti_fd);
+// and Disable. See LoadCupti for `cupti_fd`. `during_init` says that the driver is still inside
+// cuInit.
+bool Open(wire::SharedMemory* memory, int cupti_fd, bool during_init);
 
-// `during_init` says that the driver is still inside cuInit.
 void Enable(bool during_init);
 void Disable();
 

@@ -27,6 +27,15 @@ wire::GpuWork WorkOf(const Record& record) {
 
 uint32_t Unsigned(int32_t value) { return static_cast<uint32_t>(value); }
 
+bool WasCapturing(const wire::Control& control, int64_t time_ns) {
+  const auto& edges = control.capture_edges_ns;
+  const uint32_t count = control.capture_edge_count;
+  for (uint32_t after = count; after > 0 && count - after < edges.size(); --after) {
+    if (edges[(after - 1) % edges.size()] <= time_ns) return after % 2 == 1;
+  }
+  return false;
+}
+
 }  // namespace
 
 size_t Translator::CallIndex(CUpti_CallbackDomain domain, uint32_t id) {
@@ -49,7 +58,7 @@ void Translator::Start(const CuptiApi* cupti, wire::SharedMemory* memory) {
   cut_ = 0;
   gap_count_ = 0;
   name_hashes_.fill(0);
-  follows_pools_ = memory->control.options.memory;
+  control_ = &memory->control;
   started_ = true;
 }
 
@@ -83,7 +92,12 @@ wire::Clock Translator::ReadClocks() const {
   return best;
 }
 
-void Translator::SyncClocks() { Write(ReadClocks()); }
+void Translator::SyncClocks() {
+  const wire::Clock clock = ReadClocks();
+  const Lock lock(&mutex_);
+  clock_offset_ns_ = clock.monotonic_ns - clock.cupti_ns;
+  if (started_) writer_.Write(clock);
+}
 
 void Translator::Translate(uint8_t* buffer, size_t bytes) {
   SyncClocks();
@@ -229,7 +243,7 @@ void Translator::WriteMemory(const MemoryRecord& memory) {
       memory.memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
   const auto& pool = memory.memoryPoolConfig;
   const bool is_pooled = pool.memoryPoolType == CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL;
-  if (is_pooled && follows_pools_) {
+  if (is_pooled && control_->options.memory) {
     writer_.Write(
         wire::Pool{.device = memory.deviceId,
                    .cupti_ns = static_cast<int64_t>(memory.timestamp),
@@ -261,8 +275,11 @@ void Translator::WritePool(const PoolRecord& pool) {
 }
 
 void Translator::WritePaging(const PagingRecord& record) {
-  const std::optional<wire::Paging> paging = PagingOf(record);
-  if (paging && CheckTimes(paging->cupti_start_ns, paging->cupti_end_ns)) writer_.Write(*paging);
+  const std::optional<wire::Paging> event = paging::Translate(record);
+  if (event && control_->options.memory && CheckTimes(event->cupti_start_ns, event->cupti_end_ns) &&
+      WasCapturing(*control_, event->cupti_start_ns + clock_offset_ns_)) {
+    writer_.Write(*event);
+  }
 }
 
 void Translator::WriteDevice(const DeviceRecord& device) {

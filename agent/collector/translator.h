@@ -78,7 +78,9 @@ class Translator {
   // Guards what follows. It is never held across a call into CUPTI.
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   bool started_ = false;
-  bool follows_pools_ = false;
+  const wire::Control* control_ = nullptr;
+  // What makes one of CUPTI's times monotonic, as of the latest buffer.
+  int64_t clock_offset_ns_ = 0;
   BlockWriter writer_;
   // The latest pauses, in a ring. Records come too soon for older ones to matter.
   std::array<Gap, 64> gaps_{};

@@ -80,7 +80,9 @@ void MemoryRecorder::AddToMemoryTrack(Slice slice, uint32_t device,
 }
 
 void MemoryRecorder::Add(const wire::Memory& memory) {
-  AddToMemoryTrack({.start_ns = clock_->ToMonotonic(memory.cupti_ns),
+  const int64_t time_ns = clock_->ToMonotonic(memory.cupti_ns);
+  if (blocks_.Repeats(memory, time_ns)) return;
+  AddToMemoryTrack({.start_ns = time_ns,
                     .link = tracks_->Link(memory.correlation),
                     .value = memory.bytes,
                     .object = memory.address},

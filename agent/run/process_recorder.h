@@ -60,7 +60,11 @@ class ProcessRecorder {
   bool started_cuda() const { return control().cuda_state != wire::CudaState::kUnused; }
   const std::set<std::string>& gpu_uuids() const { return tracks_->gpu_uuids(); }
   bool wrote_note() const { return wrote_note_; }
-  bool saw_gpu_work() const { return cuda_.saw_gpu_work() || layers_.saw_gpu_work(); }
+  // Even work that had not ended.
+  bool saw_gpu_work() const {
+    return cuda_.saw_gpu_work() || layers_.saw_gpu_work() ||
+           counted_losses_[wire::kLossInvalidTimes] > 0;
+  }
   bool used_layer() const { return layers_.saw_device(); }
   // See CounterRecorder.
   std::optional<std::string> KernelStuckSince(int64_t time_ns) const {

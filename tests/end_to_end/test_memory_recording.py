@@ -87,7 +87,7 @@ def test_faults_and_migrations_lie_on_their_rows(play):
         (1, "GPU page fault", 3, 1000, True), (2, "CPU page fault", 1, 0, False),
         (3, "Migration to GPU", 4096, 1000, True), (4, "Migration to host", 8192, 1000, True),
         (6, "Prefetch to GPU", 65536, 1000, True)]
-    assert report["lost_events"] == 0
+    assert report["lost_events"] == 0 and not any("migrations" in note for note in report["notes"])
 
 
 def test_a_host_without_paging_counters_says_so_and_records_the_rest(play):
@@ -96,13 +96,19 @@ def test_a_host_without_paging_counters_says_so_and_records_the_rest(play):
     assert [one.kind for one in of_kind(events, "migration", "allocation")] == ["allocation"]
 
 
-def test_a_plain_trace_has_none_of_these(play):
+def test_a_recording_that_begins_after_cuda_warns_of_missing_paging(play):
+    report, _ = play("sync await_tracing", "--delay=2s")
+    assert any("CUDA had started before the recording" in note for note in report["notes"])
+
+
+def test_a_plain_trace_has_only_the_allocations_that_cupti_tells_of(play):
     _, events = play("fail_to_allocate=5 map_virtual from_pool=1000 page", trace="cuda")
-    assert [one.kind for one in events if one.kind != "api"] == ["allocation"]
+    assert [(one.kind, one.value) for one in events if one.kind != "api"] == [
+        ("allocation", 6 * MIB), ("allocation", 1000)]
 
 
 def test_only_what_lies_between_the_profilers_start_and_stop_is_recorded(play):
-    steps = "fail_to_pin={} page"
+    steps = "fail_to_pin={} sleep_ms=5 page sleep_ms=5"
     _, events = play(f"{steps.format(1)} profiler_start {steps.format(2)} profiler_stop "
                      f"{steps.format(3)}", "--capture-range=cudaProfilerApi")
     assert [one.value for one in of_kind(events, "failed_allocation")] == [2]

@@ -73,6 +73,7 @@ void Init() {
   Require(library != nullptr, "load the injection library");
   const auto initialize = reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"));
   Require(initialize != nullptr && initialize() == 1, "initialize the injection library");
+  if (Cupti() != nullptr) Cupti()->resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
 }
 
 template <typename Record>

@@ -125,6 +125,7 @@ CUcontext Context() { return reinterpret_cast<CUcontext>(&state); }
 
 // The module's code is gone once the callback has returned.
 void NotifyOfResource(CUpti_CallbackId id) {
+  if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) state.saw_call = true;
   if (const Lock lock(state.mutex); !state.callbacks[{CUPTI_CB_DOMAIN_RESOURCE, id}]) return;
   const std::string code(kModule);
   CUpti_ModuleResourceData module = {.cubinSize = code.size(), .pCubin = code.data()};
@@ -227,7 +228,8 @@ extern const DriverHooks kFakeDriverHooks = {
           const Lock lock(state.mutex);
           return state.callbacks[{kDriver, CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize}];
         },
-    .is_flushed = [] { return state.buffers_out == 0; }};
+    .is_flushed = [] { return state.buffers_out == 0; },
+    .during_init = DuringInit};
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
   *version = std::stoul(Setting("FAKE_CUPTI_VERSION", FAKE_CUDA_MAJOR == 13 ? "130001" : "20"));

@@ -44,6 +44,7 @@ struct DriverHooks {
   void (*resource)(CUpti_CallbackId id);
   bool (*is_tracing)();
   bool (*is_flushed)();
+  bool (*during_init)();
 };
 
 // The name of the DriverHooks that the library exports.

@@ -60,6 +60,19 @@ void TrimPool() {
   Emit(pool);
 }
 
+void TellOfMapping(CUpti_ActivityMemoryOperationType operation) {
+  // A call takes longer than the clocks can differ.
+  usleep(1000);
+  newest::MemoryRecord memory{.kind = CUPTI_ACTIVITY_KIND_MEMORY2};
+  memory.memoryOperationType = operation;
+  memory.memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+  memory.timestamp = Now();
+  memory.address = kVirtualAddress;
+  memory.bytes = kVirtualBytes;
+  Emit(memory);
+  usleep(1000);
+}
+
 // As most programs do, it keeps the mapping alone.
 void MapVirtual() {
   CUmemGenericAllocationHandle handle = kHandle;
@@ -67,6 +80,7 @@ void MapVirtual() {
   Call({0, CUPTI_DRIVER_TRACE_CBID_cuMemCreate, &create});
   const cuMemMap_params map = {kVirtualAddress, kVirtualBytes, 0, handle};
   Call({0, CUPTI_DRIVER_TRACE_CBID_cuMemMap, &map});
+  TellOfMapping(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION);
   const cuMemRelease_params release = {handle};
   Call({0, CUPTI_DRIVER_TRACE_CBID_cuMemRelease, &release});
 }
@@ -74,6 +88,7 @@ void MapVirtual() {
 void UnmapVirtual() {
   const cuMemUnmap_params unmap = {kVirtualAddress, kVirtualBytes};
   Call({0, CUPTI_DRIVER_TRACE_CBID_cuMemUnmap, &unmap});
+  TellOfMapping(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE);
 }
 
 // The fields that CUPTI leaves undefined for a counter hold nonsense.

@@ -52,6 +52,13 @@ def test_a_cuda_program(remote, keep, neighbour, name):
     CUDA_CHECKS[name](remote, report["id"], own_figures(neighbour + report["stderr"], name))
 
 
+def test_paging_is_cut_to_the_profilers_range(remote):
+    report = remote.profile("--trace=memory", "--capture-range=cudaProfilerApi", "--",
+                            PROGRAMS / "memory_cases", "page_thrashing")
+    total = remote.json("memory", report["id"])["paging"]["total"]
+    assert total["to_gpu_bytes"] == total["to_host_bytes"] == 4 * (64 << 20)
+
+
 @pytest.mark.parametrize("name", TORCH_CHECKS)
 def test_a_pytorch_job(torch, remote, keep, name):
     flags, arguments = TORCH_RUNS[name]

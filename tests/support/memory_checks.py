@@ -92,7 +92,7 @@ def check_every_kind(cli, report, known):
     memory = device_memory(cli, report, known, "--by=range")
     assert held(memory["alive"]) == {"plain": 3 * MIB + 1, "virtual": 6 * MIB, "pooled": 5 * MIB}
     assert held(memory["never_freed"]) == {"plain": 3 * MIB + 1}
-    assert memory["never_freed"]["reserved_bytes"] == 3 * MIB + 1
+    assert memory["chart"]["reserved_bytes"][-1] == 3 * MIB + 1
     assert space(memory)["peak_reserved_bytes"] == 9 * MIB + 1 + known["pool_bytes"]
     peaks = {one["memory_class"]: one["peak_bytes"] for one in memory["spaces"]}
     assert (peaks["pinned"], peaks["managed"]) == (2 * MIB, 4 * MIB)
@@ -130,7 +130,7 @@ def check_torch_expandable(cli, report, known):
     growth_of_tensors(cli, report, known)
     groups = cli.json("memory", report, "--class=device", "--by=size")["alive"]["groups"]
     assert sum(group["bytes"] for group in groups
-               if group["site"]["allocator"] == "virtual") == known["max_memory_reserved"]
+               if group["site"]["call"] in ("cuMemCreate", "cuMemMap")) == known["max_memory_reserved"]
 
 
 def failure_of_tensors(cli, report, known):

@@ -3,6 +3,7 @@
 // Build: nvcc -O2 -arch=sm_90 -lineinfo memory_cases.cu -o memory_cases -ldl
 // Run:   memory_cases CASE      (without one, it lists them)
 #include <cuda.h>
+#include <cuda_profiler_api.h>
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
@@ -113,8 +114,8 @@ void batch(size_t at_once) {
     Range range("step");
     if (samples.size() < at_once) add_activations(&samples, bytes);
     launch(samples[sample % samples.size()], 8000);
+    CHECK(cudaDeviceSynchronize());
   }
-  CHECK(cudaDeviceSynchronize());
   std::for_each(samples.begin(), samples.end(), release);
   release(weights);
 }
@@ -153,6 +154,8 @@ void particles(bool on_host) {
   if (!on_host) prefetch(all, true);
   for (int step = 0; step < kSteps / 4; ++step) {
     Range range("step");
+    if (step == 3) CHECK(cudaProfilerStart());
+    if (step == 7) CHECK(cudaProfilerStop());
     launch(all, 8000);
     if (on_host) {
       CHECK(cudaDeviceSynchronize());
@@ -176,6 +179,8 @@ CUdeviceptr map_virtual(const CUmemAllocationProp& place) {
   count(6 * kMiB);
   CHECK(DRIVER(cuMemAddressReserve)(&address, 6 * kMiB, 0, 0, 0));
   CHECK(DRIVER(cuMemMap)(address, 6 * kMiB, 0, handle, 0));
+  CUmemAccessDesc access = {place.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CHECK(DRIVER(cuMemSetAccess)(address, 6 * kMiB, &access, 1));
   CHECK(DRIVER(cuMemRelease)(handle));
   return address;
 }

@@ -1,4 +1,8 @@
 // Unified memory's faults and migrations.
+//
+// CUPTI counts them only if it is asked after cuInit, and before the program has used managed
+// memory. So they stay on through a whole session, and the translator leaves out what lies between
+// its captures.
 #pragma once
 
 #include <optional>
@@ -6,12 +10,17 @@
 #include "agent/collector/cupti_api.h"
 #include "agent/collector/memory/protocol.h"
 
-namespace warpline::collector {
+namespace warpline::collector::paging {
 
-// If CUPTI refuses, it writes a note.
-void EnablePaging(const CuptiApi& cupti);
+// It writes a note if CUPTI refuses, or if it may be too late. During cuInit it only sets the
+// callback that must then call OnInitFinished.
+void Start(const CuptiApi& cupti, CUpti_SubscriberHandle subscriber, bool during_init);
+void OnInitFinished(const CuptiApi& cupti);
+void Stop(const CuptiApi& cupti);
+// CUPTI has detached, which has stopped them.
+void Forget();
 
 // Nothing for a counter that was not asked for.
-std::optional<wire::Paging> PagingOf(const PagingRecord& record);
+std::optional<wire::Paging> Translate(const PagingRecord& record);
 
-}  // namespace warpline::collector
+}  // namespace warpline::collector::paging

@@ -49,6 +49,17 @@ TEST(VirtualBlocks, AnImportedHandleIsNotCounted) {
   EXPECT_TRUE(ReleasedBy(&blocks, {.step = kUnmap, .address = 0, .bytes = UINT64_MAX}).empty());
 }
 
+TEST(VirtualBlocks, OnlyARecordFromTheTimeOfAMappingRepeatsIt) {
+  VirtualBlocks blocks;
+  blocks.Apply({.step = kMap, .time_ns = 20, .handle = 9, .address = 100, .bytes = 10});
+  blocks.Apply({.step = kUnmap, .time_ns = 30, .address = 100, .bytes = 10});
+  for (const int64_t time_ns : {15, 25, 35}) {
+    EXPECT_EQ(blocks.Repeats({.address = 105}, time_ns), time_ns == 25);
+    EXPECT_EQ(blocks.Repeats({.is_release = 1, .address = 105}, time_ns + 6), time_ns == 25);
+  }
+  EXPECT_FALSE(blocks.Repeats({.address = 110}, 25));
+}
+
 // Of 80 GiB, with holders as pairs of a pid and GiB.
 v1::GpuOccupancy DriversReading(uint64_t free, const std::map<int, uint64_t>& holders) {
   v1::GpuOccupancy reading;
