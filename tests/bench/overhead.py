@@ -23,6 +23,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from support.harness import PROGRAMS, TESTS, Cluster  # noqa: E402
 
 TOOLS = ["none", "bare CUPTI", "Warpline", "torch.profiler", "Proton"]
+MEMORY_TOOLS = ["none", "Warpline", "Warpline --trace=memory", "Warpline --trace=tensors",
+                "Warpline --trace=tensors --backtrace", "torch.profiler profile_memory"]
 # Processes for each tool, rounds, and the unit to print.
 PLANS = {
     "launch_storm": (3, 13, "µs a launch", 1e6),
@@ -34,9 +36,10 @@ PLANS = {
 def start_worker(cluster, address, workload, tool):
     command = [sys.executable, TESTS / "bench/worker.py", address, workload, tool,
                PROGRAMS / "launch_storm.so"]
-    if tool == "Warpline":
-        return cluster.cli.start("profile", "--format=json", "--sample=none", "--", *command,
-                                 stderr=subprocess.DEVNULL)
+    name, *flags = tool.split()
+    if name == "Warpline":
+        return cluster.cli.start("profile", "--format=json", "--sample=none", *flags, "--",
+                                 *command, stderr=subprocess.DEVNULL)
     env = dict(os.environ)
     if tool == "bare CUPTI":
         env["CUDA_INJECTION64_PATH"] = str(PROGRAMS / "libbare_cupti.so")
@@ -57,14 +60,13 @@ def take_turns(lines, rounds):
     return times
 
 
-def measure(cluster, workload):
+def measure(cluster, workload, tools, replicas, rounds):
     """Returns the times, and how many events Warpline lost."""
-    replicas, rounds = PLANS[workload][:2]
-    address = str(cluster.directory / f"{workload}.socket")
+    address = str(cluster.directory / f"{workload}{len(tools)}.socket")
     with socket.create_server(address, family=socket.AF_UNIX, backlog=64) as listener:
         listener.settimeout(180)
         workers = [(tool, start_worker(cluster, address, workload, tool))
-                   for tool in TOOLS for _ in range(replicas)]
+                   for tool in tools for _ in range(replicas)]
         lines = [listener.accept()[0].makefile("rw", 1) for _ in workers]
     times = take_turns([(line.readline().strip(), line) for line in lines], rounds)
     for line in lines:
@@ -77,9 +79,10 @@ def measure(cluster, workload):
         # A tool that recorded nothing would look free.
         if tool == "bare CUPTI":
             assert int(re.search(r"bare_cupti_records (\d+)", output)[1]) > 10_000
-        if tool == "Warpline":
+        if tool.startswith("Warpline"):
             report = json.loads(output)
             assert report["kernel_count"] > 10_000 and not report["truncated"]
+            assert (report["peak_tensor_bytes"] > 0) == ("tensors" in tool)
             lost += report["lost_events"]
     return times, lost
 
@@ -88,17 +91,29 @@ def ratios(times, tool, base):
     return [ours / theirs - 1 for ours, theirs in zip(times[tool], times[base])]
 
 
-def overhead(cluster, workload):
-    """Prints a workload's table, and returns its targets as (what, measured, limit)."""
-    times, lost = measure(cluster, workload)
-    replicas, rounds, unit, scale = PLANS[workload]
+def print_table(workload, times, replicas, rounds):
+    """Returns the share of time that each tool adds."""
+    unit, scale = PLANS[workload][2:]
     print(f"\n{workload}: {unit}, median of {rounds} rounds, {replicas} processes a tool")
     added = {}
-    for tool in TOOLS:
+    for tool in times:
         low, added[tool], high = statistics.quantiles(ratios(times, tool, "none"), n=4)
         spread = f"{added[tool]:+7.1%}  (quartiles {low:+.1%} to {high:+.1%})"
-        print(f"  {tool:15}{statistics.median(times[tool]) * scale:8.2f}  "
+        print(f"  {tool:{max(map(len, times))}}{statistics.median(times[tool]) * scale:8.2f}  "
               f"{spread if tool != 'none' else ''}")
+    return added
+
+
+def memory_overhead(cluster):
+    times, lost = measure(cluster, "decode", MEMORY_TOOLS, 2, 9)
+    print_table("decode", times, 2, 9)
+    return [("decode with memory, events lost", lost, 0)]
+
+
+def overhead(cluster, workload):
+    """Prints a workload's table, and returns its targets as (what, measured, limit)."""
+    times, lost = measure(cluster, workload, TOOLS, *PLANS[workload][:2])
+    added = print_table(workload, times, *PLANS[workload][:2])
     target = {
         "launch_storm": ("launch_storm, % over bare CUPTI",
                          100 * statistics.median(ratios(times, "Warpline", "bare CUPTI")), 5),
@@ -134,7 +149,7 @@ def nvtx(cluster):
 
 def main():
     parts = {name: lambda cluster, name=name: overhead(cluster, name) for name in PLANS}
-    parts |= {"size": size_and_latency, "nvtx": nvtx}
+    parts |= {"memory": memory_overhead, "size": size_and_latency, "nvtx": nvtx}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; nvtx needs no GPU")
     chosen = parser.parse_args().parts or list(parts)

@@ -51,6 +51,10 @@ def start_peer():
         profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
         profiler.start()
         return profiler
+    if tool == "torch.profiler profile_memory":
+        profiler = torch.profiler.profile(profile_memory=True)
+        profiler.start()
+        return profiler
     import triton.profiler as proton
 
     return proton.start(tempfile.mkdtemp() + "/proton")
@@ -58,7 +62,7 @@ def start_peer():
 
 turn = storm_turn() if workload == "launch_storm" else torch_turn()
 turn()
-is_peer = tool in ("torch.profiler", "Proton")
+is_peer = tool.startswith(("torch.profiler", "Proton"))
 peer = start_peer() if is_peer else None
 turn()
 
