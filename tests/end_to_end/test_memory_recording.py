@@ -62,6 +62,14 @@ def test_a_failure_has_its_size_its_call_and_who_held_the_gpu(cluster, play):
     assert "occupancy" not in pinned.label
 
 
+def test_a_gpu_too_full_for_a_context_is_a_failure_without_a_size(cluster, play):
+    cluster.processes.write_text(f"1 {os.getpid()} {79 * GIB}\n")
+    report, _ = play("fail_to_start=1")
+    [failure] = cluster.cli.json("memory", report["id"])["failures"]
+    assert not failure.get("bytes")
+    assert [int(one["bytes"]) for one in failure["occupancy"]["holders"]] == [79 * GIB]
+
+
 def test_virtual_memory_lives_until_its_mapping_goes(play):
     _, events = play("map_virtual unmap_virtual map_virtual")
     blocks = of_kind(events, "allocation", "release")

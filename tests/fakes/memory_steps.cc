@@ -32,6 +32,12 @@ void FailToPin(Bytes bytes) {
   Call({0, CUPTI_DRIVER_TRACE_CBID_cuMemHostAlloc, &params, CUDA_ERROR_OUT_OF_MEMORY});
 }
 
+void FailToStart(Bytes device) {
+  const cuDevicePrimaryCtxRetain_params params = {nullptr, std::stoi(device)};
+  Call({CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020, CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain,
+        &params, CUDA_ERROR_OUT_OF_MEMORY});
+}
+
 // For the fake NVML.
 void Hold(Bytes bytes) {
   std::ofstream(Setting("FAKE_PROCESSES"), std::ios::app)
@@ -125,6 +131,7 @@ StepTable MemorySteps() {
   return {
       {"fail_to_allocate", FailToAllocate},
       {"fail_to_pin", FailToPin},
+      {"fail_to_start", FailToStart},
       {"hold", Hold},
       {"from_pool",
        [](Bytes bytes) { UsePool(CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION, bytes); }},

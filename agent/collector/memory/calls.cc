@@ -22,6 +22,7 @@ constexpr auto kMemoryCallIds = std::to_array<CUpti_CallbackId>({
     CUPTI_DRIVER_TRACE_CBID_cuArrayCreate_v2,
     CUPTI_DRIVER_TRACE_CBID_cuArray3DCreate_v2,
     CUPTI_DRIVER_TRACE_CBID_cuMipmappedArrayCreate,
+    CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain,
     CUPTI_DRIVER_TRACE_CBID_cuMemCreate,
     CUPTI_DRIVER_TRACE_CBID_cuMemRetainAllocationHandle,
     CUPTI_DRIVER_TRACE_CBID_cuMemRelease,
@@ -36,12 +37,15 @@ const Params& ParamsOf(const CUpti_CallbackData& call) {
 
 template <typename Params>
 wire::FailedAllocation Asked(const CUpti_CallbackData& call, CUpti_ActivityMemoryKind kind) {
-  return {.memory_kind = static_cast<uint8_t>(kind),
-          .is_pooled = requires(Params params){params.hStream;
+  return {.memory_kind = static_cast<uint8_t>(kind), .bytes = ParamsOf<Params>(call).bytesize};
 }
-, .bytes = ParamsOf<Params>(call).bytesize
-};  // namespace
-}  // namespace warpline::collector
+
+template <typename Params>
+wire::FailedAllocation AskedOfPool(const CUpti_CallbackData& call) {
+  wire::FailedAllocation asked = Asked<Params>(call, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE);
+  asked.is_pooled = 1;
+  return asked;
+}
 
 bool IsOnHost(const CUmemAllocationProp& place) {
   return place.location.type != CU_MEM_LOCATION_TYPE_DEVICE;
@@ -64,13 +68,13 @@ std::optional<wire::FailedAllocation> RequestOf(CUpti_CallbackId id,
     case CUPTI_DRIVER_TRACE_CBID_cuMemHostRegister_v2:
       return Asked<cuMemHostRegister_v2_params>(call, kPinned);
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync:
-      return Asked<cuMemAllocAsync_params>(call, kDevice);
+      return AskedOfPool<cuMemAllocAsync_params>(call);
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync_ptsz:
-      return Asked<cuMemAllocAsync_ptsz_params>(call, kDevice);
+      return AskedOfPool<cuMemAllocAsync_ptsz_params>(call);
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync:
-      return Asked<cuMemAllocFromPoolAsync_params>(call, kDevice);
+      return AskedOfPool<cuMemAllocFromPoolAsync_params>(call);
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync_ptsz:
-      return Asked<cuMemAllocFromPoolAsync_ptsz_params>(call, kDevice);
+      return AskedOfPool<cuMemAllocFromPoolAsync_ptsz_params>(call);
     case CUPTI_DRIVER_TRACE_CBID_cuMemAllocPitch_v2: {
       const auto& params = ParamsOf<cuMemAllocPitch_v2_params>(call);
       return {{.memory_kind = kDevice, .bytes = params.WidthInBytes * params.Height}};
@@ -86,16 +90,22 @@ std::optional<wire::FailedAllocation> RequestOf(CUpti_CallbackId id,
     case CUPTI_DRIVER_TRACE_CBID_cuArray3DCreate_v2:
     case CUPTI_DRIVER_TRACE_CBID_cuMipmappedArrayCreate:
       return {{.memory_kind = CUPTI_ACTIVITY_MEMORY_KIND_ARRAY}};
+    // On a GPU that others have filled, a program fails here, before it has asked for anything.
+    case CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain:
+      return {{.memory_kind = kDevice}};
     default:
       return std::nullopt;
   }
 }
 
-// The GPU that cuMemCreate names, or else that of the calling thread's context.
+// The GPU that the call names, or else that of the calling thread's context.
 uint32_t DeviceOfCall(const CuptiApi& cupti, CUpti_CallbackId id, const CUpti_CallbackData& call) {
   if (id == CUPTI_DRIVER_TRACE_CBID_cuMemCreate) {
     const CUmemAllocationProp& place = *ParamsOf<cuMemCreate_params>(call).prop;
     return IsOnHost(place) ? wire::kNoDevice : place.location.id;
+  }
+  if (id == CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain) {
+    return ParamsOf<cuDevicePrimaryCtxRetain_params>(call).dev;
   }
   uint32_t device = wire::kNoDevice;
   if (call.context != nullptr && cupti.GetDeviceId != nullptr) {
