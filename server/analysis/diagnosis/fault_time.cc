@@ -8,21 +8,31 @@ namespace warpline::server {
 namespace {
 
 // A CPU fault has no recorded end, and its pages are mapped only after they have arrived. So it
-// lasts until the next one, if that follows this soon.
+// lasts until the next one, if that follows within this time and that of mapping the pages. An
+// H200's host took 27 µs, and 0.7 µs for each 4 KiB.
 constexpr int64_t kFaultAftermathNs = 100 * kMicrosecond;
+constexpr int64_t kMappedBytesPerNs = 4;
 
 bool IsServedForHost(const memory::PageEvent& event) {
   return event.kind == memory::PageEvent::Kind::kCpuFault ||
          event.kind == memory::PageEvent::Kind::kToHost;
 }
 
-Windows WithAftermath(const Windows& faults) {
+struct HostFault {
+  TimeWindow time;
+  int64_t bytes;
+};
+
+Windows WithAftermath(std::vector<HostFault> faults) {
+  std::sort(faults.begin(), faults.end(), [](const HostFault& a, const HostFault& b) {
+    return a.time.start_ns < b.time.start_ns;
+  });
   std::vector<TimeWindow> parts;
-  for (const TimeWindow& part : faults.parts()) {
-    if (parts.empty() || part.start_ns - parts.back().end_ns > kFaultAftermathNs) {
-      parts.push_back(part);
-    }
-    parts.back().end_ns = part.end_ns;
+  int64_t reach_ns = -1;
+  for (const auto& [time, bytes] : faults) {
+    if (time.start_ns > reach_ns) parts.push_back(time);
+    parts.back().end_ns = std::max(parts.back().end_ns, time.end_ns);
+    reach_ns = std::max(reach_ns, time.end_ns + kFaultAftermathNs + bytes / kMappedBytesPerNs);
   }
   return Windows(std::move(parts));
 }
@@ -37,13 +47,17 @@ bool HoldsUp(const Trace& trace, const memory::PageEvent& event, Place place) {
 
 FaultTime FaultTimeOf(const Trace& trace, const memory::PageTraffic& traffic, Place place,
                       const std::function<bool(const memory::PageEvent&)>& wanted) {
-  std::vector<TimeWindow> host;
+  std::vector<HostFault> host;
   std::vector<TimeWindow> gpu;
   for (const memory::PageEvent& event : traffic.events) {
     if (!HoldsUp(trace, event, place) || !wanted(event)) continue;
-    (IsServedForHost(event) ? host : gpu).push_back(event.time());
+    if (IsServedForHost(event)) {
+      host.push_back({event.time(), event.is_fault() ? 0 : event.amount});
+    } else {
+      gpu.push_back(event.time());
+    }
   }
-  return {WithAftermath(Windows(std::move(host))), Windows(std::move(gpu))};
+  return {WithAftermath(std::move(host)), Windows(std::move(gpu))};
 }
 
 Windows FaultsIn(const Scope& scope, const FaultTime& faults) {

@@ -50,6 +50,21 @@ TEST_F(PageThrashing, LeavesTheHostItsOwnWork) {
   EXPECT_NEAR(starved.figures().at("idle_ns"), kSteps * kMillisecond, kMillisecond);
 }
 
+TEST_F(PageThrashing, CountsTheTimeToMapLargeMigrations) {
+  const Block block = Managed();
+  Steps(kSteps, [&](int) {
+    FaultInKernel(block, 100 * kMicrosecond);
+    Synchronize();
+    for (uint64_t at = block.address; at < block.address + block.bytes; at += kMib) {
+      Fault(true, at, {now_ns(), now_ns()});
+      Migrate(v1::COPY_DIRECTION_DEVICE_TO_HOST, v1::MIGRATION_CAUSE_SPECULATION, at, kMib,
+              {now_ns() + 30 * kMicrosecond, now_ns() + 50 * kMicrosecond});
+      Compute(at + kMib < block.address + block.bytes ? 250 * kMicrosecond : 50 * kMicrosecond);
+    }
+  });
+  EXPECT_EQ(FindingIdsOf(Diagnose()), "page_thrashing");
+}
+
 TEST_F(PageThrashing, IsNoFindingIfItCostsLittle) {
   PingPong(kSecond, 0);
   EXPECT_EQ(FindingIdsOf(Diagnose()), "");
