@@ -95,14 +95,19 @@ void FailureRecorder::UseAnswer() {
   if (last_.occupancy.ok()) {
     const bool pids_are_ours = IsInHostPidNamespace() || ListsHolder(*last_.occupancy, last_.pid);
     occupancy = OccupancyFor(*last_.occupancy, last_.pid, pids_are_ours, last_.after_exit);
+    // A pod's report is open to tokens for which the host's other processes do not exist.
+    const bool is_contained = answered->tracks->process().host_pid() != 0;
     for (v1::GpuOccupancy::Holder& holder : *occupancy->mutable_holders()) {
       if (!pids_are_ours) break;
-      holder.set_name(ProcStat::Read(holder.pid()).value_or(ProcStat()).name);
       holder.set_in_run(is_in_run_(holder.pid()));
+      if (is_contained && !holder.in_run()) continue;
+      holder.set_name(ProcStat::Read(holder.pid()).value_or(ProcStat()).name);
     }
   } else {
-    writer_->AddNote(Format("What other processes held when an allocation failed is not known: {}.",
-                            last_.occupancy.status().message()));
+    writer_->AddNote(Format(
+        "What other processes held when an allocation failed is not known: NVML did not answer for "
+        "{}.",
+        last_.uuid));
   }
   for (auto failure = answered; failure != waiting_.end(); ++failure) {
     if (occupancy) *failure->label.mutable_occupancy() = *occupancy;

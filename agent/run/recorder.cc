@@ -54,7 +54,8 @@ Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options option
       wire_options_(WireOptionsOf(options_)),
       stop_ns_(options_.window.stop_ns),
       failures_(writer, DriverOf(options_.inspector), [this](pid_t pid) {
-        return std::any_of(processes_.begin(), processes_.end(),
+        return last_pids_.contains(pid) ||
+               std::any_of(processes_.begin(), processes_.end(),
                            [pid](const auto& process) { return process->pid() == pid; });
       }) {
   options_.execution.failures = &failures_;
@@ -296,6 +297,7 @@ void Recorder::FinishStacks() {
 }
 
 bool Recorder::Finish(int64_t end_ns) {
+  for (const auto& process : processes_) last_pids_.insert(process->pid());
   RetireIf(end_ns, [](const ProcessRecorder&) { return true; });
   failures_.Finish();
   FinishStacks();

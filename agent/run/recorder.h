@@ -100,6 +100,8 @@ class Recorder {
   // Absent if no call has a stack.
   std::optional<CallUnwinder> unwinder_;
   FailureRecorder failures_;
+  // Of the processes that outlasted the recording. Its last failures are written after they retire.
+  std::set<pid_t> last_pids_;
   std::vector<std::unique_ptr<ProcessRecorder>> processes_;
   std::map<const ProcessRecorder*, Adopted> adopted_;
   std::map<const ProcessRecorder*, std::shared_ptr<void>> callers_claims_;

@@ -6,6 +6,7 @@ import pytest
 
 from support.fake_host import FAKES, fake_host
 from support.harness import Cluster, of_kind
+from support.pods import NAMESPACES, require_namespaces
 
 pytestmark = pytest.mark.agent
 
@@ -29,10 +30,10 @@ def cluster(tmp_path_factory):
 def play(cluster):
     cluster.processes.write_text("")
 
-    def run(steps, *flags, trace="memory"):
+    def run(steps, *flags, trace="memory", within=()):
         report = cluster.cli.profile(
             f"--trace={trace}", f"--env=FAKE_PROCESSES={cluster.processes}", *flags, "--",
-            FAKES / "fake_cuda", "init", *steps.split())
+            *within, FAKES / "fake_cuda", "init", *steps.split())
         return report, cluster.cli.events(report)
 
     return run
@@ -60,6 +61,15 @@ def test_a_failure_has_its_size_its_call_and_who_held_the_gpu(cluster, play):
     assert (pinned.value, pinned.label["transfer"]["destination"]) == (
         7 * GIB, "MEMORY_KIND_PINNED")
     assert "occupancy" not in pinned.label
+
+
+def test_a_containers_report_does_not_name_the_hosts_processes(cluster, play):
+    require_namespaces()
+    cluster.processes.write_text(f"0 {os.getpid()} {50 * GIB}\n")
+    _, events = play("fail_to_allocate=5", within=[one for one in NAMESPACES if one != "--net"])
+    [failure] = of_kind(events, "failed_allocation")
+    assert failure.label["occupancy"]["holders"] == [
+        {"pid": os.getpid(), "name": "", "bytes": str(50 * GIB), "in_run": False}]
 
 
 def test_a_gpu_too_full_for_a_context_is_a_failure_without_a_size(cluster, play):
