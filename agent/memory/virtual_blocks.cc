@@ -25,7 +25,9 @@ void VirtualBlocks::FollowSpans(const wire::VirtualMemory& step) {
 }
 
 bool VirtualBlocks::Repeats(const wire::Memory& memory, int64_t time_ns) {
-  if (memory.is_release != 0) return repeated_addresses_.erase(memory.address) > 0;
+  if (memory.is_release != 0) return repeated_addresses_.contains(memory.address);
+  // A mapping's release may be lost, and must not be taken for that of the address's next owner.
+  repeated_addresses_.erase(memory.address);
   const auto after = spans_.upper_bound(memory.address);
   if (after == spans_.begin() || repeated_addresses_.size() >= kMaxEntries) return false;
   const auto& [address, span] = *std::prev(after);

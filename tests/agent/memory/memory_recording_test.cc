@@ -60,6 +60,15 @@ TEST(VirtualBlocks, OnlyARecordFromTheTimeOfAMappingRepeatsIt) {
   EXPECT_FALSE(blocks.Repeats({.address = 110}, 25));
 }
 
+TEST(VirtualBlocks, AnAddressesNextOwnerIsReleasedThoughTheMappingNeverWas) {
+  VirtualBlocks blocks;
+  blocks.Apply({.step = kMap, .time_ns = 20, .handle = 9, .address = 100, .bytes = 10});
+  blocks.Apply({.step = kUnmap, .time_ns = 30, .address = 100, .bytes = 10});
+  EXPECT_TRUE(blocks.Repeats({.address = 100}, 25));
+  EXPECT_FALSE(blocks.Repeats({.address = 100}, 40));
+  EXPECT_FALSE(blocks.Repeats({.is_release = 1, .address = 100}, 50));
+}
+
 // Of 80 GiB, with holders as pairs of a pid and GiB.
 v1::GpuOccupancy DriversReading(uint64_t free, const std::map<int, uint64_t>& holders) {
   v1::GpuOccupancy reading;
