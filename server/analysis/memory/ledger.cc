@@ -99,7 +99,7 @@ class Journals {
       const v1::TrackKind kind = track.description.kind();
       if (kind == v1::TRACK_KIND_MEMORY || kind == v1::TRACK_KIND_TENSORS) AddEvents(track);
     }
-    if (!trace.origin.traced_memory()) AddFailedCalls();
+    AddFailedCalls();
   }
 
   std::map<Key, Journal> Take() && { return std::move(journals_); }

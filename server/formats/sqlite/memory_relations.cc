@@ -25,7 +25,7 @@ std::vector<Relation> AllocationViews() {
              {{"gpu", "In gpus", "e.deviceId"},
               {"correlation", "The call's", "e.correlationId"},
               {"bytes", "Negative for a release", "iif(memoryOperationType, -bytes, bytes)"},
-              {"address", "Where it lies"},
+              {"address", "Where it lies. A block of virtual memory has a negative id instead"},
               MemoryField("memory", "Such as Device or Pinned", "e.memKind"),
               AllocatorField(),
               {stack.name, stack.description, "e.wlStack"}},

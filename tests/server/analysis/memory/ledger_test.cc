@@ -246,6 +246,15 @@ TEST_F(PlainLedgerTest, CallsThatRanOutOfMemoryAreFailures) {
                                   {21, "GPU 0 memory", 0, false}}));
 }
 
+TEST_F(LedgerTest, AFailedCallCountsOnceWhetherOrNotItsSizeWasRecorded) {
+  process_.Fail({10, 500});
+  process_.Call({20}, "cudaMalloc", 2);
+  const Ledger& ledger = Load();
+  ASSERT_EQ(ledger.failures().size(), 2);
+  EXPECT_EQ(ledger.failures()[0].bytes, 500);
+  EXPECT_EQ(ledger.failures()[1].bytes, 0);
+}
+
 TEST(MemorySummaryTest, KeepsTheClassesApart) {
   const v1::Summary summary = Summarize(MemoryEventsReport().FinishAndLoad(1000));
   EXPECT_TRUE(summary.has_memory());
