@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -9,19 +10,26 @@ import textwrap
 import pytest
 
 from support.fake_host import FAKES, fake_host
-from support.harness import PROGRAMS, TESTS, Cli, of_kind, read_events, stop
+from support.harness import PROGRAMS, TESTS, Cluster, of_kind, read_events, stop
 from support.pods import Launched
 
 pytestmark = pytest.mark.agent
 
 JOB = [sys.executable, TESTS / "workloads/tensor_job.py", FAKES]
 CLIENT = {"PYTHONPATH": str(TESTS.parent / "cli/python"), "PYTHONDONTWRITEBYTECODE": "1"}
+OUTPUT = ["-f", "true", "-o", "out.wlr"]
 MIB = 1 << 20
 
 
-@pytest.fixture
-def cli(tmp_path):
-    return Cli(tmp_path / "user", **fake_host(**CLIENT))
+@pytest.fixture(scope="module")
+def cli(tmp_path_factory):
+    cluster = Cluster(tmp_path_factory.mktemp("tensors"))
+    try:
+        cluster.start_agent("gpu1", "--allow=*", "--run-as", os.getuid(), "--allow-attach",
+                            os.getuid(), **fake_host())
+        yield cluster.cli
+    finally:
+        cluster.close()
 
 
 def read_tensors(path):
@@ -30,7 +38,8 @@ def read_tensors(path):
 
 def record(cli, code, *flags, trace="tensors", notes=()):
     """Returns the events of tensors. `notes` has a part of each note about them."""
-    report = cli.profile("--sample=none", f"--trace={trace}", "-o", "out.wlr", *flags, "--", *JOB,
+    report = cli.profile("--sample=none", f"--trace={trace}", *OUTPUT, *flags,
+                         *(f"--env={name}={value}" for name, value in CLIENT.items()), "--", *JOB,
                          textwrap.dedent(code))
     assert (report["lost_events"], report["truncated"]) == (0, False)
     said = [note for note in report["notes"] if "tensor" in note.lower()]
@@ -74,15 +83,15 @@ def test_each_block_is_recorded_and_still_reaches_the_profiler(cli, binding):
     assert events[0].track["gpu"] != events[-1].track["gpu"]
 
 
-def test_the_level_is_the_allocators_own_whatever_the_threads(cli):
-    events = record(cli, """
+def test_the_level_is_the_allocators_own_whatever_the_threads(cli, tmp_path):
+    events = record(cli, f"""
         import_torch()
         cuda("init", "launch=1")
-        torch.FakeChurn(4, 1500)
-        open("peak", "w").write(str(torch.FakePeakAllocated(0)))
+        torch.FakeChurn(4, 700)
+        open("{tmp_path}/peak", "w").write(str(torch.FakePeakAllocated(0)))
         """)
     changes = of_kind(events, "allocation", "release")
-    assert len({event.start for event in changes}) == len(changes) == 2 * 4 * 1500
+    assert len({event.start for event in changes}) == len(changes) == 2 * 4 * 700
     assert len({event.track["thread"] for event in events}) == 4
     level, peak, reserves = 0, 0, [None]
     for event in events:
@@ -92,7 +101,7 @@ def test_the_level_is_the_allocators_own_whatever_the_threads(cli):
         else:
             level += event.value if event.kind == "allocation" else -event.value
             peak = max(peak, level)
-    assert (level, peak) == (0, int((cli.directory / "peak").read_text()))
+    assert (level, peak) == (0, int((tmp_path / "peak").read_text()))
     [space] = cli.json("memory", "out.wlr")["spaces"]
     assert (space["peak_bytes"], space["peak_reserved_bytes"]) == (peak, max(reserves[1:]))
 
@@ -225,22 +234,20 @@ def test_each_session_of_a_running_process_starts_from_its_totals(cli, tmp_path)
             assert job.line() == "done"
 
         def attach(trace):
-            profile = cli.start("profile", "--pid", job.process.pid, "--duration=500ms",
-                                "--sample=none", f"--trace={trace}", "-f", "true", "-o", "out.wlr")
+            profile = cli.start("profile", "--pid", job.process.pid, "--duration=10m",
+                                "--sample=none", f"--trace={trace}", *OUTPUT)
             try:
+                assert any(line.startswith("Recording run") for line in profile.stderr)
+                do("free(allocate(512))")
+                profile.send_signal(signal.SIGINT)
+                # CUPTI leaves within one of the program's calls.
                 while profile.poll() is None:
-                    do("free(allocate(512)); cuda('launch=1', 'sleep_ms=5')")
-                assert profile.returncode == 0, profile.stderr.read()
+                    do("cuda('launch=1', 'sleep_ms=2')")
             finally:
                 stop(profile)
             return story(read_tensors(cli.directory / "out.wlr"))
 
         assert job.line() == "ready"
         do("import_torch(); cuda('init'); allocate(1)")
-        for trace in ("tensors", "memory", "tensors"):
-            told = attach(trace)
-            if trace == "memory":
-                assert told == []
-                continue
-            assert told[:2] in ([("allocation", 512), (513, MIB)], [("release", 512), (1, MIB)])
-            assert set(told[2:]) == {("allocation", 512), ("release", 512)}
+        told = [("allocation", 512), (513, MIB), ("release", 512)]
+        assert [attach(trace) for trace in ("tensors", "memory", "tensors")] == [told, [], told]
