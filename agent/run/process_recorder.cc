@@ -5,6 +5,7 @@
 
 #include "agent/run/parse_record.h"
 #include "common/clock.h"
+#include "common/report/process_exit.h"
 
 namespace warpline::agent {
 namespace {
@@ -257,6 +258,20 @@ void ProcessRecorder::NoteResidue(int64_t end_ns) {
         "A process was idle, or waiting for its GPU, as the recording ended. CUPTI detaches "
         "during its next CUDA calls.");
   }
+}
+
+void ProcessRecorder::RecordExit(int64_t time_ns, bool is_gone) {
+  const std::optional<uint32_t> device = tracks_->allocating_device();
+  if (!device || discard_cause_ != nullptr) return;
+  const bool is_unseen = pid_ == 0;
+  if (!is_unseen && (time_ns >= window_.stop_ns || !(is_gone || HasExited()))) return;
+  v1::Label label;
+  label.set_kind(v1::SLICE_KIND_MARK);
+  label.set_name(writer_->InternString(kProcessExitName));
+  writer_->Add({.start_ns = std::min(time_ns, window_.stop_ns),
+                .value = is_unseen ? kUnseenProcessExit : 0,
+                .track = tracks_->GpuTrack(v1::TRACK_KIND_MEMORY, *device),
+                .label = writer_->InternLabel(label)});
 }
 
 bool ProcessRecorder::Finish(int64_t end_ns) {

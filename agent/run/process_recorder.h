@@ -42,6 +42,8 @@ class ProcessRecorder {
   void Drain();
   // Drains for the last time. Returns false if events may be missing that nothing counted.
   bool Finish(int64_t end_ns);
+  // After Finish, where memory is traced. `is_gone` if it is known to have exited or called exec.
+  void RecordExit(int64_t time_ns, bool is_gone);
   // Asks the collector to end its CUDA capture now and flush it.
   void StopCapture();
   // From now on events are counted as lost, and take no memory.

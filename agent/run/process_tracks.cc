@@ -67,6 +67,9 @@ uint32_t ProcessTracks::Add(const Key& key, v1::Track track) {
   if (track.id() == ReportWriter::kNoRoom) return ReportWriter::kNoRoom;
   track.set_kind(std::get<1>(key));
   track.set_process(process_.id());
+  if (track.kind() == v1::TRACK_KIND_MEMORY || track.kind() == v1::TRACK_KIND_TENSORS) {
+    allocating_device_ = std::get<2>(key);
+  }
   writer_->Put(track);
   return tracks_.emplace(key, std::move(track)).first->second.id();
 }

@@ -61,6 +61,8 @@ class ProcessTracks {
   uint32_t Multiprocessors(uint32_t device) const;
   std::string UuidOf(uint32_t device) const;
 
+  // One on which it has had a track of memory or of tensors.
+  std::optional<uint32_t> allocating_device() const { return allocating_device_; }
   // Of those that have been described.
   const std::set<std::string>& gpu_uuids() const { return gpu_uuids_; }
 
@@ -95,6 +97,7 @@ class ProcessTracks {
   std::map<uint32_t, uint32_t> gpu_ids_;
   std::map<uint32_t, v1::Gpu> described_;
   std::set<std::string> gpu_uuids_;
+  std::optional<uint32_t> allocating_device_;
   std::map<uint32_t, ThreadName> thread_names_;
 };
 

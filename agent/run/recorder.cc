@@ -64,10 +64,11 @@ Recorder::Recorder(ReportWriter* writer, CollectorSocket* socket, Options option
 }
 
 template <typename Condition>
-void Recorder::RetireIf(int64_t end_ns, Condition condition) {
+void Recorder::RetireIf(int64_t end_ns, Condition condition, bool are_gone) {
   std::erase_if(processes_, [&](const std::unique_ptr<ProcessRecorder>& process) {
     if (!condition(*process)) return false;
     complete_ &= process->Finish(end_ns);
+    if (options_.collection.memory) process->RecordExit(end_ns, are_gone);
     any_cuda_ |= process->started_cuda();
     any_layer_ |= process->used_layer();
     any_gpu_work_ |= process->saw_gpu_work();
@@ -90,9 +91,13 @@ void Recorder::Admit(const CollectorSocket::Caller& caller, const Program& progr
   // While it still waits for its memory, and so cannot have ended.
   const pid_t inner_pid = visible ? InnerPid(pid) : caller.claimed_pid;
   any_process_ = true;
-  // A process that calls again has replaced itself with exec.
-  RetireIf(MonotonicNs(),
-           [&](const ProcessRecorder& known) { return visible && known.pid() == pid; });
+  // A process that calls again has replaced itself with exec. One that has exited must be seen to
+  // before its successor allocates, or their memory would add up.
+  const auto is_gone = [&](const ProcessRecorder& known) {
+    return (visible && known.pid() == pid) ||
+           (options_.collection.memory && known.started_cuda() && known.HasExited());
+  };
+  RetireIf(MonotonicNs(), is_gone, /*are_gone=*/true);
 
   wire_options_.stacks = unwinder_ && visible;
   Result<std::unique_ptr<CollectorMemory>> memory =
@@ -191,9 +196,10 @@ void Recorder::Poll() {
   if (cpu_ != nullptr) cpu_->Poll();
   if (const int64_t now = MonotonicNs(); now >= next_exit_check_ns_) {
     next_exit_check_ns_ = now + kExitCheckPeriodNs;
-    RetireIf(now, [this](const ProcessRecorder& process) {
+    const auto is_gone = [this](const ProcessRecorder& process) {
       return process.HasExited() || NoteIfReplaced(process);
-    });
+    };
+    RetireIf(now, is_gone, /*are_gone=*/true);
     // Once its trace has ended, a process can be attached to.
     if (now >= stop_ns_ && options_.execution.job == nullptr) callers_claims_.clear();
   }

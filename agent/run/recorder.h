@@ -82,7 +82,7 @@ class Recorder {
   void Enrol(std::unique_ptr<ProcessRecorder> process,
              std::shared_ptr<CallUnwinder::Process> unwound);
   template <typename Condition>
-  void RetireIf(int64_t end_ns, Condition condition);
+  void RetireIf(int64_t end_ns, Condition condition, bool are_gone = false);
   bool NoteIfReplaced(const ProcessRecorder& process);
   void ExplainAbsence();
   void ExplainIdleLayers();

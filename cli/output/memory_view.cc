@@ -91,6 +91,14 @@ std::string LargestOf(const Items& items, Describe describe) {
   return Join(parts, "; ");
 }
 
+// A group by size is named by the size of each.
+std::string DescribeGroupAtFailure(const v1::AllocationGroup& group) {
+  const std::string& name = group.site().name();
+  if (!name.starts_with(FormatBytes(group.largest_bytes()))) return name;
+  return group.count() == 1 ? "1 allocation"
+                            : Format("{} allocations of {}", FormatCount(group.count()), name);
+}
+
 std::string DescribeHolder(const v1::GpuOccupancy::Holder& holder) {
   return Format("{} ({}{})", holder.name().empty() ? "a process" : holder.name(), holder.pid(),
                 holder.in_run() ? ", of this run" : "");
@@ -102,7 +110,8 @@ bool ListsTheSameGroups(const v1::LiveMemory& part, const v1::LiveMemory& whole)
     return a.bytes() == b.bytes() && a.first_ns() == b.first_ns() && a.last_ns() == b.last_ns();
   };
   const auto is_static = [](const v1::AllocationGroup& group) {
-    return group.site().memory_kind() == v1::MEMORY_KIND_DEVICE_STATIC;
+    const v1::MemoryKind kind = group.site().memory_kind();
+    return kind == v1::MEMORY_KIND_DEVICE_STATIC || kind == v1::MEMORY_KIND_MANAGED_STATIC;
   };
   const auto [end, rest] = std::mismatch(part.groups().begin(), part.groups().end(),
                                          whole.groups().begin(), whole.groups().end(), same);
@@ -183,10 +192,9 @@ class MemoryPage {
                failure.recovered() ? ", and then got it" : "");
     if (!in_full) return Line(headline);
     const v1::GpuOccupancy& gpu = failure.occupancy();
-    const auto site_of = [](const v1::AllocationGroup& group) { return group.site().name(); };
     return Line(headline) + Labelled("  Asked by", DescribeAsker(failure.site())) +
            StackOf(failure.site()) + Labelled("  Alive", DescribeAlive(failure.alive())) +
-           Labelled("  Largest", LargestOf(failure.alive().groups(), site_of)) +
+           Labelled("  Largest", LargestOf(failure.alive().groups(), DescribeGroupAtFailure)) +
            Labelled("  The GPU", DescribeOccupancy(gpu)) +
            Labelled(gpu.has_others_bytes() ? "  Others" : "  Holders",
                     LargestOf(gpu.holders(), DescribeHolder));

@@ -5,9 +5,13 @@
 
 namespace warpline::server {
 
-// Its instants are allocations, releases, failures and reservations.
+// Its instants are allocations, releases, failures, reservations and its process's exit.
 inline bool IsAllocationTrack(v1::TrackKind kind) {
   return kind == v1::TRACK_KIND_MEMORY || kind == v1::TRACK_KIND_TENSORS;
+}
+
+inline bool IsProcessExit(v1::TrackKind track, v1::SliceKind kind) {
+  return track == v1::TRACK_KIND_MEMORY && kind == v1::SLICE_KIND_MARK;
 }
 
 inline bool IsOfAllocator(v1::SliceKind kind) {

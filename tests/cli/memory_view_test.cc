@@ -37,7 +37,9 @@ v1::Memory MemoryThatRanOut() {
       failures {
         time_ns: 900 bytes: 2048
         site { call: "cudaMalloc" range: "load" pid: 7 }
-        alive { bytes: 1024 count: 1 groups { bytes: 1024 site { name: "keep" } } }
+        alive { bytes: 1024 count: 1 groups { bytes: 1024 site { name: "keep" } }
+                groups { bytes: 600 count: 3 largest_bytes: 200 site { name: "200 B" } }
+                groups { bytes: 90 count: 1 largest_bytes: 90 site { name: "90 B" } } }
         occupancy {
           total_bytes: 8192 free_bytes: 0 own_bytes: 1024 others_bytes: 7168
           holders { pid: 9 name: "hog\033" bytes: 7168 }
@@ -58,9 +60,10 @@ TEST(MemoryViewTest, FailuresComeFirstAndAllIsPlainText) {
   const std::string page = MemoryAsText(MemoryThatRanOut(), {.stacks = true}, 100);
   EXPECT_TRUE(page.starts_with("Failed to allocate 2.00 KiB of GPU 0\uFFFD")) << page;
   for (const char* part :
-       {"cudaMalloc, in 'load', process 7", "1.00 KiB: keep", "other processes held 7.00 KiB",
-        "7.00 KiB: hog\uFFFD (9)", "and then got it", "2 of 3 failures",
-        "75.0%      3  =grow\uFFFD",
+       {"cudaMalloc, in 'load', process 7",
+        "1.00 KiB: keep; 600 B: 3 allocations of 200 B; 90 B: 1 allocation\n",
+        "other processes held 7.00 KiB", "7.00 KiB: hog\uFFFD (9)", "and then got it",
+        "2 of 3 failures", "75.0%      3  =grow\uFFFD",
         "\n      cudaMalloc (libcudart.so)\n    > grow\uFFFD (cache.cc:41)\n", "[2 other groups]",
         "Never freed: nothing", "8.00 KiB to GPUs and 4.00 KiB to the host", "Mind\uFFFD this."}) {
     EXPECT_TRUE(Mentions(page, part));

@@ -131,3 +131,17 @@ def test_only_what_lies_between_the_profilers_start_and_stop_is_recorded(play):
                      f"{steps.format(3)}", "--capture-range=cudaProfilerApi")
     assert [one.value for one in of_kind(events, "failed_allocation")] == [2]
     assert len(of_kind(events, "cpu_fault")) == 1
+
+
+def test_processes_add_up_side_by_side_and_not_in_turn(cluster, tmp_path):
+    go, ready = tmp_path / "go", tmp_path / "ready"
+    one = f"{FAKES / 'fake_cuda'} init map_virtual"
+    script = (f"{one} until={go} > {ready} & while ! test -s {ready}; do sleep 0.01; done; "
+              f"{one}; {one}; touch {go}; wait")
+    report = cluster.cli.profile("--trace=memory", "--", "sh", "-c", script)
+    exits = of_kind(cluster.cli.events(report), "mark")
+    assert [(one.name, one.value) for one in exits] == [("Process exit", 0)] * 3
+    memory = cluster.cli.json("memory", report["id"])
+    assert int(memory["spaces"][0]["peak_bytes"]) == 12 * MIB
+    assert int(memory["never_freed"]["bytes"]) == 18 * MIB
+    assert not any("taken to have ended" in note for note in memory["notes"])

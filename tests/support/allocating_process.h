@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "common/report/process_exit.h"
 #include "common/report/writer.h"
 #include "server/trace/time_window.h"
 
@@ -47,6 +48,11 @@ class AllocatingProcess {
   void Reserve(const Event& event) { Put(v1::SLICE_KIND_RESERVATION, nullptr, event); }
   void Fail(const Event& event, const v1::GpuOccupancy* occupancy = nullptr) {
     Put(v1::SLICE_KIND_FAILED_ALLOCATION, "cudaMalloc", event, occupancy);
+  }
+
+  void Exit(int64_t time_ns, uint64_t value = 0) {
+    writer_->Add({time_ns, 0, 0, value, 0, TrackFor(v1::TRACK_KIND_MEMORY, 0),
+                  Named(v1::SLICE_KIND_MARK, std::string(kProcessExitName))});
   }
 
   void Range(server::TimeWindow time, const std::string& name, uint32_t thread = 1) {

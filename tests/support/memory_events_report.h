@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "common/report/memory_names.h"
+#include "common/report/process_exit.h"
 #include "tests/support/test_report.h"
 
 namespace warpline {
@@ -40,6 +41,10 @@ class MemoryEventsReport : public TestReport {
   void Driver(v1::SliceKind kind, v1::MemoryKind memory, Slice slice,
               v1::Allocator allocator = v1::ALLOCATOR_DRIVER) {
     Put(TrackFor(v1::TRACK_KIND_MEMORY, 0), Described(kind, memory, allocator), slice);
+  }
+  void Exit(int64_t time_ns) {
+    Add(TrackFor(v1::TRACK_KIND_MEMORY, 0),
+        Label(v1::SLICE_KIND_MARK, std::string(kProcessExitName)), time_ns, time_ns);
   }
   void Tensor(v1::SliceKind kind, uint32_t thread, Slice slice) {
     Put(TrackFor(v1::TRACK_KIND_TENSORS, thread),

@@ -112,7 +112,7 @@ void AddToLastingSite(const GroupAtPeak& group, v1::MemoryGrouping grouping, mem
                       PeakSites* held) {
   const v1::AllocationSite site = sites->Describe(*group.first->made, grouping);
   std::string name = site.name();
-  if (group.first->is_static) {
+  if (sites->HasOwnGroup(*group.first->made)) {
     held->by_name[name].bytes += group.bytes;
     return;
   }

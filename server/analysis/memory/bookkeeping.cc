@@ -156,16 +156,31 @@ class Pairing {
     return allocation;
   }
 
+  // A managed variable comes as managed memory, and again as static when its module is loaded.
+  bool TakeAsSecondReport(const Entry& entry, const Account& account) {
+    if (!entry.is_static || space_.memory_class != v1::MEMORY_CLASS_MANAGED || !IsTaken(entry)) {
+      return false;
+    }
+    Allocation& first =
+        space_.allocations[account.latest[entry.is_virtual ? 1 : 0].at(entry.slice->object)];
+    if (first.is_static || first.bytes() != entry.slice->value) return false;
+    first.made = entry.slice;
+    first.is_static = true;
+    return true;
+  }
+
   void Allocate(Entry* entry, Account* account) {
     const Slice& slice = *entry->slice;
-    if (!Admit(slice.value)) return;
+    if (TakeAsSecondReport(*entry, *account) || !Admit(slice.value)) return;
     entry->change = static_cast<int64_t>(slice.value);
     const auto index = static_cast<uint32_t>(space_.allocations.size());
     space_.allocations.push_back({.made = &slice,
+                                  .start_ns = slice.start_ns,
                                   .made_at = now_,
                                   .process = processes_[entry->account],
-                                  .is_static = entry->is_static});
-    if (!account->failures.empty()) JudgeRecovery(slice, account);
+                                  .is_static = entry->is_static,
+                                  .is_pooled = entry->is_pooled});
+    if (!account->failures.empty() && !entry->is_static) JudgeRecovery(slice, account);
     if (slice.object == 0 && !entry->is_virtual) {
       account->unaddressed.emplace(slice.value, index);
       return;
@@ -200,6 +215,8 @@ class Pairing {
     if (index != kNoAllocation && space_.allocations[index].ended_at == kNoMoment) {
       Allocation& allocation = End(index, *entry);
       allocation.released = &slice;
+      // cudaFree may free a pool's block, and cudaFreeAsync a plain one.
+      entry->is_pooled = allocation.is_pooled;
       // A framework's total follows its own figure, even where lost events have spoilt the pair.
       const bool differs =
           account->is_stated && slice.value != 0 && slice.value != allocation.bytes();
@@ -250,7 +267,6 @@ class Pairing {
     for (size_t at = 0; at < accounts_.size(); ++at) {
       if (accounts_[at].exit_at == kNoMoment) continue;
       exits[processes_[at]] = accounts_[at].exit_at;
-      space_.ended_processes.push_back(processes_[at]);
     }
     if (exits.empty()) return;
     for (Allocation& allocation : space_.allocations) {

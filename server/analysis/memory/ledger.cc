@@ -200,21 +200,18 @@ std::string TitleOfJournal(const Trace& trace, const Journal& journal) {
   return journal.host.empty() ? title : Format("{} on {}", title, journal.host);
 }
 
-// Puts a journal in order, with its processes' arrivals and exits. `signs` is filled on demand.
-void CompleteJournal(const Trace& trace, int64_t start_ns, std::vector<TimeWindow>* signs,
-                     Journal* journal) {
+// Puts a journal in order, with its processes' arrivals and exits.
+void CompleteJournal(int64_t start_ns, Stays* of_trace, Journal* journal, Space* space) {
   const auto earlier = [](const Entry& a, const Entry& b) { return a.time_ns < b.time_ns; };
   std::vector<Entry>& entries = journal->entries;
   SortRuns(&entries, earlier);
-  std::vector<Stay> stays(1);
-  if (journal->processes.size() > 1) {
-    if (signs->empty()) *signs = SignsOfLife(trace);
-    stays = StaysOf(journal->processes, *signs, entries.back().time_ns);
-  }
+  const std::vector<Stay> stays = of_trace->Of(journal->processes, entries.back().time_ns);
   std::vector<Entry> moves;
   for (uint32_t account = 0; account < stays.size(); ++account) {
     const std::optional<int64_t> exit_ns = stays[account].exit_ns;
     if (!exit_ns) continue;
+    if (stays[account].exit_is_guessed)
+      space->silent_processes.push_back(journal->processes[account]);
     moves.push_back({.time_ns = *exit_ns, .account = account, .kind = Entry::Kind::kExit});
   }
   for (uint32_t account = 0; account < stays.size(); ++account) {
@@ -270,10 +267,10 @@ Ledger::Ledger(const Trace& trace) : trace_(&trace) {
       window_.start_ns = std::min(window_.start_ns, entry.time_ns);
     }
   }
-  std::vector<TimeWindow> signs;
+  Stays stays(trace, window_.end_ns);
   for (auto& [key, journal] : journals) {
-    CompleteJournal(trace, window_.start_ns, &signs, &journal);
     Space& space = spaces_.emplace_back();
+    CompleteJournal(window_.start_ns, &stays, &journal, &space);
     space.memory_class = journal.memory_class;
     space.gpu = journal.gpu;
     space.title = TitleOfJournal(trace, journal);

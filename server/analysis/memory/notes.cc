@@ -76,11 +76,11 @@ void NoteBookkeeping(const Trace& trace, const Space& space, v1::Memory* reply) 
     reply->add_notes(Format("Left out for an impossible size: {}.",
                             CountOf(space.oversized_count, "event", "events")));
   }
-  if (space.ended_processes.empty()) return;
+  if (space.silent_processes.empty()) return;
   std::vector<std::string> names;
-  for (const uint32_t process : space.ended_processes) {
+  for (const uint32_t process : space.silent_processes) {
     if (names.size() == kNamedEndedProcesses) {
-      names.push_back(Format("{} more", space.ended_processes.size() - names.size()));
+      names.push_back(Format("{} more", space.silent_processes.size() - names.size()));
       break;
     }
     names.push_back(IdOfProcess(trace, trace.processes[process]));

@@ -18,6 +18,18 @@ namespace {
 // Whichever call loads a module allocates its variables, so that call says nothing of them.
 constexpr uint64_t kKeyOfStaticMemory = UINT64_MAX;
 
+constexpr uint64_t kKeyOfGraphMemory = UINT64_MAX - 1;
+
+// The driver takes this for all graphs' allocation nodes, at a launch, and gives it no address.
+bool IsGraphMemory(const Trace& trace, const Slice& slice) {
+  if (slice.object != 0) return false;
+  const v1::Label& label = trace.LabelOf(slice);
+  return label.kind() == v1::SLICE_KIND_ALLOCATION &&
+         label.transfer().destination() == v1::MEMORY_KIND_DEVICE &&
+         label.transfer().allocator() == v1::ALLOCATOR_DRIVER &&
+         trace.processes[trace.TrackOf(slice).process()].cupti_version() != 0;
+}
+
 bool IsStaticMemory(const v1::Label& label) {
   const v1::MemoryKind kind = label.transfer().destination();
   return kind == v1::MEMORY_KIND_DEVICE_STATIC || kind == v1::MEMORY_KIND_MANAGED_STATIC;
@@ -129,8 +141,13 @@ std::vector<std::string> Sites::CallersOf(const Slice& asked) {
   return stack == 0 ? std::vector<std::string>() : index_->Stacks().CallersOf(stack);
 }
 
+bool Sites::HasOwnGroup(const Slice& asked) const {
+  return IsStaticMemory(index_->trace.LabelOf(asked)) || IsGraphMemory(index_->trace, asked);
+}
+
 uint64_t Sites::KeyOf(const Slice& asked, v1::MemoryGrouping grouping) {
   if (IsStaticMemory(index_->trace.LabelOf(asked))) return kKeyOfStaticMemory;
+  if (IsGraphMemory(index_->trace, asked)) return kKeyOfGraphMemory;
   if (grouping == v1::MEMORY_GROUPING_RANGE) return index_->PathOf(asked);
   if (grouping != v1::MEMORY_GROUPING_STACK) return asked.value;
   const uint32_t stack = StackOf(asked);
@@ -141,6 +158,8 @@ v1::AllocationSite Sites::Describe(const Slice& asked, v1::MemoryGrouping groupi
   v1::AllocationSite site = index_->Describe(asked);
   if (IsStaticMemory(index_->trace.LabelOf(asked))) {
     site.set_name("Static variables");
+  } else if (IsGraphMemory(index_->trace, asked)) {
+    site.set_name("CUDA graphs");
   } else if (grouping == v1::MEMORY_GROUPING_RANGE) {
     const uint32_t path = index_->PathOf(asked);
     site.set_name(path == 0 ? "Outside all ranges" : index_->surroundings.NameOfPath(path));
@@ -154,7 +173,7 @@ v1::AllocationSite Sites::Describe(const Slice& asked, v1::MemoryGrouping groupi
 
 v1::AllocationSite Sites::Describe(const Slice& asked) {
   v1::AllocationSite site = Describe(asked, v1::MEMORY_GROUPING_STACK);
-  if (!site.stack().empty() || IsStaticMemory(index_->trace.LabelOf(asked))) return site;
+  if (!site.stack().empty() || HasOwnGroup(asked)) return site;
   std::string name = site.range();
   if (name.empty()) name = site.operator_name();
   if (name.empty()) name = site.call();

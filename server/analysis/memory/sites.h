@@ -23,6 +23,8 @@ class Sites {
   // What MEMORY_GROUPING_UNSPECIFIED means for it. The functions below take any other.
   v1::MemoryGrouping BestGrouping(const Space& space);
 
+  // Static variables and the memory of CUDA graphs are each one group, however the rest is grouped.
+  bool HasOwnGroup(const Slice& asked) const;
   // Equal for the members of a group, within this object. By stack, only the program's own frames
   // count, each with its line. By range, "step 17" and "step 18" are one.
   uint64_t KeyOf(const Slice& asked, v1::MemoryGrouping grouping);

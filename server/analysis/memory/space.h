@@ -25,7 +25,7 @@ struct Level {
 };
 
 struct Allocation {
-  int64_t made_ns() const { return made->start_ns; }
+  int64_t made_ns() const { return start_ns; }
   uint64_t bytes() const { return made->value; }
   uint64_t address() const { return made->object; }
   bool IsAliveAt(Moment moment) const { return made_at <= moment && moment < ended_at; }
@@ -34,6 +34,8 @@ struct Allocation {
   const Slice* made = nullptr;
   // Null if the report has no release of it.
   const Slice* released = nullptr;
+  // Before `made` for a managed variable, which the driver reports twice.
+  int64_t start_ns = 0;
   // When it was released, its address was given out again, or its process ended. Else kMaxTimeNs.
   int64_t end_ns = kMaxTimeNs;
   Moment made_at = 0;
@@ -41,6 +43,7 @@ struct Allocation {
   uint32_t process = 0;
   // A module's variable.
   bool is_static = false;
+  bool is_pooled = false;
   // Its address was given out again without one.
   bool release_is_lost = false;
 };
@@ -72,8 +75,8 @@ struct Space {
   // What its processes still held when they, or the recording, ended.
   uint64_t unreleased_bytes = 0;
 
-  // The processes that are taken to have ended while others went on using the space.
-  std::vector<uint32_t> ended_processes;
+  // Those that are taken to have ended, because their events stopped while others' went on.
+  std::vector<uint32_t> silent_processes;
   // Allocations whose release is missing, and releases whose allocation is.
   uint64_t unpaired_count = 0;
   // Events that were left out for their size.

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "common/deadline.h"
+#include "common/report/process_exit.h"
+#include "server/trace/memory_tracks.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server::memory {
@@ -22,8 +24,7 @@ void AddHolders(const Trace& trace, std::vector<TimeWindow>* signs) {
   }
   std::map<uint32_t, const Slice*> last_of_label;
   for (const Track& track : trace.tracks) {
-    const v1::TrackKind kind = track.description.kind();
-    if (kind != v1::TRACK_KIND_MEMORY && kind != v1::TRACK_KIND_TENSORS) continue;
+    if (!IsAllocationTrack(track.description.kind())) continue;
     for (const Slice& slice : track.slices) {
       if (!trace.LabelOf(slice).has_occupancy()) continue;
       const Slice*& last = last_of_label[slice.label];
@@ -41,8 +42,6 @@ void AddHolders(const Trace& trace, std::vector<TimeWindow>* signs) {
   }
 }
 
-}  // namespace
-
 std::vector<TimeWindow> SignsOfLife(const Trace& trace) {
   std::vector<TimeWindow> signs(trace.processes.size(), {kMaxTimeNs, 0});
   for (const Track& track : trace.tracks) {
@@ -50,31 +49,79 @@ std::vector<TimeWindow> SignsOfLife(const Trace& trace) {
     CheckDeadline();
     TimeWindow& life = signs[track.description.process()];
     life.start_ns = std::min(life.start_ns, track.slices.front().start_ns);
-    for (const Slice& slice : track.slices) life.end_ns = std::max(life.end_ns, slice.end_ns());
+    for (const Slice& slice : track.slices) {
+      if (IsProcessExit(track.description.kind(), trace.KindOf(slice))) continue;
+      life.end_ns = std::max(life.end_ns, slice.end_ns());
+    }
   }
   AddHolders(trace, &signs);
   return signs;
 }
 
-std::vector<Stay> StaysOf(const std::vector<uint32_t>& processes,
-                          const std::vector<TimeWindow>& signs, int64_t last_ns) {
+}  // namespace
+
+Stays::Stays(const Trace& trace, int64_t end_ns)
+    : trace_(trace),
+      end_ns_(end_ns),
+      marks_(trace.processes.size()),
+      last_events_ns_(trace.processes.size()) {
+  for (const Track& track : trace.tracks) {
+    const v1::Track& about = track.description;
+    if (!IsAllocationTrack(about.kind())) continue;
+    CheckDeadline();
+    const Slice*& mark = marks_[about.process()];
+    int64_t& last_ns = last_events_ns_[about.process()];
+    for (const Slice& slice : track.slices) {
+      if (!IsProcessExit(about.kind(), trace.KindOf(slice))) {
+        last_ns = std::max(last_ns, slice.start_ns);
+      } else if (mark == nullptr || mark->start_ns < slice.start_ns) {
+        mark = &slice;
+      }
+    }
+  }
+}
+
+bool Stays::IsExitKnown(uint32_t process) const {
+  const Slice* mark = marks_[process];
+  return mark == nullptr ? trace_.origin.traced_memory() : mark->value != kUnseenProcessExit;
+}
+
+std::optional<int64_t> Stays::RecordedExit(uint32_t process, int64_t last_ns) const {
+  if (marks_[process] == nullptr) return std::nullopt;
+  // The driver's events are timed by another clock.
+  const int64_t exit_ns = std::max(marks_[process]->start_ns, last_events_ns_[process] + 1);
+  // The exits that end the recording leave its last level as it is.
+  if (exit_ns > std::max(last_ns, end_ns_ - kShutDownNs)) return std::nullopt;
+  return exit_ns;
+}
+
+std::vector<Stay> Stays::Of(const std::vector<uint32_t>& processes, int64_t last_ns) {
+  std::vector<Stay> stays(processes.size());
+  for (size_t at = 0; at < stays.size(); ++at) {
+    if (IsExitKnown(processes[at])) stays[at].exit_ns = RecordedExit(processes[at], last_ns);
+  }
+  if (stays.size() == 1) return stays;
+  if (signs_.empty()) signs_ = SignsOfLife(trace_);
   std::vector<int64_t> starts;
   starts.reserve(processes.size());
-  int64_t first_end_ns = kMaxTimeNs;
-  for (const uint32_t process : processes) {
-    starts.push_back(signs[process].start_ns);
-    first_end_ns = std::min(first_end_ns, signs[process].end_ns);
-  }
+  for (const uint32_t process : processes) starts.push_back(signs_[process].start_ns);
   std::sort(starts.begin(), starts.end());
-  std::vector<Stay> stays;
-  for (const uint32_t process : processes) {
-    const TimeWindow& life = signs[process];
-    Stay& stay = stays.emplace_back();
-    if (life.start_ns > first_end_ns) stay.arrival_ns = life.start_ns;
-    const auto successor = std::upper_bound(starts.begin(), starts.end(), life.end_ns);
-    const int64_t exit_ns =
-        std::min(life.end_ns + kShutDownNs, successor == starts.end() ? INT64_MAX : *successor);
-    if (exit_ns <= last_ns) stay.exit_ns = exit_ns;
+  int64_t first_exit_ns = INT64_MAX;
+  for (size_t at = 0; at < stays.size(); ++at) {
+    Stay& stay = stays[at];
+    if (!IsExitKnown(processes[at])) {
+      const int64_t silent_ns = signs_[processes[at]].end_ns;
+      const auto successor = std::upper_bound(starts.begin(), starts.end(), silent_ns);
+      const int64_t exit_ns =
+          std::min(silent_ns + kShutDownNs, successor == starts.end() ? INT64_MAX : *successor);
+      stay.exit_is_guessed = exit_ns <= last_ns;
+      if (stay.exit_is_guessed) stay.exit_ns = exit_ns;
+    }
+    first_exit_ns = std::min(first_exit_ns, stay.exit_ns.value_or(INT64_MAX));
+  }
+  for (size_t at = 0; at < stays.size(); ++at) {
+    const int64_t start_ns = signs_[processes[at]].start_ns;
+    if (start_ns >= first_exit_ns) stays[at].arrival_ns = start_ns;
   }
   return stays;
 }

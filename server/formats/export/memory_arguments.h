@@ -16,6 +16,7 @@ void AddMemoryArguments(const Trace& trace, const Slice& slice, Count count, Tex
   const v1::Label& label = trace.LabelOf(slice);
   const v1::SliceKind kind = label.kind();
   if (track.kind() == v1::TRACK_KIND_TENSORS) count("thread", track.thread());
+  if (IsProcessExit(track.kind(), kind)) count("exit_unseen", slice.value);
   if (IsPageFault(kind)) count("faults", slice.value);
   if (slice.object != 0) {
     count(kind == v1::SLICE_KIND_RESERVATION ? "tensor_bytes" : "address", slice.object);

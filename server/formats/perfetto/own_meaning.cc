@@ -197,8 +197,12 @@ Meaning OwnSlice(v1::SliceKind kind, const NamedEvent& event, ReportBuilder* rep
               .track = v1::TRACK_KIND_FRAMES,
               .stream = static_cast<uint32_t>(count("swap_chain"))};
     case v1::SLICE_KIND_RANGE:
-    case v1::SLICE_KIND_MARK:
       return OwnRange(event, report);
+    case v1::SLICE_KIND_MARK:
+      if (event.arguments.Find("exit_unseen") == nullptr) return OwnRange(event, report);
+      return {.value = count("exit_unseen"),
+              .label = report->Label(kind, event.name),
+              .track = v1::TRACK_KIND_MEMORY};
     case v1::SLICE_KIND_OPERATOR:
       return OnThread(v1::TRACK_KIND_OPERATOR, kind, event, report);
     case v1::SLICE_KIND_FUNCTION:

@@ -8,6 +8,7 @@
 #include "server/formats/nsys_numbers.h"
 #include "server/formats/sqlite/export_parts.h"
 #include "server/formats/sqlite/schema.h"
+#include "server/trace/memory_tracks.h"
 #include "server/trace/whereabouts.h"
 
 namespace warpline::server::sqlite {
@@ -117,6 +118,7 @@ class EventWriter {
                          {start_, pid_, slice.object, end_, slice.value, slice.track, slice.label});
       case v1::SLICE_KIND_RANGE:
       case v1::SLICE_KIND_MARK:
+        if (IsProcessExit(track_->kind(), label.kind())) return AddOther(slice, label, slice.value);
         return AddAnnotation(slice, label);
       case v1::SLICE_KIND_OS_CALL:
         return out_->Add("OSRT_API", {start_, end_, int{nsys::kOsCall}, tid_, label.name(),

@@ -61,7 +61,10 @@ class MemoryExport : public testing::Test {
 
   Scratch scratch_;
   MemoryEventsReport report_;
-  Trace trace_ = report_.FinishAndLoad();
+  Trace trace_ = [this] {
+    report_.Exit(999);
+    return report_.FinishAndLoad();
+  }();
 };
 
 TEST_F(MemoryExport, ChromeAndSqliteGiveEverythingBack) {
@@ -91,6 +94,10 @@ TEST_F(MemoryExport, ChromeGivesEachRowAThreadAndSaysWhatMoved) {
         R"("args":{"device":0,"faults":3,)", R"("free_bytes":0,"others_bytes":90000})"}) {
     EXPECT_NE(json.find(part), std::string::npos) << part;
   }
+}
+
+TEST_F(MemoryExport, AProcessesExitIsNoMarkOfNvtx) {
+  EXPECT_EQ(Ask(ExportAs(v1::EXPORT_FORMAT_SQLITE), "text", "NVTX_EVENTS"), R"(["step"])");
 }
 
 TEST_F(MemoryExport, SqlKeepsTensorsApartFromTheDriversBytes) {

@@ -142,36 +142,61 @@ TEST_F(LedgerTest, AFrameworksOwnTotalIsTheLevel) {
   EXPECT_EQ(space.levels.back().bytes, 460);
 }
 
-TEST_F(LedgerTest, ProcessesInTurnDoNotAddUpButThoseSideBySideDo) {
-  AllocatingProcess beside(&report_.writer(), 8);
+TEST_F(LedgerTest, AProcessStaysUntilItsRecordedExit) {
+  AllocatingProcess asleep(&report_.writer(), 8);
   AllocatingProcess next(&report_.writer(), 9);
-  beside.Call({5}, "cudaSetDevice", 0);
   process_.Allocate({10, 100, 0xa});
-  beside.Allocate({20, 20, 0xa});
-  next.Allocate({500, 110, 0xa});
-  const Space& space = LoadOnlySpace();
-  EXPECT_EQ(space.peak().bytes, 120);
-  EXPECT_EQ(space.levels.back().bytes, 110);
-  EXPECT_EQ(space.unreleased_bytes, 230);
-  EXPECT_TRUE(space.allocations[0].was_never_freed());
-  EXPECT_EQ(space.allocations[0].end_ns, 500);
+  asleep.Allocate({10, 20, 0xa});
+  process_.Exit(3 * kLedgerSecond);
+  next.Allocate({4 * kLedgerSecond, 90, 0xa});
+  next.Exit(5 * kLedgerSecond);
+  asleep.Exit(9 * kLedgerSecond - 1);
+  const Space& space = LoadOnlySpace(9 * kLedgerSecond);
+  EXPECT_EQ(space.LevelAt(3 * kLedgerSecond - 1).bytes, 120);
+  EXPECT_EQ(space.LevelAt(3 * kLedgerSecond).bytes, 20);
+  EXPECT_EQ(space.LevelAt(4 * kLedgerSecond).bytes, 110);
+  EXPECT_EQ(space.levels.back().bytes, 20);
+  EXPECT_EQ(space.unreleased_bytes, 210);
+  EXPECT_TRUE(space.silent_processes.empty());
 }
 
-TEST_F(LedgerTest, ASilentProcessHasEndedUnlessTheHostSawIt) {
-  AllocatingProcess ended(&report_.writer(), 8);
-  AllocatingProcess asleep(&report_.writer(), 9);
-  process_.Call({1}, "cudaSetDevice", 0);
-  asleep.Call({1}, "cudaSetDevice", 0);
-  ended.Allocate({10, 100, 0xa});
-  asleep.Allocate({10, 20, 0xa});
-  process_.Allocate({5 * kLedgerSecond, 3, 0xa});
-  v1::GpuOccupancy occupancy;
-  occupancy.add_holders()->set_pid(9);
-  occupancy.mutable_holders(0)->set_in_run(true);
-  process_.Fail({6 * kLedgerSecond, 999}, &occupancy);
-  const Space& space = LoadOnlySpace(7 * kLedgerSecond);
-  EXPECT_EQ(space.LevelAt(6 * kLedgerSecond).bytes, 23);
-  EXPECT_EQ(space.ended_processes, std::vector<uint32_t>{1});
+TEST_F(LedgerTest, OnlyTheExitOfAnUnseenProcessIsGuessed) {
+  AllocatingProcess unseen(&report_.writer(), 8);
+  AllocatingProcess next(&report_.writer(), 9);
+  process_.Allocate({10, 100, 0xa});
+  unseen.Allocate({10, 20, 0xa});
+  next.Allocate({500, 3, 0xa});
+  unseen.Exit(1000, kUnseenProcessExit);
+  const Space& space = LoadOnlySpace();
+  EXPECT_EQ(space.LevelAt(500).bytes, 103);
+  EXPECT_EQ(space.silent_processes, std::vector<uint32_t>{1});
+}
+
+TEST_F(LedgerTest, AManagedVariableThatIsReportedTwiceCountsOnce) {
+  process_.Allocate({.time_ns = 10, .bytes = 40, .address = 0xa, .kind = v1::MEMORY_KIND_MANAGED});
+  process_.Allocate(
+      {.time_ns = 20, .bytes = 40, .address = 0xa, .kind = v1::MEMORY_KIND_MANAGED_STATIC});
+  const Space& space = LoadOnlySpace();
+  ASSERT_EQ(space.allocations.size(), 1);
+  EXPECT_TRUE(space.allocations[0].is_static);
+  EXPECT_EQ(space.allocations[0].made_ns(), 10);
+  EXPECT_EQ(space.peak().bytes, 40);
+  EXPECT_EQ(space.unpaired_count, 0);
+}
+
+TEST_F(LedgerTest, APoolsBlockGoesBackToItWhicheverCallFreesIt) {
+  process_.Reserve({.time_ns = 10, .bytes = 64, .allocator = v1::ALLOCATOR_POOL});
+  process_.Allocate({.time_ns = 20, .bytes = 30, .address = 0xb, .allocator = v1::ALLOCATOR_POOL});
+  process_.Release({30, 30, 0xb});
+  EXPECT_EQ(LoadOnlySpace().LevelAt(30).reserved_bytes, 64);
+}
+
+TEST_F(LedgerTest, AModuleThatLoadsBeforeARetryDoesNotHideIt) {
+  process_.Fail({10, 600});
+  process_.Allocate(
+      {.time_ns = 11, .bytes = 8, .address = 8, .kind = v1::MEMORY_KIND_DEVICE_STATIC});
+  process_.Allocate({12, 600, 0xa});
+  EXPECT_TRUE(Load().failures().at(0).recovered);
 }
 
 TEST_F(LedgerTest, ImpossibleSizesAreCountedAndNeverOverflow) {
@@ -222,6 +247,38 @@ class PlainLedgerTest : public LedgerTest {
  protected:
   PlainLedgerTest() : LedgerTest(false) {}
 };
+
+TEST_F(PlainLedgerTest, ProcessesInTurnDoNotAddUpButThoseSideBySideDo) {
+  AllocatingProcess beside(&report_.writer(), 8);
+  AllocatingProcess next(&report_.writer(), 9);
+  beside.Call({5}, "cudaSetDevice", 0);
+  process_.Allocate({10, 100, 0xa});
+  beside.Allocate({20, 20, 0xa});
+  next.Allocate({500, 110, 0xa});
+  const Space& space = LoadOnlySpace();
+  EXPECT_EQ(space.peak().bytes, 120);
+  EXPECT_EQ(space.levels.back().bytes, 110);
+  EXPECT_EQ(space.unreleased_bytes, 230);
+  EXPECT_TRUE(space.allocations[0].was_never_freed());
+  EXPECT_EQ(space.allocations[0].end_ns, 500);
+}
+
+TEST_F(PlainLedgerTest, ASilentProcessHasEndedUnlessTheHostSawIt) {
+  AllocatingProcess ended(&report_.writer(), 8);
+  AllocatingProcess asleep(&report_.writer(), 9);
+  process_.Call({1}, "cudaSetDevice", 0);
+  asleep.Call({1}, "cudaSetDevice", 0);
+  ended.Allocate({10, 100, 0xa});
+  asleep.Allocate({10, 20, 0xa});
+  process_.Allocate({5 * kLedgerSecond, 3, 0xa});
+  v1::GpuOccupancy occupancy;
+  occupancy.add_holders()->set_pid(9);
+  occupancy.mutable_holders(0)->set_in_run(true);
+  process_.Fail({6 * kLedgerSecond, 999}, &occupancy);
+  const Space& space = LoadOnlySpace(7 * kLedgerSecond);
+  EXPECT_EQ(space.LevelAt(6 * kLedgerSecond).bytes, 23);
+  EXPECT_EQ(space.silent_processes, std::vector<uint32_t>{1});
+}
 
 TEST_F(PlainLedgerTest, CallsThatRanOutOfMemoryAreFailures) {
   process_.Allocate({5, 500, 0xa});

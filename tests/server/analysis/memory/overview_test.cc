@@ -93,6 +93,24 @@ TEST_F(MemoryOverviewTest, ALibrarysFrameNamesASiteWithoutTheProgramsOwn) {
             (BytesBySite{{"torch::autograd::MmBackward0::apply", 3}, {"serve (run.py:8)", 40}}));
 }
 
+TEST_F(MemoryOverviewTest, TheEnginesOwnWorkIsNamedByItAndNotByAKernel) {
+  Allocate(
+      1, 1,
+      {{"torch::autograd::Engine::evaluate_function()", "", 0, "libtorch_cpu.so"},
+       {"torch::autograd::InputMetadata::reduce_grad(at::Tensor&) const", "", 0, "libtorch_cpu.so"},
+       {"torch::autograd::VariableType::sum()", "", 0, "libtorch_cpu.so"},
+       {"void at::native::gpu_reduce_kernel<float>()", "", 0, "libtorch_cuda.so"}});
+  EXPECT_EQ(BytesOfSites(Must(Ask()).alive()),
+            (BytesBySite{{"torch::autograd::InputMetadata::reduce_grad", 1}}));
+}
+
+TEST_F(MemoryOverviewTest, TheMemoryOfGraphsIsOneGroup) {
+  process_.Allocate({1, 32, 0});
+  process_.Allocate({2, 64, 0});
+  Allocate(3, 32);
+  EXPECT_EQ(BytesOfSites(Must(Ask()).alive()), (BytesBySite{{"CUDA graphs", 96}, {"32 B", 32}}));
+}
+
 TEST_F(MemoryOverviewTest, APackagesLinesSplitTheOneCallOfAScript) {
   const TestFrame main = {"main", "/app/train.py", 9};
   const TestFrame linear = {"linear", "/v/site-packages/torch/nn.py", 5};
