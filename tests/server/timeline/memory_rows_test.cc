@@ -122,6 +122,7 @@ TEST_F(MemoryRows, EachClassHasItsOwnRowUnderTheGpu) {
 }
 
 TEST_F(MemoryRows, ASharedGpuShowsItsWholeAndEachProcessUntilItEnds) {
+  report_.Exit(2000);
   report_.AddProcess(20);
   report_.Driver(v1::SLICE_KIND_ALLOCATION, v1::MEMORY_KIND_DEVICE, {500, 0, 0, 7, 0x1000});
   report_.Driver(v1::SLICE_KIND_RELEASE, v1::MEMORY_KIND_DEVICE, {5'000'000'000, 0, 0, 7, 0x1000});
@@ -130,7 +131,7 @@ TEST_F(MemoryRows, ASharedGpuShowsItsWholeAndEachProcessUntilItEnds) {
   EXPECT_EQ(Points("Allocated memory")[3], (std::pair<int64_t, uint64_t>(500, 4007)));
   EXPECT_EQ(Points("Allocated memory").back().second, 0);
   EXPECT_EQ(Points("Allocated memory (pid 20)"), (BytesOverTime{{500, 7}, {5'000'000'000, 0}}));
-  EXPECT_EQ(Points("Allocated memory (pid 7)").back().second, 0);
+  EXPECT_EQ(Points("Allocated memory (pid 7)").back(), (std::pair<int64_t, uint64_t>(2000, 0)));
   EXPECT_EQ(Row("Allocated memory (pid 7)").max_value(), 4300);
 }
 
