@@ -129,8 +129,8 @@ def check_torch_growth(cli, report, known):
 def check_torch_expandable(cli, report, known):
     growth_of_tensors(cli, report, known)
     groups = cli.json("memory", report, "--class=device", "--by=size")["alive"]["groups"]
-    assert sum(group["bytes"] for group in groups
-               if group["site"]["call"] in ("cuMemCreate", "cuMemMap")) == known["max_memory_reserved"]
+    segments = [group for group in groups if group["site"]["call"] in ("cuMemCreate", "cuMemMap")]
+    assert sum(group["bytes"] for group in segments) == known["max_memory_reserved"]
 
 
 def failure_of_tensors(cli, report, known):
