@@ -26,11 +26,6 @@ constexpr int64_t kCollectorAnswerNs = 5 * kSecond;
 constexpr int64_t kSessionEndNs = 10 * kSecond;
 constexpr std::chrono::milliseconds kAskAgainAfter{20};
 
-bool HasEnded(pid_t pid) {
-  const std::optional<ProcStat> stat = ProcStat::Read(pid);
-  return !stat || stat->exited;
-}
-
 // `otherwise`, unless the process's end explains the failure.
 Status GoneOr(pid_t pid, Status otherwise) {
   return HasEnded(pid) ? Error(Code::kNotFound, "process {} has ended", pid) : std::move(otherwise);

@@ -17,11 +17,6 @@ constexpr int64_t kOccupancyLastsNs = kSecond;
 // The driver uses a little that it charges to no process.
 constexpr uint64_t kUnchargedBytes = uint64_t{256} << 20;
 
-bool HasEnded(pid_t pid) {
-  const std::optional<ProcStat> stat = ProcStat::Read(pid);
-  return pid != 0 && (!stat || stat->exited);
-}
-
 bool ListsHolder(const v1::GpuOccupancy& reading, pid_t pid) {
   return pid != 0 && std::any_of(reading.holders().begin(), reading.holders().end(),
                                  [&](const auto& holder) { return holder.pid() == pid; });
@@ -77,9 +72,10 @@ void FailureRecorder::Ask(const Failure& failure) {
   asked_ = std::async(std::launch::async, [this, answer = std::move(question)]() mutable {
     // A process that ends meanwhile is neither listed nor gone, so the driver is asked again.
     do {
-      answer.after_exit = HasEnded(answer.pid);
+      answer.after_exit = answer.pid != 0 && HasEnded(answer.pid);
       answer.occupancy = ask_(answer.uuid);
-    } while (answer.occupancy.ok() && !answer.after_exit && HasEnded(answer.pid));
+    } while (answer.occupancy.ok() && !answer.after_exit && answer.pid != 0 &&
+             HasEnded(answer.pid));
     answer.time_ns = MonotonicNs();
     return answer;
   });

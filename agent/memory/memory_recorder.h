@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <tuple>
 
 #include "agent/memory/failure_recorder.h"
 #include "agent/memory/virtual_blocks.h"
@@ -35,7 +36,10 @@ class MemoryRecorder {
     v1::Allocator allocator;
     v1::CopyDirection direction;
     v1::MigrationCause cause;
-    auto operator<=>(const Description&) const = default;
+    bool operator<(const Description& other) const {
+      return std::tie(kind, memory, allocator, direction, cause) <
+             std::tie(other.kind, other.memory, other.allocator, other.direction, other.cause);
+    }
   };
 
   void Add(const wire::Memory& memory);

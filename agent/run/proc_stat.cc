@@ -57,6 +57,11 @@ std::optional<ProcStat> ProcStat::ReadThread(pid_t pid, pid_t tid) {
   return ReadStatFile(Format("/proc/{}/task/{}/stat", pid, tid));
 }
 
+bool HasEnded(pid_t pid) {
+  const std::optional<ProcStat> stat = ProcStat::Read(pid);
+  return !stat || stat->exited;
+}
+
 pid_t InnerPid(pid_t pid) {
   const Result<std::string> text = ReadFile(Format("/proc/{}/status", pid));
   if (!text.ok()) return 0;

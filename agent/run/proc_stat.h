@@ -29,6 +29,9 @@ struct ProcStat {
   uint64_t cpu_ticks = 0;
 };
 
+// Also if there is no such process.
+bool HasEnded(pid_t pid);
+
 // The id that a process or thread has in its own PID namespace; 0 if that is this process's too.
 pid_t InnerPid(pid_t pid);
 

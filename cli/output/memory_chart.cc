@@ -118,7 +118,7 @@ std::string MemoryChartAsText(const v1::Memory& memory, size_t width) {
     if (failure.space() == memory.space()) failed |= chart.Mark(failure.time_ns(), "✗");
   }
   if (failed) legend.emplace_back("✗ failed");
-  const std::string text = chart.Text();
+  std::string text = chart.Text();
   if (text.empty() || legend.empty()) return text;
   return text + std::string(kMargin, ' ') + Wrap(Join(legend, ", "), kMargin, width) + "\n";
 }

@@ -133,7 +133,7 @@ class MemoryPage {
     if (name == "usage") return Usage();
     if (name == "alive") return Alive();
     if (name == "never_freed") return NeverFreed(asked);
-    const std::string text = name == "failures" ? Failures() : Paging();
+    std::string text = name == "failures" ? Failures() : Paging();
     if (!text.empty() || !asked) return text;
     return Line(name == "failures" ? "No failed allocation was recorded."
                                    : "No page fault or migration was recorded.");

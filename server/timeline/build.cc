@@ -73,7 +73,7 @@ class IndexBuilder {
       return TellProgress(kReadShare, kTracksShare, done += slices.size(), event_count_);
     }));
     CloseTrack();
-    if (!std::move(memory).Write(&out_, &rows_)) {
+    if (!memory.Write(&out_, &rows_)) {
       timeline_.add_notes(
           Format("The timeline does not chart the memory of a report with over {} allocations and "
                  "releases; `warpline memory` does.",

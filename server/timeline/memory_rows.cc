@@ -151,7 +151,7 @@ void MemoryRowWriter::Add(std::span<const Slice> slices) {
   track.slices.front().duration_ns = end_ns - track.slices.front().start_ns;
 }
 
-bool MemoryRowWriter::Write(IndexWriter* out, WrittenRows* rows) && {
+bool MemoryRowWriter::Write(IndexWriter* out, WrittenRows* rows) {
   const bool fits = event_count_ <= max_events_;
   if (fits && event_count_ > 0) {
     const memory::Ledger ledger(tables_);

@@ -17,7 +17,7 @@ class MemoryRowWriter {
   // Some of one track's slices, in order and on the report's clock.
   void Add(std::span<const Slice> slices);
   // False if there were more than `max_events`; it then writes nothing.
-  bool Write(IndexWriter* out, WrittenRows* rows) &&;
+  bool Write(IndexWriter* out, WrittenRows* rows);
 
  private:
   void Keep(const Slice& slice);

@@ -3,14 +3,11 @@
 #include "tests/fakes/driver_hooks.h"
 #include "tests/fakes/machine.h"
 
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" const warpline::fakes::DriverHooks kFakeDriverHooks;
-
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
     CUpti_ActivityUnifiedMemoryCounterConfig* /*config*/, uint32_t /*count*/) {
-  if (kFakeDriverHooks.during_init()) return CUPTI_ERROR_NOT_READY;
+  if (warpline::fakes::kFakeDriverHooks.during_init()) return CUPTI_ERROR_NOT_READY;
   return warpline::fakes::Setting("FAKE_CUPTI_NO_PAGING").empty()
              ? CUPTI_SUCCESS
              : CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED;
 }
-// NOLINTEND(readability-identifier-naming)

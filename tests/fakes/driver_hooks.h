@@ -49,5 +49,6 @@ struct DriverHooks {
 
 // The name of the DriverHooks that the library exports.
 constexpr const char* kDriverHooksSymbol = "kFakeDriverHooks";
+extern "C" const DriverHooks kFakeDriverHooks;
 
 }  // namespace warpline::fakes

@@ -1,8 +1,8 @@
 // Unified memory's faults and migrations.
 //
-// CUPTI counts them only if it is asked after cuInit, and before the program has used managed
-// memory. So they stay on through a whole session, and the translator leaves out what lies between
-// its captures.
+// CUPTI can be asked for them once cuInit has finished, and begins to count at the program's next
+// managed allocation. So they stay on through a whole session, and the translator leaves out what
+// lies between its captures.
 #pragma once
 
 #include <optional>

@@ -15,7 +15,7 @@ namespace warpline::server {
 namespace {
 
 // A list of scalar losses takes 512 bytes a step, and never fills anything.
-constexpr double kLeastGrowthBytes = 1024;
+constexpr double kLeastBytesAStep = 1024;
 constexpr size_t kSitesTriedForGrowth = 8;
 
 // An allocation that counts in the levels from `first` up to `end`.
@@ -105,12 +105,12 @@ std::optional<Growth> GrowthOfLevels(const memory::Space& space, StepLevels step
   const std::optional<double> whole = SustainedGrowthOf(levels);
   // Where one site only takes over from another, the whole never rises as far as it does.
   const double most = 2 * LargestRiseOf(levels) / static_cast<double>(levels.size() - 1);
-  if (whole ? *whole < kLeastGrowthBytes : !may_be_hidden || most < kLeastGrowthBytes) return {};
+  if (whole ? *whole < kLeastBytesAStep : !may_be_hidden || most < kLeastBytesAStep) return {};
   for (const v1::MemoryGrouping grouping : {sites->BestGrouping(space), v1::MEMORY_GROUPING_SIZE}) {
     const std::optional<GrowingSite> site = steps.FastestSite(grouping, sites);
     if (!site) continue;
     const double rate = whole.value_or(site->bytes_per_step);
-    if (rate < kLeastGrowthBytes || rate > most) continue;
+    if (rate < kLeastBytesAStep || rate > most) continue;
     return Growth{.space = &space,
                   .bytes_per_step = std::llround(rate),
                   .example = site->added[site->added.size() / 2],

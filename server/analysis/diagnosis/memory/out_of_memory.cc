@@ -89,6 +89,7 @@ std::string SentencesOfAlive(const Shortage& shortage, const v1::LiveMemory& ali
       Format(" Then {} were alive in {}", FormatBytes(alive.bytes()),
              shortage.has_tensors() ? CountOf(alive.count(), "tensor", "tensors")
                                     : CountOf(alive.count(), "allocation", "allocations"));
+  if (alive.bytes() == 0) text = " Nothing of its own was alive";
   if (shortage.capacity_bytes > 0) text += ", on a GPU of " + FormatBytes(shortage.capacity_bytes);
   std::vector<std::string> holders;
   for (const v1::AllocationGroup& group : alive.groups()) {
@@ -306,7 +307,7 @@ Suspect SuspectOfFailure(const memory::Ledger& ledger, const memory::Failure& fa
     }
     AppendAdvice(cause.pytorch_advice, &found.pytorch_advice);
   }
-  if (failure.bytes == 0 && dialect.is_cuda()) {
+  if (failure.bytes == 0 && dialect.is_cuda() && !trace.origin.traced_memory()) {
     found.advice += " `profile --trace memory` records its size, and what other processes held.";
   }
   BlameSite(trace, site, &found);

@@ -31,8 +31,8 @@ TEST_F(PageThrashing, TakesAllTheBlameForAPingPongAndNamesTheAllocation) {
   const v1::Diagnosis diagnosis = Diagnose();
   ASSERT_EQ(FindingIdsOf(diagnosis), "page_thrashing");
   const v1::Finding& finding = diagnosis.findings(0);
-  EXPECT_NEAR(finding.estimated_saving_ns(), (kSteps - 1) * 2 * kOneWayNs, kOneWayNs / 2);
-  EXPECT_EQ(finding.figures().at("returned_bytes"), (kSteps - 1) * 16 * kMib);
+  EXPECT_NEAR(finding.estimated_saving_ns(), kOneWayNs * 2 * (kSteps - 1), kOneWayNs * 0.5);
+  EXPECT_EQ(finding.figures().at("returned_bytes"), kMib * 16 * (kSteps - 1));
   EXPECT_TRUE(
       Mentions(finding.evidence(), "8.00 MiB at 0x40000000, allocated by cudaMalloc in 'setup'"));
   EXPECT_TRUE(Mentions(diagnosis.verdict(), "back and forth"));
