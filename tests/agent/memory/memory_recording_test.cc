@@ -1,7 +1,16 @@
 #include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <memory>
+#include <utility>
+#include <vector>
 
 #include "agent/memory/failure_recorder.h"
 #include "agent/memory/virtual_blocks.h"
+#include "agent/run/process_recorder.h"
+#include "common/report/process_exit.h"
+#include "tests/support/test_report.h"
+#include "tests/support/wire_records.h"
 
 namespace warpline::agent {
 namespace {
@@ -108,6 +117,41 @@ TEST(Occupancy, HoldersPastTheListStillCount) {
   const v1::GpuOccupancy seen = OccupancyFor(DriversReading(0, holders), 5, true, false);
   EXPECT_EQ(seen.holders_size(), 16);
   EXPECT_EQ(seen.others_bytes() >> 30, 78U);
+}
+
+// Times and values.
+using ExitMarks = std::vector<std::pair<int64_t, uint64_t>>;
+
+// Of a process whose capture stops at 500 ns.
+ExitMarks ExitMarksOf(pid_t pid, int64_t time_ns, bool is_gone, bool allocates = true) {
+  TestReport report;
+  const v1::HostInfo host;
+  std::unique_ptr<CollectorMemory> memory = Must(CollectorMemory::Create({}, wire::kNever));
+  wire::SharedMemory* shared = &memory->shared();
+  ProcessRecorder process(&report.writer(), std::move(memory), pid,
+                          ProcStat::Read(getpid()).value_or(ProcStat()), {.stop_ns = 500}, &host);
+  if (allocates) PublishBlock(shared, WireBytes(wire::Tensor{.time_ns = 10, .bytes = 1}));
+  process.Finish(time_ns);
+  process.RecordExit(time_ns, is_gone);
+  const server::Trace trace = report.FinishAndLoad();
+  ExitMarks marks;
+  for (const server::Track& track : trace.tracks) {
+    for (const Slice& slice : track.slices) {
+      if (trace.NameOf(slice) == kProcessExitName) marks.emplace_back(slice.start_ns, slice.value);
+    }
+  }
+  return marks;
+}
+
+TEST(ProcessExit, IsRecordedOfAProcessThatAllocatedAndWentDuringTheCapture) {
+  EXPECT_EQ(ExitMarksOf(getpid(), 100, true), (ExitMarks{{100, 0}}));
+  EXPECT_EQ(ExitMarksOf(getpid(), 100, false), ExitMarks());
+  EXPECT_EQ(ExitMarksOf(getpid(), 900, true), ExitMarks());
+  EXPECT_EQ(ExitMarksOf(getpid(), 100, true, /*allocates=*/false), ExitMarks());
+}
+
+TEST(ProcessExit, SaysThatAProcessWasOutOfSight) {
+  EXPECT_EQ(ExitMarksOf(0, 900, false), (ExitMarks{{500, kUnseenProcessExit}}));
 }
 
 }  // namespace
