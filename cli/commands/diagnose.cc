@@ -14,7 +14,8 @@ Status Diagnose(const DiagnoseOptions& options, OutputFormat format) {
   const v1::Summary& summary = opened.report.summary();
   WarnOfLosses(summary);
   if (format == OutputFormat::kTable) {
-    const std::string hint = KernelsHint(opened.report, options.report);
+    const std::string hint =
+        RanOutOfMemory(diagnosis) ? "" : KernelsHint(opened.report, options.report);
     return PrintResult(DiagnosisAsText(diagnosis, TerminalWidth()) + (hint.empty() ? "" : "\n") +
                        hint);
   }

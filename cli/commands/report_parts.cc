@@ -56,10 +56,12 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
   ASSIGN_OR_RETURN(const std::vector<v1::Table> tops, FetchTopRows(client, report));
   std::string text = ReportAsText(report, tops, TerminalWidth());
   text += MemoryHint(report.summary(), reference, TerminalWidth());
+  bool ran_out = false;
   if (report.summary().has_headline() || report.summary().frame_count() > 0 ||
       report.summary().has_memory()) {
     ASSIGN_OR_RETURN(const v1::Diagnosis diagnosis, FetchDiagnosis(client, report));
     text += TopFindingsAsText(diagnosis, reference, TerminalWidth());
+    ran_out = RanOutOfMemory(diagnosis);
   }
   ASSIGN_OR_RETURN(const std::string samples, SampleSummaryAsText(client, report, reference));
   text += samples + TablesHint(report.summary(), reference);
@@ -70,7 +72,7 @@ Result<std::string> SummaryAsText(const Client& client, const v1::Report& report
                       Printable(ShellQuoted(reference)));
   }
   if (report.summary().measured_launches() == 0) {
-    return text + KernelsHint(report, reference);
+    return ran_out ? text : text + KernelsHint(report, reference);
   }
   ASSIGN_OR_RETURN(const std::string kernels, KernelSummaryAsText(client, report, reference));
   return text + kernels;

@@ -40,7 +40,7 @@ std::string Heading(int number, const v1::Finding& finding, size_t width) {
   return Paragraph(Format("{}.", number), 3, TitleWithSaving(finding), width);
 }
 
-// As `stats --time` takes them.
+// As `stats --time` takes them, or an instant as `memory --at` does.
 std::string DescribeTimes(const v1::Finding& finding) {
   std::vector<v1::TimeRange> longest(finding.time_ranges().begin(), finding.time_ranges().end());
   std::stable_sort(longest.begin(), longest.end(), [](const auto& a, const auto& b) {
@@ -50,8 +50,9 @@ std::string DescribeTimes(const v1::Finding& finding) {
   std::vector<std::string> parts;
   parts.reserve(longest.size());
   for (const v1::TimeRange& range : longest) {
-    parts.push_back(Format("{:.6f}s/{:.6f}s", static_cast<double>(range.start_ns()) / 1e9,
-                           static_cast<double>(range.end_ns()) / 1e9));
+    parts.push_back(Format("{:.6f}s", static_cast<double>(range.start_ns()) / 1e9));
+    if (range.end_ns() == range.start_ns()) continue;
+    parts.back() += Format("/{:.6f}s", static_cast<double>(range.end_ns()) / 1e9);
   }
   return Join(parts, " ");
 }
@@ -97,12 +98,27 @@ std::string DescribeFinding(int number, const v1::Finding& finding, size_t width
   return text;
 }
 
-std::string DescribeFindings(const v1::Diagnosis& diagnosis, size_t width) {
+// A failure is told first, with the findings that follow it: they save no time either.
+int CountOfUrgent(const v1::Diagnosis& diagnosis) {
+  const auto failure = std::find_if(diagnosis.findings().begin(), diagnosis.findings().end(),
+                                    [](const auto& one) { return one.id() == "out_of_memory"; });
+  return static_cast<int>(diagnosis.findings().end() - failure);
+}
+
+const v1::Finding& FindingToldAt(const v1::Diagnosis& diagnosis, int place) {
+  const int count = diagnosis.findings_size();
+  return diagnosis.findings((place + count - CountOfUrgent(diagnosis)) % count);
+}
+
+std::string DescribeFindings(const v1::Diagnosis& diagnosis, int first, int end, size_t width) {
   std::string text;
-  for (int i = 0; i < diagnosis.findings_size(); ++i) {
-    text += "\n" + DescribeFinding(i + 1, diagnosis.findings(i), width);
+  int saving_count = 0;
+  for (int i = first; i < end; ++i) {
+    const v1::Finding& finding = FindingToldAt(diagnosis, i);
+    text += "\n" + DescribeFinding(i + 1, finding, width);
+    if (SavesTime(finding)) ++saving_count;
   }
-  if (std::count_if(diagnosis.findings().begin(), diagnosis.findings().end(), SavesTime) > 1) {
+  if (saving_count > 1) {
     text += "\nEach saving assumes that nothing else is changed.\n";
   }
   return text;
@@ -239,8 +255,11 @@ std::string DescribeWindow(const v1::Diagnosis& diagnosis, size_t width) {
 }  // namespace
 
 std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
-  std::string text = Paragraph("", 0, diagnosis.verdict(), width);
-  if (!diagnosis.has_window()) return text + DescribeFindings(diagnosis, width);
+  const int urgent = CountOfUrgent(diagnosis);
+  std::string text =
+      Paragraph("", 0, diagnosis.verdict(), width) + DescribeFindings(diagnosis, 0, urgent, width);
+  const std::string others = DescribeFindings(diagnosis, urgent, diagnosis.findings_size(), width);
+  if (!diagnosis.has_window()) return text + others;
   text += "\n" + DescribeWindow(diagnosis, width);
   // The ranks' table stands for the other GPUs.
   const int shown_gpus = diagnosis.ranks_size() > 2 ? 0 : kShownGpus;
@@ -252,8 +271,10 @@ std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width) {
   if (diagnosis.gpus_size() > std::max(1, shown_gpus)) {
     text += Format("\n--format json gives all {} GPUs.\n", diagnosis.gpus_size());
   }
-  return text + DescribeFindings(diagnosis, width);
+  return text + others;
 }
+
+bool RanOutOfMemory(const v1::Diagnosis& diagnosis) { return CountOfUrgent(diagnosis) > 0; }
 
 std::string TopFindingsAsText(const v1::Diagnosis& diagnosis, const std::string& report,
                               size_t width) {
@@ -261,7 +282,7 @@ std::string TopFindingsAsText(const v1::Diagnosis& diagnosis, const std::string&
   if (diagnosis.findings().empty()) return "\n" + Paragraph("", 0, diagnosis.verdict(), width);
   std::string text = "\nTop findings\n";
   for (int i = 0; i < diagnosis.findings_size(); ++i) {
-    const v1::Finding& finding = diagnosis.findings(i);
+    const v1::Finding& finding = FindingToldAt(diagnosis, i);
     if (i >= kTopFindings && SavesTime(finding)) continue;
     text += Heading(i + 1, finding, width) + Paragraph("", 3, finding.advice(), width);
   }

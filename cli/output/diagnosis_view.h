@@ -8,6 +8,8 @@
 namespace warpline::cli {
 
 std::string DiagnosisAsText(const v1::Diagnosis& diagnosis, size_t width);
+// Then advice on speed would only distract.
+bool RanOutOfMemory(const v1::Diagnosis& diagnosis);
 // The verdict and the first few findings, for the end of a summary. Empty without GPU work.
 std::string TopFindingsAsText(const v1::Diagnosis& diagnosis, const std::string& report,
                               size_t width);

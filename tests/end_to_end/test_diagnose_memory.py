@@ -1,6 +1,7 @@
 """The findings about memory, from a PyTorch trace to every form of output."""
 
 import json
+import re
 
 GIB = 1 << 30
 STEP_US = 10_000
@@ -17,7 +18,7 @@ def memory_event(name, time_us, held, **args):
                      "Total Reserved": held, **args}}
 
 
-def failing_job(cli, steps):
+def failing_job(cli, steps, kernel_us=STEP_US - 20):
     """Each step keeps a tensor of 4 GiB, and then a request for 8 GiB fails."""
     events = []
     for step in range(steps):
@@ -28,7 +29,7 @@ def failing_job(cli, steps):
             memory_event("[memory]", at + 2, (step + 1) * 4 * GIB, Bytes=4 * GIB,
                          Addr=(step + 1) * 4 * GIB),
             span("cuda_runtime", "cudaLaunchKernel", at + 5, 5, correlation=step + 1),
-            span("kernel", "multiply", at + 12, STEP_US - 20, 0, 7, device=0, stream=7,
+            span("kernel", "multiply", at + 12, kernel_us, 0, 7, device=0, stream=7,
                  correlation=step + 1)]
     at = 1000 + steps * STEP_US
     events += [span("cpu_op", "aten::empty", at + 1, 20),
@@ -54,6 +55,17 @@ def test_a_leak_and_its_failure_lead_the_verdict_and_count_in_the_fleet(cli):
     cli.run("import", job)
     totals = cli.run("top", "findings").stdout
     assert "Memory runs out" in totals and "Memory grows with every step" in totals
+
+
+def test_the_terminal_tells_of_the_failure_before_what_would_save_time(cli):
+    job = failing_job(cli, 19, kernel_us=1000)
+    assert [one["id"] for one in cli.json("diagnose", job)["findings"]] == [
+        "cpu_starved", "out_of_memory", "memory_growth"]
+    text = cli.run("diagnose", job).stdout
+    assert re.findall(r"\[(\w+)\]", text) == ["out_of_memory", "memory_growth", "cpu_starved"]
+    assert text.index("[memory_growth]") < text.index("Judged") and "computes for" not in text
+    assert re.search(r"When +0\.190\d+s\n", text)
+    assert "Top findings\n1. The GPU ran out of memory" in cli.run("show", job).stdout
 
 
 def test_a_failure_before_any_gpu_work_is_shown(cli):

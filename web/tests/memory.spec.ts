@@ -85,7 +85,7 @@ function leakingTrace(): string {
       { ...host, ph: "X", cat: "user_annotation", name: STEP, ts, dur: 10_000 },
       memory("[memory]", ts + 2, held, { Bytes: 4 * GIB, Addr: held }),
       { ...host, ph: "X", cat: "cuda_runtime", name: "cudaLaunchKernel", ts: ts + 5, dur: 5, args },
-      { pid: 0, tid: 7, ph: "X", cat: "kernel", name: "multiply", ts: ts + 12, dur: 9980, args },
+      { pid: 0, tid: 7, ph: "X", cat: "kernel", name: "multiply", ts: ts + 12, dur: 1000, args },
     ];
   });
   return JSON.stringify({
@@ -105,11 +105,12 @@ test("a leak and its failure lead from their findings to what was alive", async 
   await expect(findings.getByRole("article")).toContainText([
     "Could not get8.00 GiB",
     "Grows by4.00 GiB",
+    "Would save about",
   ]);
-  await expect(findings).not.toContainText(/save|saving/);
+  await expect(findings.getByRole("article").first()).not.toContainText(/save|saving/);
   await expect(findings.getByRole("link", { name: "See what grows" })).toHaveAttribute(
     "href",
-    /memory\?space=0$/,
+    /memory\?space=0&view=\d+_\d+$/,
   );
 
   await findings.getByRole("link", { name: "See what was alive" }).click();
@@ -126,6 +127,44 @@ test("a leak and its failure lead from their findings to what was alive", async 
   await page.keyboard.press("Enter");
   await detailsOf(page).getByRole("link", { name: "See what was alive" }).click();
   await expect(failure).toBeVisible();
+});
+
+test("thrashing leads from its finding to the allocation that migrated", async ({
+  page,
+  warpline,
+}) => {
+  // Its 64 MiB go to the GPU and back in each of ten steps.
+  const { id } = await warpline.importFixture("memory/page_thrashing.wlr", "pages");
+  await page.goto(warpline.link(`/reports/${id}`));
+  await region(page, "Verdict").getByRole("link", { name: "page faults" }).click();
+  await drawn(page);
+  await expect(page.getByPlaceholder("Search events")).toHaveValue("CPU page fault");
+
+  await page.goto(warpline.url(`/reports/${id}`));
+  const card = page.getByRole("article", { name: /^Managed memory moves back and forth/ });
+  await expect(card).toContainText(/Would save about.*64.0 MiB.*make_particles/);
+  await card.getByRole("link", { name: "See what migrated" }).click();
+  await expect(region(page, "Unified memory")).toBeInViewport();
+  await expect(figure(page, "To the GPU")).toContainText("640 MiB");
+  await expect(figure(page, "To the host")).toContainText("640 MiB");
+  await expect(region(page, "Unified memory").getByRole("row").last()).toContainText(
+    /make_particles.*100%64.0 MiB640 MiB640 MiB/,
+  );
+});
+
+test("a failure beside another process says who held the GPU", async ({ page, warpline }) => {
+  const { id } = await warpline.importFixture("memory/out_of_memory.wlr", "full");
+  await page.goto(warpline.link(`/reports/${id}`));
+  const card = region(page, "Findings").getByRole("article").first();
+  await expect(card).toContainText(/while other processes held.*add_activations/);
+  await card.getByRole("link", { name: "See what was alive" }).click();
+  await expect(figure(page, "Alive then").getByRole("listitem")).toHaveText([
+    /^add_activations/,
+    /^load_weights.*256 MiB$/,
+  ]);
+  const holders = figure(page, "Who held the GPU");
+  await expect(holders).toContainText(/This process.*Other processes.*Free/);
+  await expect(holders.getByRole("listitem").first()).toContainText(/^memory_casesprocess \d+/);
 });
 
 test.describe(() => {

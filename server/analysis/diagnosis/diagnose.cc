@@ -12,6 +12,7 @@
 #include "server/analysis/diagnosis/gpu_time.h"
 #include "server/analysis/diagnosis/judged_frames.h"
 #include "server/analysis/diagnosis/memory/memory_findings.h"
+#include "server/analysis/diagnosis/memory/out_of_memory.h"
 #include "server/analysis/diagnosis/ranks.h"
 #include "server/analysis/diagnosis/verdict.h"
 #include "server/analysis/gpu_metrics.h"
@@ -219,12 +220,25 @@ void NotePageFaults(const Case& seen, v1::Diagnosis* diagnosis) {
       seen.TimeAndShare(faults_ns)));
 }
 
+// The judged process ran out of memory, and launched nothing more.
+bool HasEndedInFailure(const Case& seen, const memory::Ledger& ledger) {
+  const memory::Failure* failure = FatalFailureOf(ledger);
+  if (failure == nullptr || failure->process != seen.scope.place.process) return false;
+  return std::none_of(seen.schedule.work.begin(), seen.schedule.work.end(), [&](const Work& work) {
+    return seen.schedule.calls[work.call].start_ns > failure->slice->start_ns &&
+           seen.trace.TrackOf(*work.slice).process() == failure->process;
+  });
+}
+
 void AddFindingsAndVerdict(const Case& seen, const memory::Ledger& ledger,
                            v1::Diagnosis* diagnosis) {
   std::vector<v1::Finding> of_memory = FindMemoryFindings(ledger, seen.scope.steady.steps);
-  if (!seen.dialect.is_vulkan() || !JudgeByFrames(seen, diagnosis)) {
+  const bool has_died = HasEndedInFailure(seen, ledger);
+  if (has_died && seen.scope.kind == v1::WINDOW_KIND_SPAN) {
+    diagnosis->add_notes("The work ended with the failure, so no finding is about its speed.");
+  } else if (!seen.dialect.is_vulkan() || !JudgeByFrames(seen, diagnosis)) {
     for (v1::Finding& finding : RankFindings(seen)) *diagnosis->add_findings() = std::move(finding);
-    diagnosis->set_verdict(VerdictOf(*diagnosis, seen.dialect, !of_memory.empty()));
+    if (!has_died) diagnosis->set_verdict(VerdictOf(*diagnosis, seen.dialect, !of_memory.empty()));
   }
   NotePageFaults(seen, diagnosis);
   AddMemoryFindings(ledger, std::move(of_memory), diagnosis);

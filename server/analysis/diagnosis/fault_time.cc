@@ -7,32 +7,55 @@
 namespace warpline::server {
 namespace {
 
-// A CPU fault has no recorded end, and its pages are mapped only after they have arrived. So it
-// lasts until the next one, if that follows within this time and that of mapping the pages. An
-// H200's host took 27 µs, and 0.7 µs for each 4 KiB.
-constexpr int64_t kFaultAftermathNs = 100 * kMicrosecond;
-constexpr int64_t kMappedBytesPerNs = 4;
+// A CPU fault has no recorded end: its pages are mapped after they have arrived, which takes ten
+// times as long as their copy. Beside an H200 that was 0.2 ms a MiB, and seldom over 0.5 ms.
+constexpr int64_t kLongestAftermathNs = 100 * kMicrosecond;
+constexpr int64_t kLongestMappingOfMibNs = 500 * kMicrosecond;
+constexpr int64_t kFaultMibBytes = 1 << 20;
+constexpr int64_t kLargestFaultBytes = 2 * kFaultMibBytes;
+
+// A CPU fault, until its pages have arrived.
+struct ServedFault {
+  TimeWindow time;
+  int64_t bytes = 0;
+};
 
 bool IsServedForHost(const memory::PageEvent& event) {
   return event.kind == memory::PageEvent::Kind::kCpuFault ||
          event.kind == memory::PageEvent::Kind::kToHost;
 }
 
-struct HostFault {
-  TimeWindow time;
-  int64_t bytes;
-};
+void AddServedFault(const memory::PageEvent& event, std::vector<ServedFault>* faults) {
+  const TimeWindow time = event.time();
+  if (faults->empty() || time.start_ns > faults->back().time.end_ns) faults->push_back({time});
+  ServedFault& last = faults->back();
+  last.time = {std::min(last.time.start_ns, time.start_ns),
+               std::max(last.time.end_ns, time.end_ns)};
+  if (!event.is_fault()) last.bytes += std::min(event.amount, kLargestFaultBytes - last.bytes);
+}
 
-Windows WithAftermath(std::vector<HostFault> faults) {
-  std::sort(faults.begin(), faults.end(), [](const HostFault& a, const HostFault& b) {
-    return a.time.start_ns < b.time.start_ns;
-  });
+// A fault lasts until the next one, if that follows soon enough. The others are taken to map their
+// pages at the rate of those.
+Windows WithAftermath(std::vector<ServedFault> faults) {
+  double mapping_ns = 0;
+  double mapped_bytes = 0;
+  for (size_t i = 0; i + 1 < faults.size(); ++i) {
+    ServedFault& fault = faults[i];
+    const int64_t gap_ns = std::max<int64_t>(0, faults[i + 1].time.start_ns - fault.time.end_ns);
+    if (gap_ns > kLongestAftermathNs + fault.bytes * kLongestMappingOfMibNs / kFaultMibBytes) {
+      continue;
+    }
+    fault.time.end_ns += gap_ns;
+    if (fault.bytes > 0) mapping_ns += static_cast<double>(gap_ns);
+    mapped_bytes += static_cast<double>(std::exchange(fault.bytes, 0));
+  }
+  const double ns_per_byte = std::min(mapping_ns / std::max(1.0, mapped_bytes),
+                                      double{kLongestMappingOfMibNs} / kFaultMibBytes);
   std::vector<TimeWindow> parts;
-  int64_t reach_ns = -1;
+  parts.reserve(faults.size());
   for (const auto& [time, bytes] : faults) {
-    if (time.start_ns > reach_ns) parts.push_back(time);
-    parts.back().end_ns = std::max(parts.back().end_ns, time.end_ns);
-    reach_ns = std::max(reach_ns, time.end_ns + kFaultAftermathNs + bytes / kMappedBytesPerNs);
+    const auto rest_ns = static_cast<int64_t>(ns_per_byte * static_cast<double>(bytes));
+    parts.push_back({time.start_ns, time.end_ns + rest_ns});
   }
   return Windows(std::move(parts));
 }
@@ -47,12 +70,12 @@ bool HoldsUp(const Trace& trace, const memory::PageEvent& event, Place place) {
 
 FaultTime FaultTimeOf(const Trace& trace, const memory::PageTraffic& traffic, Place place,
                       const std::function<bool(const memory::PageEvent&)>& wanted) {
-  std::vector<HostFault> host;
+  std::vector<ServedFault> host;
   std::vector<TimeWindow> gpu;
   for (const memory::PageEvent& event : traffic.events) {
     if (!HoldsUp(trace, event, place) || !wanted(event)) continue;
     if (IsServedForHost(event)) {
-      host.push_back({event.time(), event.is_fault() ? 0 : event.amount});
+      AddServedFault(event, &host);
     } else {
       gpu.push_back(event.time());
     }

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 
 #include "server/analysis/diagnosis/replay.h"
 #include "server/analysis/diagnosis/scope.h"
 #include "server/analysis/memory/paging.h"
 
 namespace warpline::server {
+
+// What the host is blocked in meanwhile.
+constexpr std::string_view kPageFaultsName = "page faults";
 
 // Whether it held up the place's process on the host, or its GPU. A prefetch does neither.
 bool HoldsUp(const Trace& trace, const memory::PageEvent& event, Place place);

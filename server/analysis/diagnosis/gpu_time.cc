@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/analysis/diagnosis/fault_time.h"
 #include "server/analysis/diagnosis/idle.h"
 #include "server/analysis/diagnosis/tally.h"
 
@@ -76,7 +77,7 @@ void AddIdleCauses(const Trace& trace, const Schedule& schedule, const Scope& sc
       const int64_t fault_ns =
           may_fault ? scope.faults.host.OverlapNs({at_ns, at_ns + time_ns}) : 0;
       if (fault_ns > 0) {
-        named[v1::IDLE_CAUSE_BLOCKED].Add("page faults", fault_ns);
+        named[v1::IDLE_CAUSE_BLOCKED].Add(kPageFaultsName, fault_ns);
         totals_ns[v1::IDLE_CAUSE_BLOCKED] += fault_ns;
         totals_ns[piece.cause] -= fault_ns;
       }

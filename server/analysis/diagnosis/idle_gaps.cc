@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/analysis/diagnosis/fault_time.h"
 #include "server/analysis/diagnosis/gpu_time.h"
 #include "server/analysis/diagnosis/idle.h"
 
@@ -24,6 +25,21 @@ class StretchJoiner {
     last_piece_end_ns_ = time.end_ns;
   }
   void Add(const IdleStretch& stretch) { gap_.push_back(stretch); }
+  void AddAroundFaults(IdleStretch rest, const Windows& faults) {
+    auto fault = std::partition_point(
+        faults.parts().begin(), faults.parts().end(),
+        [&](const TimeWindow& one) { return one.end_ns <= rest.time.start_ns; });
+    for (; fault != faults.parts().end() && fault->start_ns < rest.time.end_ns; ++fault) {
+      const TimeWindow part = Intersection(*fault, rest.time);
+      if (part.length_ns() == 0) continue;
+      if (part.start_ns > rest.time.start_ns) {
+        Add({{rest.time.start_ns, part.start_ns}, rest.cause, rest.name});
+      }
+      Add({part, v1::IDLE_CAUSE_BLOCKED, kPageFaultsName});
+      rest.time.start_ns = part.end_ns;
+    }
+    if (rest.time.length_ns() > 0) Add(rest);
+  }
 
   void Flush() {
     std::sort(gap_.begin(), gap_.end(), [](const IdleStretch& a, const IdleStretch& b) {
@@ -47,12 +63,23 @@ class StretchJoiner {
   int64_t last_piece_end_ns_ = 0;
 };
 
+Windows HostFaultsOfPlace(const Trace& trace, Place place) {
+  const bool has_paging = std::any_of(trace.tracks.begin(), trace.tracks.end(), [](auto& track) {
+    return track.description.kind() == v1::TRACK_KIND_PAGING;
+  });
+  if (!has_paging) return {};
+  const memory::Ledger ledger(trace);
+  const auto is_wanted = [](const memory::PageEvent&) { return true; };
+  return FaultTimeOf(trace, memory::FollowPages(ledger), place, is_wanted).host;
+}
+
 }  // namespace
 
 void ForEachIdleGap(const Trace& trace, const IdleGapVisitor& visit) {
   const Schedule schedule = BuildSchedule(trace);
   const Place place = PlaceToDiagnose(PlacesByWork(trace));
   const Scope scope = ScopeOfRun(schedule, place, FindSteadyState(trace, place));
+  const Windows faults = HostFaultsOfPlace(trace, place);
   HostNames names(&trace, scope.steady.range);
   for (uint32_t gpu = 0; gpu < schedule.work_by_gpu.size(); ++gpu) {
     StretchJoiner joiner(gpu, &visit);
@@ -66,7 +93,12 @@ void ForEachIdleGap(const Trace& trace, const IdleGapVisitor& visit) {
       if (!piece.before_call) return joiner.Add({piece.time, piece.cause, trace.NameOf(call)});
       int64_t at_ns = piece.time.start_ns;
       names.Split(call, piece.time, [&](std::string_view name, int64_t time_ns) {
-        joiner.Add({{at_ns, at_ns + time_ns}, piece.cause, name});
+        const IdleStretch stretch = {{at_ns, at_ns + time_ns}, piece.cause, name};
+        if (trace.TrackOf(call).process() == place.process) {
+          joiner.AddAroundFaults(stretch, faults);
+        } else {
+          joiner.Add(stretch);
+        }
         at_ns += time_ns;
       });
     });

@@ -48,8 +48,15 @@ def _finding(number: int, finding: Finding) -> str:
             + "".join(paragraph(text, f"   {label}", 13) for label, text in details))
 
 
-def _findings(findings: list[Finding]) -> str:
-    text = "".join(_finding(*one) for one in enumerate(findings, 1))
+def _urgent_and_others(diagnosis: Diagnosis) -> tuple[list[Finding], list[Finding]]:
+    """A failure is told first, with the findings that follow it: they save no time either."""
+    findings = list(diagnosis.findings)
+    at = [*(one.id for one in findings), "out_of_memory"].index("out_of_memory")
+    return findings[at:], findings[:at]
+
+
+def _findings(findings: list[Finding], first: int = 1) -> str:
+    text = "".join(_finding(*one) for one in enumerate(findings, first))
     if sum(one.estimated_saving_ns > 0 for one in findings) > 1:
         text += "\nEach saving assumes that nothing else is changed.\n"
     return text
@@ -74,10 +81,12 @@ def _gpu_time(time: GpuTime, length_ns: int) -> str:
 
 
 def diagnosis_text(diagnosis: Diagnosis) -> str:
-    text = paragraph(diagnosis.verdict)
+    urgent, others = _urgent_and_others(diagnosis)
+    text = paragraph(diagnosis.verdict) + _findings(urgent)
+    ending = _findings(others, len(urgent) + 1)
     window, steps = diagnosis.window, diagnosis.steps
     if not window:
-        return text + _findings(diagnosis.findings)
+        return text + ending
     what = {"steady_state": "of steady state", "range": f"in '{window.range}'"}.get(
         window.kind, "from the first GPU work to the last")
     text += "\n" + paragraph(f"{duration(window.length_ns)} {what}, starting "
@@ -92,14 +101,15 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
         text += _gpu_time(diagnosis.gpus[diagnosis.judged_gpu], window.length_ns)
     if len(diagnosis.gpus) > 1:
         text += f"\n--format json gives all {len(diagnosis.gpus)} GPUs.\n"
-    return text + _findings(diagnosis.findings)
+    return text + ending
 
 
 def top_findings_text(diagnosis: Diagnosis, report_id: str) -> str:
     if not diagnosis.findings:
         return "\n" + paragraph(diagnosis.verdict) if diagnosis.window else ""
+    urgent, others = _urgent_and_others(diagnosis)
     return ("\nTop findings\n"
             + "".join(paragraph(_heading(one), f"{number}.", 3) + paragraph(one.advice, "", 3)
-                      for number, one in enumerate(diagnosis.findings, 1)
+                      for number, one in enumerate(urgent + others, 1)
                       if number <= _TOP_FINDINGS or one.estimated_saving_ns <= 0)
             + paragraph(f"The evidence and the changes: {PROGRAM} diagnose {report_id}"))

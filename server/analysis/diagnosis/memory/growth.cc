@@ -155,6 +155,9 @@ std::vector<Growth> FindGrowths(const memory::Ledger& ledger, std::span<const St
     if (std::optional<Growth> growth = GrowthOfSpace(space, starts_ns, sites)) {
       growth->step_count = std::ssize(starts_ns);
       growth->time = {starts_ns.front(), starts_ns.back()};
+      growth->step_ns =
+          std::max(growth->time.length_ns(), steps.back().gpu.end_ns - steps.front().gpu.end_ns) /
+          (growth->step_count - 1);
       all.push_back(*growth);
     }
   }

@@ -18,6 +18,8 @@ struct Growth {
   int64_t step_count = 0;
   // From the first step's start to the last one's.
   TimeWindow time;
+  // The mean on the GPU, or on the host if that is longer: the host may run ahead for a while.
+  int64_t step_ns = 0;
   // One of the allocations that stay, and what its site adds; 0 if that is not steady by itself.
   const memory::Allocation* example = nullptr;
   int64_t site_bytes_per_step = 0;

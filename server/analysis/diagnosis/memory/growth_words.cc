@@ -37,8 +37,7 @@ void AddStepsUntilFull(const memory::Ledger& ledger, const Growth& growth, Suspe
   const int64_t used_bytes = std::max<int64_t>(0, fullness.held_bytes - spare_bytes);
   const int64_t steps =
       std::max<int64_t>(0, fullness.capacity_bytes - used_bytes) / growth.bytes_per_step;
-  const double step_ns =
-      static_cast<double>(growth.time.length_ns()) / static_cast<double>(growth.step_count - 1);
+  const auto step_ns = static_cast<double>(growth.step_ns);
   found->figures["steps_until_full"] = steps;
   found->evidence += steps == 0 ? " The GPU is then full."
                                 : Format(" At that rate the GPU's {} are full within {} ({}).",

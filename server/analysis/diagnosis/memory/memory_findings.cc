@@ -69,15 +69,16 @@ std::vector<v1::Finding> FindMemoryFindings(const memory::Ledger& ledger,
 void AddMemoryFindings(const memory::Ledger& ledger, std::vector<v1::Finding> findings,
                        v1::Diagnosis* diagnosis) {
   NoteRecoveredFailures(ledger, diagnosis);
-  std::string lead;
+  std::vector<std::string> sentences;
   for (v1::Finding& finding : findings) {
-    lead += finding.title() + ". ";
+    sentences.push_back(finding.title() + ".");
     if (finding.id() == kMemoryGrowthId) {
       for (v1::Finding& other : *diagnosis->mutable_findings()) TieAllocationsToGrowth(&other);
     }
     *diagnosis->add_findings() = std::move(finding);
   }
-  diagnosis->set_verdict(lead + diagnosis->verdict());
+  if (!diagnosis->verdict().empty()) sentences.push_back(diagnosis->verdict());
+  diagnosis->set_verdict(Join(sentences, " "));
 }
 
 }  // namespace warpline::server

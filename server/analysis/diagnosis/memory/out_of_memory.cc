@@ -179,9 +179,11 @@ void AddOutsideCause(const Shortage& shortage, std::vector<ShortageCause>* cause
                        "that GPU, and for a limit on this one.",
                        "", kFraction});
   } else if (others_bytes > 0 && others_bytes >= shortage.notable_bytes()) {
-    causes->push_back({Format(", while other processes held {}", FormatBytes(others_bytes)),
-                       "End the other processes, or give this one a GPU of its own. If they are "
-                       "ranks of one job, see that each chooses its GPU before it uses any."});
+    causes->push_back(
+        {Format(", while other processes held {}", FormatBytes(others_bytes)),
+         "End the other processes, or give this one a GPU of its own. If they are "
+         "ranks of one job, see that each chooses its GPU before it uses any. If they "
+         "must stay, shrink the largest holders or work in smaller batches."});
   }
 }
 

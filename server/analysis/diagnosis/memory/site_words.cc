@@ -27,6 +27,11 @@ void BlameSite(const Trace& trace, const v1::AllocationSite& site, Suspect* foun
   }
   const int own = std::min(static_cast<int>(site.own_frame()), site.stack_size() - 1);
   found->stack.assign(site.stack().begin() + own, site.stack().end());
+  // What lies outside the program's entry only started it.
+  const auto entry = std::find_if(found->stack.rbegin(), found->stack.rend(), [](const auto& one) {
+    return one.name() == "main" || one.name() == "<module>";
+  });
+  if (entry != found->stack.rend()) found->stack.erase(entry.base(), found->stack.end());
 }
 
 }  // namespace warpline::server

@@ -53,6 +53,16 @@ class MemoryGrowth : public testing::Test, public SimulatedMemory {
   }
 };
 
+TEST_F(MemoryGrowth, GivesTheTimeLeftAtTheGpusPaceIfTheHostRunsAhead) {
+  Tensor(kGpuBytes - 1029 * (8 * kMib));
+  Steps(30, [&](int) {
+    Tensor(8 * kMib);
+    Launch("work", 20 * kMillisecond);
+  });
+  Synchronize();
+  EXPECT_TRUE(Mentions(OnlyFinding().evidence(), " more steps (20.0 s)"));
+}
+
 TEST_F(MemoryGrowth, GivesTheRateTheSiteAndTheStepsLeft) {
   Malloc(kGpuBytes - 1029 * (8 * kMib));
   WorkingSteps(30, [&](int step) {

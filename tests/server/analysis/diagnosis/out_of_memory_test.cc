@@ -29,7 +29,7 @@ class OutOfMemory : public testing::Test, public SimulatedMemory {
     EXPECT_EQ(FindingIdsOf(diagnosis), ids);
     for (const v1::Finding& finding : diagnosis.findings()) {
       if (finding.id() != "out_of_memory") continue;
-      EXPECT_TRUE(diagnosis.verdict().starts_with(finding.title() + ". "));
+      EXPECT_TRUE(diagnosis.verdict().starts_with(finding.title() + "."));
       return finding;
     }
     return {};
@@ -56,6 +56,26 @@ TEST_F(OutOfMemory, LeadsTheVerdictThoughItSavesLeast) {
   WorkingSteps(10, [&](int) { Compute(50 * kMillisecond); });
   FailBeside(40 * kGib, 100 * kGib);
   EXPECT_TRUE(Mentions(Found("cpu_starved sync_gap out_of_memory").title(), "more than it has"));
+}
+
+TEST_F(OutOfMemory, IsAllThatIsSaidOfAProgramThatDiedInItsStartUp) {
+  Launch("first", kMillisecond);
+  Compute(kSecond);
+  Launch("second", kMillisecond);
+  FailBeside(0, 100 * kGib);
+  const v1::Diagnosis diagnosis = Diagnose();
+  ASSERT_EQ(FindingIdsOf(diagnosis), "out_of_memory");
+  EXPECT_EQ(diagnosis.verdict(), diagnosis.findings(0).title() + ".");
+}
+
+TEST_F(OutOfMemory, LeavesTheRestOfTheDiagnosisToAProgramThatWentOn) {
+  Launch("first", kMillisecond);
+  FailBeside(0, 100 * kGib);
+  Compute(kSecond);
+  Launch("second", kMillisecond);
+  const v1::Diagnosis diagnosis = Diagnose();
+  EXPECT_EQ(FindingIdsOf(diagnosis), "cpu_starved out_of_memory");
+  EXPECT_TRUE(Mentions(diagnosis.verdict(), "The GPU computes for"));
 }
 
 TEST_F(OutOfMemory, BlamesOtherProcessesThatHoldMuch) {

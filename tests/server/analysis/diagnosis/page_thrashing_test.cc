@@ -1,3 +1,7 @@
+#include <map>
+#include <string>
+
+#include "server/analysis/diagnosis/idle_gaps.h"
 #include "server/analysis/usage.h"
 #include "tests/support/simulated_memory.h"
 
@@ -50,19 +54,34 @@ TEST_F(PageThrashing, LeavesTheHostItsOwnWork) {
   EXPECT_NEAR(starved.figures().at("idle_ns"), kSteps * kMillisecond, kMillisecond);
 }
 
-TEST_F(PageThrashing, CountsTheTimeToMapLargeMigrations) {
-  const Block block = Managed();
+TEST_F(PageThrashing, IsToldFromTheHostsOwnWorkInTheTimelinesIdleRow) {
+  PingPong(100 * kMicrosecond, kMillisecond);
+  std::map<std::string, int64_t> idle_ns;
+  ForEachIdleGap(Finish(), [&](uint32_t, const TimeWindow& time, auto, std::string_view name) {
+    idle_ns[std::string(name)] += time.length_ns();
+  });
+  EXPECT_NEAR(idle_ns["page faults"], (kSteps - 1) * kOneWayNs, kOneWayNs / 2);
+  EXPECT_NEAR(idle_ns["step"], (kSteps - 1) * kMillisecond, kMillisecond);
+}
+
+// No fault follows a step's second, so the first must tell how long that takes.
+TEST_F(PageThrashing, CountsTheMappingOfPagesAsPartOfTheirFault) {
+  constexpr int64_t kWholeFaultNs = 300 * kMicrosecond;
+  const Block block = Malloc(2 * kMib, v1::MEMORY_KIND_MANAGED);
   Steps(kSteps, [&](int) {
-    FaultInKernel(block, 100 * kMicrosecond);
+    FaultInKernel(block, 200 * kMicrosecond);
     Synchronize();
-    for (uint64_t at = block.address; at < block.address + block.bytes; at += kMib) {
-      Fault(true, at, {now_ns(), now_ns()});
-      Migrate(v1::COPY_DIRECTION_DEVICE_TO_HOST, v1::MIGRATION_CAUSE_SPECULATION, at, kMib,
+    for (const uint64_t address : {block.address, block.address + kMib}) {
+      Fault(true, address, {now_ns(), now_ns()});
+      Migrate(v1::COPY_DIRECTION_DEVICE_TO_HOST, v1::MIGRATION_CAUSE_FAULT, address, kMib,
               {now_ns() + 30 * kMicrosecond, now_ns() + 50 * kMicrosecond});
-      Compute(at + kMib < block.address + block.bytes ? 250 * kMicrosecond : 50 * kMicrosecond);
+      Compute(kWholeFaultNs);
     }
   });
-  EXPECT_EQ(FindingIdsOf(Diagnose()), "page_thrashing");
+  const v1::Diagnosis diagnosis = Diagnose();
+  ASSERT_EQ(FindingIdsOf(diagnosis), "page_thrashing");
+  EXPECT_NEAR(diagnosis.findings(0).figures().at("host_ns"), (kSteps - 1) * 2 * kWholeFaultNs,
+              2 * kWholeFaultNs);
 }
 
 TEST_F(PageThrashing, IsNoFindingIfItCostsLittle) {

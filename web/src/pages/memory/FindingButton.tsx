@@ -4,6 +4,8 @@ import { Link } from "wouter";
 import { useMemory } from "../../api/memory";
 import type { Finding } from "../../gen/warpline/v1/diagnosis_pb";
 import { memoryHref } from "../../model/links";
+import { formatSpans } from "../../timeline/location";
+import { between } from "../../timeline/viewport";
 import { spaceOf } from "./finding";
 
 interface Props {
@@ -20,11 +22,14 @@ export function FindingButton({ reportId, finding }: Props) {
   return <Onward href={memoryHref(reportId)} text="See what was alive" />;
 }
 
-/** It chooses the space that grows, once that is known. */
+/** It zooms to the steps, and chooses the space that grows once that is known. */
 function GrowthButton({ reportId, finding }: Props) {
   const spaces = useMemory(reportId, {}).data?.memory.spaces ?? [];
   const space = String(spaceOf(finding, spaces) ?? "");
-  return <Onward href={memoryHref(reportId, { space })} text="See what grows" />;
+  const view = formatSpans(
+    finding.timeRanges.map(({ startNs, endNs }) => between(Number(startNs), Number(endNs))),
+  );
+  return <Onward href={memoryHref(reportId, { space, view })} text="See what grows" />;
 }
 
 function Onward({ href, text }: { href: string; text: string }) {

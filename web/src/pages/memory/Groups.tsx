@@ -53,7 +53,7 @@ export function NeverFreed(props: Props) {
       id="unfreed"
       live={neverFreed}
       title="Never freed"
-      remark={sum && `${sum} Many from one site, made over a long time, suggest a leak.`}
+      remark={sum && `${sum} A leak would show as many from one site, over a long time.`}
       empty="The program held nothing when the recording ended."
       few={5}
     />

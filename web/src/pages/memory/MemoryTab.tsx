@@ -97,7 +97,7 @@ function SpacePicker({ memory: { spaces }, chosen }: { memory: Memory; chosen: n
             value: String(index),
             label: (
               <>
-                <Text inherit truncate maw={160} title={title}>
+                <Text inherit truncate maw={200} title={title}>
                   {title}
                 </Text>
                 <Text size="xs" c="dimmed">

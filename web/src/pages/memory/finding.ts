@@ -1,10 +1,21 @@
 // What the overview makes of the findings about memory.
 import { formatBytes, formatCount } from "../../format/units";
-import type { Finding } from "../../gen/warpline/v1/diagnosis_pb";
+import { WindowKind, type Diagnosis, type Finding } from "../../gen/warpline/v1/diagnosis_pb";
 import type { MemorySpace } from "../../gen/warpline/v1/memory_pb";
 
 export function isAboutMemory({ id }: Finding): boolean {
   return ["out_of_memory", "memory_growth", "page_thrashing"].includes(id);
+}
+
+/** A failure is told first, with the findings that follow it: they save no time either. */
+export function failureFirst(findings: readonly Finding[]): readonly Finding[] {
+  const at = findings.findIndex(({ id }) => id === "out_of_memory");
+  return at < 0 ? findings : [...findings.slice(at), ...findings.slice(0, at)];
+}
+
+/** The program failed before any step repeated, and where its time went would only distract. */
+export function tellsOnlyOfFailure({ window, findings }: Diagnosis): boolean {
+  return window?.kind === WindowKind.SPAN && findings[0]?.id === "out_of_memory";
 }
 
 export interface Cost {

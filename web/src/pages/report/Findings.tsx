@@ -10,7 +10,7 @@ import type { Diagnosis, Finding, TimeRange } from "../../gen/warpline/v1/diagno
 import { gpuSpanHref, momentHref, searchHref } from "../../model/links";
 import { numberOfGpu } from "../../model/report";
 import { HitchButton } from "../frames/HitchButton";
-import { isAboutMemory, memoryCostOf } from "../memory/finding";
+import { failureFirst, isAboutMemory, memoryCostOf } from "../memory/finding";
 import { FindingButton } from "../memory/FindingButton";
 import { viewAround } from "../memory/links";
 import classes from "./Findings.module.css";
@@ -30,7 +30,7 @@ interface Props {
 }
 
 export function Findings({ reportId, diagnosis }: Props) {
-  const { findings } = diagnosis;
+  const findings = failureFirst(diagnosis.findings);
   // The verdict says that there are none, and where to look instead.
   if (findings.length === 0) return null;
   return (
@@ -40,8 +40,9 @@ export function Findings({ reportId, diagnosis }: Props) {
           Findings
         </Title>
         <Text size="xs" c="dimmed">
+          {findings[0]!.estimatedSavingNs > 0n && "Largest saving first. "}
           {findings.some((finding) => finding.estimatedSavingNs > 0n) &&
-            "Largest saving first. Each saving assumes that nothing else is changed."}
+            "Each saving assumes that nothing else is changed."}
         </Text>
       </Group>
       {findings.map((finding, index) => (

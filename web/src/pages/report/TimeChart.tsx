@@ -11,6 +11,9 @@ import classes from "./TimeChart.module.css";
 
 const MOST_PLACES = 3;
 
+/** What the timeline calls the events of a place. */
+const eventOf = (place: string) => (place === "page faults" ? "CPU page fault" : place);
+
 const share = ({ ns, percent }: TimePart) => `${formatPercent(percent)}, ${formatDuration(ns)}`;
 
 /** A bar for each GPU, and the figures of the one that was judged. */
@@ -114,7 +117,7 @@ function Parts({ title, time, parts, reportId }: PartsProps) {
                 {places.slice(0, MOST_PLACES).map(({ name, ns }, index) => (
                   <Fragment key={name}>
                     {index === 0 ? " in " : ", "}
-                    <Anchor component={Link} href={searchHref(reportId, name)} inherit>
+                    <Anchor component={Link} href={searchHref(reportId, eventOf(name))} inherit>
                       {name}
                     </Anchor>
                     {` (${formatDuration(ns)})`}

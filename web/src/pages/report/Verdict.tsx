@@ -23,6 +23,7 @@ import { splitVerdict } from "../../model/gpuTime";
 import { headlineOf } from "../../model/headline";
 import { cpuHref } from "../../model/links";
 import { gpuOptions, hasCpuStacks, hasPasses, summaryOf } from "../../model/report";
+import { tellsOnlyOfFailure } from "../memory/finding";
 import { Phases } from "./Phases";
 import { TimeChart } from "./TimeChart";
 
@@ -34,6 +35,7 @@ export function Verdict({ report, query }: { report: Report; query: UseQueryResu
   const [sentence, detail] = diagnosis
     ? splitVerdict(diagnosis.verdict)
     : [headline.sentence, headline.detail];
+  const showsTime = diagnosis && !tellsOnlyOfFailure(diagnosis);
   return (
     <Paper component="section" aria-label="Verdict" withBorder>
       <Box p="lg">
@@ -53,23 +55,21 @@ export function Verdict({ report, query }: { report: Report; query: UseQueryResu
             </Button>
           )}
         </Group>
-        {diagnosis ? (
-          <TimeChart report={report} diagnosis={diagnosis} />
-        ) : (
-          summary.headline && (
-            <Box mt="lg">
-              <BreakdownBar
-                breakdown={summary.headline}
-                hasPasses={hasPasses(summary)}
-                height={30}
-              />
-              <BreakdownLegend breakdown={summary.headline} hasPasses={hasPasses(summary)} />
-              <Waiting query={query} />
-            </Box>
-          )
-        )}
+        {diagnosis
+          ? showsTime && <TimeChart report={report} diagnosis={diagnosis} />
+          : summary.headline && (
+              <Box mt="lg">
+                <BreakdownBar
+                  breakdown={summary.headline}
+                  hasPasses={hasPasses(summary)}
+                  height={30}
+                />
+                <BreakdownLegend breakdown={summary.headline} hasPasses={hasPasses(summary)} />
+                <Waiting query={query} />
+              </Box>
+            )}
       </Box>
-      {diagnosis?.window && (
+      {showsTime && diagnosis.window && (
         <>
           <Divider />
           <Phases reportId={report.id} diagnosis={diagnosis} judged={diagnosis.window} />
