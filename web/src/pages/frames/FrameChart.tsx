@@ -1,5 +1,6 @@
-import { Box, ColorSwatch, Group, Paper, Switch, Text, Title } from "@mantine/core";
+import { Paper, Switch } from "@mantine/core";
 import { useMemo, type ReactNode } from "react";
+import { PlotHeading } from "../../components/PlotHeading";
 import { useViewParams } from "../../components/useViewParams";
 import { formatCount } from "../../format/units";
 import type { Frames } from "../../gen/warpline/v1/frames_pb";
@@ -22,27 +23,21 @@ export function FrameChart({ frames, children }: { frames: Frames; children: Rea
     { label: "GPU busy", color: GPU_COLOR, isShown: points.some((p) => p.gpuNs !== undefined) },
     { label: "CPU busy", color: CPU_COLOR, isShown: points.some((p) => p.cpuNs !== undefined) },
     { label: "Hitch", color: HITCH_COLOR, isShown: frames.hitches.length > 0 },
-  ].filter(({ isShown }) => isShown);
+  ];
   return (
     <Paper component="section" aria-label="Frame times" withBorder px="lg" py="md">
-      <Group gap="md" mb={4} style={{ rowGap: 4 }}>
-        <Box flex="1 1 320px">
-          <Title order={2} size="h4">
-            Frame times
-          </Title>
-          <Text size="xs" c="dimmed">
+      <PlotHeading
+        title="Frame times"
+        legend={legend}
+        help={
+          <>
             Drag over frames to choose them, or click one. Arrow keys step, and N and P go from
             hitch to hitch.
             {perPoint > 1 &&
               ` Each point gives the mean and the longest of ${formatCount(perPoint)} frames.`}
-          </Text>
-        </Box>
-        {legend.map(({ label, color }) => (
-          <Group key={label} gap={5} fz="xs" wrap="nowrap">
-            <ColorSwatch color={color} size={9} withShadow={false} />
-            {label}
-          </Group>
-        ))}
+          </>
+        }
+      >
         {scale.hasOutliers && (
           <Switch
             size="xs"
@@ -51,7 +46,7 @@ export function FrameChart({ frames, children }: { frames: Frames; children: Rea
             onChange={({ currentTarget }) => change({ scale: currentTarget.checked ? "all" : "" })}
           />
         )}
-      </Group>
+      </PlotHeading>
       <Plot
         points={points}
         scale={scale}

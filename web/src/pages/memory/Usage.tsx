@@ -1,8 +1,9 @@
-import { Box, Button, ColorSwatch, Group, Paper, Text, Title } from "@mantine/core";
+import { Button, Group, Paper, Text } from "@mantine/core";
 import { ChartGantt, Mountain, ZoomOut } from "lucide-react";
 import { useMemo } from "react";
 import { Link } from "wouter";
 import type { MemoryQuestion } from "../../api/memory";
+import { PlotHeading } from "../../components/PlotHeading";
 import { useViewParams } from "../../components/useViewParams";
 import { countOf, formatBytes } from "../../format/units";
 import type { Report } from "../../gen/warpline/v1/api_pb";
@@ -31,26 +32,19 @@ export function Usage(props: Props) {
     { label: "Allocated", color: ALLOCATED_COLOR, isShown: true },
     { label: "Reserved", color: RESERVED_COLOR, isShown: space.peakReservedBytes !== undefined },
     { label: "Failed allocation", color: FAILURE_COLOR, isShown: failures.length > 0 },
-  ].filter(({ isShown }) => isShown);
+  ];
   return (
     <Paper component="section" aria-label="Over time" withBorder px="lg" py="md">
-      <Group gap="md" mb={4} style={{ rowGap: 4 }}>
-        <Box flex="1 1 320px">
-          <Title order={2} size="h4">
-            Over time
-          </Title>
-          <Text size="xs" c="dimmed">
+      <PlotHeading
+        title="Over time"
+        legend={legend}
+        help={
+          <>
             Click a moment to see what was alive, or drag to zoom. Arrow keys step, and P goes to
             the peak{failures.length > 0 && " and F to a failure"}.
-          </Text>
-        </Box>
-        {legend.map(({ label, color }) => (
-          <Group key={label} gap={5} fz="xs" wrap="nowrap">
-            <ColorSwatch color={color} size={9} withShadow={false} />
-            {label}
-          </Group>
-        ))}
-      </Group>
+          </>
+        }
+      />
       {points.length > 0 ? (
         <Plot points={points} space={space} failures={failures} />
       ) : (
