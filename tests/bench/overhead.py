@@ -159,7 +159,7 @@ def main():
     with tempfile.TemporaryDirectory() as directory:
         cluster = Cluster(directory)
         try:
-            cluster.start_agent("gpu1", "--allow", "*", "--run-as", os.getuid(), "--slots", 4)
+            cluster.start_agent("gpu1", "--allow", "*", "--run-as", os.getuid(), "--slots", 8)
             print(cluster.cli.run("hosts").stdout, end="")
             targets = [target for name in chosen for target in parts[name](cluster)]
         finally:
