@@ -60,7 +60,7 @@ TEST_F(PageThrashing, IsToldFromTheHostsOwnWorkInTheTimelinesIdleRow) {
   ForEachIdleGap(Finish(), [&](uint32_t, const TimeWindow& time, auto, std::string_view name) {
     idle_ns[std::string(name)] += time.length_ns();
   });
-  EXPECT_NEAR(idle_ns["page faults"], (kSteps - 1) * kOneWayNs, kOneWayNs / 2);
+  EXPECT_NEAR(idle_ns["page faults"], (kSteps - 1) * kOneWayNs, kOneWayNs * 0.5);
   EXPECT_NEAR(idle_ns["step"], (kSteps - 1) * kMillisecond, kMillisecond);
 }
 
@@ -80,7 +80,7 @@ TEST_F(PageThrashing, CountsTheMappingOfPagesAsPartOfTheirFault) {
   });
   const v1::Diagnosis diagnosis = Diagnose();
   ASSERT_EQ(FindingIdsOf(diagnosis), "page_thrashing");
-  EXPECT_NEAR(diagnosis.findings(0).figures().at("host_ns"), (kSteps - 1) * 2 * kWholeFaultNs,
+  EXPECT_NEAR(diagnosis.findings(0).figures().at("host_ns"), kWholeFaultNs * 2 * (kSteps - 1),
               2 * kWholeFaultNs);
 }
 
