@@ -38,6 +38,10 @@ std::string FormatCount(uint64_t count) {
   return digits;
 }
 
+std::string FormatChange(double change) {
+  return std::abs(change) < 0.05 ? "0.0" : Format("{:+.1f}", change);
+}
+
 std::string CountOf(uint64_t count, const char* one, const char* many) {
   return Format("{} {}", FormatCount(count), count == 1 ? one : many);
 }

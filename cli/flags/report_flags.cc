@@ -109,10 +109,10 @@ void AddStats(Parser& parser) {
       c, "-r,--report", o.tables,
       "cuda_gpu_kern_sum, cuda_gpu_mem_time_sum, cuda_gpu_mem_size_sum, cuda_api_sum, "
       "cuda_gpu_sum, cuda_kern_exec_sum, cuda_gpu_trace, cuda_api_trace, nvtx_sum, "
-      "nvtx_gpu_proj_sum, nvtx_kern_sum, operator_sum, osrt_sum, cpu_thread_sum, cpu_counter_sum, "
-      "nccl_sum, nccl_rank_sum, gpu_metric_sum, frame_sum, frame_trace, gpu_pass_sum, "
-      "gpu_pipeline_sum, gpu_label_sum, pipeline_create_sum, pipeline_state, shader_stats, "
-      "um_total_sum, um_sum")
+      "nvtx_gpu_proj_sum, nvtx_kern_sum, operator_sum, function_sum, osrt_sum, cpu_thread_sum, "
+      "cpu_counter_sum, nccl_sum, nccl_rank_sum, gpu_metric_sum, frame_sum, frame_trace, "
+      "gpu_pass_sum, gpu_pipeline_sum, gpu_label_sum, pipeline_create_sum, pipeline_state, "
+      "shader_stats, um_total_sum, um_sum")
       ->delimiter(',');
   AddEventFilters(c, o);
 }

@@ -136,7 +136,7 @@ std::string SignedDuration(int64_t ns) { return (ns > 0 ? "+" : "") + FormatDura
 std::string ChangeWords(const v1::Difference& difference) {
   if (difference.trend() == v1::TREND_APPEARED) return "appeared";
   if (difference.trend() == v1::TREND_VANISHED) return "vanished";
-  return difference.has_change_percent() ? Format("{:+.1f}%", difference.change_percent()) : "";
+  return difference.has_change_percent() ? FormatChange(difference.change_percent()) + "%" : "";
 }
 
 std::string DiffAsText(const v1::Comparison& comparison, size_t rows, size_t width) {

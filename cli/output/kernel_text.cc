@@ -92,13 +92,10 @@ std::string ValueAsText(const v1::Figure& figure) {
 
 std::string ChangeAsText(double baseline, double value, v1::FigureUnit unit) {
   if (value == baseline) return "same";
-  const auto with_sign = [](double change) {
-    return std::abs(change) < 0.05 ? "0.0" : Format("{:+.1f}", change);
-  };
-  if (unit == v1::FIGURE_UNIT_PERCENT) return with_sign(value - baseline) + " points";
+  if (unit == v1::FIGURE_UNIT_PERCENT) return FormatChange(value - baseline) + " points";
   if (baseline == 0) return "";
   const double ratio = value / baseline;
-  return ratio >= 2 ? "×" + PlainNumber(ratio) : with_sign(100 * (ratio - 1)) + "%";
+  return ratio >= 2 ? "×" + PlainNumber(ratio) : FormatChange(100 * (ratio - 1)) + "%";
 }
 
 std::string BoundWord(v1::Bound bound) {

@@ -33,7 +33,7 @@ std::string SignedBytes(int64_t bytes) {
 
 std::string GrowthWords(const v1::MemoryDifference& difference) {
   if (!difference.has_change_percent()) return difference.change_bytes() > 0 ? "appeared" : "";
-  return difference.new_bytes() == 0 ? "vanished" : Format("{:+.1f}%", difference.change_percent());
+  return difference.new_bytes() == 0 ? "vanished" : FormatChange(difference.change_percent()) + "%";
 }
 
 std::string PeaksAsText(const v1::Comparison& comparison, size_t width) {

@@ -144,11 +144,13 @@ void JudgeSlowdown(bool has_steps, v1::Gate* gate) {
   } else if (verdict == v1::VERDICT_INCONCLUSIVE) {
     reason = Format("but noise of {:.1f}% hides the limit of {:g}%", noise, allowed);
   }
-  const std::string paced = gate->has_at_equal_pace() ? Format(", or {:+.1f}% at equal host speed",
-                                                               judged.change_percent())
-                                                      : "";
-  gate->set_detail(Format("{} became {} ({:+.1f}%{}), {}", FormatDuration(difference.base_ns()),
-                          FormatDuration(difference.new_ns()), change, paced, reason));
+  const std::string paced =
+      gate->has_at_equal_pace()
+          ? Format(", or {}% at equal host speed", FormatChange(judged.change_percent()))
+          : "";
+  gate->set_detail(Format("{} became {} ({}%{}), {}", FormatDuration(difference.base_ns()),
+                          FormatDuration(difference.new_ns()), FormatChange(change), paced,
+                          reason));
 }
 
 void JudgeTime(v1::Gate* gate) {

@@ -53,9 +53,10 @@ void JudgeSize(const PeakPair& pair, v1::Gate* gate) {
 
 std::string FiguresOfGrowth(const v1::MemoryDifference& peak) {
   if (peak.change_bytes() == 0) return "it stayed at " + FormatBytes(peak.new_bytes());
-  return Format("{} became {}{}", BytesBeside(peak.base_bytes(), peak.new_bytes()),
-                BytesBeside(peak.new_bytes(), peak.base_bytes()),
-                peak.has_change_percent() ? Format(" ({:+.1f}%)", peak.change_percent()) : "");
+  return Format(
+      "{} became {}{}", BytesBeside(peak.base_bytes(), peak.new_bytes()),
+      BytesBeside(peak.new_bytes(), peak.base_bytes()),
+      peak.has_change_percent() ? Format(" ({}%)", FormatChange(peak.change_percent())) : "");
 }
 
 void JudgeGrowth(const PeakPair& pair, v1::Gate* gate) {
