@@ -53,29 +53,11 @@ bool MemoryRecorder::Dispatch(wire::Type type, std::string_view record) {
   }
 }
 
-v1::Label MemoryRecorder::Describe(const Description& description) {
-  v1::Label label;
-  label.set_kind(description.kind);
-  v1::Transfer& transfer = *label.mutable_transfer();
-  transfer.set_destination(description.memory);
-  transfer.set_allocator(description.allocator);
-  transfer.set_direction(description.direction);
-  transfer.set_cause(description.cause);
-  label.set_name(writer_->InternString(MemoryEventName(label)));
-  return label;
-}
-
-uint32_t MemoryRecorder::LabelFor(const Description& description) {
-  const auto [entry, added] = labels_.try_emplace(description);
-  if (added) entry->second = writer_->InternLabel(Describe(description));
-  return entry->second;
-}
-
 void MemoryRecorder::AddToMemoryTrack(Slice slice, uint32_t device,
-                                      const Description& description) {
+                                      const MemoryLabels::Description& description) {
   if (IsEarly(slice.start_ns)) return;
   slice.track = tracks_->GpuTrack(v1::TRACK_KIND_MEMORY, device);
-  slice.label = LabelFor(description);
+  slice.label = labels_.IdOf(description);
   writer_->Add(slice);
 }
 
@@ -137,8 +119,8 @@ void MemoryRecorder::Add(const wire::FailedAllocation& failure) {
                   .slice = {.start_ns = failure.time_ns,
                             .link = tracks_->Link(failure.correlation),
                             .value = failure.bytes},
-                  .label = Describe({v1::SLICE_KIND_FAILED_ALLOCATION,
-                                     MemoryKindOfCupti(failure.memory_kind), allocator})});
+                  .label = labels_.Describe({v1::SLICE_KIND_FAILED_ALLOCATION,
+                                             MemoryKindOfCupti(failure.memory_kind), allocator})});
 }
 
 void MemoryRecorder::Add(const wire::Paging& paging) {
@@ -155,7 +137,8 @@ void MemoryRecorder::Add(const wire::Paging& paging) {
   slice.object = paging.address;
   slice.track = tracks_->GpuTrack(v1::TRACK_KIND_PAGING, paging.device,
                                   PagingRowOf(counter->kind, counter->direction, cause));
-  slice.label = LabelFor({.kind = counter->kind, .direction = counter->direction, .cause = cause});
+  slice.label =
+      labels_.IdOf({.kind = counter->kind, .direction = counter->direction, .cause = cause});
   writer_->Add(slice);
 }
 

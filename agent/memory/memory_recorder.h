@@ -2,9 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <tuple>
 
 #include "agent/memory/failure_recorder.h"
+#include "agent/memory/memory_labels.h"
 #include "agent/memory/virtual_blocks.h"
 #include "agent/run/capture_window.h"
 #include "agent/run/clock_map.h"
@@ -30,29 +30,15 @@ class MemoryRecorder {
   void SkipBefore(int64_t time_ns) { skip_before_ns_ = time_ns; }
 
  private:
-  struct Description {
-    v1::SliceKind kind;
-    v1::MemoryKind memory;
-    v1::Allocator allocator;
-    v1::CopyDirection direction;
-    v1::MigrationCause cause;
-    bool operator<(const Description& other) const {
-      return std::tie(kind, memory, allocator, direction, cause) <
-             std::tie(other.kind, other.memory, other.allocator, other.direction, other.cause);
-    }
-  };
-
   void Add(const wire::Memory& memory);
   void Add(const wire::VirtualMemory& step);
   void Add(const wire::Pool& pool);
   void Add(const wire::FailedAllocation& failure);
   void Add(const wire::Paging& paging);
 
-  v1::Label Describe(const Description& description);
-  uint32_t LabelFor(const Description& description);
   // Not so an invalid time, which must be counted.
   bool IsEarly(int64_t time_ns) const { return time_ns >= 0 && time_ns < skip_before_ns_; }
-  void AddToMemoryTrack(Slice slice, uint32_t device, const Description& description);
+  void AddToMemoryTrack(Slice slice, uint32_t device, const MemoryLabels::Description& description);
 
   ReportWriter* writer_;
   std::shared_ptr<ProcessTracks> tracks_;
@@ -60,7 +46,7 @@ class MemoryRecorder {
   int64_t skip_before_ns_ = 0;
   int64_t stop_ns_;
   FailureRecorder* failures_;
-  std::map<Description, uint32_t> labels_;
+  MemoryLabels labels_{writer_};
   VirtualBlocks blocks_;
   // Bytes, by device and pool.
   std::map<std::pair<uint32_t, uint64_t>, uint64_t> pools_;

@@ -4,7 +4,6 @@
 
 #include "agent/run/parse_record.h"
 #include "common/clock.h"
-#include "common/report/memory_names.h"
 
 namespace warpline::agent {
 namespace {
@@ -26,16 +25,7 @@ v1::SliceKind SliceKindOfTensorStep(wire::TensorStep step) {
 }  // namespace
 
 uint32_t TensorRecorder::LabelOf(v1::SliceKind kind) {
-  const auto [entry, added] = labels_.try_emplace(kind);
-  if (added) {
-    v1::Label label;
-    label.set_kind(kind);
-    label.mutable_transfer()->set_destination(v1::MEMORY_KIND_DEVICE);
-    label.mutable_transfer()->set_allocator(v1::ALLOCATOR_FRAMEWORK);
-    label.set_name(writer_->InternString(MemoryEventName(label)));
-    entry->second = writer_->InternLabel(label);
-  }
-  return entry->second;
+  return labels_.IdOf({kind, v1::MEMORY_KIND_DEVICE, v1::ALLOCATOR_FRAMEWORK});
 }
 
 bool TensorRecorder::MayLackTotals(int64_t time_ns, const Stated& stated) const {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "agent/collector/memory/protocol.h"
+#include "agent/memory/memory_labels.h"
 #include "agent/run/capture_window.h"
 #include "agent/run/process_tracks.h"
 
@@ -36,7 +37,7 @@ class TensorRecorder {
   ProcessTracks* tracks_;
   int64_t skip_before_ns_ = 0;
   CaptureWindow window_;
-  std::map<v1::SliceKind, uint32_t> labels_;
+  MemoryLabels labels_{writer_};
   std::map<uint32_t, Stated> stated_by_device_;
 };
 
